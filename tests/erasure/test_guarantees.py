@@ -39,7 +39,7 @@ def test_the_preview_says_that_a_copy_was_pushed(open_memory, database):
 def test_an_interrupted_erase_is_undone_or_finished(memory, monkeypatch):
     memory.add_messages([message(f"Call {WORD}"), message(f"Call {WORD}", project="blog")])
 
-    def killed(*_arguments):
+    def killed(*_arguments, **_options):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as before_commit, pytest.raises(KeyboardInterrupt):

@@ -1,4 +1,5 @@
 import hashlib
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 
 import pytest
@@ -7,6 +8,7 @@ from sqlalchemy import select
 from reverie import ReverieError
 from reverie.record import removal, retention
 from reverie.record.skeletons import session_events
+from reverie.store import compaction, dialects
 from reverie.store.schema.record import sessions
 from tests.support.ageing import CONTENT, bring_in, busy_session, reduce_all, retain, retire_all, verified
 from tests.support.doors import cli_json, run_cli
@@ -195,9 +197,9 @@ def test_an_interrupted_removal_is_undone_or_finished_even_with_retention_off(me
     assert traces(memory) == [] == verified(memory).problems
 
 
-def test_the_file_shrinks_and_keeps_no_stale_copy(local_memory, clock):
-    memory = local_memory
-    for turn in range(20):  # Sessions that grow side by side share pages, and split them.
+def crowd(memory):
+    """Ten sessions that grow side by side, and so share pages and split them. The five large ones go idle."""
+    for turn in range(20):
         noise = [hashlib.sha256(f"{turn} {number}".encode()).hexdigest() for number in range(6000)]
         memory.add_messages(
             [
@@ -206,12 +208,52 @@ def test_the_file_shrinks_and_keeps_no_stale_copy(local_memory, clock):
                 for words in [noise[number::50][: 120 if number % 2 else 3]]
             ]
         )
-    clock.advance(days=31)
+    memory.clock.advance(days=31)
     memory.add_messages([{"session": f"s{number}", "text": "still here"} for number in range(0, 10, 2)])
-    size = sum(path.stat().st_size for path in memory.home.iterdir())
+
+
+def home_bytes(memory):
+    return sum(path.stat().st_size for path in memory.home.iterdir())
+
+
+def rewrites(memory):
+    """SQLite counts each rewrite as a change of the schema."""
+    with memory.store.read() as connection:
+        return connection.exec_driver_sql("PRAGMA schema_version").scalar_one()
+
+
+def test_the_file_shrinks_and_keeps_no_stale_copy(local_memory):
+    crowd(local_memory)
+    size = home_bytes(local_memory)
+    assert len(retain(local_memory).reduced) == 5
+    assert home_bytes(local_memory) < size / 4
+    assert traces(local_memory) == []
+
+
+def test_a_large_file_shrinks_without_a_rewrite_and_any_erasure_rewrites_it(local_memory, monkeypatch):
+    memory = local_memory
+    for name, value in {"_QUICKLY_REWRITTEN": 0, "_MOST_KEPT_PER_FREED": 0, "_PAGES_PER_TURN": 300}.items():
+        monkeypatch.setattr(compaction, name, value)
+    crowd(memory)
+    memory.close()
+    size, before = home_bytes(memory), rewrites(memory)
     assert len(retain(memory).reduced) == 5
-    assert sum(path.stat().st_size for path in memory.home.iterdir()) < size / 4
-    assert traces(memory) == []
+    assert home_bytes(memory) < size / 3 and rewrites(memory) == before
+    assert memory.erase(text="marmalade").projects == []
+    assert rewrites(memory) > before and traces(memory) == [] == memory.verify().problems
+
+
+def test_a_long_read_puts_off_the_clearing_and_keeps_no_writer_out(open_memory, local_memory, monkeypatch):
+    monkeypatch.setattr(dialects, "BUSY_SECONDS", 1.5)  # Less than the pass waits for the read.
+    bring_in(local_memory, busy_session())
+    writer = open_memory(local_memory)
+    with open_memory(local_memory).store.read() as reading, ThreadPoolExecutor(1) as thread:
+        reading.execute(select(sessions)).all()
+        passing = thread.submit(reduce_all, open_memory(local_memory))
+        while not wait([passing], 0.1).done:
+            writer.add_messages([{"session": "other", "at": "2030-01-01", "text": "meanwhile"}])
+        assert "still on the disk" in passing.result().notices[0]
+    assert retain(local_memory).notices == [] == traces(local_memory)
 
 
 def test_a_store_with_no_endpoint_reads_back_through_the_cli(open_memory, database):

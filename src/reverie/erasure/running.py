@@ -94,8 +94,8 @@ class Erasure:
             job.draft.seal("mask" if kind == "secrets" else "erase", even_if_empty=True)
         totals = {name: sum(getattr(job.counts, name) for job in changed) for name in Counts.__struct_fields__}
         totals["other"] += self._outside_projects
-        if changed or self._outside_projects:
-            request_compaction(self._connection)
+        # Even if nothing was found: the file may keep fragments of rows that were deleted in other ways.
+        request_compaction(self._connection, traceless=True)
         receivers = sorted({receiver for job in self._jobs for receiver in job.receivers})
         notices = [f"A copy was already pushed to {receiver}." for receiver in receivers]
         notices += dict.fromkeys(notice for job in self._jobs for notice in job.notices)

@@ -1,6 +1,7 @@
 """Erasing on request, and masking stored history again. Neither is ever an agent's tool."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
@@ -82,7 +83,8 @@ class ErasureOperations(Context):
         from reverie.erasure.running import Erasure
 
         if not dry_run:
-            compact(self.store)  # An erasure that was killed may have left this, and have nothing left to find.
+            with suppress(ReverieError):  # A disk too full for this must not stand in the way of the erasure.
+                compact(self.store)  # An erasure that was killed may have left it, and have nothing left to find.
         with self.store.write() as connection:
             take_lock(connection, "project names")
             within = self.readable(connection, None, True) if project is None else [self.existing(connection, project)]

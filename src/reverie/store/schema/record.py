@@ -131,7 +131,13 @@ removed_lines = Table(
 )
 
 # A row is written with each removal, and deleted once the removed bytes have left the disk.
-pending_compactions = Table("pending_compactions", metadata, key_column("id"), sqlite_with_rowid=False)
+pending_compactions = Table(
+    "pending_compactions",
+    metadata,
+    key_column("id"),
+    required("traceless", Boolean),  # Whether no byte may be left, whatever that costs.
+    sqlite_with_rowid=False,
+)
 
 # The key of every line that a session has its content for.
 seen = Table(

@@ -360,7 +360,9 @@ def upgrade() -> None:
         _required("removed_at", BigInteger),
         Index("past_nodes_by_name", "name"),
     )
-    op.create_table("pending_compactions", _key("id", BigInteger), sqlite_with_rowid=False)
+    op.create_table(
+        "pending_compactions", _key("id", BigInteger), _required("traceless", Boolean), sqlite_with_rowid=False
+    )
     op.create_table(
         "project_keys",
         _key("key", Text),

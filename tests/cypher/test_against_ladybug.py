@@ -7,9 +7,9 @@ import ladybug
 import pytest
 from sqlalchemy import select
 
-from reverie.knowledge.commit import EdgeCandidate, NodeCandidate, commit
-from reverie.record.projects import ensure_project
+from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate
 from reverie.store.schema.knowledge import edges, nodes, texts
+from tests.knowledge.graphs import add_graph
 
 TYPES = ["Decision", "Entity", "Fact"]
 LINKS = ["contradicts", "depends_on", "mentions"]
@@ -34,9 +34,7 @@ def fill(memory, seed):
         possible = ["contradicts", *["mentions"] * 2 * (target.type == "Entity")]
         possible += ["depends_on"] * 3 * (source.type == target.type == "Decision")
         links.append(EdgeCandidate(chance.choice(possible), source.key, target.key, chance.choice([0.5, 1.0])))
-    with memory.store.write() as connection:
-        project = ensure_project(connection, "shop", memory.now())
-        commit(connection, project.id, made, links, agent="test", now=memory.now())
+    add_graph(memory, "shop", made, links)
 
 
 def copy_to_ladybug(memory):

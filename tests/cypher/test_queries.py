@@ -1,9 +1,10 @@
 import pytest
 
-from reverie.knowledge.commit import EdgeCandidate, NodeCandidate, commit
+from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate
 from reverie.operations.caller import Caller
-from reverie.record.projects import ensure_project, find_project
+from reverie.record.projects import find_project
 from tests.board.boards import Board, refusal
+from tests.knowledge.graphs import add_graph
 from tests.support.doors import run_cli
 from tests.support.inspection import row_counts
 
@@ -91,13 +92,6 @@ FAULTS = [
     "RETURN ‸99999999999999999999",
     "RETURN '‸\\u0000'",
 ]
-
-
-def add_graph(memory, project, nodes, edges):
-    with memory.store.write() as connection:
-        commit(
-            connection, ensure_project(connection, project, memory.now()).id, nodes, edges, agent="t", now=memory.now()
-        )
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import pytest
 
-from reverie.knowledge.commit import EdgeCandidate, NodeCandidate, commit
 from reverie.operations.caller import Caller
 from tests.support.doors import cli_json, mcp_client, run_cli
 from tests.support.transcripts import Claude
@@ -104,10 +103,7 @@ async def test_the_doors_give_the_same_briefing(local_memory):
 
 def test_rules_that_contradict_each_other_are_marked_until_one_goes(memory):
     memory.remember("Prices are in cents.", project="shop")
-    rivals = [NodeCandidate(word, "Preference", f"Indent with {word}.", "user") for word in ("tabs", "spaces")]
-    with memory.store.write() as connection:
-        conflict = EdgeCandidate("contradicts", "tabs", "spaces")
-        placed = commit(connection, 1, rivals, [conflict], agent="test", now=memory.now()).placed
+    tabs, _ = (memory.remember(f"Use {word} for indentation.", project="shop") for word in ("tabs", "spaces"))
     assert memory.briefing(project="shop").text.count("disputed") == 2
-    memory.retract(placed["tabs"].node.name)
+    memory.retract(tabs.id)
     assert "disputed" not in memory.briefing(project="shop").text

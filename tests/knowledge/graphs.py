@@ -6,29 +6,29 @@ import pytest
 from sqlalchemy import select
 
 from reverie import ReverieError
-from reverie.knowledge.commit import EdgeCandidate, NodeCandidate, commit
+from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.ledger import head_of
+from reverie.knowledge.placing import place
 from reverie.store.schema.record import events, split_event_id
 
 
-def digest(memory, session, text, *, replaces=None, at=None, type="Decision", **fields):
-    """Extract one statement from a session of one message, as digestion would."""
+def digest(memory, session, text, *, at=None, **fields):
+    """Extract one decision from a session of one message, as digestion would."""
     memory.add_messages([{"project": "shop", "session": session, "id": session, "text": text, "at": at}])
-    with memory.store.write() as connection:
-        event = connection.execute(select(events).filter_by(message_id=session)).one()
-        candidate = NodeCandidate("said", type, text, "user", 0.9, (event.id,), **fields)
-        edges = [EdgeCandidate("supersedes", "said", replaces.id)] if replaces else []
-        source = split_event_id(event.id)[0]
-        done = commit(
-            connection, event.project_id, [candidate], edges, agent="rules", now=memory.now(), digested_session=source
-        )
-    return done.placed["said"]
+    with memory.store.read() as connection:
+        event = connection.scalar(select(events.c.id).filter_by(message_id=session))
+    said, source = NodeCandidate("said", "Decision", text, "user", 0.9, (event,), **fields), split_event_id(event)[0]
+    return revise(memory, lambda draft: place(draft, [said], digested_session=source)).placed["said"]
 
 
-def revise(memory, change):
+def add_graph(memory, project, nodes, edges):
+    revise(memory, lambda draft: place(draft, nodes, edges), project)
+
+
+def revise(memory, change, project="shop"):
     with memory.store.write() as connection:
-        draft = Draft(connection, memory.existing(connection, "shop").id, "owner", memory.now())
+        draft = Draft(connection, memory.writable(connection, project).id, "owner", memory.now())
         result = change(draft)
         draft.seal("test")
     return result

@@ -128,7 +128,8 @@ def test_no_commit_or_read_by_id_scans_a_whole_project(local_memory):
     old = digest(local_memory, "s1", "Use npm.", entities=("npm",)).node
     event.listen(Engine, "before_cursor_execute", explain)
     try:
-        digest(local_memory, "s2", "Use pnpm.", entities=("npm",), replaces=old)
+        digest(local_memory, "s2", "Use pnpm.", entities=("npm",))
+        decide(local_memory, "Use pnpm.", old.name)
         consolidate(local_memory, node("a", "Decision", "Use pnpm."))
         local_memory.kg_get_supersedence_chain(old.name)
         local_memory.kg_get_related_context(old.name)

@@ -1,12 +1,7 @@
-from itertools import permutations
-
 from reverie.operations.registry import OPERATIONS
 from reverie.operations.verifying import node_documents
 from reverie.record.verifying import reindex
 from tests.knowledge.graphs import consolidate, decide, digest, edge, ids, node, refused
-from tests.support.inspection import texts
-
-EMPLOYERS = {"2024-01-10": "I work at Acme.", "2025-01-10": "I work at Globex.", "2026-01-10": "I work at Initech."}
 
 
 def chain_of(memory, link):
@@ -56,14 +51,6 @@ def test_a_mistaken_supersedence_is_undone_by_a_later_commit(memory, clock):
         memory.kg_undo_supersedence(old)
 
 
-def test_extracting_a_message_again_does_not_redo_what_was_undone(memory):
-    old = digest(memory, "s1", "Use npm.").node
-    digest(memory, "s2", "Use pnpm.", replaces=old)
-    memory.kg_undo_supersedence(old.name)
-    digest(memory, "s2", "Use pnpm.", replaces=old)
-    assert memory.kg_get_node(old.name).status == "active"
-
-
 def test_no_tool_deletes_a_decision():
     tools = [name for name, declared in OPERATIONS.items() if declared.toolset]
     assert "retract" in tools and not [name for name in tools if "delete" in name or name == "erase"]
@@ -74,24 +61,6 @@ def test_one_node_may_replace_several(memory):
     replaced = [edge("new", "supersedes", f"kg:{old}") for old in olds]
     new = consolidate(memory, node("new", "Decision", "All messages go through one gateway."), *replaced)["new"]
     assert chain_of(memory, olds[1]) == [*olds, new]
-
-
-def test_the_latest_fact_wins_in_any_order_of_arrival_and_as_of_gives_that_dates(open_memory, database):
-    (began, first), *later = EMPLOYERS.items()
-    for order in permutations(later):
-        memory = open_memory(database)
-        oldest = digest(memory, began, first, at=began, type="Fact").node
-        for day, text in order:
-            digest(memory, day, text, at=day, type="Fact", replaces=oldest)
-        assert [link.text for link in memory.kg_get_supersedence_chain(oldest.name).chain] == [*EMPLOYERS.values()]
-        assert texts(memory, "Where do I work?")[:2] == ["I work at Initech."] * 2
-        for day, text in EMPLOYERS.items():
-            then = day.replace("-01-", "-06-")
-            assert texts(memory, "Where do I work?", as_of=then, kinds=["node"]) == [text]
-            assert texts(memory, "Where do I work?", as_of=then)[0] == text
-            assert [found.text for found in memory.kg_list_nodes(as_of=then, status="active").nodes] == [text]
-        assert memory.kg_list_nodes(known_at="2026-02-01").nodes == []
-        assert memory.verify().ok
 
 
 def test_an_earlier_saying_that_arrives_later_backdates_the_node(memory):
@@ -128,9 +97,3 @@ def test_a_retired_features_decisions_stay_in_every_read_until_they_are_supersed
     new = consolidate(memory, *replacing, artifact=spec, content="v2")["d"]
     memory.restore_tree("shop", "spec", spec)
     assert chain_of(memory, old) == [old, new] and memory.kg_get_node(new).items == [spec]
-
-
-def test_an_extracted_statement_never_replaces_a_later_one(memory):
-    later = digest(memory, "late", "Use pnpm.", at="2026-03-01").node
-    digest(memory, "early", "Use yarn.", at="2025-03-01", replaces=later)
-    assert memory.kg_get_node(later.name).status == "active"

@@ -5,6 +5,7 @@ import pytest
 from reverie import ReverieError
 from reverie.rem.stances import disagree, plainly_replaces, stance_of
 from tests.rem.talk import NO_VECTORS, axes, digest, say, statements
+from tests.support.inspection import texts
 
 A = "We decided to use Redis for the session cache."
 B = "We switched from Redis to Memcached for the session cache."
@@ -58,13 +59,23 @@ def test_the_latest_statement_stands_in_any_import_order(memory, story):
             say(memory, f"s{month}", story[month], at=f"2026-0{month + 1}-10T09:00:00Z", **here)
             digest(memory)
         assert active(memory, **here) == {story[2]}, order
+        assert texts(memory, "session cache", **here)[0] == story[2], order
         for month, text in enumerate(story):
             then = memory.recall("session cache", kinds=["node"], as_of=f"2026-0{month + 1}-20", **here).hits
             assert [hit.text for hit in then if hit.text in story] == [text], order
+            assert active(memory, as_of=f"2026-0{month + 1}-20", **here) == {text}, order
         chain = memory.call("kg_get_supersedence_chain", {"decision_id": statements(memory, **here)[A]["id"]})["chain"]
         assert [link["text"] for link in chain] == story, order
     assert memory.list_conflicts().total == 0
     assert memory.verify().ok
+
+
+def test_a_switch_never_replaces_what_was_said_after_it(memory):
+    say(memory, "late", A, at="2026-03-01")
+    digest(memory)
+    say(memory, "early", B, at="2025-03-01")
+    digest(memory)
+    assert active(memory) == {A, B}
 
 
 def test_a_switch_within_one_session_can_be_undone_for_good(memory):

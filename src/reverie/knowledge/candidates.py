@@ -25,7 +25,6 @@ class NodeCandidate(Struct, frozen=True):
     awaited_session: str | None = None  # The id of a source that is not imported yet. Until then, it is a note.
     item: str | None = None  # The work item that it `belongs_to`.
     details: dict[str, str] = {}  # Further free text, such as `context` and `justification`.
-    same_as: int | None = None  # A stored node that the caller says it repeats, in whatever words.
 
 
 class EdgeCandidate(Struct, frozen=True):

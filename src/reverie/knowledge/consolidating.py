@@ -11,10 +11,10 @@ from sqlalchemy import select
 
 from reverie.errors import ReverieError
 from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate, check_edge, check_node, statement_key
-from reverie.knowledge.commit import Committed, stage
 from reverie.knowledge.describing import NodeView
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import Authority, Node
+from reverie.knowledge.placing import Placement, place
 from reverie.knowledge.snapshot import locate
 from reverie.knowledge.staging import STORED_PREFIX, Consolidation, Hint, Source, StagedEdge, StagedNode, artifact_key
 from reverie.record.sessions import find_session
@@ -86,19 +86,19 @@ class Closing:
             self._plan_node(node)
         for edge in self._staged_edges:
             self._plan_edge(edge)
-        committed = stage(draft, self._nodes, self._edges)
-        self._account(draft, committed, summary)
+        placement = place(draft, self._nodes, self._edges)
+        self._account(draft, placement, summary)
         sequence = draft.seal("consolidate", even_if_empty=True)
         self._opened.close(committed=True)
-        outcomes = Counter(placed.outcome for placed in committed.placed.values())
+        outcomes = Counter(placed.outcome for placed in placement.placed.values())
         return Consolidated(
             self._opened.row.id,
             outcomes["added"],
             outcomes["reinforced"],
-            committed.superseded,
-            committed.edges_added,
+            placement.superseded,
+            placement.edges_added,
             draft.at,
-            self._names | {key: node.name for key, (_, node) in committed.placed.items() if node},
+            self._names | {key: node.name for key, (_, node) in placement.placed.items() if node},
             self._skipped,
             sequence,
         )
@@ -154,14 +154,14 @@ class Closing:
         else:
             self._edges.append(EdgeCandidate(staged.edge_type, source, target, staged.confidence))
 
-    def _account(self, draft: Draft, committed: Committed, summary: str) -> None:
+    def _account(self, draft: Draft, placement: Placement, summary: str) -> None:
         """Put every candidate, hint and override in the ledger row, with the caller's words kept outside it."""
         row, account = self._opened.row, draft.entry.account
-        placed = dict(zip(committed.placed, account.pop("nodes"), strict=True))
+        placed = dict(zip(placement.placed, account.pop("nodes"), strict=True))
         account["nodes"] = []
         for staged in self._staged_nodes:
             name = staged.candidate_id
-            node = committed.placed[name].node if name in placed else None
+            node = placement.placed[name].node if name in placed else None
             end = self._ends.get(name)
             about = node.id if node else end if isinstance(end, int) else None
             told = placed.get(name) or {"type": staged.node_type, "outcome": "skipped"}

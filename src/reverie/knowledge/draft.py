@@ -29,7 +29,7 @@ _UPDATE_NODE = update(nodes).where(nodes.c.project_id == bindparam("project"), n
 class Draft:
     """Changes to one project's graph, in the caller's transaction. It locks the project, and writes in `seal`.
 
-    `commit` and the functions of `revisions` know the graph's rules; a draft only keeps the books.
+    `place` and the functions of `revisions` know the graph's rules; a draft only keeps the books.
     """
 
     def __init__(self, connection: Connection, project_id: int, agent: str, now: datetime) -> None:

@@ -9,10 +9,11 @@ from sqlalchemy import Connection, Row, select
 from reverie.errors import ReverieError
 from reverie.index.embedder import model_name
 from reverie.knowledge import revisions
-from reverie.knowledge.commit import EdgeCandidate, NodeCandidate, stage
+from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate
 from reverie.knowledge.describing import NodeView
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import KnowledgeType
+from reverie.knowledge.placing import place
 from reverie.knowledge.staging import Confidence, Prose
 from reverie.operations.arguments import When, moment
 from reverie.operations.graph_context import GraphContext, described
@@ -80,7 +81,7 @@ class RememberingOperations(GraphContext):
             draft = Draft(connection, target.id, self.caller.name, self.now())
             alike = self._alike(connection, target, candidate) if candidate.type in POSITIONS else {}
             edges = [EdgeCandidate("supersedes", "new", old.id)] if old else []
-            outcome, node = stage(draft, [candidate], edges).placed["new"]
+            outcome, node = place(draft, [candidate], edges).placed["new"]
             assert node and node.session_id
             rivals = dispute(draft, candidate.session_id or node.session_id, node, text, alike)
             draft.seal("remember")

@@ -7,9 +7,10 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row, select
 
 from reverie.errors import ReverieError
-from reverie.knowledge.commit import NodeCandidate, stage
+from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import PROVISIONAL_BELOW, Authority, Node
+from reverie.knowledge.placing import place
 from reverie.record.events import EventRow
 from reverie.rem.neighbours import REPLACES, Neighbours
 from reverie.rem.progress import ACTION
@@ -52,9 +53,9 @@ def admit(
             if not is_echo and not _restates(proposal, source, drawn):
                 authority = _authority(proposer, source)
                 candidates.append(_candidate(str(number), proposal, ids, source, authority, arrivals[source.id]))
-    committed = stage(draft, candidates, (), session_id)
+    placed = place(draft, candidates, digested_session=session_id).placed
     draft.seal(ACTION)
-    return [node for outcome, node in committed.placed.values() if node and outcome != "unchanged"]
+    return [node for outcome, node in placed.values() if node and outcome != "unchanged"]
 
 
 def _authority(proposer: str, source: EventRow) -> Authority:

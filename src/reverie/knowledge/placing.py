@@ -7,20 +7,18 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam, select
 
 from reverie.errors import ReverieError
 from reverie.knowledge import revisions
 from reverie.knowledge.anchors import Anchors
 from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate, check_edge, check_node, source_key, statement_key
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import Edge, Node
+from reverie.knowledge.model import ANCHOR_EDGES, Edge, Node
 from reverie.knowledge.relevance import rescore
 from reverie.store import among
 from reverie.store.schema.knowledge import belongs_to, edges, edges_at, texts
 from reverie.store.schema.record import split_event_id
-
-__all__ = ["Committed", "EdgeCandidate", "NodeCandidate", "Placed", "commit", "stage"]
 
 Outcome = Literal["added", "reinforced", "unchanged", "withdrawn"]
 
@@ -37,57 +35,38 @@ class Placed(NamedTuple):
     node: Node | None  # None if it is `withdrawn`: it was retracted or erased, and is not extracted again.
 
 
-class Committed(Struct):
+class Placement(Struct):
     placed: dict[str, Placed]  # By candidate key.
     superseded: int
     edges_added: int  # Not counting those to anchors.
-    sequence: int | None = None  # Of the ledger row; None if nothing changed.
 
 
-def commit(
-    connection: Connection,
-    project_id: int,
-    nodes: Sequence[NodeCandidate] = (),
+def place(
+    draft: Draft,
+    nodes: Sequence[NodeCandidate],
     edges: Sequence[EdgeCandidate] = (),
     *,
-    agent: str,
-    now: datetime,
     digested_session: int | None = None,
-    action: str = "commit",
-) -> Committed:
-    """Add candidates to a project's graph as one ledger row, in the caller's write transaction.
+) -> Placement:
+    """Put candidates in a draft, which the caller seals.
 
-    It locks the project, masks the text, indexes it, and anchors each citation to a MEMORY node. A candidate that
-    says what a stored node of its type says reinforces that node. If that node cites its messages already, nothing
-    changes, and a commit that changes nothing writes no row.
+    Each citation is anchored to a MEMORY node. A candidate that says what a stored node of its type says reinforces
+    that node, unless the node cites its messages already.
 
     `digested_session` is the `sessions.id` that the candidates were extracted from. It gets its SESSION anchor, even
-    with no candidates. Extracted candidates never bring back what was retracted or erased, and their `supersedes`
-    edges join a chain in the order in which things were said, where a caller's would be refused.
+    with no candidates. Extracted candidates never bring back what was retracted or erased.
 
     To change stored nodes (decay, retirement, collection, erasure), see `revisions`.
     """
-    draft = Draft(connection, project_id, agent, now)
-    committed = stage(draft, nodes, edges, digested_session)
-    committed.sequence = draft.seal(action)
-    return committed
+    return _Placing(draft, nodes, edges, digested_session).run()
 
 
-def stage(
-    draft: Draft, nodes: Sequence[NodeCandidate], edges: Sequence[EdgeCandidate], digested_session: int | None = None
-) -> Committed:
-    """What `commit` does before it seals, for a caller with more to put in the same row."""
-    return _Staging(draft, nodes, edges, digested_session).run()
-
-
-class _Staging:
+class _Placing:
     def __init__(
         self, draft: Draft, nodes: Sequence[NodeCandidate], edges: Sequence[EdgeCandidate], digested: int | None
     ) -> None:
         for candidate in nodes:
             check_node(candidate.type, candidate.text, candidate.confidence)
-        if len({candidate.key for candidate in nodes}) < len(nodes):
-            raise ReverieError("duplicate_candidate_id", "Two candidates have the same id.")
         self.draft, self.candidates, self.edges = draft, nodes, edges
         self.extracted = digested is not None
         cited = {event for candidate in nodes for event in candidate.citations}
@@ -101,17 +80,17 @@ class _Staging:
         self.placed: dict[str, Placed] = {}
         self.touched: set[int] = set()
 
-    def run(self) -> Committed:
+    def run(self) -> Placement:
         draft = self.draft
         draft.load(end for edge in self.edges for end in (edge.source, edge.target) if isinstance(end, int))
         accounts = [self._place(candidate) for candidate in self.candidates]
         joined = [ends for edge in self.edges if (ends := self._join(edge))]
         draft.entry.account |= {"nodes": accounts, "edges": joined}
         rescore(draft, sorted(self.touched))
-        return Committed(
+        return Placement(
             {key: Placed(outcome, node and draft.node(node.id)) for key, (outcome, node) in self.placed.items()},
             superseded=sum(edge.type == "supersedes" for edge in draft.linked),
-            edges_added=sum(edge.type not in ("cites", "part_of") for edge in draft.linked),
+            edges_added=sum(edge.type not in ANCHOR_EDGES for edge in draft.linked),
         )
 
     def _grouped(self, query: Any, **values: Any) -> defaultdict[int, list[int]]:
@@ -130,7 +109,7 @@ class _Staging:
         main_source = self.anchors.said_at(candidate.citations[0]) if candidate.citations else draft.at
         said_at = candidate.said_at or main_source
         key = statement_key(candidate.type, candidate.text)
-        node = draft.node(candidate.same_as) if candidate.same_as else self._repeated(candidate, key, said_at)
+        node = self._repeated(candidate, key, said_at)
         account: dict[str, Any] = {"type": candidate.type, "confidence": candidate.confidence}
         if self.extracted and self._withdrawn(candidate, node):
             self.placed[candidate.key] = Placed("withdrawn", None)
@@ -270,10 +249,7 @@ class _Staging:
         if source.id == target.id:  # The candidate turned out to repeat the other end.
             return None
         if edge.type == "supersedes":
-            # Extracting the same message again must not redo a supersedence that somebody has undone.
-            replayed = self.extracted and not {source.id, target.id} & self.touched and isinstance(edge.source, str)
-            if not replayed:
-                revisions.supersede(self.draft, source.id, target.id, edge.confidence, by_time=self.extracted)
+            revisions.supersede(self.draft, source.id, target.id, edge.confidence)
         elif edge.type != "contradicts" or not self.draft.has(Edge(target.id, edge.type, source.id)):
             self.draft.link(Edge(source.id, edge.type, target.id), edge.confidence)
         return {"type": edge.type, "from": source.name, "to": target.name, "confidence": edge.confidence}

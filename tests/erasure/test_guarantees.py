@@ -5,8 +5,9 @@ import pytest
 from reverie.briefing_files import keep_briefing
 from reverie.erasure import running, tables
 from reverie.operations import erasing
+from reverie.operations.caller import Caller
 from reverie.store.schema import all_tables
-from tests.erasure.stores import NO_MODEL, WORD, assert_sound, holds, message, said
+from tests.erasure.stores import NO_MODEL, WORD, assert_sound, digest, holds, message, nodes, said
 from tests.support.doors import run_cli
 from tests.support.receiver import Receiver
 from tests.team.serving import Served
@@ -16,6 +17,14 @@ def test_every_table_is_classified_once():
     redacted = [table.name for table in tables.REDACTED]
     classified = [*redacted, *tables.REWRITTEN, *tables.INDEX, *tables.LEDGER, *tables.WITHOUT_CONTENT]
     assert sorted(classified) == sorted(all_tables().tables)
+
+
+def test_the_preview_says_when_the_ledger_keeps_the_text_as_an_id(memory):
+    memory.add_messages([message("We decided to use Redis because it is fast.", id=f"{WORD}-1")])
+    digest(memory)
+    memory.acting_for(Caller("timbuktu")).retract(nodes(memory, type="Decision")[0].id)
+    for text, is_kept in ((WORD, True), ("Timbuktu", True), ("Redis", False)):
+        assert ("The ledger keeps" in str(memory.erase(text=text, dry_run=True).notices)) == is_kept
 
 
 def test_the_preview_says_that_a_copy_was_pushed(open_memory, database):

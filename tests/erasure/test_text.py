@@ -10,7 +10,10 @@ from reverie.erasure.redactions import LONGEST_PHRASE, Phrase
 from reverie.record import masking
 from reverie.store.schema.index import vectors
 from tests.erasure.stores import NO_MODEL, WORD, anchors, assert_sound, digest, holds, live, message, nodes, said
+from tests.support.ageing import bring_in, retain
 from tests.support.inspection import texts
+from tests.support.llm_stub import LlmStub
+from tests.support.receiver import Receiver, Reply
 from tests.support.transcripts import Claude, Codex, write_lines
 
 
@@ -22,7 +25,9 @@ def furnish(memory, folder):
     session.write(folder / "s1.jsonl")
     session.fork("s2").user("Go on").write(folder / "s2.jsonl")
     memory.import_history(folder)
-    memory.add_messages([message("Hello", session="chat", speaker=WORD), message("Hi", session=f"{WORD}-talk")])
+    memory.add_messages(
+        [message("Hello", session="chat", speaker=WORD, role=WORD), message("Hi", session=f"{WORD}-talk")]
+    )
     digest(memory)
     memory.retract(memory.remember(f"{WORD} is down", project="shop").id, reason=f"{WORD} is up")
     memory.remember(f"Ana runs {WORD} on Fridays", project="shop")
@@ -145,17 +150,64 @@ def test_names_skeletons_and_merged_knowledge_lose_it(open_memory, database):
     assert_sound(memory)
 
 
-@pytest.mark.parametrize("setting", ["metadata_only_after", "retire_after"])
-def test_no_fork_brings_it_back_after_retention_removed_its_source(open_memory, database, tmp_path, setting):
+@pytest.mark.parametrize(("setting", "is_known"), [("metadata_only_after", False), ("retire_after", True)])
+def test_no_fork_brings_it_back_after_retention_removed_its_source(open_memory, database, tmp_path, setting, is_known):
     memory = open_memory(database, f'{NO_MODEL}\n[storage.retention]\n{setting} = "1d"')
-    session = Claude().user(f"We decided to use {WORD} for auth because it scales.").assistant(f"{WORD} it is.")
+    opening = f"We decided to use {WORD} for auth because it scales." if is_known else "Hello"
+    session = Claude().user(opening).assistant(f"{WORD} it is.")
     memory.import_history(session.write(tmp_path / "s1.jsonl"))
     memory.clock.advance(days=5)
-    assert memory.maintain().retention.bytes_freed and memory.erase(text=WORD).nodes
+    assert memory.maintain().retention.bytes_freed and bool(memory.erase(text=WORD).nodes) == is_known
 
     memory.import_history(session.fork("s2").user("Own words").write(tmp_path / "s2.jsonl"))
 
     assert said(memory, "s2") == ["Own words"] and not holds(memory)
+    assert_sound(memory)
+
+
+def test_a_removed_line_that_a_fork_still_held_was_searched_and_may_land_again(memory):
+    first = Claude().user("Plain words").user(f"Call {WORD}")
+    bring_in(memory, first)
+    memory.clock.advance(days=20)
+    bring_in(memory, first.fork("s2"))
+    memory.clock.advance(days=20)
+    assert len(retain(memory).reduced) == 1
+    memory.erase(text=WORD)
+    bring_in(memory, first.fork("s3"))
+    assert said(memory, "s3") == ["Plain words"]
+
+
+@pytest.mark.parametrize(
+    "word", ["source", "folder", "path", "2026", "title", "Fact", "token", "attempt", "person", "memory"]
+)
+def test_a_word_that_reverie_uses_too_breaks_nothing(open_memory, tmp_path, word):
+    with Receiver() as receiver, LlmStub(lambda _shown: 500) as model:
+        memory = open_memory("sqlite", f"{NO_MODEL}\n{receiver.config()}{model.config()}[rem]\nkg_queue_max_attempts=1")
+        talks = {"a": Claude().user("We decided to use Redis.").assistant("Good"), "b": Codex().user("Hello")}
+        paths = [talk.write(tmp_path / f"{name}.jsonl") for name, talk in talks.items()]
+        memory.import_history(paths)
+        memory.add_messages([message("My diary", project="personal")])
+        memory.remember("A note", project="shop")
+        memory.clock.advance(days=1)
+        assert not memory.rem_run().ok
+        receiver.usual = Reply(401)
+        assert not memory.push().ok
+        begun = memory.kg_begin_consolidation(artifact_type="spec", artifact_id="x", raw_content="x", project="shop")
+        opened = {"consolidation_id": begun.consolidation_id}
+        candidate = {"candidate_id": "a", "node_type": "Fact", "title": "It leaks"}
+        memory.call("kg_add_node_candidate", opened | {"candidate": candidate})
+
+        memory.erase(text=word)
+
+        for name, talk in talks.items():
+            talk.user("More").write(tmp_path / f"{name}.jsonl")
+        imported = memory.import_history(paths)
+        assert (imported.messages, imported.sessions, imported.problems) == (2, 0, [])
+        assert memory.call("kg_commit_consolidation", opened)["nodes_added"] == 1
+        assert memory.kg_dead_letter_list().dead_letters[0].errors[0].occurred_at == memory.clock.now
+        receiver.usual = Reply()
+        assert memory.push().ok and b"diary" not in receiver.every_byte()
+        assert receiver.totals("agent.token.usage", "query_source") == {"main": 15}
     assert_sound(memory)
 
 

@@ -75,15 +75,13 @@ def erase_knowledge_from(job: Job, session_ids: Collection[int], event_ids: Coll
     rescore(draft, sorted(citing - going))
 
 
-def redact_knowledge(job: Job, redaction: Redaction, redacted_events: Mapping[int, str]) -> set[int]:
-    """`redacted_events` has the new text of each event that has changed. Returns the sessions that matches cite."""
+def redact_knowledge(job: Job, redaction: Redaction, redacted_events: Mapping[int, str]) -> None:
+    """`redacted_events` has the new text of each event that has changed."""
     draft = job.draft
     matching = [
         (row, text) for row in _suspect_texts(draft, redaction) if (text := redaction.text(row.text)) != row.text
     ]
     draft.load(row.node_id for row, _ in matching if row.node_id)
-    cited = set().union(*_citations(draft, {row.node_id for row, _ in matching} & draft.nodes.keys()).values())
-    sources = {session_id for anchor in cited if (session_id := draft.node(anchor).session_id)}
     going = _retellings(draft, redaction, redacted_events)
     for row, text in matching:
         if row.id in draft.nodes and not _can_be_reworded(draft.node(row.id), text):
@@ -93,7 +91,6 @@ def redact_knowledge(job: Job, redaction: Redaction, redacted_events: Mapping[in
     for row, text in matching:
         if row.id not in erased:
             _reword(job, row, text)
-    return sources
 
 
 def _edges_into(draft: Draft, ids: Collection[int]) -> set[Edge]:

@@ -17,7 +17,7 @@ from reverie.record.removal import BLANK_LINE
 from reverie.record.skeletons import event_pages
 from reverie.store.schema.record import chunks, events
 
-EVENT_TEXTS = ("stream", "run_id", "message_id", "speaker", "tool", "call_id", "pointer", "text")
+EVENT_TEXTS = ("actor", "stream", "run_id", "message_id", "speaker", "tool", "call_id", "pointer", "text")
 
 _CHUNKS_AT_ONCE = 16
 _UPDATE_EVENT = update(events).where(events.c.project_id == bindparam("project"), events.c.id == bindparam("event"))

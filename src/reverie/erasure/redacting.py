@@ -13,9 +13,14 @@ from reverie.erasure.redactions import Redaction, Secrets
 from reverie.erasure.tables import redact_project_names, redact_tables
 from reverie.record.erased_lines import refuse_lines
 from reverie.record.events import EventRow
+from reverie.record.landing import holders_of
+from reverie.record.recency import MAINTENANCE_ACTOR
 from reverie.record.removal import BLANK_LINE
 from reverie.record.skeletons import removed_keys, rewrite_skeletons
 from reverie.store.schema.record import sessions
+
+# Any other actor is a role that an application made up.
+_OWN_ACTORS = frozenset({"user", "assistant", "agent", "tool", "system", MAINTENANCE_ACTOR})
 
 
 def redact_project(job: Job, redaction: Redaction) -> None:
@@ -23,15 +28,21 @@ def redact_project(job: Job, redaction: Redaction) -> None:
     redactor = _Redactor(job, redaction)
     for session in job.connection.execute(select(sessions).filter_by(project_id=job.project.id)).all():
         redactor.redact(session, rerouted=rerouted)
+        if session.removals and not isinstance(redaction, Secrets):  # What lands again is masked anyway.
+            _refuse_unsearched(job, session)
     redactor.rewriter.finish()
     job.counts.sessions += len(job.touched)
     job.note_receivers()
     redacted_events = {key: event.text or "" for key, event in redactor.rewriter.changed.items()}
-    sources = redact_knowledge(job, redaction, redacted_events)
-    # Lines that retention removed cannot be searched, so no fork may bring back any of a session that had the text.
-    for session_id in () if isinstance(redaction, Secrets) else sorted(sources):
-        refuse_lines(job.connection, session_id, removed_keys(job.connection, session_id), everywhere=False)
+    redact_knowledge(job, redaction, redacted_events)
     redact_tables(job, redaction)
+
+
+def _refuse_unsearched(job: Job, session: Row[Any]) -> None:
+    """Any line that retention removed may have held the text, so no later fork may bring one back."""
+    removed = removed_keys(job.connection, session.id)
+    still_held = holders_of(job.connection, job.project.id, removed)
+    refuse_lines(job.connection, session.id, removed - still_held.keys(), everywhere=False)
 
 
 class _Redactor:
@@ -83,7 +94,9 @@ class _Redactor:
         return replace(line, record=record, events=events)
 
     def _event(self, event: EventRow, *, cut: bool = False) -> EventRow:
-        fields = {name: self._redaction.value(getattr(event, name)) for name in EVENT_TEXTS}
+        fields: dict[str, Any] = {name: self._redaction.optional(getattr(event, name)) for name in EVENT_TEXTS}
+        if event.actor in _OWN_ACTORS:
+            del fields["actor"]
         if cut and event.text and event.pointer:  # Its text is only the start of what the line holds.
             fields["text"] = self._redaction.opening(event.text)
         return event._replace(**fields)
@@ -97,7 +110,7 @@ class _Redactor:
 
     def _redact_heading(self, session: Row[Any], name: str) -> None:
         job, redaction = self._job, self._redaction
-        heading = {field: redaction.value(getattr(session, field)) for field in ("title", "folder", "branch")}
+        heading = {field: redaction.optional(getattr(session, field)) for field in ("title", "folder", "branch")}
         if session.title and session.id in job.touched:
             heading["title"] = redaction.opening(session.title)
         if name != session.external_id:

@@ -4,7 +4,6 @@ import json
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from typing import Any
 
 import re2
 
@@ -43,13 +42,8 @@ class Redaction(ABC):
         """The words that go, where they are known."""
         return set()
 
-    def value(self, value: Any) -> Any:
-        """Plain data, with every string in it redacted."""
-        if isinstance(value, list | tuple):
-            return [self.value(member) for member in value]
-        if isinstance(value, dict):
-            return {self.value(key): self.value(member) for key, member in value.items()}
-        return self.text(value) if isinstance(value, str) else value
+    def optional(self, text: str | None) -> str | None:
+        return text and self.text(text)
 
 
 class Secrets(Redaction):

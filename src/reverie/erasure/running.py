@@ -83,7 +83,8 @@ class Erasure:
     def redact(self, redaction: Redaction, *, whole_store: bool, everywhere: bool) -> None:
         for job in [self._job(project_id, everywhere=everywhere) for project_id in sorted(self._within)]:
             redact_project(job, redaction)
-        self._outside_projects = tables.redact_cursors(self._connection, redaction, in_place=whole_store)
+        positions = tables.redact_cursors(self._connection, redaction)
+        self._outside_projects = positions if whole_store else 0  # They belong to no project, and may tell of any.
 
     def seal(self, kind: Kind, *, dry_run: bool) -> Erased:
         """Write a ledger row in each project that changed, which says what kind of erasure it was and how large."""

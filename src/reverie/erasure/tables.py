@@ -5,15 +5,16 @@ from typing import Any
 
 import msgspec
 import zstandard
-from sqlalchemy import Connection, Row, Table, delete, select, update
+from sqlalchemy import Connection, Row, Table, delete, select, union, update
 
 from reverie.erasure.job import Job
 from reverie.erasure.redactions import Redaction
 from reverie.record.intake import session_at
+from reverie.record.projects import DEFAULT, PERSONAL
 from reverie.store import among
 from reverie.store.schema.board import item_links, items
 from reverie.store.schema.export import metric_outbox
-from reverie.store.schema.knowledge import candidates, consolidations, nodes
+from reverie.store.schema.knowledge import candidates, consolidations, ledger, nodes
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, chunks, cursors, project_keys, projects, sessions, usage
 from reverie.store.schema.rem import conflicts, dead_letters, digests, rem_jobs
 
@@ -41,6 +42,12 @@ WITHOUT_CONTENT = frozenset(
     | {"digests", "conflicts"}
 )
 
+# Members of stored JSON that Reverie alone words, and needs in order to read the rest.
+_OWN_MEMBERS = frozenset(
+    {"node_type", "edge_type", "operation", "target_node_id"}  # Of candidates,
+    | {"occurred_at", "error_type", "phase"}  # failures
+    | {"type", "query_source", "outcome"}  # and metric points.
+)
 _ROWS_AT_ONCE = 2000
 
 
@@ -51,8 +58,9 @@ def redact_tables(job: Job, redaction: Redaction) -> None:
             job.counts.items += changed
         else:
             job.counts.other += changed
-    named = select(nodes.c.message_id, nodes.c.agent).filter_by(project_id=job.project.id).distinct()
-    ids = "\n".join(name for row in job.connection.execute(named) for name in row if name)
+    here = {"project_id": job.project.id}
+    named = union(select(nodes.c.message_id).filter_by(**here), select(ledger.c.agent).filter_by(**here))
+    ids = "\0".join(filter(None, job.connection.scalars(named)))
     if redaction.text(ids) != ids:
         job.notices.append("It is also in the id of a cited message or of an agent. The ledger keeps those.")
 
@@ -61,12 +69,13 @@ def redact_project_names(job: Job, redaction: Redaction) -> bool:
     """Returns whether a name or a folder has stopped leading to the project."""
     connection, project = job.connection, job.project
     keys = connection.scalars(select(project_keys.c.key).filter_by(project_id=project.id))
-    unwanted = [key for key in keys if redaction.text(key) != key]
+    unwanted = [key for key in keys if redaction.text(place := key.partition(":")[2]) != place]
     connection.execute(delete(project_keys).where(among(project_keys.c.key, unwanted)))
     job.counts.other += len(unwanted)
     if unwanted:
         job.notices.append("It is in a project's folder, remote or former name, which will no longer lead there.")
-    if (name := redaction.text(project.name)) != project.name:
+    # Under another name, `personal` would be pushed and served like any project.
+    if project.name not in (DEFAULT, PERSONAL) and (name := redaction.text(project.name)) != project.name:
         job.project = project._replace(name=f"{name}~{project.id}")
         connection.execute(update(projects).filter_by(id=project.id).values(name=job.project.name))
         job.counts.other += 1
@@ -74,18 +83,18 @@ def redact_project_names(job: Job, redaction: Redaction) -> bool:
     return bool(unwanted) or job.project != project
 
 
-def redact_cursors(connection: Connection, redaction: Redaction, *, in_place: bool) -> int:
-    """A file's position holds its parser's state, with a folder and a branch. Without one the file is read again."""
-    changed = 0
+def redact_cursors(connection: Connection, redaction: Redaction) -> int:
+    """A file's position holds its parser's state, with a folder and a branch. A parser could not read it redacted.
+
+    Without a position, a file that changes is read from its start.
+    """
+    files = []
     for file, packed in connection.execute(select(cursors.c.file, cursors.c.position)).all():
         if redaction.suspects(packed):
-            source, position, state = msgspec.msgpack.decode(packed)
-            redacted = msgspec.msgpack.encode((source, redaction.value(position), redaction.record(state)))
-            if redacted != packed:
-                change = update(cursors).values(position=redacted) if in_place else delete(cursors)
-                connection.execute(change.filter_by(file=file))
-                changed += in_place
-    return changed
+            _, position, state = msgspec.msgpack.decode(packed)
+            if redaction.record(state) != state or _redacted_data(redaction, position) != position:
+                files.append(file)
+    return connection.execute(update(cursors).where(among(cursors.c.file, files)).values(position=b"")).rowcount
 
 
 def forget_sessions(job: Job, gone: Sequence[Row[Any]]) -> None:
@@ -148,12 +157,21 @@ def _redact_columns(job: Job, redaction: Redaction, table: Table, names: Sequenc
 
 
 def _redacted(redaction: Redaction, column: str, value: Any) -> Any:
-    if value is None:
-        return None
-    if column in ("body", "hint"):
-        return redaction.record(value.encode()).decode()
+    if value is not None and column in ("body", "hint"):
+        staged = msgspec.json.decode(value)
+        redacted = _redacted_data(redaction, staged)
+        return value if redacted == staged else msgspec.json.encode(redacted).decode()
     if column == "points":
         points = msgspec.msgpack.decode(zstandard.decompress(value))
-        redacted = redaction.value(points)
+        redacted = [[metric, *_redacted_data(redaction, rest)] for metric, *rest in points]
         return value if redacted == points else zstandard.compress(msgspec.msgpack.encode(redacted))
-    return redaction.value(value)
+    return _redacted_data(redaction, value)
+
+
+def _redacted_data(redaction: Redaction, value: Any) -> Any:
+    """Plain data of the same shape, with users' words in it redacted."""
+    if isinstance(value, list):
+        return [_redacted_data(redaction, member) for member in value]
+    if isinstance(value, dict):
+        return {key: part if key in _OWN_MEMBERS else _redacted_data(redaction, part) for key, part in value.items()}
+    return redaction.text(value) if isinstance(value, str) else value

@@ -35,9 +35,10 @@ def likeness(record: bytes) -> int:
 def refuse_lines(connection: Connection, session_id: int, keys: Collection[int], *, everywhere: bool) -> None:
     if keys:
         statement = upsert(connection, erased_lines)
-        widened = {"everywhere": erased_lines.c.everywhere | statement.excluded.everywhere}
         connection.execute(
-            statement.on_conflict_do_update(index_elements=["key", "session_id"], set_=widened),
+            statement.on_conflict_do_update(index_elements=["key", "session_id"], set_={"everywhere": True})
+            if everywhere
+            else statement.on_conflict_do_nothing(),
             [{"key": key, "session_id": session_id, "everywhere": everywhere} for key in sorted(set(keys))],
         )
 

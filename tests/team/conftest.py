@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from reverie.team import client
 from tests.team.serving import Served
 
 
@@ -20,3 +21,21 @@ def server(serve, memory):
 @pytest.fixture
 def local_server(serve, local_memory):
     return serve(local_memory)
+
+
+@pytest.fixture
+def laptop(open_memory):
+    return open_memory("sqlite")
+
+
+@pytest.fixture
+def wire(monkeypatch):
+    """Every request that leaves a laptop."""
+    sent, call = [], client.Client.call
+
+    def recorded(self, operation, arguments, *rest, **options):
+        sent.append(repr((operation, arguments, rest, options)))
+        return call(self, operation, arguments, *rest, **options)
+
+    monkeypatch.setattr(client.Client, "call", recorded)
+    return sent

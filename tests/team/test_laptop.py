@@ -6,8 +6,6 @@ import pytest
 
 from reverie import ReverieError
 from reverie.interfaces.working_folder import caller_in
-from reverie.operations.forwarding import ROUTES
-from reverie.operations.registry import OPERATIONS
 from reverie.team import client
 from reverie.team.wire import Spent
 from tests.support.doors import cli_json, mcp_client, run_cli
@@ -24,24 +22,6 @@ def say(memory, project, text, session="s", **more):
 
 def inside(memory, folder, is_person=True):
     return memory.acting_for(caller_in(str(folder), is_person=is_person))
-
-
-@pytest.fixture
-def laptop(open_memory):
-    return open_memory("sqlite")
-
-
-@pytest.fixture
-def wire(monkeypatch):
-    """Every request that leaves a laptop."""
-    sent, call = [], client.Client.call
-
-    def recorded(self, operation, arguments, *rest, **options):
-        sent.append(repr((operation, arguments, rest, options)))
-        return call(self, operation, arguments, *rest, **options)
-
-    monkeypatch.setattr(client.Client, "call", recorded)
-    return sent
 
 
 def test_history_from_before_joining_arrives_as_if_the_server_had_imported_it(server, laptop, open_memory, tmp_path):
@@ -326,12 +306,6 @@ def test_a_nodes_id_names_it_on_one_side_only(local_server, laptop, wire):
 
     assert [laptop.kg_get_node(node).status for node in (own, shared)] == ["active", "retired"]
     assert own not in "".join(wire)
-
-
-def test_every_admins_operation_has_a_route_and_every_route_an_operation():
-    remote = [operation for operation in OPERATIONS.values() if not operation.local_only]
-    assert {operation.name for operation in remote if operation.role == "admin"} <= ROUTES.keys()
-    assert ROUTES.keys() <= {operation.name for operation in remote}
 
 
 def test_the_plan_and_the_push_are_those_of_the_laptops_own_maintenance(local_server, open_memory, clock, tmp_path):

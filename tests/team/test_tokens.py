@@ -8,6 +8,7 @@ from reverie.operations.registry import OPERATIONS
 from reverie.record.masking import mask_text
 from tests.support.doors import run_cli
 from tests.support.inspection import every_byte
+from tests.team.serving import bearer
 
 
 def test_a_token_is_stored_only_as_a_hash_and_is_masked_in_transcripts(memory):
@@ -106,3 +107,13 @@ def test_tokens_in_the_terminal(local_memory):
 
     assert created.stdout.startswith("rvr_")
     assert re.search(r"ana +reader +messages.add +shop +revoked", revoked.stdout)
+
+
+def test_only_a_token_that_may_add_history_is_believed_to_be_a_person(local_server):
+    for token, authority in (
+        (local_server.token("agent"), "user"),
+        (local_server.token(None, flags=["memory.remember"]), "agent"),
+    ):
+        headers = bearer(token) | {"Reverie-Seat": '{"is_person": true}'}
+        stored = local_server.http.post("/api/remember", json={"text": f"Ask the {authority}"}, headers=headers).json()
+        assert local_server.memory.kg_get_node(stored["id"]).authority == authority

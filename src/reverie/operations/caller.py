@@ -20,6 +20,7 @@ class Caller:
     role: str | None = None  # The token's.
     expires_at: datetime | None = None
     stays_here: bool = False  # True within a call that a laptop has decided to answer itself.
+    hidden_ids: frozenset[int] = frozenset()  # In such a call, the projects that are the server's to answer for.
 
     def may(self, flag: str) -> bool:
         return self.flags is None or flag in self.flags
@@ -35,10 +36,10 @@ class Caller:
 
     def require_every_project(self) -> None:
         """For an effect or a count that is the whole deployment's."""
-        if self.flags is not None and self.project_ids is not None:
+        if self.project_ids is not None:
             raise ReverieError(
                 "permission_denied", "This concerns every project, and the token is limited to some.", reason="limited"
             )
 
     def may_see(self, project_id: int) -> bool:
-        return self.project_ids is None or project_id in self.project_ids
+        return project_id not in self.hidden_ids and (self.project_ids is None or project_id in self.project_ids)

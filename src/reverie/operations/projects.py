@@ -56,6 +56,7 @@ class ProjectOperations(Context):
     @operation(toolset="operations", role="admin", permission="projects.edit", command="projects rename")
     def rename_project(self, project: str, name: str) -> Renamed:
         """Rename a project. Its old name keeps working."""
+        self.caller.require_every_project()  # A refused name would show that a project has it.
         with self.store.write() as connection:
             return Renamed(rename_project(connection, self.existing(connection, project), name).name)
 

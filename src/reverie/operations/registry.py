@@ -9,17 +9,19 @@ from os import PathLike, fspath
 from typing import Any, Literal, TypeVar, cast, get_type_hints
 
 import msgspec
+from sqlalchemy import select
 
 from reverie.briefing_files import forget_briefings
 from reverie.errors import ReverieError, damaged_store, explain_os_error
 from reverie.operations.context import Context
+from reverie.store.schema.knowledge import nodes
+from reverie.store.schema.record import events
 
 Toolset = Literal["memory", "graph", "board", "operations"]
 Role = Literal["reader", "agent", "admin"]
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-# No token that is limited to projects may call these. A refused name, for one, would show that a project has it.
-_WHOLE_DEPLOYMENT = ("rename_project",)
+_QUICKLY_VERIFIED_ROWS = 5000
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -64,8 +66,6 @@ class Operation:
         """Check the permission and the arguments, then do it. Every door comes through here."""
         if self.permission:
             context.caller.require(self.permission)
-        if self.name in _WHOLE_DEPLOYMENT:
-            context.caller.require_every_project()
         if self.local_only and context.caller.flags is not None:
             raise ReverieError("permission_denied", f"{self.name} uses this machine's disk, so no token may call it.")
         try:
@@ -80,8 +80,9 @@ class Operation:
         except OSError as error:
             raise explain_os_error(error) from error
         except Exception as error:
-            if self.name != "verify" and _is_damaged(context):
-                raise damaged_store(f"{self.name} failed") from error
+            # A token's call does not get to start a check of the store, and the server logs its failure.
+            if self.name != "verify" and context.caller.flags is None:
+                _blame_the_store(context, self.name, error)
             raise
         finally:
             if self.role != "reader" and not self.keeps_briefings:
@@ -140,9 +141,16 @@ def operation(
     return declare
 
 
-def _is_damaged(context: Context) -> bool:
-    """Tells damage from a fault in Reverie. It reads the whole store, so a token's call does not get to start it."""
-    return context.caller.flags is None and not OPERATIONS["verify"].method(context).ok
+def _blame_the_store(context: Context, name: str, error: Exception) -> None:
+    """Raises if damage may lie behind an unexpected error. Only a small store is checked then and there."""
+    with context.store.read() as connection:
+        beyond = (select(table.c.project_id).offset(_QUICKLY_VERIFIED_ROWS).limit(1) for table in (events, nodes))
+        if any(connection.execute(query).first() for query in beyond):
+            cause = f"{name} failed unexpectedly ({type(error).__name__})."
+            advice = "`reverie verify` says whether the store is damaged. If it is not, this is a fault in Reverie."
+            raise ReverieError("internal_error", f"{cause} {advice}") from error
+    if not OPERATIONS["verify"].method(context).ok:
+        raise damaged_store(f"{name} failed") from error
 
 
 def _plain(value: object) -> object:

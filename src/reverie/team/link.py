@@ -1,5 +1,6 @@
 """A laptop's link to its server: which projects are shared, under what names, and sending their history."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -69,19 +70,20 @@ class Link:
         with self._store.read() as connection:
             projects = {project.id: project for project in self.shared(connection)}
             unsent, notes = unsent_sessions(connection, projects), unsent_notes(connection, projects)
-        waiting = sorted({row.project_id for row in (*unsent, *notes)})
+        sessions_of, notes_of = _by_project(unsent), _by_project(notes)
+        waiting = sorted({*sessions_of, *notes_of})
         outcome, refusal, done = Sent(), None, set[int]()
         if waiting:
             self._behind.touch()
         for project_id in waiting:
             try:
                 name = self.server_name(projects[project_id])
-                for parcel in parcels(self._store, [row for row in unsent if row.project_id == project_id]):
+                for parcel in parcels(self._store, sessions_of[project_id]):
                     self._deliver(name, parcel.lines, parcel.usage, outcome)
                     self._mark(project_id, parcel.last_chunks)
                     done |= parcel.last_chunks.keys()
                     progress(len(done), len(unsent))
-                for note in (row for row in notes if row.project_id == project_id):
+                for note in notes_of[project_id]:
                     self._remember(name, note)
                     self._mark(project_id, {NOTES: note.id})
             except ReverieError as error:
@@ -122,3 +124,10 @@ class Link:
         else:
             outcome.sessions += added.sessions
             outcome.messages += added.messages
+
+
+def _by_project(rows: list[Row[Any]]) -> defaultdict[int, list[Row[Any]]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row.project_id].append(row)
+    return grouped

@@ -11,6 +11,7 @@ from reverie.briefing_files import briefed_folders, forget_other_briefings, repl
 from reverie.errors import ReverieError
 from reverie.interfaces.hooks import requests, trouble
 from reverie.interfaces.hooks.context import fresh_briefing, in_folder, open_memory
+from reverie.operations.caller import Caller
 from reverie.operations.memory import Memory
 
 _POLL_SECONDS = 0.05
@@ -86,7 +87,7 @@ class _Pass:
     def _digest(self, turns: list[Turn]) -> None:
         """Only these sessions, so that no backlog holds them up. A shared project is digested on its server too."""
         with self._step("digest", expected="permission_denied"):
-            self._memory.end_turn(_sessions(turns))
+            self._memory.acting_for(Caller(stays_here=True)).end_turn(_sessions(turns))
             for turn in turns if self._memory.link() else ():
                 in_folder(self._memory, turn.folder).end_turn(_sessions([turn]))
 

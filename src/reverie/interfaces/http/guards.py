@@ -75,7 +75,9 @@ class Gate:
         if SEAT_HEADER not in headers:
             return caller
         seat = read_seat(headers[SEAT_HEADER])
-        return replace(caller, place=seat.place, is_person=seat.is_person)
+        # A token that may add history can already speak as the user, in a message. No other gains that by saying so.
+        believed = caller.is_person or caller.may("messages.add")
+        return replace(caller, place=seat.place, is_person=seat.is_person and believed)
 
     def _spend(self, digest: bytes) -> None:
         rate, now = self._settings.requests_per_second, time.monotonic()

@@ -40,6 +40,10 @@ def test_a_bad_duration_is_refused_by_name(open_memory, key, written):
         ('[export.otlp]\nprotocol = "udp"', "`export.otlp.protocol`"),
         ('[export.otlp]\nendpoint = "http://me:word@127.0.0.1"', "credentials in `headers`"),
         ('[export.otlp]\nendpoint = "127.0.0.1:port"', "`endpoint` must be"),
+        ('[export.otlp]\nendpoint = "http://127.0.0.1"\ntls = true', "must start with https://"),
+        ('[export.otlp]\nendpoint = "127.0.0.1:4317"\nca_file = "~/ca.pem"', "must start with https://"),
+        ('[export.otlp]\nendpoint = "https://127.0.0.1"\nca_file = "ca.pem"', "`ca_file` must be a whole path"),
+        ("[team]\ntimeout_seconds = inf", "`team.timeout_seconds`"),
         ('[export.otlp]\nheaders = {key = "a\\nb"}', "`headers` cannot carry 'key'"),
     ],
 )

@@ -1,5 +1,6 @@
 """An OTLP receiver on loopback, made of the official protobuf and gRPC packages."""
 
+import ssl
 import threading
 from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
@@ -49,10 +50,11 @@ def attributes_of(holder):
 
 
 class Receiver:
-    """Answers with the replies in `script`, by signal, and then with `usual`."""
+    """Answers with the replies in `script`, by signal, and then with `usual`. `certificate` is one of trustme's."""
 
-    def __init__(self, protocol="http/protobuf"):
+    def __init__(self, protocol="http/protobuf", certificate=None):
         self.protocol = protocol
+        self.certificate = certificate
         self.script = {"logs": deque(), "metrics": deque()}
         self.usual = Reply()
         self.attempts = Counter()
@@ -61,7 +63,7 @@ class Receiver:
 
     def __enter__(self):
         self.port, self._stop = self._serve_grpc() if self.protocol == "grpc" else self._serve_http()
-        self.endpoint = f"http://127.0.0.1:{self.port}"
+        self.endpoint = f"{'https' if self.certificate else 'http'}://127.0.0.1:{self.port}"
         return self
 
     def __exit__(self, *_exception):
@@ -142,6 +144,9 @@ class Receiver:
                 pass
 
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if self.certificate:
+            self.certificate.configure_cert(context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         return server.server_port, lambda: (server.shutdown(), server.server_close())
 
@@ -165,6 +170,10 @@ class Receiver:
         server = grpc.server(ThreadPoolExecutor(2))
         logs_service_pb2_grpc.add_LogsServiceServicer_to_server(Service("logs"), server)
         metrics_service_pb2_grpc.add_MetricsServiceServicer_to_server(Service("metrics"), server)
-        port = server.add_insecure_port("127.0.0.1:0")
+        if self.certificate:
+            pair = (self.certificate.private_key_pem.bytes(), self.certificate.cert_chain_pems[0].bytes())
+            port = server.add_secure_port("127.0.0.1:0", grpc.ssl_server_credentials([pair]))
+        else:
+            port = server.add_insecure_port("127.0.0.1:0")
         server.start()
         return port, lambda: server.stop(0).wait()

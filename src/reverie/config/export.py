@@ -1,5 +1,6 @@
 """`[export]`: where `push` sends the record."""
 
+import os
 import re
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -13,6 +14,7 @@ class OtlpSettings(Section, frozen=True):
     endpoint: str = ""  # Empty: nothing is derived or sent.
     protocol: Literal["http/protobuf", "grpc"] = "http/protobuf"
     tls: bool = False  # For an endpoint that is written without a scheme.
+    ca_file: str = ""  # Certificates to trust in place of the usual ones.
     headers: dict[str, str] = {}
     service_name: str = "reverie"
     instance_id: str = ""  # Empty: user@host.
@@ -27,6 +29,10 @@ class OtlpSettings(Section, frozen=True):
             raise ValueError("`logs` or `metrics` must be on; to send nothing, leave `endpoint` out")
         if self.endpoint and not _is_plain_address(self.url):
             raise ValueError("`endpoint` must be like http://host:4318, with any credentials in `headers`")
+        if self.endpoint and (self.tls or self.ca_file) and not self.is_encrypted:
+            raise ValueError("`tls` and `ca_file` ask for TLS, so `endpoint` must start with https://")
+        if self.ca_file and not os.path.isabs(os.path.expanduser(self.ca_file)):
+            raise ValueError("`ca_file` must be a whole path, since a push may run in any folder")
         for name, value in self.headers.items():
             if not re.fullmatch("[A-Za-z0-9_.-]+", name) or not re.fullmatch("[!-~]([ -~]*[!-~])?", value):
                 raise ValueError(f"`headers` cannot carry {name!r}: its name and value must be printable ASCII")
@@ -35,6 +41,10 @@ class OtlpSettings(Section, frozen=True):
     def url(self) -> str:
         scheme = "" if "://" in self.endpoint else "https://" if self.tls else "http://"
         return scheme + self.endpoint.rstrip("/")
+
+    @property
+    def is_encrypted(self) -> bool:
+        return urlsplit(self.url).scheme == "https"
 
 
 class ExportSettings(Section, frozen=True):

@@ -12,4 +12,4 @@ class LlmSettings(Section, frozen=True):
     api_key_env: Annotated[str, Meta(pattern="^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
     daily_token_budget: Annotated[int, Meta(ge=0)] = 200_000
     max_output_tokens: Annotated[int, Meta(ge=1)] = 2_000
-    timeout_seconds: Annotated[float, Meta(gt=0)] = 120
+    timeout_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 120

@@ -12,4 +12,4 @@ class ServerSettings(Section, frozen=True):
 
 
 class TeamSettings(Section, frozen=True):
-    timeout_seconds: Annotated[float, Meta(gt=0)] = 120  # How long a laptop waits for its server's answer.
+    timeout_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 120  # How long a laptop waits for its server's answer.

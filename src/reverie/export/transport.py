@@ -1,11 +1,13 @@
 """One OTLP request, over HTTP or gRPC, with the specification's rules for answers and retries."""
 
 import random
+import ssl
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
@@ -14,6 +16,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceResponse
 
 from reverie.config.export import OtlpSettings
+from reverie.errors import ReverieError
 from reverie.moments import in_utc
 
 ATTEMPTS = 3
@@ -70,18 +73,33 @@ class Transport(ABC):
 
 
 def connect(settings: OtlpSettings, now: datetime) -> Transport:
-    return _Grpc(settings) if settings.protocol == "grpc" else _Http(settings, now)
+    trusted = _trusted(settings.ca_file) if settings.ca_file else None
+    return _Grpc(settings, trusted) if settings.protocol == "grpc" else _Http(settings, trusted, now)
+
+
+class _Trusted(NamedTuple):
+    context: ssl.SSLContext
+    pem: bytes
+
+
+def _trusted(ca_file: str) -> _Trusted:
+    path = Path(ca_file).expanduser()
+    try:
+        return _Trusted(ssl.create_default_context(cafile=path), path.read_bytes())
+    except OSError as error:
+        raise ReverieError("invalid_config", f"`export.otlp.ca_file`: cannot use {path}: {error.strerror}.") from error
 
 
 class _Http(Transport):
-    def __init__(self, settings: OtlpSettings, now: datetime) -> None:
+    def __init__(self, settings: OtlpSettings, trusted: _Trusted | None, now: datetime) -> None:
         import httpx2
 
         self._url = settings.url.removesuffix("/v1/logs").removesuffix("/v1/metrics")
         self._now = now
         self._timeout = settings.timeout_seconds
         headers = {**settings.headers, "Content-Type": _PROTOBUF}
-        self._client = httpx2.Client(headers=headers, timeout=self._timeout, follow_redirects=False)
+        verify = trusted.context if trusted else True
+        self._client = httpx2.Client(headers=headers, timeout=self._timeout, verify=verify, follow_redirects=False)
 
     def _exchange(self, signal: Signal, request: bytes) -> Answer:
         import httpx2
@@ -118,14 +136,13 @@ class _Http(Transport):
 
 
 class _Grpc(Transport):
-    def __init__(self, settings: OtlpSettings) -> None:
+    def __init__(self, settings: OtlpSettings, trusted: _Trusted | None) -> None:
         import grpc
 
-        address = urlsplit(settings.url)
-        target = f"dns:///{address.netloc}"
+        target = f"dns:///{urlsplit(settings.url).netloc}"
         self._settings = settings
-        if address.scheme == "https":
-            self._channel = grpc.secure_channel(target, grpc.ssl_channel_credentials())
+        if settings.is_encrypted:
+            self._channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted.pem if trusted else None))
         else:
             self._channel = grpc.insecure_channel(target)
 

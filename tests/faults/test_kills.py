@@ -4,7 +4,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 from sqlalchemy import delete
 
-from reverie.config.recall import EmbeddingSettings
+from reverie.config.sections import EmbeddingSettings
 from reverie.store.schema.index import segments
 from tests.faults import victim
 from tests.faults.killing import KillSeries

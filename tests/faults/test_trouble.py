@@ -13,7 +13,7 @@ import pytest
 from sqlalchemy import event, text
 
 from reverie import Memory, ReverieError
-from reverie.config.recall import EmbeddingSettings
+from reverie.config.sections import EmbeddingSettings
 from reverie.record.projects import lock_project
 from reverie.store import dialects
 from reverie.store.migrations import VERSION_TABLE

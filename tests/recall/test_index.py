@@ -7,7 +7,7 @@ from huggingface_hub import hf_hub_download
 from sqlalchemy import func, select
 
 from reverie import ReverieError
-from reverie.config.recall import EmbeddingSettings
+from reverie.config.sections import EmbeddingSettings
 from reverie.index.writing import remove_documents
 from reverie.interfaces.cli.commands.demo import HISTORY
 from reverie.store.schema.index import segments

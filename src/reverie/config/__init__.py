@@ -1,4 +1,4 @@
-"""`reverie.toml`: a module per topic, read and checked here."""
+"""`reverie.toml`: reading and checking it."""
 
 import re
 import tomllib
@@ -8,15 +8,18 @@ from pathlib import Path
 import msgspec
 
 from reverie.config.export import ExportSettings
-from reverie.config.hooks import HooksSettings
-from reverie.config.importing import ImportSettings
-from reverie.config.knowledge import GraphSettings
-from reverie.config.llm import LlmSettings
-from reverie.config.recall import EmbeddingSettings
-from reverie.config.rem import RemSettings
-from reverie.config.section import Section
+from reverie.config.sections import (
+    EmbeddingSettings,
+    GraphSettings,
+    HooksSettings,
+    ImportSettings,
+    LlmSettings,
+    RemSettings,
+    Section,
+    ServerSettings,
+    TeamSettings,
+)
 from reverie.config.storage import StorageSettings
-from reverie.config.team import ServerSettings, TeamSettings
 from reverie.errors import ReverieError
 
 CONFIG_FILE = "reverie.toml"

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta
 
-from reverie.config.section import Section
+from reverie.config.sections import Section
 
 
 class OtlpSettings(Section, frozen=True):

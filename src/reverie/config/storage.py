@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Any
 
-from reverie.config.section import Section
+from reverie.config.sections import Section
 
 _OFF = (-1, "-1", "")
 _LONGEST = timedelta(days=36_500)

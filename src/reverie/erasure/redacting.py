@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Row, select, update
@@ -105,7 +107,7 @@ class _Redactor:
         return list(map(self._event, events)) if self._suspects(events) else events
 
     def _suspects(self, events: Sequence[EventRow]) -> bool:
-        texts = (getattr(event, name) for event in events for name in EVENT_TEXTS)
+        texts = chain.from_iterable(map(attrgetter(*EVENT_TEXTS), events))
         return self._redaction.suspects("\n".join(filter(None, texts)).encode())
 
     def _redact_heading(self, session: Row[Any], name: str) -> None:

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from reverie.config.recall import EmbeddingSettings
+from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 
 _loading = threading.Lock()

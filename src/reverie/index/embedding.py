@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from reverie.config.recall import EmbeddingSettings
+from reverie.config.sections import EmbeddingSettings
 from reverie.index import vectors
 from reverie.index.documents import texts_of
 from reverie.index.embedder import load_embedder, model_name

@@ -9,7 +9,7 @@ import numpy as np
 import openai
 from numpy.typing import NDArray
 
-from reverie.config.recall import EmbeddingSettings
+from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.index.vectors import MOST_PASSAGES, quantised
 

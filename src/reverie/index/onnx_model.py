@@ -16,7 +16,7 @@ from huggingface_hub.constants import HF_ASSETS_CACHE, HF_HUB_CACHE
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from reverie.config.recall import EmbeddingSettings
+from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.index.vectors import MOST_PASSAGES, quantised

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from sqlalchemy import or_, select, update
 
-from reverie.config.knowledge import GraphSettings
+from reverie.config.sections import GraphSettings
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import ANCHOR_TYPES
 from reverie.knowledge.relevance import rescore

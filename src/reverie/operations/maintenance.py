@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 from sqlalchemy import ColumnElement, exists, false, select
 
-from reverie.config.recall import EmbeddingSettings
+from reverie.config.sections import EmbeddingSettings
 from reverie.export.push import PushResult, push
 from reverie.index.embedder import model_name
 from reverie.index.embedding import embed_pending, pending_count

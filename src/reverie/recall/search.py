@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, select
 
-from reverie.config.recall import EmbeddingSettings
+from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.index.corpus import Corpora, Corpus

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import msgspec
 from sqlalchemy import Connection, select
 
-from reverie.config.importing import ImportSettings
+from reverie.config.sections import ImportSettings
 from reverie.hashing import key_of
 from reverie.record.masking import mask_record, mask_text
 from reverie.record.places import Place, place_of

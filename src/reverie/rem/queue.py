@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
 
-from reverie.config.rem import RemSettings
+from reverie.config.sections import RemSettings
 from reverie.rem.failures import Failure
 from reverie.rem.progress import undigested, unread_past
 from reverie.store import upsert

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reverie.config.hooks import HooksSettings
+from reverie.config.sections import HooksSettings
 from reverie.interfaces.hooks.requests import PYTHON
 
 SERVER = "reverie"

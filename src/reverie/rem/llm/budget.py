@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 from sqlalchemy import Connection, func, select
 
-from reverie.config.llm import LlmSettings
+from reverie.config.sections import LlmSettings
 from reverie.errors import ReverieError
 from reverie.record.prices import cost_of
 from reverie.store import Store

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from reverie.config.llm import LlmSettings
+from reverie.config.sections import LlmSettings
 from reverie.errors import ReverieError
 from reverie.record.events import EventRow
 from reverie.record.projects import PERSONAL

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from reverie.config.llm import LlmSettings
+from reverie.config.sections import LlmSettings
 from reverie.errors import ReverieError
 from reverie.rem.llm.answers import SCHEMA
 

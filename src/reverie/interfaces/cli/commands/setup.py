@@ -8,7 +8,7 @@ import typer
 from msgspec import Struct
 
 from reverie.config import load_config
-from reverie.config.hooks import HooksSettings
+from reverie.config.sections import HooksSettings
 from reverie.errors import ReverieError
 from reverie.home import default_home
 from reverie.interfaces.cli.generated import AsJson, print_result

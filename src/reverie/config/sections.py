@@ -1,0 +1,68 @@
+"""The sections that are plain values. Those with rules of their own are in `storage` and `export`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+_YEAR_IN_MINUTES = 525_600
+
+Timeout = Annotated[float, Meta(gt=0, le=86_400)]
+# Past 2,500 tokens or 10,000 characters, agents show the model a preview in place of the text.
+ContextTokens = Annotated[int, Meta(ge=100, le=2400)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """A table of the config file. A misspelt key is refused, since ignoring it would ignore the user's wish."""
+
+
+class ImportSettings(Section, frozen=True):
+    exclude_projects: tuple[str, ...] = ()
+    exclude_paths: tuple[str, ...] = ()
+
+
+class EmbeddingSettings(Section, frozen=True):
+    enabled: bool = True
+    model: str = "Xenova/all-MiniLM-L6-v2"  # On the Hugging Face hub, in a folder, or at `base_url`.
+    file: str = "onnx/model_quantized.onnx"
+    base_url: str | None = None  # An OpenAI-compatible endpoint.
+    api_key_env: str | None = None  # The variable that holds its key.
+
+
+class GraphSettings(Section, frozen=True):
+    kg_decay_tick_interval_minutes: Annotated[int, Meta(ge=5, le=10_080)] = 1440
+    kg_decay_tick_staleness_days: Annotated[int, Meta(ge=0, le=3650)] = 7
+    kg_session_ttl_seconds: Annotated[int, Meta(ge=1, le=31_536_000)] = 3600
+
+
+class RemSettings(Section, frozen=True):
+    idle_minutes: Annotated[float, Meta(ge=0, le=_YEAR_IN_MINUTES)] = 10
+    kg_queue_max_attempts: Annotated[int, Meta(ge=1, le=10)] = 5
+    lease_seconds: Annotated[int, Meta(ge=1, le=86_400)] = 300
+    run_files_kept: Annotated[int, Meta(ge=0)] = 200  # 0 keeps all.
+
+
+class LlmSettings(Section, frozen=True):
+    model: str | None = None  # Without one, no LLM is ever called.
+    provider: Literal["openai-compatible", "anthropic"] = "openai-compatible"
+    base_url: Annotated[str, Meta(pattern="^https?://")] | None = None
+    api_key_env: Annotated[str, Meta(pattern="^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
+    daily_token_budget: Annotated[int, Meta(ge=0)] = 200_000
+    max_output_tokens: Annotated[int, Meta(ge=1)] = 2_000
+    timeout_seconds: Timeout = 120
+
+
+class HooksSettings(Section, frozen=True):
+    briefing_tokens: ContextTokens | None = None
+    recall_on_prompt: bool = False
+    recall_floor: float | None = None  # The lowest score. A hit that `recall` calls weak is left out in any case.
+    recall_tokens: ContextTokens = 500
+
+
+class ServerSettings(Section, frozen=True):
+    allowed_hosts: tuple[str, ...] = ()  # The names that clients use for the server, besides loopback's.
+    max_body_megabytes: Annotated[int, Meta(ge=1)] = 16
+    requests_per_second: Annotated[float, Meta(gt=0)] = 500  # For each token, in each process.
+
+
+class TeamSettings(Section, frozen=True):
+    timeout_seconds: Timeout = 120  # How long a laptop waits for its server's answer.

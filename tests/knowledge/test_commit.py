@@ -134,6 +134,8 @@ def test_no_commit_or_read_by_id_scans_a_whole_project(local_memory):
         local_memory.kg_get_supersedence_chain(old.name)
         local_memory.kg_get_related_context(old.name)
         local_memory.kg_get_neighbourhood(old.name, known_at=local_memory.now())
+        local_memory.kg_find_contradictions(old.name)
+        local_memory.rem_next_session("s1")
         local_memory.recall("pnpm")
         revise(local_memory, revisions.collect_orphans)
     finally:

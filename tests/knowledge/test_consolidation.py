@@ -1,3 +1,5 @@
+import pytest
+
 from reverie.operations.caller import Caller
 from tests.knowledge.graphs import consolidate, decide, edge, ids, node, refused, staged
 from tests.support.inspection import every_byte, row_counts
@@ -52,6 +54,28 @@ def test_similarity_alone_records_a_conflict_and_replaces_nothing(memory):
     assert {pair.a.id, pair.b.id} == {old, done.node_ids["rival"]}
     memory.retract(old)
     assert memory.kg_find_contradictions().pairs == []
+
+
+@pytest.mark.parametrize("how", ["by its wording", "by a hint", "by an edge"])
+def test_a_contradiction_is_a_conflict_that_can_be_settled(memory, how):
+    old = decide(memory, "Use tabs." if how == "by its wording" else TABS)
+    text = {"by its wording": "Do not use tabs.", "by a hint": "Indent the Python files with two tabs."}
+    stated = [edge(f"kg:{old}", "contradicts", "new")] * (how == "by an edge")
+    opened = staged(memory, node("new", "Decision", text.get(how, "Spaces everywhere.")), *stated)
+    if how == "by a hint":
+        memory.kg_propose_reconciliation(opened)
+    done = memory.kg_commit_consolidation(opened)
+    [conflict] = memory.list_conflicts().conflicts
+    assert (conflict.new.id, conflict.old.id, done.ledger_sequence) == (done.node_ids["new"], old, 2)
+    memory.settle_conflict(conflict.id, "keep_both")
+    assert memory.kg_find_contradictions().pairs == [] and memory.verify().ok
+
+
+def test_a_candidate_that_is_ruled_unrelated_raises_no_conflict(memory):
+    decide(memory, "Use tabs.")
+    opened = staged(memory, node("new", "Decision", "Do not use tabs."))
+    memory.kg_commit_consolidation(opened, agent_overrides={"new": {"operation": "ADD"}})
+    assert memory.list_conflicts().total == 0
 
 
 def test_an_unchanged_artifact_changes_nothing(memory):

@@ -119,6 +119,24 @@ def test_merging_projects_loses_no_knowledge_and_no_history(memory, clock):
     assert len(memory.kg_list_commits(project="all").commits) == 9 and memory.verify().ok
 
 
+@pytest.mark.parametrize("step", [0, 1])
+def test_pages_of_the_ledger_cover_merged_chains_in_order(memory, clock, step):
+    for number in range(9):
+        clock.advance(minutes=step)
+        memory.remember(f"Note {number}.", project=["all", "part", "scrap"][number % 3])
+    for source, target in (("scrap", "part"), ("part", "all")):
+        memory.merge_projects(source, target)
+        for number in range(3):
+            clock.advance(minutes=step)
+            memory.remember(f"Note {number} on {source}.", project=target)
+    whole, paged, cursor = memory.kg_list_commits().commits, [], None
+    for _ in range(9):
+        page = memory.kg_list_commits(limit=2, cursor=cursor)
+        paged, cursor = paged + page.commits, page.next
+    assert (len(whole), paged, cursor) == (17, whole, None)
+    assert [row.at for row in whole] == sorted((row.at for row in whole), reverse=True)
+
+
 def test_writers_at_once_keep_one_chain_and_one_node(memory):
     decide(memory, "First.")
     with ThreadPoolExecutor(4) as threads:

@@ -2,6 +2,8 @@ import pytest
 
 from reverie.knowledge.tick import tick_if_due
 from reverie.operations.caller import Caller
+from reverie.operations.context import NO_HISTORY_HERE
+from reverie.record.places import place_of
 from tests.knowledge.graphs import consolidate, decide, edge, ids, node, refused
 from tests.support.doors import cli_json, mcp_client, run_cli
 
@@ -119,6 +121,16 @@ def test_the_tick_follows_its_settings(open_memory, database, clock):
         recomputed.append(tick_if_due(memory.store, memory.config.graph, project_ids, clock.now).nodes_recomputed)
         clock.advance(days=2)
     assert recomputed == [0, 0, 1, 0, 1]
+
+
+def test_a_read_in_a_folder_with_no_history_says_how_to_look_further(local_memory, tmp_path):
+    decide(local_memory, "Ship on Tuesdays.")
+    elsewhere = local_memory.acting_for(Caller("agent", place=place_of(str(tmp_path))))
+    for read in (elsewhere.kg_find_similar_decisions, elsewhere.kg_get_learning_from_bugs):
+        assert NO_HISTORY_HERE in read("shipping").notices
+    for read in ("kg_find_contradictions", "get_rem_pipeline_state", "list_conflicts", "kg_dead_letter_list"):
+        assert elsewhere.call(read)["notices"] == [NO_HISTORY_HERE]
+    assert local_memory.kg_query_global("shipping", project="shpo").notices == ["There is no project 'shpo'."]
 
 
 def test_a_node_that_answers_ranks_above_the_talk_around_it(local_memory):

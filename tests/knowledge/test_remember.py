@@ -65,6 +65,15 @@ def test_opposite_statements_both_stay_live_in_one_conflict(memory, first, secon
     assert memory.verify().problems == []
 
 
+def test_going_back_to_a_replaced_view_is_a_conflict_with_the_head(memory, clock):
+    old = memory.remember("No retry.", project="shop")
+    new = memory.remember("Back off with jitter.", supersedes=old.id)
+    clock.advance(days=1)
+    again = memory.remember("No retry.", project="shop")
+    [conflict] = memory.list_conflicts().conflicts
+    assert (again.contradicts, conflict.new.id, conflict.old.id) == ([new.id], again.id, new.id)
+
+
 def test_a_replacement_a_retracted_node_and_another_project_raise_no_conflict(memory):
     old = memory.remember("Use tabs.", project="shop")
     new = memory.remember("Do not use tabs.", supersedes=old.id)

@@ -16,6 +16,8 @@ from reverie.record.sessions import cursor_numbers
 from reverie.store import among
 from reverie.store.schema.knowledge import ledger, texts
 
+_Place = tuple[int, int, int]  # A row's time, chain and sequence.
+
 
 class LedgerRow(Struct):
     project: str
@@ -36,16 +38,13 @@ class LedgerPage(Struct):
 
 def read_ledger(connection: Connection, within: Sequence[Project], limit: int, cursor: str | None) -> LedgerPage:
     """Newest first, with the rows of the projects that were merged into these."""
-    heirs = {ancestor: project for project in within for ancestor in _lineage(connection, project.id)}
-    order = (ledger.c.at, ledger.c.project_id, ledger.c.sequence)
-    query = select(ledger).where(among(ledger.c.project_id, heirs))
-    if cursor:
-        micros, *rest = cursor_numbers(cursor, 3)
-        query = query.where(tuple_(*order) < (from_micros(micros), *rest))
-    rows = connection.execute(query.order_by(*(column.desc() for column in order)).limit(limit + 1)).all()
+    before = cursor_numbers(cursor, 3) if cursor else None
+    heirs = {place: project for project in within for place in _newest(connection, project.id, before, limit + 1)}
+    places = sorted(heirs, reverse=True)
     page = []
-    for row in rows[:limit]:
-        entry, project = entry_of(row), heirs[row.project_id]
+    for place in places[:limit]:
+        row = connection.execute(select(ledger).filter_by(project_id=place[1], sequence=place[2])).one()
+        entry, project = entry_of(row), heirs[place]
         referred = among(texts.c.id, _references(entry.account))
         written = connection.execute(select(texts.c.id, texts.c.text).where(texts.c.project_id == project.id, referred))
         account = _filled(entry.account, dict(written.all()))
@@ -60,15 +59,25 @@ def read_ledger(connection: Connection, within: Sequence[Project], limit: int, c
         content_hash = account.pop("content_hash", sha256(row.body).hexdigest())
         heading = (project.name, row.sequence, row.at, row.action, row.agent, row.hash.hex())
         page.append(LedgerRow(*heading, content_hash, {name: n for name, n in changes.items() if n}, account))
-    last = rows[limit - 1] if len(rows) > limit else None
-    return LedgerPage(page, f"{to_micros(last.at)}_{last.project_id}_{last.sequence}" if last else None)
+    return LedgerPage(page, "_".join(map(str, places[limit - 1])) if len(places) > limit else None)
 
 
-def _lineage(connection: Connection, project_id: int) -> Iterator[int]:
-    yield project_id
-    for row in connection.execute(select(ledger).filter_by(project_id=project_id, action=MERGE)).all():
+def _newest(connection: Connection, project_id: int, before: Sequence[int] | None, limit: int) -> Iterator[_Place]:
+    """The places of a chain's last rows, and of those in the chains that it took in. Time never runs back in one."""
+    chain = select(ledger.c.at, ledger.c.sequence).filter_by(project_id=project_id).order_by(ledger.c.sequence.desc())
+    earlier = chain
+    if before:
+        place = tuple_(ledger.c.at, ledger.c.project_id, ledger.c.sequence)
+        earlier = chain.where(place < (from_micros(before[0]), *before[1:]))
+    rows = connection.execute(earlier.limit(limit)).all()
+    yield from ((to_micros(at), project_id, sequence) for at, sequence in rows)
+    merges = select(ledger).filter_by(project_id=project_id, action=MERGE)
+    # A merge that is older than a whole page of rows has brought in nothing for that page.
+    if len(rows) == limit and (older := connection.execute(chain.where(ledger.c.at < rows[-1].at).limit(1)).first()):
+        merges = merges.where(ledger.c.sequence > older.sequence)
+    for row in connection.execute(merges).all():
         if absorbed := entry_of(row).absorbed:
-            yield from _lineage(connection, absorbed[0])
+            yield from _newest(connection, absorbed[0], before, limit)
 
 
 def _references(value: Any) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """Turning what a consolidation has staged, with its hints and overrides, into one commit."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -81,12 +81,15 @@ class Closing:
         self._names: dict[str, str] = {}
         self._skipped: list[str] = []
 
-    def commit(self, draft: Draft, summary: str) -> Consolidated:
+    def commit(self, draft: Draft, summary: str, review: Callable[[Draft, dict[int, str]], None]) -> Consolidated:
+        """`review` looks for conflicts in the statements, given by node, that the caller has not ruled on."""
         for node in self._staged_nodes:
             self._plan_node(node)
         for edge in self._staged_edges:
             self._plan_edge(edge)
         placement = place(draft, self._nodes, self._edges)
+        unruled = [(placement.placed[one.key].node, one.text) for one in self._nodes if one.key not in self._overrides]
+        review(draft, {node.id: text for node, text in unruled if node})
         self._account(draft, placement, summary)
         sequence = draft.seal("consolidate", even_if_empty=True)
         self._opened.close(committed=True)

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Select, Table, bindparam, select, union_al
 from reverie.knowledge.candidates import source_key
 from reverie.knowledge.model import ANCHOR_TYPES, Node, Status
 from reverie.knowledge.snapshot import Snapshot
-from reverie.store.schema.knowledge import belongs_to, edges, nodes, past_nodes, texts
+from reverie.store.schema.knowledge import belongs_to, edges, edges_at, nodes, past_nodes, texts
 
 _OF_ARTIFACT = (
     select(texts.c.node_id)
@@ -51,16 +51,18 @@ def drawn_from(graph: Snapshot, artifact: str, limit: int) -> list[Node]:
 
 def contradictions(graph: Snapshot, node_id: int | None, limit: int) -> list[tuple[Node, Node, float]]:
     """Pairs of active nodes of which one contradicts the other."""
-    query = select(edges.c.source_id, edges.c.target_id, edges.c.confidence).filter_by(
-        project_id=graph.project.id, type="contradicts"
-    )
+    query = select(edges.c.source_id, edges.c.target_id, edges.c.confidence).filter_by(type="contradicts")
     for end in (edges.c.source_id, edges.c.target_id):
         node = nodes.alias()
         query = query.join(node, (node.c.project_id == edges.c.project_id) & (node.c.id == end))
         query = query.where(node.c.retired_at.is_(None), node.c.superseded_by.is_(None))
     if node_id:
-        query = query.where((edges.c.source_id == node_id) | (edges.c.target_id == node_id))
-    rows = graph.connection.execute(query.order_by(edges.c.source_id.desc(), edges.c.target_id).limit(limit)).all()
+        ends = (edges_at(end, bindparam("ids")) for end in (edges.c.source_id, edges.c.target_id))
+        pairs = union_all(*map(query.where, ends)).subquery()
+    else:
+        pairs = query.where(edges.c.project_id == bindparam("project")).subquery()
+    newest = select(pairs).order_by(pairs.c.source_id.desc(), pairs.c.target_id).limit(limit)
+    rows = graph.connection.execute(newest, {"project": graph.project.id, "ids": [node_id]}).all()
     found = graph.nodes({end for row in rows for end in row[:2]})
     return [(found[source], found[target], confidence) for source, target, confidence in rows]
 

@@ -29,6 +29,7 @@ Cause = Literal["retracted", "decayed", "erased"]
 
 KNOWLEDGE_TYPES: tuple[str, ...] = get_args(KnowledgeType)
 ANCHOR_TYPES = ("SESSION", "MEMORY")
+POSITIONS = ("Decision", "Preference", "Constraint", "Requirement", "Fact", "Assumption")  # Types that can disagree.
 PROVISIONAL_BELOW = 0.55
 LONGEST_TEXT = 20_000
 

@@ -14,6 +14,7 @@ from reverie.rem.conflicts import Conflict, Resolution, conflicts_in, count_conf
 class Conflicts(Struct):
     conflicts: list[Conflict]
     total: int
+    notices: list[str]
 
 
 class ConflictOperations(RemContext):
@@ -32,7 +33,8 @@ class ConflictOperations(RemContext):
             project_ids = self.project_ids(connection, project, all_projects)
             query = conflicts_in(project_ids, only_open=not include_settled).limit(limit).offset(offset)
             total = count_conflicts(connection, project_ids, only_open=not include_settled)
-            return Conflicts(described(connection, connection.execute(query).all()), total)
+            found = described(connection, connection.execute(query).all())
+            return Conflicts(found, total, self.why_nothing(connection, project, all_projects))
 
     @operation(toolset="graph", role="agent", permission="kg.session.commit", command="rem settle")
     def settle_conflict(

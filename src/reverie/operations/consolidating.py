@@ -150,7 +150,8 @@ class ConsolidationOperations(GraphContext):
         """Write everything staged as one commit. Overrides, by candidate id, take the place of hints."""
         with self._changing(consolidation_id) as opened:
             draft = Draft(opened.connection, opened.project.id, self.caller.name, self.now())
-            return Closing(opened, agent_overrides or {}, self.authority).commit(draft, summary_text)
+            closing = Closing(opened, agent_overrides or {}, self.authority)
+            return closing.commit(draft, summary_text, self.record_conflicts)
 
     @operation(
         toolset="graph",

@@ -20,6 +20,7 @@ _PERMISSION = "kg.admin.historical_consolidation"
 class DeadLetters(Struct):
     dead_letters: list[DeadLetter]
     total: int
+    notices: list[str]
 
 
 class Reprocessed(Struct):
@@ -43,8 +44,9 @@ class DeadLetterOperations(RemContext):
         """Sessions that used up their attempts at digestion, oldest first, with every error."""
         with self.store.read() as connection:
             scope = self.letter_scope(connection, project, all_projects)
-            rows = connection.execute(letters_in(scope).limit(limit).offset(offset))
-            return DeadLetters([described(row) for row in rows], count_letters(connection, scope))
+            letters = [described(row) for row in connection.execute(letters_in(scope).limit(limit).offset(offset))]
+            notices = self.why_nothing(connection, project, all_projects)
+            return DeadLetters(letters, count_letters(connection, scope), notices)
 
     @operation(toolset="graph", role="admin", permission=_PERMISSION, command="rem reprocess")
     def kg_dead_letter_reprocess(

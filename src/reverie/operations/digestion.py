@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
 from sqlalchemy import false, select, update
 
@@ -17,6 +16,7 @@ from reverie.operations.rem_context import Ended, named_sessions
 from reverie.operations.rem_state import RemStateOperations
 from reverie.record.projects import lock_project
 from reverie.record.sessions import find_session
+from reverie.rem.proposals import ProposedNode
 from reverie.rem.runs import RunState
 from reverie.store import among
 from reverie.store.schema.record import sessions
@@ -33,13 +33,6 @@ class Assignment(Struct):
     prompt: str
     session: str | None = None
     project: str | None = None
-
-
-class ProposedNode(Struct):
-    type: Literal["Decision", "Alternative", "Preference", "Constraint", "Requirement", "Bug", "Learning", "Fact"]
-    text: Annotated[str, Meta(max_length=1000)]
-    citations: Annotated[list[int], Meta(description="The `n` of the messages that say it, the main source first.")]
-    hedged: bool = False
 
 
 class Submitted(Struct):
@@ -114,5 +107,5 @@ class DigestionOperations(RemStateOperations, ConflictOperations, DeadLetterOper
             found = find_session(connection, self.readable(connection, project), session)
             target = self.writable(connection, found.project)
             draft = Draft(connection, target.id, self.caller.name, self.now())
-            made, conflicts = take_back(draft, found, msgspec.json.encode({"nodes": nodes}).decode())
+            made, conflicts = take_back(draft, found, nodes)
         return Submitted([node.name for node in made], len(nodes) - len(made), conflicts)

@@ -1,6 +1,6 @@
 """What the operations on the graph share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Annotated, Any
@@ -8,16 +8,21 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from sqlalchemy import Connection
 
+from reverie.index.embedder import model_name
 from reverie.knowledge.describing import NodeView, describe
-from reverie.knowledge.model import Authority, Node
+from reverie.knowledge.draft import Draft
+from reverie.knowledge.model import POSITIONS, Authority, Node
 from reverie.knowledge.snapshot import Snapshot, locate
 from reverie.operations.arguments import When, moment
 from reverie.operations.context import Context
-from reverie.recall.nodes import NodeQuery, rank_nodes
+from reverie.recall.nodes import NodeQuery, rank_nodes, worded_like
 from reverie.recall.search import Search
 from reverie.record.projects import Project
 
 Rows = Annotated[int, Meta(ge=1, le=1000)]
+
+_COMPARED_WITH = 20
+_COMPARED_CHARACTERS = 500
 
 
 class Nodes(Struct):
@@ -50,6 +55,18 @@ class GraphContext(Context):
         search = Search(self.store, connection, self.corpora, self.config.embedding, within)
         graphs = [Snapshot(connection, project) for project in within]
         return Nodes(rank_nodes(search, graphs, NodeQuery(text, limit, **filters), self.now()), search.notices)
+
+    def record_conflicts(self, draft: Draft, stated: Mapping[int, str], session_id: int | None = None) -> None:
+        """Compare a draft's statements, given by node, with the stored ones nearest in wording. It replaces nothing."""
+        from reverie.rem.topology import dispute  # Its patterns take 30 ms to compile.
+
+        positions = {node_id: text for node_id, text in stated.items() if draft.node(node_id).type in POSITIONS}
+        alike: dict[int, str] = {}
+        if positions:
+            corpus = self.corpora.view(draft.connection, [draft.project_id], model_name(self.config.embedding))
+            for text in positions.values():
+                alike |= worded_like(draft.connection, corpus, text[:_COMPARED_CHARACTERS], _COMPARED_WITH)
+        dispute(draft, positions, alike, session_id)
 
 
 def moments(as_of: When, known_at: When) -> tuple[datetime | None, datetime | None]:

@@ -46,6 +46,7 @@ class Contradiction(Struct):
 
 class Contradictions(Struct):
     pairs: list[Contradiction]
+    notices: list[str]
 
 
 class ExplainedConstraint(Struct):
@@ -163,12 +164,15 @@ class GraphReadingOperations(GraphContext):
         pairs: list[Contradiction] = []
         with self.store.read() as connection:
             within = self.readable(connection, project, all_projects or bool(node_id))
-            about = locate(connection, within, node_id)[1].id if node_id else None
-            for graph in (Snapshot(connection, found) for found in within):
+            graphs, about = [Snapshot(connection, found) for found in within], None
+            if node_id:
+                graph, node = locate(connection, within, node_id)
+                graphs, about = [graph], node.id
+            for graph in graphs:
                 found = contradictions(graph, about, max_rows - len(pairs))
                 views = iter(describe(graph, [node for first, second, _ in found for node in (first, second)]))
                 pairs += [Contradiction(next(views), next(views), confidence) for *_, confidence in found]
-        return Contradictions(pairs)
+        return Contradictions(pairs, self.scope_notices(project, all_projects, within))
 
     @operation(toolset="graph", role="reader", permission="kg.query.constraint_explain", command="graph explain")
     def kg_explain_constraint(

@@ -11,7 +11,7 @@ from reverie.knowledge.listing import Filter, listed
 from reverie.knowledge.model import KNOWLEDGE_TYPES, KnowledgeType
 from reverie.knowledge.snapshot import Snapshot
 from reverie.knowledge.staging import Confidence
-from reverie.knowledge.walking import chains, walk
+from reverie.knowledge.walking import chains
 from reverie.operations.arguments import AllProjects, ProjectName, When, moment
 from reverie.operations.graph_context import GraphContext, Nodes, Rows
 from reverie.operations.recalling import LONGEST_QUERY
@@ -27,6 +27,7 @@ class Lesson(Struct):
 
 class Lessons(Struct):
     learnings: list[Lesson]
+    notices: list[str]
 
 
 class GraphSearchOperations(GraphContext):
@@ -64,9 +65,9 @@ class GraphSearchOperations(GraphContext):
     def kg_query_global(self, nl_query: Words, *, project: ProjectName = None, top_k: Rows = 10) -> Nodes:
         """Ask every project that you may read, or only the one that you name."""
         with self.store.read() as connection:
-            return self.ranked(
-                connection, self.readable(connection, project or None, all_projects=True), nl_query, top_k
-            )
+            within = self.readable(connection, project or None, all_projects=True)
+            found = self.ranked(connection, within, nl_query, top_k)
+        return Nodes(found.nodes, self.scope_notices(project or None, True, within) + found.notices)
 
     @operation(toolset="graph", role="reader", permission="kg.query.similar_decisions", command="graph similar")
     def kg_find_similar_decisions(
@@ -81,7 +82,8 @@ class GraphSearchOperations(GraphContext):
         """The decisions in force that are closest to a topic. Stale ones rank lower."""
         with self.store.read() as connection:
             within = self.readable(connection, project, all_projects)
-            return self.ranked(connection, within, topic, top_k, types=["Decision"], min_similarity=min_similarity)
+            found = self.ranked(connection, within, topic, top_k, types=["Decision"], min_similarity=min_similarity)
+        return Nodes(found.nodes, self.scope_notices(project, all_projects, within) + found.notices)
 
     @operation(toolset="graph", role="reader", permission="kg.query.decision_history", command="graph history")
     def kg_get_decision_history(
@@ -124,15 +126,33 @@ class GraphSearchOperations(GraphContext):
         max_rows: Rows = 100,
     ) -> Lessons:
         """What was learnt from the bugs in an area, each learning with its bugs."""
-        lessons: dict[str, Lesson] = {}
+        lessons: list[Lesson] = []
         with self.store.read() as connection:
             within = self.readable(connection, project, all_projects)
-            for view in self.ranked(connection, within, area, max_rows, types=["Learning", "Bug"]).nodes:
-                graph, node = self.located(connection, view.id, view.project)
-                for learning in walk(graph, [node], ["validates"], direction="incoming", limit=max_rows + 1).nodes:
-                    holds = learning.status == "active" and learning.confidence >= min_confidence
-                    if learning.type == "Learning" and holds and learning.name not in lessons:
-                        told, *bugs = describe(graph, walk(graph, [learning], ["validates"], limit=max_rows + 1).nodes)
-                        lessons[learning.name] = Lesson(told, bugs)
-        # Learnings drawn from sessions may name no bug. They come last.
-        return Lessons(sorted(lessons.values(), key=lambda lesson: not lesson.bugs)[:max_rows])
+            found = self.ranked(connection, within, area, max_rows, types=["Learning", "Bug"])
+            ranks = {view.id: rank for rank, view in enumerate(found.nodes)}
+            holders = {view.project for view in found.nodes}
+            for graph in (Snapshot(connection, holder) for holder in within if holder.name in holders):
+                lessons += _lessons(graph, graph.ids_of(ranks), min_confidence)
+
+        def order(lesson: Lesson) -> tuple[bool, int]:
+            """Learnings drawn from sessions may name no bug. They come last."""
+            return not lesson.bugs, min(ranks.get(view.id, max_rows) for view in (lesson.learning, *lesson.bugs))
+
+        notices = self.scope_notices(project, all_projects, within) + found.notices
+        return Lessons(sorted(lessons, key=order)[:max_rows], notices)
+
+
+def _lessons(graph: Snapshot, ids: set[int], min_confidence: float) -> list[Lesson]:
+    """The learnings that hold, among some nodes and about them, each with all its bugs."""
+    about = {edge.source_id for edge in graph.edges("target_id", ids, ["validates"])}
+    bugs: dict[int, list[int]] = {
+        node.id: []
+        for node in graph.nodes(ids | about).values()
+        if node.type == "Learning" and node.status == "active" and node.confidence >= min_confidence
+    }
+    for edge in graph.edges("source_id", bugs, ["validates"]):
+        bugs[edge.source_id].append(edge.target_id)
+    involved = graph.nodes(set(bugs).union(*bugs.values()))
+    views = dict(zip(involved, describe(graph, list(involved.values())), strict=True))
+    return [Lesson(views[learning], [views[bug] for bug in bugs[learning]]) for learning in sorted(bugs)]

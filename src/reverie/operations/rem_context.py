@@ -27,6 +27,10 @@ class RemContext(Context):
         within = [self.existing(connection, project)] if project else self.readable(connection, None, all_projects)
         return [found.id for found in within]
 
+    def why_nothing(self, connection: Connection, project: str | None, all_projects: bool) -> list[str]:
+        """The notices of a read that `project_ids` had no project for."""
+        return [] if project else self.scope_notices(None, all_projects, self.readable(connection, None, all_projects))
+
     def cycle(self, project: str | None, all_projects: bool = False) -> Cycle:
         with self.store.read() as connection:
             project_ids = self.project_ids(connection, project, all_projects)

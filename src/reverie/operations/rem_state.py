@@ -31,6 +31,7 @@ class RecentCycle(Struct, rename="camel"):
 class PipelineState(Axes, omit_defaults=True, kw_only=True):
     recent_cycles: list[RecentCycle]
     per_session: SessionYield | None = None
+    notices: list[str] = []
 
 
 class Runs(Struct):
@@ -63,7 +64,8 @@ class RemStateOperations(RemContext):
             runs = self.runs_in(project_ids, whole_store=self.covers_store(connection, project_ids))
             cycles = [in_brief(run) for run in islice(runs, _RECENT_CYCLES)]
             state = PipelineState(**asdict(count_axes(connection, project_ids)), recent_cycles=cycles)
-            if sessionId is not None:
+            state.notices = self.why_nothing(connection, project, all_projects)
+            if sessionId:
                 session = find_session(connection, self.readable(connection, project, all_projects), sessionId)
                 state.per_session = yield_of(connection, session)
         return state

@@ -7,7 +7,6 @@ from msgspec import Meta, Struct
 from sqlalchemy import Connection, Row, select
 
 from reverie.errors import ReverieError
-from reverie.index.embedder import model_name
 from reverie.knowledge import revisions
 from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate
 from reverie.knowledge.describing import NodeView
@@ -18,7 +17,6 @@ from reverie.knowledge.staging import Confidence, Prose
 from reverie.operations.arguments import When, moment
 from reverie.operations.graph_context import GraphContext, described
 from reverie.operations.registry import operation
-from reverie.recall.nodes import worded_like
 from reverie.record.projects import Project
 from reverie.record.sessions import find_session
 from reverie.store import among
@@ -26,8 +24,6 @@ from reverie.store.schema.board import items
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, event_id, events
 
 _LONGEST_SESSION_ID = 1000
-_COMPARED_WITH = 20
-_COMPARED_CHARACTERS = 500
 
 
 class Remembered(Struct, omit_defaults=True):
@@ -54,8 +50,6 @@ class RememberingOperations(GraphContext):
         at: When = None,
     ) -> Remembered:
         """Store one fact, decision or preference that reads well by itself."""
-        from reverie.rem.topology import POSITIONS, dispute  # Its patterns take 30 ms to compile.
-
         with self.store.write() as connection:
             graph, old = self.located(connection, supersedes, project) if supersedes else (None, None)
             within = [graph.project] if graph else self.readable(connection, project)
@@ -79,15 +73,18 @@ class RememberingOperations(GraphContext):
                 item=item,
             )
             draft = Draft(connection, target.id, self.caller.name, self.now())
-            alike = self._alike(connection, target, candidate) if candidate.type in POSITIONS else {}
             edges = [EdgeCandidate("supersedes", "new", old.id)] if old else []
             outcome, node = place(draft, [candidate], edges).placed["new"]
-            assert node and node.session_id
-            rivals = dispute(draft, candidate.session_id or node.session_id, node, text, alike)
+            assert node
+            self.record_conflicts(draft, {node.id: text}, candidate.session_id)
+            disputed = (
+                end for edge in draft.linked if edge.type == "contradicts" for end in (edge.source_id, edge.target_id)
+            )
+            rivals = [draft.node(end).name for end in disputed if end != node.id]
             draft.seal("remember")
         waiting = [f"Session {session!r} is not imported yet. The node will be tied to it then."]
         notices = waiting if candidate.awaited_session else []
-        return Remembered(node.name, target.name, outcome, [rival.name for rival in rivals], notices)
+        return Remembered(node.name, target.name, outcome, rivals, notices)
 
     @operation(toolset="memory", role="agent", permission="memory.retract", default_tool=True)
     def retract(self, id: str, *, reason: Prose | None = None) -> NodeView:
@@ -110,11 +107,6 @@ class RememberingOperations(GraphContext):
     def kg_undo_supersedence(self, id: Annotated[str, Meta(description="The node that was replaced.")]) -> NodeView:
         """Undo a mistaken supersedence by a new commit. Both nodes are then live."""
         return self._revised(id, "undo_supersedence", revisions.undo_supersedence)
-
-    def _alike(self, connection: Connection, project: Project, candidate: NodeCandidate) -> dict[int, str]:
-        """The stored statements that a new one might contradict."""
-        corpus = self.corpora.view(connection, [project.id], model_name(self.config.embedding))
-        return worded_like(connection, corpus, candidate.text[:_COMPARED_CHARACTERS], _COMPARED_WITH)
 
     def _revised(self, name: str, action: str, revise: Callable[[Draft, int], None]) -> NodeView:
         with self.store.write() as connection:

@@ -44,8 +44,8 @@ def admit(
     candidates = []
     if sourced:
         arrivals = _arrivals(draft, session_id, {event: messages[event] for _, ids in sourced for event in ids})
-        known.catch_up(draft.connection, draft.head["last_number"])
-        drawn = _drawn_from(draft.connection, draft.project_id, session_id) if proposer != "rules" else []
+        known.catch_up(draft.connection)
+        drawn = statements_from(draft.connection, draft.project_id, session_id) if proposer != "rules" else []
         for number, (proposal, ids) in enumerate(sourced):
             source = messages[ids[0]]
             # An assistant that says what memory holds has most likely read it there.
@@ -56,6 +56,17 @@ def admit(
     placed = place(draft, candidates, digested_session=session_id).placed
     draft.seal(ACTION)
     return [node for outcome, node in placed.values() if node and outcome != "unchanged"]
+
+
+def statements_from(connection: Connection, project_id: int, session_id: int) -> list[Row[Any, Any, Any]]:
+    """The `event_id` and `text` of the statements that first came from a session, newest first."""
+    query = (
+        select(nodes.c.id, nodes.c.event_id, texts.c.text)
+        .join(texts, (texts.c.project_id == nodes.c.project_id) & (texts.c.id == nodes.c.id))
+        .where(nodes.c.project_id == project_id, nodes.c.session_id == session_id, nodes.c.type != "Entity")
+    )
+    # Sorted here, or the database would walk the whole project in order to save itself the sort.
+    return sorted(connection.execute(query), key=lambda row: -row.id)
 
 
 def _authority(proposer: str, source: EventRow) -> Authority:
@@ -104,16 +115,7 @@ def _arrivals(draft: Draft, session_id: int, cited: dict[int, EventRow]) -> dict
     return arrivals
 
 
-def _drawn_from(connection: Connection, project_id: int, session_id: int) -> Sequence[Row[Any, Any]]:
-    query = (
-        select(nodes.c.event_id, texts.c.text)
-        .join(texts, (texts.c.project_id == nodes.c.project_id) & (texts.c.id == nodes.c.id))
-        .where(nodes.c.project_id == project_id, nodes.c.session_id == session_id, nodes.c.type != "Entity")
-    )
-    return connection.execute(query).all()
-
-
-def _restates(proposal: Proposal, source: EventRow, drawn: Sequence[Row[Any, Any]]) -> bool:
+def _restates(proposal: Proposal, source: EventRow, drawn: Sequence[Row[Any, Any, Any]]) -> bool:
     """Whether another proposer has already made this point from this message."""
     words = words_of(proposal.text)
     return any(row.event_id == source.id and share(words, words_of(row.text)) >= _SAME_POINT for row in drawn)

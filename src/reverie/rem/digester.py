@@ -77,9 +77,12 @@ class Digester:
             new = [event for event in read if event.id > event_id(session.id, after)]
             size = sum(len(event.text or "") for event in new) // _CHARACTERS_PER_TOKEN
             state.payload_size_tokens = max(state.payload_size_tokens, size)
+        known = self._known.setdefault(lease.project_id, Neighbours(lease.project_id))
         with state.phase(EXTRACTION):
             proposals = rules.propose(read, after) if by_rules else self._ask_llm(lease, read, after)
-        known = self._known.setdefault(lease.project_id, Neighbours(lease.project_id))
+            if proposals:
+                with self.store.read() as connection:
+                    known.catch_up(connection)  # Before the lock is taken, so that no writer waits for it.
         reached: dict[str, object] = {} if by_rules and self.config.llm.model else {"through": through}
         with self.store.write() as connection:
             draft = Draft(connection, lease.project_id, lease.job.proposer, self.now())
@@ -89,7 +92,7 @@ class Digester:
             with state.phase(EXTRACTION):
                 made = admit(draft, lease.job.proposer, session.id, read, proposals, known)
             with state.phase(TOPOLOGY):
-                conflicts = relate(connection, session.id, made, new, known, draft.agent, draft.now)
+                conflicts = relate(draft, session.id, made, new, known)
             if by_rules:
                 with state.phase(GAPS):
                     untested = untested_edits(session.untested or [], new)

@@ -10,14 +10,14 @@ from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import Node
 from reverie.recall.quoting import quoted
 from reverie.record.projects import Project
-from reverie.rem.admission import admit
-from reverie.rem.llm.answers import proposals_in
+from reverie.rem.admission import admit, statements_from
+from reverie.rem.llm.answers import borne_out
 from reverie.rem.llm.prompt import GUIDANCE, Piece, transcript_pieces
 from reverie.rem.neighbours import Neighbours
 from reverie.rem.progress import digestible_events, mark, undigested, unread_past
+from reverie.rem.proposals import ProposedNode
 from reverie.rem.topology import relate
 from reverie.store import among
-from reverie.store.schema.knowledge import nodes, texts
 from reverie.store.schema.record import sessions
 from reverie.store.schema.rem import digests
 
@@ -58,24 +58,18 @@ def hand_over(connection: Connection, within: Sequence[Project], named: Row[Any]
     return None
 
 
-def take_back(draft: Draft, session: Row[Any], answer: str) -> tuple[list[Node], int]:
+def take_back(draft: Draft, session: Row[Any], nodes: Sequence[ProposedNode]) -> tuple[list[Node], int]:
     """Commit an agent's answer as an LLM's would be. Returns the nodes made, and how many conflicts they raised."""
     read = digestible_events(draft.connection, draft.project_id, session.id, session.last_sequence)
     shown = {number: message for piece in transcript_pieces(read, 0) for number, message in piece.messages.items()}
     known = Neighbours(draft.project_id)
-    made = admit(draft, "agent", session.id, read, proposals_in(answer, Piece("", shown)), known)
-    return made, relate(draft.connection, session.id, made, (), known, draft.agent, draft.now)
+    made = admit(draft, "agent", session.id, read, borne_out(nodes, shown), known)
+    return made, relate(draft, session.id, made, (), known)
 
 
 def _prompt(connection: Connection, session: Row[Any], project: str, piece: Piece) -> str:
-    stored = connection.scalars(
-        select(texts.c.text)
-        .join(nodes, (texts.c.project_id == nodes.c.project_id) & (texts.c.id == nodes.c.id))
-        .where(nodes.c.project_id == session.project_id, nodes.c.session_id == session.id, nodes.c.type != "Entity")
-        .order_by(nodes.c.id.desc())
-        .limit(_MOST_KNOWN)
-    )
-    known = "\n".join(json.dumps(text[:300], ensure_ascii=False) for text in stored) or "(nothing)"
+    stored = statements_from(connection, session.project_id, session.id)[:_MOST_KNOWN]
+    known = "\n".join(json.dumps(row.text[:300], ensure_ascii=False) for row in stored) or "(nothing)"
     arguments = json.dumps({"session": session.external_id, "project": project}, ensure_ascii=False)
     # The prompt lands in the agent's transcript as if the user had typed it. Inside the tag, it is never digested.
     steps = quoted(_TASK.format(guidance=GUIDANCE, arguments=arguments))

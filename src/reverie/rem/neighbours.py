@@ -6,6 +6,7 @@ from heapq import nlargest
 
 from sqlalchemy import Connection, select
 
+from reverie.knowledge.ledger import head_of
 from reverie.knowledge.model import numbered
 from reverie.rem.stances import Stance, stance_of, words_of
 from reverie.store.schema.knowledge import nodes, texts
@@ -26,8 +27,11 @@ class Neighbours:
         self._with_word: defaultdict[str, set[int]] = defaultdict(set)
         self._last_number: int | None = None
 
-    def catch_up(self, connection: Connection, last_number: int) -> None:
-        """Take in what has been committed, given the ledger head's count."""
+    def catch_up(self, connection: Connection) -> None:
+        """Take in what has been committed since the last call. The first reads all the project's statements."""
+        last_number = head_of(connection, self.project_id)["last_number"]
+        if self._last_number == last_number:
+            return
         query = (
             select(nodes.c.id, texts.c.field, texts.c.text)
             .join(nodes, (nodes.c.project_id == texts.c.project_id) & (nodes.c.id == texts.c.node_id))
@@ -35,8 +39,6 @@ class Neighbours:
                 texts.c.project_id == self.project_id, texts.c.field.in_(("text", REPLACES)), nodes.c.type != "Entity"
             )
         )
-        if self._last_number == last_number:
-            return
         if self._last_number is not None:
             first, last = (numbered(self.project_id, number) for number in (self._last_number + 1, last_number))
             query = query.where(texts.c.id.between(first, last))

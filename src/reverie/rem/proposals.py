@@ -1,8 +1,13 @@
 """What a proposer hands to the one commit path."""
 
-from msgspec import Struct
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
 
 PLAIN, HEDGED = 0.9, 0.5  # The confidence of a plain statement, and of a guess.
+LONGEST_PROPOSAL = 1_000
+
+ProposedType = Literal["Decision", "Alternative", "Preference", "Constraint", "Requirement", "Bug", "Learning", "Fact"]
 
 
 class Proposal(Struct, frozen=True):
@@ -13,3 +18,12 @@ class Proposal(Struct, frozen=True):
     citations: tuple[int, ...]  # Sequence numbers of messages in the session, the main source first.
     confidence: float = PLAIN
     entities: tuple[str, ...] = ()  # Files, tools and other names that it mentions.
+
+
+class ProposedNode(Struct):
+    """As a model or an agent words it, before it is checked against its messages."""
+
+    type: ProposedType
+    text: Annotated[str, Meta(max_length=LONGEST_PROPOSAL)]
+    citations: Annotated[list[int], Meta(description="The `n` of the messages that say it, the main source first.")]
+    hedged: bool = False

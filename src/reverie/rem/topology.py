@@ -10,7 +10,7 @@ from sqlalchemy import Connection, insert, select
 from reverie.board.items import open_items
 from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import Edge, Node
+from reverie.knowledge.model import POSITIONS, Edge, Node
 from reverie.record.events import EventRow
 from reverie.rem.neighbours import Neighbours
 from reverie.rem.progress import ACTION
@@ -21,8 +21,6 @@ from reverie.store import among
 from reverie.store.schema.knowledge import past_edges
 from reverie.store.schema.record import split_event_id
 from reverie.store.schema.rem import conflicts
-
-POSITIONS = ("Decision", "Preference", "Constraint", "Requirement", "Fact", "Assumption")  # Types that can disagree.
 
 _MOST_CONFLICTS_PER_NODE = 3
 _NAMES_AN_ITEM = 0.75  # The share of a title's words that a sentence must hold.
@@ -37,51 +35,55 @@ _DENIAL = cue(r"(?:not|isn't|aren't) (?:a |yet |been )?(?:duplicate|obsolete|sup
 Conflict = dict[str, Any]  # Columns of `conflicts`.
 
 
-def relate(
-    connection: Connection,
-    session_id: int,
-    made: Sequence[Node],
-    said: Sequence[EventRow],
-    known: Neighbours,
-    proposer: str,
-    now: datetime,
-) -> int:
-    """Apply explicit replacements, store the conflicts of new nodes and messages, and return how many there are."""
-    found: list[Conflict] = []
+def relate(admitted: Draft, session_id: int, made: Sequence[Node], said: Sequence[EventRow], known: Neighbours) -> int:
+    """Follow a sealed draft: apply explicit replacements, and store and count the conflicts that it raised."""
+    connection = admitted.connection
     positions = [node for node in made if node.type in POSITIONS]
+    found = list(_contradictions(admitted))
     if positions:
-        draft = Draft(connection, known.project_id, proposer, now)
-        known.catch_up(connection, draft.head["last_number"])
-        found += _among_nodes(draft, [node.id for node in positions], known)
+        draft = Draft(connection, admitted.project_id, admitted.agent, admitted.now)
+        known.catch_up(connection)
+        _compare(draft, [node.id for node in positions], known)
+        found += _contradictions(draft)
         draft.seal(ACTION)
-    found += _with_work(connection, positions, said, known)
-    return _store(connection, session_id, found, now)
+    if with_work := list(_with_work(connection, positions, said, known)):
+        found += _once_for_each_item(connection, session_id, with_work)
+    _store(admitted, [conflict | {"session_id": session_id} for conflict in found])
+    return len(found)
 
 
-def dispute(draft: Draft, session_id: int, node: Node, text: str, alike: Mapping[int, str]) -> list[Node]:
-    """Store the conflicts of one statement with some stored ones, and return those. It replaces nothing."""
+def dispute(draft: Draft, stated: Mapping[int, str], alike: Mapping[int, str], session_id: int | None) -> None:
+    """Compare statements with some stored ones, and store a conflict for each contradiction in the draft."""
     known = Neighbours(draft.project_id)
-    for node_id, said in {**alike, node.id: text}.items():
-        known.add(node_id, said)
-    found = list(_among_nodes(draft, [node.id], known))
-    _store(draft.connection, session_id, found, draft.now)
-    return [draft.node(one[side]) for one in found for side in ("node_id", "other_id") if one[side] != node.id]
+    for node_id, text in {**alike, **stated}.items():
+        known.add(node_id, text)
+    _compare(draft, list(stated), known)
+    found = list(_contradictions(draft))
+    _store(draft, [one | {"session_id": session_id or draft.node(one["node_id"]).session_id} for one in found])
 
 
-def _store(connection: Connection, session_id: int, found: list[Conflict], now: datetime) -> int:
-    if not found:
-        return 0
-    earlier = connection.execute(select(conflicts.c.item_id).where(conflicts.c.session_id == session_id))
-    items, count = set(earlier.scalars()) - {None}, 0
+def _store(draft: Draft, found: list[Conflict]) -> None:
     for conflict in found:
-        if conflict.get("item_id") not in items:
-            items |= {conflict.get("item_id")} - {None}
-            connection.execute(insert(conflicts), conflict | {"session_id": session_id, "found_at": now})
-            count += 1
-    return count
+        draft.connection.execute(insert(conflicts), conflict | {"found_at": draft.now})
 
 
-def _among_nodes(draft: Draft, made: list[int], known: Neighbours) -> Iterator[Conflict]:
+def _contradictions(draft: Draft) -> Iterator[Conflict]:
+    for edge in draft.linked:
+        if edge.type == "contradicts":
+            earlier, later = sorted(map(draft.node, (edge.source_id, edge.target_id)), key=_as_said)
+            yield {"kind": "CONTRADICTS", "node_id": later.id, "other_id": earlier.id}
+
+
+def _once_for_each_item(connection: Connection, session_id: int, found: list[Conflict]) -> list[Conflict]:
+    raised = set(connection.scalars(select(conflicts.c.item_id).where(conflicts.c.session_id == session_id)))
+    firsts: dict[str, Conflict] = {}
+    for conflict in found:
+        firsts.setdefault(conflict["item_id"], conflict)
+    return [conflict for item, conflict in firsts.items() if item not in raised]
+
+
+def _compare(draft: Draft, made: list[int], known: Neighbours) -> None:
+    """Link new statements to those that they replace or contradict."""
     pairs: dict[tuple[int, int], int] = {}  # The later said and the earlier, and which of them is new.
     for node_id in made:
         stance = stance_of(known.text[node_id])
@@ -93,7 +95,7 @@ def _among_nodes(draft: Draft, made: list[int], known: Neighbours) -> Iterator[C
             if other.type in POSITIONS and not other.retired_at:
                 earlier, later = sorted([draft.node(node_id), other], key=_as_said)
                 pairs[later.id, earlier.id] = node_id
-    met = _met_before(draft, {earlier for _, earlier in pairs}) if pairs else set()
+    met = _met_before(draft.connection, {earlier for _, earlier in pairs}) if pairs else set()
     open_pairs = [pair for pair in pairs if pair not in met]
     for later_id, earlier_id in sorted(open_pairs, key=lambda pair: _as_said(draft.node(pair[0])), reverse=True):
         _replace_if_explicit(draft, draft.node(later_id), draft.node(earlier_id), known)
@@ -102,9 +104,8 @@ def _among_nodes(draft: Draft, made: list[int], known: Neighbours) -> Iterator[C
         later, earlier = map(draft.node, pair)
         if later.status == earlier.status == "active" and counts[pairs[pair]] < _MOST_CONFLICTS_PER_NODE:
             counts[pairs[pair]] += 1
-            if Edge(earlier.id, "contradicts", later.id) not in draft.edges_from(earlier.id):
+            if not draft.has(Edge(earlier.id, "contradicts", later.id)):
                 draft.link(Edge(later.id, "contradicts", earlier.id))
-            yield {"kind": "CONTRADICTS", "node_id": later.id, "other_id": earlier.id}
 
 
 def _as_said(node: Node) -> tuple[datetime, int]:
@@ -123,13 +124,11 @@ def _replace_if_explicit(draft: Draft, new: Node, old: Node, known: Neighbours) 
     revisions.supersede(draft, new.id, old.id, by_time=True)
 
 
-def _met_before(draft: Draft, earlier_ids: set[int]) -> set[tuple[int, int]]:
+def _met_before(connection: Connection, earlier_ids: set[int]) -> set[tuple[int, int]]:
     """Pairs that have come up already. Saying something again must not overrule what a person decided."""
-    undone = select(past_edges.c.source_id, past_edges.c.target_id).where(
-        past_edges.c.project_id == draft.project_id, among(past_edges.c.target_id, earlier_ids)
-    )
+    undone = select(past_edges.c.source_id, past_edges.c.target_id).where(among(past_edges.c.target_id, earlier_ids))
     stored = select(conflicts.c.node_id, conflicts.c.other_id).where(among(conflicts.c.other_id, earlier_ids))
-    return {(later, earlier) for later, earlier in draft.connection.execute(undone.union_all(stored))}
+    return {(later, earlier) for later, earlier in connection.execute(undone.union_all(stored))}
 
 
 def _with_work(

@@ -1,7 +1,8 @@
 """A model's answer: its schema, and how much of it the transcript bears out."""
 
 import re
-from typing import Any, Literal, get_args
+from collections.abc import Iterable, Mapping
+from typing import Any, get_args
 
 import msgspec
 from msgspec import Struct
@@ -9,7 +10,7 @@ from msgspec import Struct
 from reverie.errors import ReverieError
 from reverie.record.masking import mask_text
 from reverie.rem.llm.prompt import Piece
-from reverie.rem.proposals import HEDGED, PLAIN, Proposal
+from reverie.rem.proposals import HEDGED, LONGEST_PROPOSAL, PLAIN, Proposal, ProposedNode, ProposedType
 from reverie.rem.rules.pasted import typed_part
 from reverie.rem.rules.turns import Message
 from reverie.rem.rules.wording import INSTRUCTION, names, share, topic
@@ -17,8 +18,6 @@ from reverie.rem.rules.wording import INSTRUCTION, names, share, topic
 FORMAT = """\
 Answer with JSON only: {"nodes": [{"type", "text", "citations", "hedged"}]}. `citations` holds the `n` of one to three \
 messages that say it, the main source first, and not only ones marked `already_read`. `hedged` is true for a guess."""
-
-NodeType = Literal["Decision", "Alternative", "Preference", "Constraint", "Requirement", "Bug", "Learning", "Fact"]
 
 
 def _object(**properties: Any) -> dict[str, Any]:
@@ -30,7 +29,7 @@ SCHEMA = _object(
     nodes={
         "type": "array",
         "items": _object(
-            type={"type": "string", "enum": [*get_args(NodeType)]},
+            type={"type": "string", "enum": [*get_args(ProposedType)]},
             text={"type": "string"},
             citations={"type": "array", "items": {"type": "integer"}},
             hedged={"type": "boolean"},
@@ -38,16 +37,12 @@ SCHEMA = _object(
     }
 )
 
-_LONGEST_TEXT = 1_000
 _RELATED, _IN_OWN_WORDS = 0.25, 0.6  # Shares of a node's words that a message must hold.
 _FENCE = re.compile(r"^```(?:json)?|```$")
 
 
-class _Node(Struct):
-    type: NodeType
-    text: str
-    citations: list[int]
-    hedged: bool = False
+class _Node(ProposedNode):
+    text: str  # One that is too long is dropped, and does not spoil an answer that has been paid for.
 
 
 class _Answer(Struct):
@@ -61,16 +56,21 @@ def proposals_in(answer: str, piece: Piece) -> list[Proposal]:
         # The decoder's message may quote the answer, and failures are kept for good.
         reason = "The model's answer does not fit the schema. Raise `llm.max_output_tokens`, or name another model."
         raise ReverieError("llm_invalid_output", reason) from None
-    return [proposal for node in nodes if (proposal := _borne_out(node, piece))]
+    return borne_out(nodes, piece.messages)
 
 
-def _borne_out(node: _Node, piece: Piece) -> Proposal | None:
+def borne_out(nodes: Iterable[ProposedNode], messages: Mapping[int, Message]) -> list[Proposal]:
+    """The nodes whose wording a message that they cite shares. `messages` are by sequence number."""
+    return [proposal for node in nodes if (proposal := _proposal(node, messages))]
+
+
+def _proposal(node: ProposedNode, messages: Mapping[int, Message]) -> Proposal | None:
     text = mask_text(" ".join(node.text.replace("\0", "").split()))
     words = topic(text)
-    cited = [piece.messages[sequence] for sequence in dict.fromkeys(node.citations) if sequence in piece.messages]
+    cited = [messages[sequence] for sequence in dict.fromkeys(node.citations) if sequence in messages]
     related = [message for message in cited if share(words, topic(message.text)) >= _RELATED]
     source = next((message for message in related if _can_be_source(message, text)), None)
-    if source is None or len(text) > _LONGEST_TEXT:
+    if source is None or len(text) > LONGEST_PROPOSAL:
         return None
     others = [message.sequence for message in related if message is not source]
     confidence = HEDGED if node.hedged else PLAIN

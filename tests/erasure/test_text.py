@@ -249,7 +249,7 @@ def test_history_is_masked_again_when_the_patterns_improve(memory, tmp_path, mon
     lines = [{"project": "shop", "session": "chat", "text": f"Use {secret} today"}]
     with monkeypatch.context() as older:
         for name in ("_SECRET", "_SUSPECT"):
-            older.setattr(masking, name, masking._compiled("(no such secret)"))
+            older.setattr(masking, name, masking.compiled("(no such secret)"))
         Codex().user(f"Try {secret}").write(tmp_path / "old/codex.jsonl")
         write_lines(tmp_path / "old/chat.jsonl", lines)
         memory.import_history(tmp_path / "old")

@@ -135,3 +135,24 @@ def test_sessions_are_listed_by_real_activity_and_paged(memory, tmp_path):
     assert (second.sessions[0].created_at, second.sessions[0].updated_at) == (START, START + timedelta(seconds=1))
     page = memory.show_session("a", limit=1)
     assert [event.text for event in memory.show_session("a", cursor=page.next).events] == ["Hi."]
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("pelican\n" * 20, " ".join(["pelican"] * 12)),
+        ("a" * 60 + " " + "b" * 39 + " c", None),
+        ("鵜" * 200, "鵜" * 100),
+    ],
+)
+def test_a_title_ends_with_a_whole_word(local_memory, tmp_path, text, title):
+    local_memory.add_messages([{"session": "said", "text": text}])
+    local_memory.import_history([Claude().user("Hi.").line("ai-title", aiTitle=text).write(tmp_path / "s1.jsonl")])
+    assert [session.title for session in local_memory.list_sessions().sessions] == [title or text[:100]] * 2
+
+
+def test_erased_words_may_be_appended_again(local_memory):
+    message = {"session": "s", "text": "Pelicans.", "at": "2026-03-01T09:00:00Z"}
+    local_memory.add_messages([message, message | {"id": "a" * 64}])
+    local_memory.erase(session="s")
+    assert local_memory.add_messages([message, message | {"id": "a" * 64}]).messages == 1

@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reverie.record.masking import mask_record, mask_text
+from reverie.record.screening import suspects_among
+from reverie.sources.records import storable
 from tests.support.inspection import every_byte, texts
 from tests.support.transcripts import Claude
 
@@ -111,6 +113,16 @@ def test_masking_keeps_json_valid_and_is_stable(pieces):
     masked = mask_record(json.dumps({"text": "".join(pieces), "n": 1}).encode())
     assert json.loads(masked)["n"] == 1
     assert mask_record(masked) == masked
+
+
+RISKY = ["", "\0", "\ud83d", "<private>", "x</private>", *("".join(parts) for _, *parts in SECRETS), *HARMLESS]
+
+
+@given(st.lists(st.sampled_from(RISKY)), st.booleans())
+def test_screening_many_records_misses_none_that_would_change(pieces, quoted):
+    records = [json.dumps(piece).encode()[slice(None) if quoted else slice(1, -1)] for piece in pieces]
+    changing = {place for place, record in enumerate(records) if storable(mask_record(record)) != record}
+    assert changing <= suspects_among(records) <= {place for place, piece in enumerate(pieces) if piece}
 
 
 def test_planted_secrets_reach_no_byte_of_the_store(memory, tmp_path):

@@ -8,14 +8,18 @@ MANUAL = Path(__file__).parents[2] / "docs/importing.md"
 FAULTY = """
 from reverie.sources.source import Parser, Source
 
+class FaultyParser(Parser):
+    def parse(self, record):
+        raise IndexError("oops")
+
 class Faulty(Source):
-    name, parser_type = "faulty", Parser
+    name, parser_type = "faulty", FaultyParser
 
     def recognises(self, file):
         return file.first_records[0]["faulty"]
 
     def parser(self, file):
-        raise KeyError("oops")
+        return {"a.json": FaultyParser()}[file.name]
 """
 
 
@@ -27,10 +31,15 @@ def test_the_manuals_source_works_beside_broken_ones(local_memory, tmp_path):
         "diary-1.dist-info/METADATA": "Name: diary\nVersion: 1",
         "diary-1.dist-info/entry_points.txt": points,
     }
-    history = {"a.json": {"faulty": True}, "b.json": {"day": "2026-03-01", "note": "Kelp."}}
+    history = {
+        "a.json": {"faulty": True},
+        "a2.json": {"faulty": True},
+        "b.json": {"day": "2026-03-01", "note": "Kelp."},
+    }
     imported = cli_json(
         local_memory, "import", write_files(tmp_path / "history", history), cwd=write_files(tmp_path / "site", site)
     )
-    gone, faulty = (problem["reason"] for problem in imported["problems"])
-    assert "`gone` cannot be loaded" in gone and "`faulty` failed: KeyError" in faulty
+    gone, unparsed, unopened = (problem["reason"] for problem in imported["problems"])
+    assert "`gone` cannot be loaded" in gone
+    assert "`faulty` failed: IndexError" in unparsed and "`faulty` failed: KeyError" in unopened
     assert spoken(local_memory) == ["Kelp."]

@@ -16,8 +16,8 @@ from reverie.moments import to_micros
 from reverie.record.erased_lines import refuse_lines
 from reverie.record.events import EventRow
 from reverie.record.imports import UNDONE
-from reverie.record.landing import holders_of
 from reverie.record.removal import BLANK_LINE, retire_sessions
+from reverie.record.seen import holders_of
 from reverie.record.skeletons import RETIRED, removed_keys, session_events
 from reverie.store import among
 from reverie.store.schema.export import metric_outbox

@@ -15,9 +15,9 @@ from reverie.erasure.redactions import Redaction, Secrets
 from reverie.erasure.tables import redact_project_names, redact_tables
 from reverie.record.erased_lines import refuse_lines
 from reverie.record.events import EventRow
-from reverie.record.landing import holders_of
 from reverie.record.recency import MAINTENANCE_ACTOR
 from reverie.record.removal import BLANK_LINE
+from reverie.record.seen import holders_of
 from reverie.record.skeletons import removed_keys, rewrite_skeletons
 from reverie.store.schema.record import sessions
 

@@ -49,6 +49,9 @@ def token_terms(token: re.Match[str], *, asking: bool = False) -> Iterator[str]:
         yield from (text[start : start + 2] for start in range(len(text) - 1))
         return
     text = text[:_LONGEST_TOKEN]
+    if text.isalpha() and text[1:].islower():  # Most tokens are one word of one part.
+        yield stem(text)
+        return
     words = _WORD_BREAK.split(text)
     for word in words:
         parts = [part for part in _PART_BREAK.split(word) if part]
@@ -77,7 +80,11 @@ class _PackedTerms(dict[str, bytes]):
     """The term keys of each run between spaces. Most runs recur, so most text is analysed by look-ups alone."""
 
     def __missing__(self, run: str) -> bytes:
-        packed = b"".join([_packed_key(term) for token in tokens(run) for term in token_terms(token)])
+        found = list(tokens(run))
+        if len(found) == 1 and found[0].group() == run:
+            packed = b"".join(map(_packed_key, token_terms(found[0])))
+        else:  # A token is a run too, and recurs more often than the punctuation around it.
+            packed = b"".join([self[token.group()] for token in found])
         if len(run) <= _LONGEST_TOKEN:
             if len(self) >= _CACHED_WORDS:
                 self.clear()
@@ -88,6 +95,10 @@ class _PackedTerms(dict[str, bytes]):
 packed_terms = _PackedTerms().__getitem__
 
 
+def packed_text(text: str) -> bytes:
+    return b"".join(map(packed_terms, text.split()))
+
+
 def term_keys(text: str) -> NDArray[np.int64]:
     """The keys of a text's terms, in order."""
-    return np.frombuffer(b"".join(map(packed_terms, text.split())), "<i8")
+    return np.frombuffer(packed_text(text), "<i8")

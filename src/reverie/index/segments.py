@@ -13,7 +13,7 @@ import zstandard
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
-from reverie.index.analyzer import term_keys
+from reverie.index.analyzer import packed_text, term_keys
 from reverie.index.documents import COLUMNS, QUESTION_AT_END, TIME_WORDS, Document, Trait
 from reverie.store import insert_rows
 from reverie.store.schema.index import pages, segments
@@ -54,7 +54,7 @@ def page_number(term: Any, page_bits: int) -> Any:
 
 
 def build(documents: Sequence[Document]) -> Segment:
-    analysed = [term_keys(document.text) for document in documents]
+    analysed = [packed_text(document.text) for document in documents]
     columns = np.array(
         [
             (
@@ -62,7 +62,7 @@ def build(documents: Sequence[Document]) -> Segment:
                 document.at,
                 _speaker_key(document.speaker),
                 zlib.crc32(document.stream.encode()) if document.stream else 0,
-                len(terms),
+                len(terms) // 8,
                 document.role,
                 Trait.ASKS.value if QUESTION_AT_END.search(document.text[-60:]) else 0,
             )
@@ -70,7 +70,7 @@ def build(documents: Sequence[Document]) -> Segment:
         ],
         COLUMNS,
     )
-    terms = np.concatenate(analysed)
+    terms = np.frombuffer(b"".join(analysed), "<i8")
     order = terms.argsort(kind="stable")
     terms, positions = terms[order], np.repeat(np.arange(len(documents), dtype=np.uint32), columns["length"])[order]
     firsts = np.flatnonzero(_changes(terms) | _changes(positions))

@@ -1,7 +1,6 @@
 """Bringing history in."""
 
 import os
-import secrets
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -14,13 +13,14 @@ from reverie.errors import ReverieError
 from reverie.operations.arguments import ProjectName, When
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
-from reverie.record.importer import Importer, Problem, understand
+from reverie.record.arrivals import understand
+from reverie.record.importer import Importer, Problem
 from reverie.record.intake import PreviewIntake, StoreIntake
 from reverie.record.landing import Added
+from reverie.record.open_spans import OpenSpans
 from reverie.record.projects import checked_name
 from reverie.record.restoring import restore
 from reverie.record.routing import Router
-from reverie.sources.files import LONGEST_RECORD
 from reverie.sources.messages import MessagesParser
 from reverie.sources.records import Skipped
 from reverie.sources.registry import all_sources
@@ -86,19 +86,21 @@ class ImportOperations(Context):
     def add_messages(self, messages: Sequence[Message], *, project: ProjectName = None) -> Imported:
         """Append messages to their sessions. One sent again under its `id` is not added twice."""
         router = Router(self.config.importing, chosen=None, fallback=project or self.default_target())
-        parser, arrivals, problems = MessagesParser(), [], []
+        parser, spans, arrivals, problems = MessagesParser(), OpenSpans(), [], []
         for number, message in enumerate(messages, start=1):
             record = msgspec.json.encode(message | {"at": _written(message.get("at") or self.now())})
-            arrival = understand(parser, record) if len(record) < LONGEST_RECORD else Skipped("it is too large")
+            arrival = understand(parser, record)
             if isinstance(arrival, Skipped):
                 raise ReverieError("invalid_argument", f"Nothing was added. Message {number}: {arrival.reason}")
             if refusal := router.refusal(self.store, arrival.entry.conversation):
                 problems.append(Problem("messages", number, refusal))
                 continue
             if arrival.entry.message_id is None:
-                arrival.entry.key = secrets.token_hex()
+                arrival.mark_appended()
             if not message.get("at"):
                 arrival.entry.at = None  # Landing dates it, since only that knows how far its session has got.
+            if problem := spans.follow(record, arrival, number):
+                problems.append(Problem("messages", number, problem))
             arrivals.append(arrival)
         intake = StoreIntake(self.store, router, self.now, self.writable)
         intake.take(arrivals)

@@ -15,16 +15,19 @@ def check_entry(entry: Entry) -> None:
     _check_conversation(entry.conversation)
     if entry.at and (entry.at.tzinfo is None or entry.at.year not in _YEARS):
         raise ValueError(f"the time {entry.at.isoformat()} is out of range or has no zone")
-    _check("id", entry.message_id)
-    _check("turn's id", entry.run_id)
-    if spent := entry.usage:
-        _check("model", spent.model)
+    spent = entry.usage
+    names = f"{entry.message_id}{entry.run_id}{spent and spent.model}"
+    if len(names) > LONGEST_ID or "\0" in names:  # One look clears nearly all.
+        _check("id", entry.message_id)
+        _check("turn's id", entry.run_id)
+        _check("model", spent.model if spent else None)
+    if spent:
         counts = (spent.input_tokens, spent.output_tokens, spent.cache_read_tokens, spent.cache_write_tokens)
         if min(*counts, spent.cache_write_1h_tokens) < 0 or sum(counts) > _MOST_TOKENS:
             raise ValueError(f"one response cannot use fewer than 0 or more than {_MOST_TOKENS:,} tokens")
     for event in entry.events:
         names = f"{event.actor}{event.speaker}{event.tool}{event.call_id}"
-        if len(names) > LONGEST_ID or "\0" in names:  # One look clears nearly every event.
+        if len(names) > LONGEST_ID or "\0" in names:
             _check("role", event.actor)
             _check("speaker", event.speaker)
             _check("tool's name", event.tool)

@@ -1,33 +1,33 @@
 """Reading files into the record: only what is new, a bounded batch at a time."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from sqlalchemy import select
 
-from reverie.errors import ReverieError
 from reverie.hashing import key_of
-from reverie.record.fitness import check_entry
+from reverie.record.arrivals import Arrival, understand
 from reverie.record.intake import Intake
-from reverie.record.landing import Arrival
 from reverie.record.masking import mask_record, mask_text
+from reverie.record.open_spans import UNCLOSED, OpenSpans
+from reverie.record.reading import Fault, Stretch, read_files
 from reverie.record.routing import Router, masked_conversation
-from reverie.sources.entries import Conversation
-from reverie.sources.files import LONGEST_RECORD, READ_ERRORS, InputFile, find_files, reason_of
-from reverie.sources.records import Records, Skipped, skipped_for, storable
-from reverie.sources.registry import all_sources, failure_of, source_of
-from reverie.sources.source import NoHistoryError, Parser, Source
+from reverie.sources.entries import Conversation, Entry
+from reverie.sources.files import InputFile, find_files
+from reverie.sources.records import Skipped
+from reverie.sources.registry import all_sources, failure_of
+from reverie.sources.source import Source
 from reverie.store import Store, among
 from reverie.store.schema.record import cursors
 
 _BATCH_BYTES = 12 << 20
 _TEXT_WEIGHT = 4  # Indexing a text takes several times the memory that keeping a record does.
 _BATCH_RECORDS = 20_000
+_MOST_BATCHES_IN_SPAN = 3  # A batch grows while a `<private>` span is open, but not without end.
 _MOST_PROBLEMS = 10_000
 _LONGEST_REASON = 500
 _UNFINISHED = 0
@@ -47,7 +47,10 @@ class Importer:
         self._intake = intake
         self._progress = progress
         self._sources: Sequence[Source] = ()
-        self._admitted: dict[Conversation, Conversation | Skipped] = {}
+        self._admitted: dict[Conversation, tuple[Conversation, str | None]] = {}
+        self._spans = OpenSpans()
+        self._refusals: set[str] = set()  # Of the file that is being read.
+        self._given_up: InputFile | None = None
         self._arrivals: list[Arrival] = []
         self._positions: dict[int, dict[str, Any]] = {}
         self._batch_bytes = self._read_bytes = self._total_bytes = 0
@@ -57,17 +60,19 @@ class Importer:
 
     def run(self, paths: Sequence[Path]) -> None:
         self._sources = all_sources(self._report)
-        with ExitStack() as archives:
-            found = {key_of(file.path): file for file in self._gather(find_files(paths, archives, self._report))}
+        with ExitStack() as stack:
+            found = {key_of(file.path): file for file in self._gather(find_files(paths, stack, self._report))}
             self.files = len(found)
             changed = self._changed(found)
             self._total_bytes = sum(found[key].size for key in changed)
-            for key, saved in changed.items():
-                file = found.pop(key)  # Let go of what recognising it cached.
-                finished_at = self._read_bytes + file.size
-                for _ in self._full_batches(file, saved):
-                    self._flush()
-                self._read_bytes = finished_at
+            files = ((found.pop(key), saved) for key, saved in changed.items())  # Let go of each once it is read.
+            pieces = stack.enter_context(closing(read_files(files, self._sources, _BATCH_RECORDS // 10)))
+            for piece in pieces:
+                if isinstance(piece, Fault):
+                    self._report(piece.file.path, piece.reason)
+                elif piece.file is not self._given_up:
+                    self._take(piece)
+            self._read_bytes = self._total_bytes
             self._flush()
 
     def _gather(self, found: Iterable[InputFile]) -> list[InputFile]:
@@ -100,97 +105,94 @@ class Importer:
             )
             return dict.fromkeys(changed) | dict(saved.all())
 
-    def _full_batches(self, file: InputFile, saved: bytes | None) -> Iterator[None]:
-        """Read a file, pausing at each full batch. A fault in reading costs that file; one in storing is not caught."""
-        source = None
-        try:
-            source = source_of(file, self._sources)
-            yield from self._read(file, source, saved)
-        except READ_ERRORS as error:
-            self._report(file.path, reason_of(error))
-        except NoHistoryError as error:
-            if not any(map(Path(file.path).is_relative_to, self._usual_paths)):
-                self._report(file.path, str(error))
-        except (ValueError, RecursionError) as error:
-            self._report(file.path, skipped_for(error).reason)
-        except ReverieError:
-            raise
-        except Exception as error:
-            if source is None:
-                raise
-            self._report(file.path, failure_of(source, error))
-
-    @cached_property
-    def _usual_paths(self) -> list[Path]:
-        return [path.resolve() for source in self._sources for path in source.usual_paths()]
-
-    def _read(self, file: InputFile, source: Source, saved: bytes | None) -> Iterator[None]:
-        name, position, state = msgspec.msgpack.decode(saved) if saved else (None, None, b"")
-        records = source.records(file, position if name == source.name else None)
-        parser = msgspec.json.decode(state, type=source.parser_type) if records.resumed else source.parser(file)
-        file.forget_sniffing()
-        refusals = set()
-        for record in records:
-            arrival = record if isinstance(record, Skipped) else understand(parser, record)
+    def _take(self, stretch: Stretch) -> None:
+        path = stretch.file.path
+        for place, (line, record) in enumerate(stretch.records):
+            if isinstance(record, Skipped):
+                self._report(path, record.reason, line)
+                continue
+            try:
+                arrival = understand(stretch.parser, record, is_plain=place not in stretch.suspects)
+            except Exception as error:  # noqa: BLE001
+                self._give_up(stretch, error)
+                return
             if isinstance(arrival, Skipped):
-                self._report(file.path, arrival.reason, records.line)
-                continue
-            admitted = self._admit(arrival.entry.conversation)
-            if isinstance(admitted, Skipped):
-                refusals.add(admitted.reason)
-                continue
-            arrival.entry.conversation = admitted
-            if arrival.entry.problem:
-                self._report(file.path, arrival.entry.problem, records.line)
-            self._arrivals.append(arrival)
-            indexed = sum(len(event.text or "") for event in arrival.entry.events)
-            self._batch_bytes += len(arrival.record) + _TEXT_WEIGHT * indexed
-            self._read_bytes += len(arrival.record)
-            if self._batch_bytes >= _BATCH_BYTES or len(self._arrivals) >= _BATCH_RECORDS:
-                self._mark(file, _UNFINISHED, source.name, records, parser)
-                yield
-        for reason in sorted(refusals):
-            self._report(file.path, reason)
-        self._mark(file, _UNFINISHED if records.waiting else key_of(file.stamp), source.name, records, parser)
+                self._report(path, arrival.reason, line)
+            elif self._admit(arrival.entry):
+                self._add(arrival)
+                if arrival.entry.problem:
+                    self._report(path, arrival.entry.problem, line)
+                may_matter = self._spans.by_session or place in stretch.suspects
+                if may_matter and (problem := self._spans.follow(record, arrival, line)):
+                    self._report(path, problem, line)
+        self._read_bytes += stretch.size
+        if stretch.is_last:
+            self._finish(stretch)
+        fullness = max(self._batch_bytes / _BATCH_BYTES, len(self._arrivals) / _BATCH_RECORDS)
+        if fullness >= (_MOST_BATCHES_IN_SPAN if self._spans.by_session else 1):
+            if not stretch.is_last:
+                self._mark(stretch, _UNFINISHED)
+            self._flush()
 
-    def _admit(self, conversation: Conversation) -> Conversation | Skipped:
+    def _add(self, arrival: Arrival) -> None:
+        self._arrivals.append(arrival)
+        self._batch_bytes += len(arrival.record)
+        for event in arrival.entry.events:
+            self._batch_bytes += _TEXT_WEIGHT * len(event.text or "")
+
+    def _finish(self, last: Stretch) -> None:
+        for reason in sorted(self._refusals):
+            self._report(last.file.path, reason)
+        if undecided := self._spans.may_yet_close():
+            # The file keeps its earlier position, so that the next import sees the spans open again.
+            waiting = {id(arrival) for nest in undecided for arrival in nest.records}
+            self._arrivals = [arrival for arrival in self._arrivals if id(arrival) not in waiting]
+            for nest in undecided:
+                self._report(last.file.path, UNCLOSED, nest.line)
+        else:
+            self._mark(last, _UNFINISHED if last.is_waiting else key_of(last.file.stamp))
+        self._spans, self._refusals = OpenSpans(), set()
+
+    def _give_up(self, stretch: Stretch, error: Exception) -> None:
+        """A source that fails costs the rest of that file, which the next import tries again."""
+        self._report(stretch.file.path, failure_of(stretch.source, error))
+        self._given_up, stretch.position = stretch.file, None
+        self._finish(stretch)
+
+    def _admit(self, entry: Entry) -> bool:
+        """Mask the entry's conversation, and say whether it may come in."""
+        conversation = entry.conversation
         if conversation not in self._admitted:
             masked = masked_conversation(conversation)
-            refusal = self._router.refusal(self._store, masked)
-            self._admitted[conversation] = Skipped(refusal) if refusal else masked
-        return self._admitted[conversation]
+            self._admitted[conversation] = masked, self._router.refusal(self._store, masked)
+        entry.conversation, refusal = self._admitted[conversation]
+        if refusal:
+            self._refusals.add(refusal)
+        return not refusal
 
-    def _mark(self, file: InputFile, stamp: int, source: str, records: Records, parser: Parser) -> None:
-        key = key_of(file.path)
-        position = msgspec.msgpack.encode((source, records.position(), mask_record(msgspec.json.encode(parser))))
+    def _mark(self, stretch: Stretch, stamp: int) -> None:
+        if stretch.position is None:
+            return
+        try:
+            state = mask_record(msgspec.json.encode(stretch.parser))
+        except (TypeError, ValueError) as error:
+            self._report(stretch.file.path, failure_of(stretch.source, error))
+            return
+        key = key_of(stretch.file.path)
+        position = msgspec.msgpack.encode((stretch.source.name, stretch.position, state))
         self._positions[key] = {"file": key, "stamp": stamp, "scope": self._router.scope, "position": position}
 
     def _flush(self) -> None:
         if self._arrivals or self._positions:
             self._intake.take(self._arrivals, list(self._positions.values()))
             self._arrivals, self._positions, self._batch_bytes = [], {}, 0
-            self._admitted.clear()
+            self._admitted, self._spans = {}, OpenSpans()
             self._progress(min(self._read_bytes, self._total_bytes), self._total_bytes)
 
     def _report(self, path: str, reason: str, line: int | None = None) -> None:
         self.problem_count += 1
         if len(self.problems) < _MOST_PROBLEMS:
             self.problems.append(Problem(_printable(path), line, _printable(reason)[:_LONGEST_REASON]))
-
-
-def understand(parser: Parser, record: bytes) -> Arrival | Skipped:
-    """Mask a record, then parse it: nothing that a parser returns has seen a secret."""
-    if len(record) > LONGEST_RECORD or b"\n" in record:
-        return Skipped(f"a record must be one line of at most {LONGEST_RECORD >> 20} MiB")
-    masked = mask_record(record)
-    try:
-        if not masked.isascii():
-            masked.decode()
-        entry = parser.parse(storable(masked))
-        check_entry(entry)
-    except (ValueError, RecursionError) as error:
-        return skipped_for(error)
-    return Arrival(masked, entry)
 
 
 def _printable(text: str) -> str:

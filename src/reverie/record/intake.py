@@ -10,10 +10,12 @@ from sqlalchemy import Connection, select
 
 from reverie.hashing import key_of
 from reverie.moments import Clock
+from reverie.record.arrivals import Arrival, without_erased
 from reverie.record.erased_lines import any_refused
-from reverie.record.landing import Added, Arrival, holders_of, land, stream_key, without_erased
+from reverie.record.landing import Added, land
 from reverie.record.projects import Project, find_project, free_name
 from reverie.record.routing import Router, Target
+from reverie.record.seen import holders_of, stream_key
 from reverie.record.skeletons import removed_keys
 from reverie.sources.entries import Conversation
 from reverie.store import Store, upsert
@@ -142,7 +144,8 @@ class PreviewIntake:
             holders[key] |= stored
         for key in removed_keys(connection, session_id):
             holders[key].add(session_id)
-        for (_, entry), (key, origin) in zip(batch, keys, strict=True):
+        for arrival, (key, origin) in zip(batch, keys, strict=True):
+            entry = arrival.entry
             if session_id not in holders[key]:
                 added.records += 1
                 if not (entry.origin and holders[origin]):

@@ -6,6 +6,8 @@ Masking alters what may become the only copy, so each pattern asks for positive 
 import base64
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import re2
@@ -77,31 +79,30 @@ _OPAQUE_FIELDS = frozenset({b"signature", b"encrypted_content", b"thoughtSignatu
 _BASE64 = re.compile(rb'"[A-Za-z0-9+/=]{256,}"')
 
 
-def _compiled(pattern: str) -> Any:
+def compiled(pattern: str) -> Any:
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1  # Match bytes, valid or not.
     options.max_mem = 64 << 20
     return re2.compile(pattern.encode(), options)
 
 
-_SECRET = _compiled("|".join(f"(?:{pattern})" for _, pattern in _RULES))
+_SECRET = compiled("|".join(f"(?:{pattern})" for _, pattern in _RULES))
 # One pass over the encoded record, in which escapes hide boundaries. Nearly every record ends here.
-_SUSPECT = _compiled(
-    "|".join(
-        [
-            ENCODED_TAG,
-            _BASIC,
-            rf"""{_BEFORE_PASSWORD}[^\s]{{8}}""",
-            _KEY_BEGINS,
-            *_TOKENS.values(),
-            r"hooks\.slack\.com",
-            r""":\\?/\\?/[^\s/:@"'\\]{0,64}:[^\s/@"']{3,}@""",
-            r"(?i:bearer|authorization: token) [\w.~+/\\-]{20}",
-            rf"(?:{_KEY_NAME}){_ASSIGNED}(?:{_QUOTE})?[\w+/.~\\-]{{16}}",
-            rf"""{_PASSWORD_NAME}{_ASSIGNED}(?:{_QUOTE})?[^\s"']{{8}}""",
-        ]
-    )
+SUSPECT = "|".join(
+    [
+        ENCODED_TAG,
+        _BASIC,
+        rf"""{_BEFORE_PASSWORD}[^\s]{{8}}""",
+        _KEY_BEGINS,
+        *_TOKENS.values(),
+        r"hooks\.slack\.com",
+        r""":\\?/\\?/[^\s/:@"'\\]{0,64}:[^\s/@"']{3,}@""",
+        r"(?i:bearer|authorization: token) [\w.~+/\\-]{20}",
+        rf"(?:{_KEY_NAME}){_ASSIGNED}(?:{_QUOTE})?[\w+/.~\\-]{{16}}",
+        rf"""{_PASSWORD_NAME}{_ASSIGNED}(?:{_QUOTE})?[^\s"']{{8}}""",
+    ]
 )
+_SUSPECT = compiled(SUSPECT)
 
 
 def may_hold_secret(content: bytes) -> bool:
@@ -141,6 +142,14 @@ def mask_record(record: bytes) -> bytes:
         return _masked_literal(owner, literal) + colon
 
     return _JSON_STRING.sub(masked_string, record)
+
+
+def strings_of(record: bytes) -> Iterator[bytes]:
+    """The strings of a JSON record, in order and unescaped."""
+    for match in _JSON_STRING.finditer(record):
+        if not match[1]:
+            with suppress(ValueError):  # Masking may have hidden a fault along with a secret.
+                yield json.loads(match[0]).encode(errors="surrogatepass")
 
 
 def _masked_literal(field: bytes, literal: bytes) -> bytes:

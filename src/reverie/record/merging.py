@@ -21,11 +21,10 @@ def merge_record(connection: Connection, source: Project, target: Project) -> in
         select(sessions.c.id, sessions.c.external_id).where(sessions.c.project_id == source.id)
     ).all()
     taken = set(connection.scalars(select(sessions.c.external_id).where(sessions.c.project_id == target.id)))
+    used = taken | {name for _, name in moving}
     for session_id, name in moving:
         if name in taken:  # Both are kept: equal ids need not mean equal content.
-            free = next(
-                free for number in count(2) if (free := f"{name}~{number}") not in taken | {row[1] for row in moving}
-            )
+            free = next(free for number in count(2) if (free := f"{name}~{number}") not in used)
             connection.execute(update(sessions).where(sessions.c.id == session_id).values(external_id=free))
     known = exists().where(seen.c.project_id == target.id, seen.c.key == events.c.origin)
     connection.execute(update(events).where(events.c.project_id == source.id, known).values(repeated=True))

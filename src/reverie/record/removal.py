@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 from reverie.index.writing import add_documents, remove_documents
 from reverie.record.chunks import unpack_keys
 from reverie.record.events import stored_documents
-from reverie.record.landing import holders_of
+from reverie.record.seen import holders_of
 from reverie.record.skeletons import METADATA_ONLY, RETIRED, event_pages, write_skeleton
 from reverie.store import among, upsert
 from reverie.store.compaction import request_compaction

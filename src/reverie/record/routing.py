@@ -11,14 +11,12 @@ from reverie.config.sections import ImportSettings
 from reverie.hashing import key_of
 from reverie.record.masking import mask_record, mask_text
 from reverie.record.places import Place, place_of
-from reverie.record.projects import LONGEST_NAME, Project, find_project
+from reverie.record.projects import Project, find_project
 from reverie.sources.entries import Conversation
 from reverie.store import Store
 from reverie.store.schema.record import projects, sessions
 
 Target = str | Place
-
-_LONGEST_SESSION_ID = 500
 
 
 class Router:
@@ -62,8 +60,6 @@ class Router:
 
     def refusal(self, store: Store, conversation: Conversation) -> str | None:
         """Why the conversation may not come in, if it may not."""
-        if len(conversation.project or "") > LONGEST_NAME or len(conversation.session) > _LONGEST_SESSION_ID:
-            return f"a project's name may have {LONGEST_NAME} characters, and a session's {_LONGEST_SESSION_ID}"
         if not self._patterns and not self._settings.exclude_projects:
             return None
         with store.read() as connection:

@@ -17,9 +17,9 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, ins
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.index.writing import remove_documents
+from reverie.record.arrivals import Arrival, understand
 from reverie.record.chunks import pack, read_chunks
-from reverie.record.importer import understand
-from reverie.record.landing import Arrival, land
+from reverie.record.landing import land
 from reverie.record.masking import mask_text
 from reverie.sources.entries import Event
 from reverie.sources.files import LONGEST_RECORD
@@ -148,7 +148,7 @@ def _arrival(shelf: str, put: Put, now: datetime) -> Arrival:
     arrival = understand(MessagesParser(), record) if len(record) < LONGEST_RECORD else Skipped("it is too large")
     if isinstance(arrival, Skipped):
         raise ReverieError("invalid_argument", f"Nothing was stored: {arrival.reason}.")
-    arrival.entry.key = secrets.token_hex()  # The same value may be put again after its removal.
+    arrival.mark_appended()  # The same value may be put again after its removal.
     arrival.entry.events = arrival.entry.events[:1] or [Event("injected", "system", pointer="metadata/value")]
     return arrival
 

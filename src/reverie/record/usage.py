@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from sqlalchemy import BigInteger, Column, ColumnElement, Connection, case, func, literal_column, select, type_coerce
 
+from reverie.hashing import key_of
 from reverie.moments import DAY_MICROS, from_micros
 from reverie.record.prices import cost_of, tier_starts
-from reverie.store import upsert
+from reverie.sources.entries import Usage
+from reverie.store import among, insert_rows, upsert
 from reverie.store.schema.record import sessions, usage
 
 Grouping = Literal["project", "session", "model", "day"]
@@ -54,6 +56,60 @@ class Group(NamedTuple):
         spend.responses += self.responses
         spend.known_cost_usd = round(spend.known_cost_usd + (self.cost or 0), 9)
         spend.cost_usd = None if self.cost is None or spend.cost_usd is None else spend.known_cost_usd
+
+
+class _Response(Struct, gc=False):
+    """A row of `usage`, as stored."""
+
+    project_id: int
+    response: int
+    session_id: int
+    subagent: bool
+    at: int
+    model: str
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cache_write_1h_tokens: int
+
+
+class Tally:
+    """The responses in a batch of lines, merged as `record_usage` merges them. The caller holds the project's lock."""
+
+    def __init__(self, project_id: int) -> None:
+        self._project_id = project_id
+        self._responses: dict[str, _Response] = {}
+
+    def add(self, spent: Usage, session_id: int, at: int) -> None:
+        if known := self._responses.get(spent.response):
+            known.output_tokens = max(known.output_tokens, spent.output_tokens)
+            if at < known.at:
+                known.at, known.session_id, known.subagent = at, session_id, spent.subagent
+            return
+        self._responses[spent.response] = _Response(
+            self._project_id,
+            key_of(spent.response),
+            session_id,
+            spent.subagent,
+            at,
+            spent.model,
+            spent.input_tokens,
+            spent.output_tokens,
+            spent.cache_read_tokens,
+            spent.cache_write_tokens,
+            min(spent.cache_write_1h_tokens, spent.cache_write_tokens),
+        )
+
+    def write(self, connection: Connection) -> None:
+        """Nearly all responses are new, and those need no merging."""
+        new = {row.response: row for row in self._responses.values()}
+        if not new:
+            return
+        stored = select(usage.c.response).where(usage.c.project_id == self._project_id, among(usage.c.response, new))
+        again = [new.pop(response) for response in connection.scalars(stored)]
+        record_usage(connection, [structs.asdict(row) | {"at": from_micros(row.at)} for row in again])
+        insert_rows(connection, usage, _Response.__struct_fields__, list(map(structs.astuple, new.values())))
 
 
 def record_usage(connection: Connection, rows: list[dict[str, Any]]) -> None:

@@ -142,12 +142,13 @@ def _events(line: _Line, content: str | list[Block | str]) -> list[Event]:
             after.append(tool_call(block.name or "tool", block.input, block.id, f"{pointer}/input"))
         elif block.type.endswith("tool_result"):
             before.append(_result(block, f"{pointer}/content", texts))
-    text = "\n\n".join(filter(None, texts))
+    if not any(texts):
+        return before + after
     if _is_injected(line):
-        return [*before, *([Event("injected", "system", pointer="message/content")] if text else []), *after]
+        return [*before, Event("injected", "system", pointer="message/content"), *after]
     actor = "agent" if line.type == "user" and line.is_sidechain else line.type
-    spoken = [part for part in texts if not part.startswith("[Request interrupted")]
-    return [*before, *said(actor, "\n\n".join(filter(None, spoken)) or text, "message/content"), *after]
+    spoken = [text for text in texts if text and not text.startswith("[Request interrupted")] or filter(None, texts)
+    return [*before, *said(actor, "\n\n".join(spoken), "message/content"), *after]
 
 
 def _result(block: Block, pointer: str, texts: list[str]) -> Event:

@@ -70,13 +70,14 @@ def tool_call(name: str, arguments: object, call_id: str | None, pointer: str) -
     """A call, indexed by its name, command and path."""
     telling: list[object] = []
     if isinstance(arguments, dict):
-        telling = [arguments[key] for key in _TELLING_ARGUMENTS if arguments.get(key)]
+        telling = [*filter(None, map(arguments.get, _TELLING_ARGUMENTS))]
     elif isinstance(arguments, str):
         telling = [*_PATCHED_FILE.findall(arguments)] or [arguments]
-    details = "\n".join(" ".join(map(str, value)) if isinstance(value, list) else str(value) for value in telling)
-    if "reverie" in name or _OWN_COMMAND.search(details[:_SUMMARY_LENGTH]):
+    details = "\n".join([" ".join(map(str, value)) if isinstance(value, list) else str(value) for value in telling])
+    details = details[:_SUMMARY_LENGTH]
+    if "reverie" in name or ("reverie" in details and _OWN_COMMAND.search(details)):
         details = ""  # A past question would be the best match for itself.
-    return Event("tool_call", "assistant", f"{name} {details[:_SUMMARY_LENGTH]}".strip(), pointer, None, name, call_id)
+    return Event("tool_call", "assistant", f"{name} {details}".strip(), pointer, None, name, call_id)
 
 
 def tool_result(call_id: str | None, pointer: str, error: str | None = None) -> Event:

@@ -120,7 +120,7 @@ def _is_thought(part: object) -> bool:
 
 
 def _result(call: _Call) -> Event:
-    first = call.result[0] if isinstance(call.result, list) else None
+    first = call.result[0] if call.result and isinstance(call.result, list) else None
     error, output = (dig(first, "functionResponse", "response", name) for name in ("error", "output"))
     pointer = "toolResult/result"
     if error or output:

@@ -1,19 +1,20 @@
 """Cutting a file into JSON records, and going on from where an earlier import stopped."""
 
 import codecs
-import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, Protocol
 
 import msgspec
+from xxhash import xxh3_128
 
 from reverie.sources.cutting import LONGEST_RECORD, TOO_DEEP, json_values
 from reverie.sources.cutting import NumberedRecord as NumberedRecord
 from reverie.sources.cutting import Skipped as Skipped
 from reverie.sources.files import InputFile
 
-_SUSPECT_ESCAPE = re.compile(rb"\\u(?:0000|[dD][89a-fA-F])")
+SUSPECT_ESCAPE = r"\\u(?:0000|[dD][89a-fA-F])"
+_SUSPECT_ESCAPE = re.compile(SUSPECT_ESCAPE.encode())
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..|\\u0000)", re.IGNORECASE)
 
 
@@ -41,7 +42,7 @@ class JsonLines:
 
     def __init__(self, file: InputFile, position: bytes | None) -> None:
         self._file = file
-        self._offset, self._newlines, self._digest = 0, 0, hashlib.sha256()
+        self._offset, self._newlines, self._digest = 0, 0, xxh3_128()
         self.resumed = bool(position) and self._resume(*msgspec.msgpack.decode(position or b""))
         self.line = 0
 
@@ -75,7 +76,7 @@ class JsonLines:
         self._digest.update(line)
 
     def _resume(self, offset: int, newlines: int, expected: bytes) -> bool:
-        digest = hashlib.sha256()
+        digest = xxh3_128()
         with self._file.open() as stream:
             for block in _blocks(stream, offset):
                 digest.update(block)

@@ -10,8 +10,9 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import Connection, select, update
 
 from reverie.errors import ReverieError
+from reverie.record.arrivals import Arrival
 from reverie.record.fitness import check_entry
-from reverie.record.landing import Added, Arrival, land
+from reverie.record.landing import Added, land
 from reverie.record.masking import mask_record, mask_text
 from reverie.record.projects import lock_project
 from reverie.record.skeletons import RETIRED
@@ -22,13 +23,6 @@ from reverie.store.schema.record import sessions
 from reverie.team.wire import Line, Spent
 
 Part = TypeVar("Part", bound=Struct)
-
-
-class _Keyed(Arrival):
-    """An arrival whose key was worked out on the laptop, from more than the record holds."""
-
-    def key(self) -> int:
-        return int(self.entry.key or 0)
 
 
 Imports = list[tuple[str, list[Arrival]]]
@@ -52,7 +46,7 @@ def imports_of(lines: Sequence[Line]) -> Imports:
         import_id = mask_text(line.import_id)
         if not imports or imports[-1][0] != import_id:
             imports.append((import_id, []))
-        imports[-1][1].append(_Keyed(record, checked))
+        imports[-1][1].append(Arrival(record, checked, line.key))
     return imports
 
 

@@ -104,6 +104,8 @@ def test_a_file_that_cannot_grow(used, tmp_path):
         calls = [("import_history", {"paths": [bulk]}), ("backup", {"path": str(tmp_path / "copy")}), READS[0]]
         assert endings(limited, used, calls) == ["store_unavailable", "store_unavailable", "answered"]
         assert "free space" in confined(limited, used, *REVERIE, "import", bulk).stderr
+        assert "No backup was made" in confined(limited, used, *REVERIE, "backup", tmp_path / "copies/one").stderr
+        assert list((tmp_path / "copies").iterdir()) == []
     assert used.import_history([bulk]).messages == 1000
 
 

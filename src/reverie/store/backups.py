@@ -37,9 +37,13 @@ def back_up(connection: Connection, path: Path, now: datetime) -> None:
         export_store(connection, path, now)
         return
     driver: Any = connection.connection.driver_connection
-    with closing(sqlite3.connect(path)) as copy:
-        driver.backup(copy)
-        copy.execute(f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)}")
+    try:
+        with closing(sqlite3.connect(path)) as copy:
+            driver.backup(copy)
+            copy.execute(f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)}")
+    except sqlite3.OperationalError as error:  # Left to the store, it would be blamed on the store's own disk.
+        code = "disk_full" if error.sqlite_errorcode == sqlite3.SQLITE_FULL else "store_unavailable"
+        raise ReverieError(code, f"No backup was made in {path.parent}: {error}. Check its free space.") from error
 
 
 def is_restorable(store: Store, path: Path) -> bool:

@@ -1,9 +1,13 @@
+from datetime import date
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reverie import ReverieError
+from reverie.hashing import key_of
 from reverie.interfaces.cli.commands.demo import HISTORY
+from reverie.recall.query import understand
 from tests.support.inspection import texts
 
 FINDABLE = {
@@ -125,3 +129,29 @@ def test_what_the_assistant_said_is_found_when_it_is_asked_for(local_memory):
     local_memory.add_messages([{"session": "s", "role": role, "text": text} for role, text in turns])
     local_memory.build_index()
     assert local_memory.recall("Which trail did you recommend for the hike?").hits[0].actor == "assistant"
+
+
+def test_a_standing_wish_is_found_for_a_request_that_it_bears_on(local_memory):
+    local_memory.import_history([HISTORY], project="p")
+    said = [f"The hotel in {town} has rooms with a view." for town in ("Porto", "Ghent", "Turin", "Graz", "Lyon")]
+    add(local_memory, "Always give hotel prices in euros.", *said, project="p")
+    local_memory.build_index()
+    assert texts(local_memory, "Can you suggest a hotel?")[0] == "Always give hotel prices in euros."
+    assert set(texts(local_memory, "Which hotel has a view?", limit=5)) == set(said)
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["Can you give me a short summary of how the {} went across our conversations?", "Do you remember the {}?"],
+)
+def test_words_about_the_asking_are_not_searched_for(local_memory, question):
+    add(local_memory, "Give a short summary of conversations that you remember.", "The regatta was called off.")
+    assert texts(local_memory, question.format("regatta")) == ["The regatta was called off."]
+    assert texts(local_memory, "do you remember ") == ["Give a short summary of conversations that you remember."]
+
+
+def test_a_named_speaker_is_asked_about_in_the_first_person():
+    today = date(2026, 3, 1)
+    asked = understand("Where did Ana and Ana's dog meet Bo?", {key_of("ana")}, today, today)
+    assert asked.text == "Where did I and my dog meet Bo?"
+    assert understand("Ana", {key_of("ana")}, today, today).text == "Ana"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 from datetime import date
+from enum import Enum
 
 from reverie.hashing import key_of
 from reverie.index.analyzer import stem, token_terms, tokens
@@ -18,56 +19,69 @@ should so some such than that the their them then there these they this those th
 was wasn't we we're were what when where which while who whom why will with won't would you your
 """
 _STOP_WORDS = frozenset(map(stem, _COMMON_WORDS.split()))
-_ADDRESSES_ASSISTANT = re.compile(
-    r"\b(?:(?:did|had) you|you (?:said|told|gave|wrote|made|\w+ed)|your)\b", re.IGNORECASE
+# Words about the asking and about the conversation itself, which no answer would hold.
+_FRAMING = re.compile(
+    r"^(?:(?:can|could|would|will|do) you |please )+"
+    r"(?:(?:give|tell|show|remind|walk) me (?:through )?|remember |recall )?"
+    r"|\b(?:an? (?:\w+ )?(?:summary|overview|recap) of|summari[sz]e) (?=how|what|my|our)"
+    r"|\b(?:throughout|across|during|in|from|through|over) (?:all )?(?:our|my) (?:\w+ )?"
+    r"(?:conversation|chat|session|discussion|message|question)s?\b"
+    r"|(?<=\bI )(?:brought up|mention(?:ed)?|told you)\b",
+    re.IGNORECASE,
 )
-_ASKS_OVERVIEW = re.compile(
-    r"\b(?:summar|overview|overall|recap|over time|throughout|in order(?! to)|all the\b)", re.IGNORECASE
-)
-_ASKS_WHY = re.compile(r"\b(?:why|reason|rationale|cause)", re.IGNORECASE)
-_ASKS_NUMBER = re.compile(
-    r"\b(?:how (?:many|much|long|old|often)|when|(?:what|which) (?:date|time|year))\b", re.IGNORECASE
-)
-_ASKS_WHEN = re.compile(r"\b(?:when|how long|(?:what|which) (?:date|day|month|year))\b", re.IGNORECASE)
+_WORD = re.compile(r"(\w+)(['’]s\b)?")
+
+
+class Asks(Enum):
+    """What a question is after, by its wording."""
+
+    ADVICE = r"(?:can|could|should|would|suggest|recommend|prefer|how do)\b"
+    ASSISTANTS_WORDS = r"(?:(?:did|had) you|you (?:said|told|gave|wrote|made|\w+ed)|your)\b"
+    NUMBER = r"(?:how (?:many|much|long|old|often)|when|(?:what|which) (?:date|time|year))\b"
+    OVERVIEW = r"(?:summar|overview|overall|recap|over time|throughout|in order(?! to)|all the\b)"
+    REASON = r"(?:why|reason|rationale|cause)"
+    SUMMARY = r"(?:summari[sz]e|(?:summary|overview) of|recap)\b"
+    TIME = r"(?:when|how long|(?:what|which) (?:date|day|month|year))\b"
+    USERS_WISHES = r"(?:(?:did|do|have|had) I\b|I (?:said|want|like|prefer)|to me\b|rule|should|prefer)"
 
 
 @dataclass(frozen=True)
 class Query:
-    text: str
+    text: str  # The question without its framing, in the words that an answer would use.
     terms: tuple[int, ...]
     words: dict[str, int]  # Its telling words as written, each with the number of one of its terms.
     speakers: tuple[int, ...]  # The known speakers that it names.
     days: Days | None
     is_lookup: bool  # A word, name or path to find as it is, rather than a question.
-    addresses_assistant: bool
-    asks_overview: bool
-    asks_why: bool
-    asks_number: bool
-    asks_when: bool
+    asks: frozenset[Asks]
 
 
-def understand(text: str, speakers: Container[int], today: date, latest: date) -> Query:
+def understand(question: str, speakers: Container[int], today: date, latest: date) -> Query:
     """`latest` is the day of the newest document, which settles a date that has no year."""
+    text = _FRAMING.sub("", question)
+    if all(stem(token[0]) in _STOP_WORDS for token in tokens(text)):
+        text = question
     written = {token[0]: list(token_terms(token, asking=True)) for token in tokens(text)}
     words = [term for terms in written.values() for term in terms]
     keys = list(dict.fromkeys(map(key_of, [word for word in words if word not in _STOP_WORDS] or words)))
     named = tuple(key for key in keys if key in speakers)
     # In a conversation, a name is mostly said by the other person.
-    terms = [key for key in keys if key not in named][:MOST_TERMS] or keys[:MOST_TERMS]
+    topical = [key for key in keys if key not in named]
+    terms = (topical or keys)[:MOST_TERMS]
     numbers = {
         word: [terms.index(key) for key in map(key_of, parts) if key in terms] for word, parts in written.items()
     }
-    days = named_days(text, latest) or next((days for _, days in relative_days(text, today)), None)
     return Query(
-        text,
+        _in_first_person(text, named) if named and topical else text,
         tuple(terms),
         dict([(word, found[-1]) for word, found in numbers.items() if found][:MOST_TERMS]),
         named,
-        days,
-        len(text.split()) <= 2,
-        bool(_ADDRESSES_ASSISTANT.search(text)),
-        bool(_ASKS_OVERVIEW.search(text)),
-        bool(_ASKS_WHY.search(text)),
-        bool(_ASKS_NUMBER.search(text)),
-        bool(_ASKS_WHEN.search(text)),
+        named_days(question, latest) or next((days for _, days in relative_days(question, today)), None),
+        len(question.split()) <= 2,
+        frozenset(kind for kind in Asks if re.search(rf"\b{kind.value}", question, re.IGNORECASE)),
     )
+
+
+def _in_first_person(text: str, speakers: Container[int]) -> str:
+    """People call themselves "I", so that is how an answer about one of them is worded."""
+    return _WORD.sub(lambda word: ("my" if word[2] else "I") if key_of(stem(word[1])) in speakers else word[0], text)

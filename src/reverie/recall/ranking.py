@@ -16,12 +16,12 @@ from sqlalchemy import Connection
 
 from reverie.hashing import key_of
 from reverie.index.corpus import Corpus
-from reverie.index.documents import texts_of
+from reverie.index.documents import Role, texts_of
 from reverie.index.embedder import Embedder
 from reverie.recall.layout import layout_of
 from reverie.recall.matching import MeaningMatch, Positions, Scores, WordMatch, best
 from reverie.recall.query import Query
-from reverie.recall.reading import READ_CHARACTERS, similar_word_signals, text_signals
+from reverie.recall.reading import READ_CHARACTERS, similar_word_signals, text_signals, wish_signals
 from reverie.recall.signals import Signals, conversation_signals, days_after_span, meaning_signals, peer_signals
 from reverie.store import Store, among
 from reverie.store.schema.index import vectors
@@ -164,6 +164,7 @@ class Ranker:
             follows = layout_of(corpus).previous[positions, np.newaxis] == positions
             signals |= similar_word_signals(self.embedded.embedder, self.query, self.words, texts, follows)
             signals |= peer_signals(corpus, self.query, self.meaning, positions, signals, first_scores[chosen])
+        signals |= wish_signals(self.query, texts, corpus.role[positions] == Role.USER, signals)
         return ShortList(chosen, signals, [stored.get(document, "") for document in documents])
 
     def _exact_meaning(self, meaning: MeaningMatch, documents: list[int], estimates: NDArray[np.float32]) -> Signals:

@@ -12,15 +12,21 @@ from reverie.index.embedder import Embedder
 from reverie.moments import from_micros
 from reverie.recall.dates import Days, relative_days
 from reverie.recall.matching import WordMatch
-from reverie.recall.query import Query
+from reverie.recall.query import Asks, Query
 from reverie.recall.signals import Signals
 
 READ_CHARACTERS = 6000
+_WISH_CHARACTERS = 1500
 _WINDOW_TERMS = 50
 _OPENING_TERMS = 30
 _CLOSE_COSINE = 0.4
 _REASON_TERMS = np.sort(term_keys("because since reason cause issue problem bug"))
 _DIGIT = re.compile(r"\d")
+_STANDING_WISH = re.compile(
+    r"(?:^|[.!?\n] ?|please |should )(?:always|never)\b|\bi(?:'d| would)? (?:prefer|rather)|from now on|going forward"
+    r"|\bi (?:don't|do not) (?:want|like)"
+)
+_STEERING = re.compile(r"\b(?:no|don't|do not|should|rather|instead|make sure|let's|please|wonder)\b")
 _recent_terms = lru_cache(maxsize=8192)(term_keys)
 
 
@@ -41,15 +47,27 @@ def text_signals(query: Query, words: WordMatch, texts: Sequence[str], times: ND
     early = found - (lengths.cumsum() - lengths)[owners] < _OPENING_TERMS
     np.bitwise_or.at(opening, owners[early], bits[early])
     gives_reason = np.zeros(len(texts), bool)
-    if query.asks_why:
+    if Asks.REASON in query.asks:
         gives_reason[all_owners[_occurrences(all_terms, _REASON_TERMS)[0]]] = True
     return {
         "coverage_close": closest,
         "coverage_opening": words.coverage(opening),
         "gives_reason": gives_reason,
-        "gives_number": np.array([query.asks_number and bool(_DIGIT.search(text)) for text in texts]),
+        "gives_number": np.array([Asks.NUMBER in query.asks and bool(_DIGIT.search(text)) for text in texts]),
         "announces": np.array([_announces(text[-200:]) for text in texts]),
         "speaks_of_date": np.array([_speaks_of(query.days, *said) for said in zip(texts, times.tolist(), strict=True)]),
+    }
+
+
+def wish_signals(query: Query, texts: Sequence[str], from_user: NDArray[np.bool_], signals: Signals) -> Signals:
+    """A wish such as "always give prices in euros" bears on later requests that share few of its words."""
+    standing, steers = np.array([_wishes(text if own else "") for text, own in zip(texts, from_user, strict=True)]).T
+    wants_advice = Asks.ADVICE in query.asks and Asks.OVERVIEW not in query.asks
+    return {
+        "standing_wish": standing,
+        "standing_wish_for_advice": standing & wants_advice,
+        "standing_wish_on_topic": standing * signals.get("meaning", signals["coverage"]),
+        "steers_work": steers & signals["user_in_work"],
     }
 
 
@@ -74,6 +92,12 @@ def _occurrences(terms: NDArray[np.int64], wanted: NDArray[np.int64]) -> tuple[N
     numbers, found = np.nonzero(wanted[:, np.newaxis] == terms)
     order = found.argsort()
     return found[order], numbers[order]
+
+
+@lru_cache(maxsize=8192)
+def _wishes(text: str) -> tuple[bool, bool]:
+    opening = text[:_WISH_CHARACTERS].lower().replace("’", "'")
+    return bool(_STANDING_WISH.search(opening)), bool(_STEERING.search(opening))
 
 
 def _announces(ending: str) -> bool:

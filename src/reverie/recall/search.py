@@ -122,7 +122,7 @@ class Search:
         layout = layout_of(self.corpus)
         query = understand(text, layout.speakers, now.date(), layout.latest)
         effort = EFFORTS[mode]
-        vector = self._embedded(text) if effort.by_meaning and query.terms else None
+        vector = self._embedded(query.text) if effort.by_meaning and query.terms else None
         mask = None if allowed.all() else allowed
         boost = self.standing.boost if self.standing.has_nodes else None
         return Ranker(self._store, self._connection, self.corpus, query, vector, mask, effort, boost)

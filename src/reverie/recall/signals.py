@@ -12,7 +12,7 @@ from reverie.moments import DAY_MICROS, EPOCH
 from reverie.recall.dates import Days
 from reverie.recall.layout import layout_of
 from reverie.recall.matching import MeaningMatch, Positions, Scores, WordMatch
-from reverie.recall.query import Query
+from reverie.recall.query import Asks, Query
 
 Signals = dict[str, NDArray[Any]]
 
@@ -39,11 +39,13 @@ def conversation_signals(corpus: Corpus, query: Query, words: WordMatch, pool: P
     spoken = layout.role[pool] != Role.TOOL
     user, assistant = layout.role[pool] == Role.USER, layout.role[pool] == Role.ASSISTANT
     essays = layout.session_has_essays[session]
-    about_user = essays & (not query.addresses_assistant)
+    talk = corpus.speaker[pool] != 0
+    words_session = words.session_score[session] / max(words.session_score.max(), 1e-6)
+    about_user = essays & (Asks.ASSISTANTS_WORDS not in query.asks)
     length = np.log1p(corpus.length[pool]) / 5
     asks = (layout.traits[pool] & Trait.ASKS) > 0
     previous_asks = (layout.traits[before] & Trait.ASKS) > 0
-    tells_time = (layout.traits[pool] & Trait.TELLS_TIME) > 0
+    tells_time = ((layout.traits[pool] & Trait.TELLS_TIME) > 0) & (Asks.TIME in query.asks)
     days_after = days_after_span(corpus.at[pool], query.days)
     return {
         "words": own,
@@ -54,25 +56,28 @@ def conversation_signals(corpus: Corpus, query: Query, words: WordMatch, pool: P
         "words_asked": nearby["previous"] * previous_asks,
         "coverage_near": words.coverage(held_near),
         "coverage_around": coverage_around,
-        "coverage_around_in_talk": coverage_around * (corpus.speaker[pool] != 0),
+        "coverage_around_in_talk": coverage_around * talk,
+        "coverage_around_in_essays": coverage_around * essays,
         "words_in_work": own * agentic,
         "words_in_essays": own * essays,
-        "words_session": words.session_score[session] / max(words.session_score.max(), 1e-6),
+        "words_session": words_session,
+        "words_session_in_work": words_session * agentic,
         "speaker_named": np.isin(corpus.speaker[pool], query.speakers),
         "date_named": days_after == 0,
         "date_shortly_after": (days_after > 0) & (days_after <= 7),
-        "tells_time": tells_time,
-        "tells_time_asked": tells_time & query.asks_when,
+        "tells_time_asked": tells_time,
+        "tells_time_asked_in_talk": tells_time & talk,
         "length": length,
         "length_squared": length**2,
         "length_in_essays": length * about_user,
         "length_in_work": length * agentic,
         "asks": asks,
-        "answers": previous_asks,
         "opens_session": spoken & (before == corpus.size),
         "user_in_essays": user & about_user,
-        "user_for_overview": user & about_user & query.asks_overview,
+        "user_for_overview": user & about_user & (Asks.OVERVIEW in query.asks),
+        "user_for_summary": user & essays & (Asks.SUMMARY in query.asks),
         "user_in_work": user & agentic,
+        "user_for_wishes": user & agentic & (Asks.USERS_WISHES in query.asks),
         "tool_follows": assistant & layout.tool_follows[pool],
         "ends_turn": assistant & agentic & (layout.role[after] != Role.ASSISTANT),
         "tool": ~spoken,
@@ -82,27 +87,23 @@ def conversation_signals(corpus: Corpus, query: Query, words: WordMatch, pool: P
 
 def meaning_signals(corpus: Corpus, meaning: MeaningMatch, pool: Positions, words: Scores) -> Signals:
     layout = layout_of(corpus)
-    before, after = layout.previous[pool], layout.following[pool]
-    groups = np.stack([pool, before, after, layout.previous[before], layout.following[after], layout.prompt[pool]])
+    groups = np.stack([pool, layout.previous[pool], layout.following[pool]])
     positions, places = np.unique(groups, return_inverse=True)
     cosines = meaning.cosines(positions)
-    own, *others = cosines[places.reshape(groups.shape)]
+    own, before, after = cosines[places.reshape(groups.shape)]
     known = cosines[~np.isnan(cosines)]
     typical, top = (float(known.mean()), float(known.max())) if len(known) else (0.0, 0.0)
     # A document with no vector yet is as close in meaning as its words suggest.
     own = np.where(np.isnan(own), typical + (max(top, 0.5) - typical) * words * 0.8, own)
-    names = ("previous", "next", "previous_2", "next_2", "prompt")
-    nearby = {name: np.nan_to_num(values - typical) for name, values in zip(names, others, strict=True)}
-    nearby["prompt"] *= layout.session_has_tools[corpus.session[pool]]
+    before, after = np.nan_to_num(before - typical), np.nan_to_num(after - typical)
     sessions, members = np.unique(corpus.session[pool], return_inverse=True)
     session_best = np.zeros(len(sessions), np.float32)
     np.maximum.at(session_best, members, own)
     return {
         "meaning_estimate": own,
-        **{f"meaning_{name}": values for name, values in nearby.items()},
-        "meaning_of_reply": nearby["next"]
-        * (layout.role[pool] == Role.USER)
-        * layout.session_has_essays[corpus.session[pool]],
+        "meaning_previous": before,
+        "meaning_next": after,
+        "meaning_of_reply": after * (layout.role[pool] == Role.USER) * layout.session_has_essays[corpus.session[pool]],
         "meaning_session": session_best[members],
     }
 
@@ -133,6 +134,7 @@ def peer_signals(
     earlier = same_session & (positions < positions[:, np.newaxis])
     mentions_before = np.log1p(earlier.sum(axis=1))
     cosine, words, embedded = signals["meaning"], signals["words"], own.any(axis=1)
+    best_before = (earlier * (cosine + words * 0.3)).max(axis=1)
     wordiness = np.log(max(len(query.text.split()), 4) / 10).clip(max=1.5)
 
     def or_typical(values: NDArray[Any]) -> NDArray[Any]:
@@ -143,10 +145,10 @@ def peer_signals(
         "meaning_beyond_topic": or_typical(np.maximum.reduceat(passages @ beyond, starts)),
         "like_the_best": or_typical(likeness @ belief / (1.001 - belief)),
         "like_them_all": or_typical(likeness.mean(axis=1)),
-        "best_before": (earlier * (cosine + words * 0.3)).max(axis=1),
+        "best_before": best_before,
+        "best_before_in_work": best_before * layout_of(corpus).session_has_tools[corpus.session[positions]],
         "session_crowding": np.log1p(same_session.sum(axis=1)),
-        "mentions_before_in_essays": mentions_before * layout_of(corpus).session_has_essays[corpus.session[positions]],
-        "mentions_before_for_overview": mentions_before * query.asks_overview,
+        "mentions_before_for_overview": mentions_before * (Asks.OVERVIEW in query.asks),
         "meaning_by_length": cosine * signals["length"],
         "meaning_and_words": cosine * words,
         "meaning_for_long_query": cosine * wordiness,

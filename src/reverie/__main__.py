@@ -1,8 +1,10 @@
 """The `reverie` command."""
 
+import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
@@ -15,6 +17,8 @@ def main() -> None:
         _reserve_stdout()
     # Matrices here are small, and idle BLAS threads spin on the cores that other work needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    statuses: list[object] = []
+    atexit.register(_skip_teardown, statuses)  # Before any library's, so that it runs after them all.
     # Imports make many objects and no garbage. Sparing them the collector saves a fifth of a short command's time.
     gc.disable()
     from reverie.interfaces.cli.app import run
@@ -24,8 +28,18 @@ def main() -> None:
     gc.enable()
     try:
         run()
-    finally:
-        gc.freeze()
+    except SystemExit as leaving:
+        statuses.append(leaving.code)
+        raise
+
+
+def _skip_teardown(statuses: list[object]) -> None:
+    """Threads have been joined and the store is closed. Freeing every object one by one would only take time."""
+    if statuses and isinstance(statuses[0], int):
+        with suppress(OSError, ValueError):  # The usual exit reports it.
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(statuses[0])
 
 
 def _reserve_stdout() -> None:

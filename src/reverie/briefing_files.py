@@ -18,8 +18,9 @@ _replacing: set[str] = set()
 
 def read_briefing(home: Home, folder: str) -> str | None:
     """The folder's briefing, unless something that it rests on has changed."""
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError), open(_path(home, folder), "rb") as file:
-        kept = json.load(file)
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        with open(_path(home, folder), "rb") as file:
+            kept = json.load(file)
         if kept["folder"] == folder and all(stamp_of(path) == stamp for path, stamp in kept["rests_on"].items()):
             return str(kept["text"])
     return None
@@ -64,7 +65,12 @@ def forget_briefings(home: Home) -> None:
 
 def forget_other_briefings(home: Home, folders: Iterable[str]) -> None:
     kept = {_path(home, folder) for folder in folders}
-    remove_files(path for path in paths_in(os.path.join(home, _FOLDER), ".json") if path not in kept)
+    for path in set(paths_in(os.path.join(home, _FOLDER), ".json")) - kept:
+        with suppress(OSError):
+            try:
+                os.remove(path)
+            except PermissionError:  # Windows keeps a file that a hook is reading, but lets it be emptied.
+                os.truncate(path, 0)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import pytest
 from reverie.briefing_files import briefed_folders, forget_briefings, keep_briefing, read_briefing, replacing_briefings
 from reverie.interfaces.hooks.context import fresh_briefing
 from reverie.interfaces.working_folder import caller_in
+from tests.support.doors import mcp_client, run_cli
 from tests.support.transcripts import make_repository
 
 
@@ -60,3 +61,26 @@ def test_a_process_that_replaces_briefings_leaves_no_gap_and_nothing_stale(tmp_p
         assert read_briefing(tmp_path, "/work/shop") == "old"
         keep_briefing(tmp_path, "/work/shop", [], lambda: forget_briefings(tmp_path) or "overtaken")
         assert read_briefing(tmp_path, "/work/shop") is None
+
+
+@pytest.mark.anyio
+async def test_a_write_by_command_or_tool_leaves_the_next_briefing_ready(local_memory, shop):
+    fresh_briefing(local_memory, str(shop))
+
+    run_cli(local_memory, "remember", "Invoices are kept for ten years.", cwd=shop)
+    assert "ten years" in read_briefing(local_memory.home, str(shop))
+    async with mcp_client(local_memory, cwd=shop) as tools:
+        await tools.call_tool("remember", {"text": "Refunds take five days."})
+    assert "five days" in read_briefing(local_memory.home, str(shop))
+    run_cli(local_memory, "erase", "--text", "ten years", "--yes", cwd=shop)
+    assert "ten years" not in read_briefing(local_memory.home, str(shop))
+
+
+def test_a_briefing_that_cannot_be_removed_is_emptied(tmp_path, monkeypatch):
+    def as_on_windows_while_it_is_read(path):
+        raise PermissionError(path)
+
+    keep_briefing(tmp_path, "/work/shop", [], lambda: "stale")
+    monkeypatch.setattr(os, "remove", as_on_windows_while_it_is_read)
+    forget_briefings(tmp_path)
+    assert read_briefing(tmp_path, "/work/shop") is None

@@ -1,6 +1,8 @@
 import json
 import os
 import tomllib
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
@@ -130,7 +132,6 @@ def test_what_the_person_changed_since_is_kept(home, monkeypatch):
     assert settings(home / ".cursor/mcp.json") == own
 
 
-@pytest.mark.skipif(os.name == "nt", reason="links and modes")
 def test_the_first_briefing_knows_what_was_decided_before(home, shop):
     for session, words in [("old", "We decided to use Postgres instead of Mongo."), ("recent", "Rename the button.")]:
         Claude(session, cwd=str(shop)).user(words).write(home / ".claude/projects/shop" / f"{session}.jsonl")
@@ -140,6 +141,7 @@ def test_the_first_briefing_knows_what_was_decided_before(home, shop):
     assert "Postgres" in as_json("briefing", "--project", "shop")["text"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="links and modes")
 def test_a_linked_file_stays_a_link_with_its_mode(home):
     link, target = home / ".claude/settings.json", home / "dotfiles.json"
     link.rename(target)
@@ -176,3 +178,13 @@ def test_doctor_says_how_to_mend_each_fault(home, tmp_path):
     assert list(faults()) == ["model"] and invoke("doctor").exit_code == 1
     (tmp_path / "reverie.toml").write_text("[hooks]\nrecal_on_prompt = true\n")
     assert list(faults()) == ["config"]
+
+
+@pytest.mark.parametrize(("agent", "lead"), [("claude-code", ""), ("codex", "& ")])
+def test_a_windows_command_is_quoted_for_its_agents_shell(monkeypatch, agent, lead):
+    monkeypatch.setattr(agents, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(agents, "COMMAND", [r"C:\Program Files\python.exe", "-m", "reverie"])
+
+    command = agents._hook_command(agent, "Stop", PureWindowsPath(r"C:\Users\O'Neil"))
+
+    assert command == f'''{lead}"C:/Program Files/python.exe" -m reverie hook {agent} Stop --home "C:/Users/O'Neil"'''

@@ -4,7 +4,7 @@ import logging
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from typing import Any, get_args
 
 import anyio
@@ -14,6 +14,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from reverie.errors import ReverieError
+from reverie.interfaces.hooks.context import briefings_renewed
 from reverie.interfaces.mcp_prompts import prompt_handlers
 from reverie.interfaces.schemas import compact_schema
 from reverie.operations.memory import Memory
@@ -52,7 +53,7 @@ def build_server(tools: Sequence[Operation], memory_for: Callable[[ServerRequest
         try:
             if request.name not in names:
                 raise ReverieError("unknown_operation", f"There is no tool {request.name!r} here.")
-            result = await anyio.to_thread.run_sync(lambda: memory_for(context).call(request.name, request.arguments))
+            result = await anyio.to_thread.run_sync(_call, memory_for(context), request.name, request.arguments)
         except ReverieError as error:
             return _reply(error.as_json(), failed=True)
         return _reply(result)
@@ -83,6 +84,12 @@ def serve_stdio(memory: Memory, toolsets: Sequence[str]) -> None:
             anyio.run(serve)
     finally:
         stopping.set()
+
+
+def _call(memory: Memory, name: str, arguments: dict[str, Any] | None) -> Any:
+    has_folder = memory.caller.flags is None and memory.caller.place  # Over stdio, beside the agent's hooks.
+    with briefings_renewed(memory, OPERATIONS[name]) if has_folder else nullcontext():
+        return memory.call(name, arguments)
 
 
 def _embed_meanwhile(memory: Memory, stopping: threading.Event) -> None:

@@ -22,7 +22,7 @@ Role = Literal["reader", "agent", "admin"]
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _QUICKLY_VERIFIED_ROWS = 5000
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNSTORABLE = "[\0\ud800-\udfff]"  # Slow to compile, and plain ASCII needs none of it.
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ class Operation:
     @property
     def description(self) -> str:
         return inspect.getdoc(self.method) or ""
+
+    @property
+    def outdates_briefings(self) -> bool:
+        return self.role != "reader" and not self.keeps_briefings
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
@@ -85,7 +89,7 @@ class Operation:
                 _blame_the_store(context, self.name, error)
             raise
         finally:
-            if self.role != "reader" and not self.keeps_briefings:
+            if self.outdates_briefings:
                 forget_briefings(context.home)
 
     def _dispatch(self, context: Context, arguments: dict[str, Any]) -> Any:
@@ -156,7 +160,8 @@ def _blame_the_store(context: Context, name: str, error: Exception) -> None:
 def _plain(value: object) -> object:
     """Arguments as plain data, with characters that no database stores replaced."""
     if isinstance(value, str | PathLike):
-        return _UNSTORABLE.sub("\ufffd", fspath(value))
+        text = fspath(value)
+        return text if text.isascii() and "\0" not in text else re.sub(_UNSTORABLE, "\ufffd", text)
     if isinstance(value, Mapping):
         return {_plain(key): _plain(member) for key, member in value.items()}
     if isinstance(value, list | tuple):

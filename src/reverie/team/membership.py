@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from reverie.errors import ReverieError
+from reverie.home import private_folder, remove_files
 
 FILE = "team.json"
 
@@ -33,11 +34,15 @@ def read_membership(home: Path) -> Membership | None:
 
 
 def write_membership(home: Path, membership: Membership) -> None:
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=home, prefix=".team-")  # Only its owner can read it.
-    with open(descriptor, "wb") as file:
-        file.write(msgspec.json.format(msgspec.json.encode(membership)))
-    os.replace(draft, home / FILE)
+    descriptor, draft = tempfile.mkstemp(dir=private_folder(home), prefix=".team-")  # Only its owner can read it.
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(msgspec.json.format(msgspec.json.encode(membership)))
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, home / FILE)
+    finally:
+        remove_files([draft])  # It holds the token.
 
 
 def end_membership(home: Path) -> None:

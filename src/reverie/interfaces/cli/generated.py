@@ -12,6 +12,7 @@ from msgspec import inspect as shapes
 from reverie.errors import ReverieError
 from reverie.interfaces.cli.terminal import progress_bar
 from reverie.interfaces.cli.views import show
+from reverie.interfaces.hooks.context import briefings_renewed
 from reverie.interfaces.working_folder import caller_in
 from reverie.operations.memory import Memory
 from reverie.operations.registry import Operation
@@ -36,7 +37,7 @@ _FLAGS = {
 
 def run_here(operation: Operation, arguments: dict[str, Any]) -> Any:
     """Run an operation as the person in the working folder."""
-    with Memory() as memory, progress_bar(operation.command) as progress:
+    with Memory() as memory, briefings_renewed(memory, operation), progress_bar(operation.command) as progress:
         return operation.run(memory.acting_for(caller_in(is_person=True), progress), arguments)
 
 

@@ -103,7 +103,8 @@ def _read_input() -> dict[str, str]:
     if not isinstance(given, dict):
         raise ReverieError("invalid_input", "The input on stdin is malformed: it must be one JSON object under 32 MB.")
     if not given.get("cwd") and isinstance(roots := given.get("workspace_roots"), list) and roots:
-        given["cwd"] = roots[0]  # Cursor's spelling.
+        is_drive = isinstance(roots[0], str) and roots[0][:3:2] == "/:"  # Cursor writes C:\shop as /c:/shop.
+        given["cwd"] = roots[0][1:] if is_drive else roots[0]
     if not isinstance(given.get("cwd") or "", str):
         raise ReverieError("invalid_input", "The input on stdin is malformed: `cwd` must be a path.")
     return {name: value for name, value in given.items() if isinstance(value, str)}

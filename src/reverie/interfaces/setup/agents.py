@@ -1,8 +1,8 @@
 """The agents that set-up knows: where each keeps its settings, and what Reverie's entries in them look like."""
 
 import os
+import re
 import shlex
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -122,6 +122,9 @@ def _folder(variable: str, usual: str) -> Path:
 def _hook_command(agent: str, event: str, home: Path) -> str:
     words = [*COMMAND, "hook", agent, event, "--home", str(home)]
     if sys.platform == "win32":
-        return subprocess.list2cmdline([word.replace("\\", "/") for word in words])  # Git Bash eats backslashes.
+        words = [word.replace("\\", "/") for word in words]  # Git Bash eats backslashes.
+        command = " ".join(word if re.fullmatch(r"[\w/:.-]+", word) else f'"{word}"' for word in words)
+        # Agents other than Claude Code use PowerShell, which takes a quoted program for mere text unless `&` leads.
+        return "& " * (command.startswith('"') and agent != "claude-code") + command
     # Gemini CLI would take the shell's "not found", once Reverie is uninstalled, as a refusal of the turn.
     return shlex.join(words) + " || true" * (agent == "gemini-cli")

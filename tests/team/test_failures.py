@@ -11,7 +11,9 @@ from itertools import count
 import httpx2
 
 from reverie import Memory
+from reverie.store.exclusion import alone_at
 from reverie.store.schema.index import unembedded, vectors
+from tests.support.ageing import projects_of
 from tests.support.doors import run_cli
 from tests.support.inspection import row_counts
 from tests.support.postgres import Postgres
@@ -112,3 +114,12 @@ def test_a_worker_can_do_one_pass(local_memory):
     run_cli(local_memory, "worker", "--once")
 
     assert row_counts(local_memory)[vectors.name] >= 1
+
+
+def test_a_worker_embeds_the_projects_that_no_other_is_at(memory):
+    memory.add_messages([{"project": name, "session": "s", "text": "Hello there"} for name in ("shop", "blog")])
+
+    with alone_at(memory.store, f"index-{projects_of(memory)[0].id}"):
+        assert memory.maintain().index.embedded == 1
+
+    assert memory.maintain().index.embedded == 1

@@ -243,6 +243,25 @@ def test_a_token_is_not_sent_in_the_clear():
         client.checked_url("http://reverie.invalid", allow_http=False)
 
 
+@pytest.mark.parametrize("host", ["a..invalid", "1.2.3.999", ":secret@a.invalid", "a.invalid/?", "a.invalid:x", ""])
+def test_an_unusable_address_is_refused(host):
+    with pytest.raises(ReverieError, match="Write the server's address"):
+        client.checked_url(f"https://{host}", allow_http=False)
+
+
+def test_a_note_stored_between_leaving_and_joining_again_is_sent(local_server, open_memory, database):
+    laptop = open_memory(database)
+    say(laptop, "shop", "We decided to use Postgres because Redis lost jobs.")
+    laptop.rem_run(again=True)
+    laptop.join_team(local_server.url, token=local_server.token("agent"), projects=["shop"])
+    laptop.leave_team(projects=["shop"])
+    laptop.remember("Prices are stored in cents", project="shop")
+
+    laptop.join_team(local_server.url, projects=["shop"])
+
+    assert [node.text for node in local_server.memory.kg_browse_nodes().nodes] == ["Prices are stored in cents"]
+
+
 @pytest.mark.anyio
 async def test_the_cli_and_mcp_of_a_laptop_work_against_the_server(local_server, laptop, tmp_path):
     shop, token = make_repository(tmp_path / "shop", SHOP), local_server.token("agent")

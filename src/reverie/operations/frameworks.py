@@ -23,7 +23,7 @@ from reverie.record.shelves import Put, Value
 from reverie.record.value_filters import passes
 from reverie.sources.messages import Name
 
-Count = Annotated[int, Meta(ge=0, le=1 << 62)]
+Count = Annotated[int, Meta(ge=0, le=1 << 61)]
 Last = Annotated[Count | None, Meta(description="Only so many of the latest.")]
 
 _FEWEST_RANKED = 100  # So that the first pages of a search come from one ranking.

@@ -49,12 +49,14 @@ class Client:
 
 
 def checked_url(url: str, *, allow_http: bool) -> str:
+    import httpx2
+
     try:
         parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
-    except ValueError:
+        usable = parts.scheme in ("http", "https") and httpx2.URL(url).host.encode("idna") and parts.port != 0
+    except (ValueError, httpx2.InvalidURL):
         usable = False
-    if not usable or parts.username or parts.query or parts.fragment:
+    if not usable or not url.isprintable() or set(url) & set("@?# "):
         raise ReverieError("invalid_argument", "Write the server's address like https://reverie.example.com.")
     if parts.scheme == "http" and not allow_http and not _is_loopback(url):
         raise ReverieError(

@@ -69,10 +69,13 @@ class Link:
         """Send what the server lacks. Sending twice adds nothing, so it is safe to interrupt and to overlap."""
         with self._store.read() as connection:
             projects = {project.id: project for project in self.shared(connection)}
-            unsent, notes = unsent_sessions(connection, projects), unsent_notes(connection, projects)
+            unsent = unsent_sessions(connection, projects)
+            notes, last_nodes = unsent_notes(connection, projects)
         sessions_of, notes_of = _by_project(unsent), _by_project(notes)
         waiting = sorted({*sessions_of, *notes_of})
         outcome, refusal, done = Sent(), None, set[int]()
+        for project_id in last_nodes.keys() - notes_of.keys():
+            self._mark(project_id, {NOTES: last_nodes[project_id]})
         if waiting:
             self._behind.touch()
         for project_id in waiting:

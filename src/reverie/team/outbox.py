@@ -15,12 +15,12 @@ from reverie.hashing import key_of
 from reverie.record.chunks import read_chunks, unpack_keys
 from reverie.sources.entries import Conversation, Entry, Event
 from reverie.store import Store, among, upsert
-from reverie.store.schema.knowledge import nodes, texts
+from reverie.store.schema.knowledge import graphs, nodes, texts
 from reverie.store.schema.record import chunks, events, events_of, sessions, split_event_id, usage
 from reverie.store.schema.team import sent
 from reverie.team.wire import Line, Spent
 
-NOTES = 0  # In `sent`, the session under which the last node sent is kept.
+NOTES = 0  # In `sent`, the session under which the last node dealt with is kept.
 _PARCEL_BYTES = 2 << 20
 _PARCEL_LINES = 4000
 _SENT = func.coalesce(sent.c.last_chunk, 0)
@@ -62,14 +62,25 @@ def parcels(store: Store, unsent: list[Row[Any]]) -> Iterator[Parcel]:
         yield parcel
 
 
-def unsent_notes(connection: Connection, project_ids: Collection[int]) -> list[Row[Any]]:
-    """What was remembered here before its project was shared. The server digests everything else anew."""
-    marks = (sent.c.project_id == nodes.c.project_id) & (sent.c.session_id == NOTES)
+def unsent_notes(connection: Connection, project_ids: Collection[int]) -> tuple[list[Row[Any]], dict[int, int]]:
+    """What was remembered here before its project was shared. The server digests everything else anew.
+
+    Also the last node that was looked at, by project. Once that is marked, no node is looked at again.
+    """
+    marks = (sent.c.project_id == graphs.c.project_id) & (sent.c.session_id == NOTES)
+    last = select(func.max(nodes.c.id)).where(nodes.c.project_id == graphs.c.project_id).scalar_subquery()
+    grown = select(graphs.c.project_id, _SENT, last).select_from(graphs.outerjoin(sent, marks))
     worded = nodes.join(texts, (texts.c.project_id == nodes.c.project_id) & (texts.c.id == nodes.c.id))
-    stored = (nodes.c.status == "active") & nodes.c.authority.is_not(None) & ~nodes.c.extracted
-    query = select(nodes, texts.c.text).select_from(worded.outerjoin(sent, marks))
-    wanted = among(nodes.c.project_id, project_ids) & stored & (nodes.c.id > _SENT)
-    return list(connection.execute(query.where(wanted).order_by(nodes.c.id)))
+    stored = select(nodes, texts.c.text).select_from(worded).where(nodes.c.authority.is_not(None), ~nodes.c.extracted)
+    notes: list[Row[Any]] = []
+    last_nodes = {}
+    for project_id, mark, top in connection.execute(
+        grown.where(among(graphs.c.project_id, project_ids), last > _SENT)
+    ).all():
+        new = stored.where(nodes.c.project_id == project_id, nodes.c.id > mark).order_by(nodes.c.id)
+        notes += (note for note in connection.execute(new) if note.status == "active")
+        last_nodes[project_id] = top
+    return notes, last_nodes
 
 
 def mark_sent(connection: Connection, project_id: int, last_chunks: dict[int, int]) -> None:

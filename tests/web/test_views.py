@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.ageing import bring_in, busy_session, reduce_all
 from tests.support.llm_stub import LlmStub, repeat_the_user
+from tests.support.markdown import FLATTENED, MARKED_UP
 from tests.support.transcripts import Claude
 from tests.web.furnishing import CARTS, RIVALS, coupon_session, furnish, plan_work
 from tests.web.visiting import NO_MODEL
@@ -36,6 +37,14 @@ def test_search_follows_typing_explains_a_hit_and_leads_to_its_message(visit, me
     expect(page.locator("article[aria-current]")).to_contain_text(best)
     page.keyboard.press("/")
     expect(page.get_by_role("searchbox")).to_be_focused()
+
+
+def test_an_excerpt_loses_the_marks_of_markdown_and_keeps_those_of_code(visit, memory):
+    memory.add_messages([{"session": "s", "text": MARKED_UP}])
+    hit = visit(memory).go("search?q=otter").locator(".hit .title")
+    expect(hit).to_have_text(FLATTENED.replace("`", ""))
+    expect(hit.locator("mark")).to_have_text(["otter", "otter"])
+    expect(hit.locator("code")).to_have_text(["otter", "**x**"])
 
 
 def test_a_transcript_folds_tools_and_subagents_and_shows_cost_and_knowledge(visit, memory):
@@ -205,6 +214,37 @@ def test_archiving_shows_its_cascade_first_and_one_click_restores(visit, memory)
     assert len(memory.list_items("shop").items) == 7
 
 
+def test_a_work_item_is_edited_and_moved_by_those_who_may(visit, memory):
+    plan_work(memory)
+    ids = {item.title: item.id for item in memory.list_items("shop").items}
+    card = ids["Key charges by event id"]
+    ui = visit(memory)
+    page = ui.go("board")
+    ui.press("Key charges by event id")
+    ui.dialog.get_by_label("Description").fill("Retries carry the same id.")
+    ui.dialog.get_by_label("Under “February”").uncheck()
+    ui.dialog.get_by_label("Add a parent").select_option(ids["Coupon rules"])
+    ui.check_access()
+    memory.edit_item("shop", card, title="Renamed meanwhile")
+    ui.press("Save")
+    expect(ui.dialog).to_have_count(0)
+    item = memory.get_item("shop", card)
+    assert (item.description, item.parents) == ("Retries carry the same id.", [ids["Coupon rules"]])
+
+    ui.press("Renamed meanwhile")
+    ui.dialog.get_by_label("Title").fill("Key charges")
+    ui.dialog.get_by_label("Description").clear()
+    ui.press("Save")
+    expect(page.get_by_role("button", name="Key charges", exact=True)).to_be_visible()
+    assert not memory.get_item("shop", card).description
+
+    ui.press("Sign out")
+    ui.sign_in_with(ui.server.token("reader"))
+    ui.press("Key charges")
+    expect(ui.dialog.get_by_label("Title")).to_be_disabled()
+    expect(ui.dialog.get_by_role("button")).to_have_text(["Close"])
+
+
 def test_health_marks_a_divergence_and_reprocesses_a_dead_letter(visit, open_memory, clock):
     with LlmStub(answer=lambda _shown: "not JSON") as llm:
         settings = "[rem]\nkg_queue_max_attempts = 1\n[storage.retention]\nretire_after = '30d'\n"
@@ -223,7 +263,7 @@ def test_health_marks_a_divergence_and_reprocesses_a_dead_letter(visit, open_mem
 
         llm.answer = repeat_the_user
         ui.press("Reprocess")
-        expect(page.get_by_text("The five axes agree")).to_be_visible()
+        expect(page.get_by_text("Everything adds up")).to_be_visible()
         expect(page.get_by_role("region", name="Dead letters")).to_contain_text("None.")
         expect(page.get_by_role("row", name="stuck")).to_contain_text("Retire")
 

@@ -25,7 +25,7 @@ export function Chart({ label, type, labels, series, format, tick = format }) {
         maintainAspectRatio: false,
         interaction: { mode: "index", intersect: false },
         scales: {
-          x: { stacked, grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 24 } },
+          x: { stacked, offset: true, grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 24 } },
           y: { stacked, beginAtZero: true, border: { display: false }, ticks: { maxTicksLimit: 5, callback: tick } },
         },
         plugins: {

@@ -56,10 +56,12 @@ export function Action({ run, done, children, ...attributes }) {
   return html`<button type="button" aria-disabled=${busy} onClick=${start} ...${attributes}>${children}</button>`;
 }
 
-/** A modal form. `submit` gets its fields. If that fails, the form says why and keeps what was typed. */
+/** A modal form. `submit` gets its fields. If that fails, the form says why and keeps what was typed.
+ * With no `verb` it can only be closed. */
 export function Dialog({ title, verb, danger, disabled, submit, children }) {
   const element = useRef();
   const [error, setError] = useState();
+  const kind = danger ? "danger" : "primary";
   const close = () => element.current?.close();
   const [busy, start] = useOnce((fields) => submit(fields).then(close), setError);
   const onSubmit = (event) => {
@@ -72,8 +74,8 @@ export function Dialog({ title, verb, danger, disabled, submit, children }) {
       <h2>${title}</h2>
       ${children}${error && html`<${Problem} error=${error} />`}
       <div class="actions">
-        <button type="button" onClick=${close}>Cancel</button>
-        <button class=${danger ? "danger" : "primary"} disabled=${disabled} aria-disabled=${busy}>${verb}</button>
+        <button type="button" onClick=${close}>${verb ? "Cancel" : "Close"}</button>
+        ${verb && html`<button class=${kind} disabled=${disabled} aria-disabled=${busy}>${verb}</button>`}
       </div>
     </form>
   </dialog>`;

@@ -1,49 +1,14 @@
 import { change, may, useCall } from "../api.js";
-import { counted } from "../format.js";
 import { Answer, Badge, Empty, Heading } from "../parts/basics.js";
-import { Action, announce, Check, Dialog, Field, More, openDialog, Select } from "../parts/controls.js";
+import { Action, Check, More, openDialog, Select } from "../parts/controls.js";
+import { AddItem, Archive, OpenItem, rootOf } from "../parts/items.js";
 import { refine } from "../route.js";
 import { html, useState } from "../ui.js";
 
-const TYPES = ["ideation", "refinement", "spec", "sprint", "card"]; // A parent comes before its children.
 const AT_ONCE = 50;
 const OPEN_UP_TO = 200; // A board with more items than this starts folded.
 
 const everyItem = (branches) => branches.flatMap((branch) => [branch, ...everyItem(branch.children)]);
-const named = (board, item) => ({ board_id: board, entity_type: item.entity_type, entity_id: item.id });
-
-function AddItem({ board, parent }) {
-  const types = TYPES.slice(TYPES.indexOf(parent?.entity_type) + 1);
-  const submit = (fields) => change("create_item", { board_id: board, parents: parent && [parent.id], ...fields });
-  return html`<${Dialog} title=${parent ? `Add an item under “${parent.title}”` : `Add an item to ${board}`} verb="Add"
-    submit=${submit}>
-    <${Field} label="Title"><input name="title" required maxlength="1000" /><//>
-    <${Field} label="Type"><${Select} name="entity_type" options=${types} /><//>
-    <${Field} label="Description (optional)"><textarea name="description" rows="3" /><//>
-  <//>`;
-}
-
-function Archive({ board, item, items }) {
-  const plan = useCall("archive_tree", { ...named(board, item), dry_run: true });
-  const submit = async (fields) => {
-    await change("archive_tree", { ...named(board, item), ...fields });
-    announce("Archived.");
-    refine({ archived: "1" }); // So that undoing it is one click.
-  };
-  const cascade = ({ cascade: ids, kg_impact: impact }) => {
-    const going = [...new Set([item.id, ...Object.values(ids).flat()])];
-    const line = (member) => member && html`<li><${Badge}>${member.entity_type}<//> ${member.title}</li>`;
-    return html`
-      <p>This archives ${counted(going.length, "item")}. One that has another live parent stays.</p>
-      <ul class="cascade" tabindex="0" aria-label="Items to be archived">${going.map((id) => line(items.get(id)))}</ul>
-      <p class="muted">Their knowledge stays queryable: ${counted(impact.nodes_kept, "node")}.</p>
-    `;
-  };
-  return html`<${Dialog} title="Archive “${item.title}”?" verb="Archive" disabled=${!plan.data} submit=${submit}>
-    <${Answer} to=${plan}>${cascade}<//>
-    <${Field} label="Reason (optional)"><input name="reason" /><//>
-  <//>`;
-}
 
 function Branch({ item, ...tree }) {
   const { board, items } = tree;
@@ -53,8 +18,9 @@ function Branch({ item, ...tree }) {
     setOpen(true);
     openDialog(html`<${AddItem} board=${board} parent=${item} />`);
   };
+  const show = () => openDialog(html`<${OpenItem} item=${item} ...${tree} />`);
   const archive = () => openDialog(html`<${Archive} item=${item} ...${tree} />`);
-  const restore = () => change("restore_tree", named(board, item));
+  const restore = () => change("restore_tree", rootOf(board, item));
   return html`<li>
     <div class="item ${archived ? "archived" : ""}">
       ${
@@ -64,7 +30,7 @@ function Branch({ item, ...tree }) {
           : html`<span class="twist" />`
       }
       <${Badge} tone="type type-${type}">${type}<//>
-      <span class="name" dir="auto">${title}</span>
+      <button class="name" dir="auto" onClick=${show}>${title}</button>
       ${item.repeated && html`<${Badge}>also above<//>`}${archived && html`<${Badge} tone="warn">archived<//>`}
       <span class="actions">
         ${

@@ -58,7 +58,7 @@ function Axes({ status }) {
     ${
       divergences.length
         ? html`<ul aria-label="Divergences">${divergences.map(divergence)}</ul>`
-        : html`<p class="notice good">The five axes agree, and nothing is overdue.</p>`
+        : html`<p class="notice good">Everything adds up, and nothing is overdue.</p>`
     }
   `;
 }

@@ -3,6 +3,7 @@ import { capitalised, dateTime, isoDay, percent, shortened } from "../format.js"
 import { Answer, Badge, Empty, Facts, Panel, When, withCode } from "../parts/basics.js";
 import { Action, announce, Dialog, Field, More, openDialog, Select } from "../parts/controls.js";
 import { EraseButton } from "../parts/erasing.js";
+import { Excerpt } from "../parts/excerpts.js";
 import { Neighbourhood } from "../parts/graph.js";
 import { AUTHORITIES, momentOf, Standing, TimeControl, TypeBadge } from "../parts/nodes.js";
 import { link, nodeLink, refine, sessionLink } from "../route.js";
@@ -19,7 +20,7 @@ const DEPTHS = [
 function Supersede({ node }) {
   const submit = async ({ text }) => {
     const { id } = await change("remember", { text, supersedes: node.id });
-    announce("Superseded.");
+    announce(id === node.id ? "That is what it says already, so it is reinforced." : "Superseded.");
     location.hash = nodeLink(id);
   };
   return html`<${Dialog} title="Supersede this node" verb="Supersede" submit=${submit}>
@@ -67,7 +68,8 @@ function Citation({ project, citation: { session, sequence, at, source_removed: 
   const source = html`<a href=${sessionLink(project, session, sequence)}>
     ${shortened(read.data?.title ?? session ?? "", 70)}</a>`;
   const quotation = ({ events: [event] }) =>
-    event && html`<blockquote dir="auto">${withCode(event.text ?? "")}${event.truncated && "…"}</blockquote>`;
+    event &&
+    html`<blockquote dir="auto"><${Excerpt} text=${event.text ?? ""} />${event.truncated && "…"}</blockquote>`;
   return html`<li>
     <${Answer} to=${read}>${quotation}<//>
     <div class="meta">

@@ -2,6 +2,7 @@ import { useCall } from "../api.js";
 import { capitalised, compact, counted, shortId, signed, words } from "../format.js";
 import { Answer, Badge, Empty, Facts, NoHistory, When } from "../parts/basics.js";
 import { Check, DateInput, LiveInput, More, Select } from "../parts/controls.js";
+import { Excerpt } from "../parts/excerpts.js";
 import { Icon } from "../parts/icons.js";
 import { AUTHORITIES, TypeBadge } from "../parts/nodes.js";
 import { SessionList } from "../parts/sessions.js";
@@ -10,6 +11,8 @@ import { html, useLayoutEffect, useRef } from "../ui.js";
 
 const PAGE = 20;
 const MOST_HITS = 200;
+const KINDS = Object.entries({ message: "Messages", node: "Knowledge" });
+const MODES = Object.entries({ fast: "Words only", deep: "Deep search" });
 
 // The ranker's signals, gathered under what they mean. The first pattern that fits decides.
 const REASONS = [
@@ -50,18 +53,6 @@ function Why({ hit }) {
   </details>`;
 }
 
-function highlighted({ text, matches }) {
-  const letters = [...text]; // The server counts code points.
-  const parts = [];
-  let reached = 0;
-  for (const [start, end] of matches) {
-    parts.push(letters.slice(reached, start).join(""));
-    parts.push(html`<mark>${letters.slice(Math.max(start, reached), end).join("")}</mark>`);
-    reached = Math.max(reached, end);
-  }
-  return [...parts, letters.slice(reached).join("")];
-}
-
 function Hit({ hit }) {
   const isNode = hit.kind === "node";
   const source = hit.session && sessionLink(hit.project, hit.session, hit.sequence);
@@ -73,7 +64,9 @@ function Hit({ hit }) {
     isNode && source && html`<a href=${source}>Source</a>`,
   ];
   return html`<li class="row hit">
-    <a class="title" dir="auto" href=${isNode ? nodeLink(hit.id) : source}>${highlighted(hit)}</a>
+    <a class="title" dir="auto" href=${isNode ? nodeLink(hit.id) : source}>
+      <${Excerpt} text=${hit.text} matches=${hit.matches} />
+    </a>
     <div class="meta">
       ${isNode ? html`<${TypeBadge} type=${hit.type} />` : html`<${Badge}>${capitalised(speaker)}<//>`}
       ${hit.superseded_at && html`<${Badge} tone="warn">superseded<//>`}
@@ -134,16 +127,8 @@ export default function Search({ query, projects }) {
         placeholder=${messages > 1 ? `Search ${compact(messages)} messages` : "Search your memory"} />
     </div>
     <div class="toolbar">
-      <${Select} label="Kind" any="Everything" options=${[
-        ["message", "Messages"],
-        ["node", "Knowledge"],
-      ]}
-        ...${setting("kind")} />
-      <${Select} label="Depth" any="Normal search" options=${[
-        ["fast", "Words only"],
-        ["deep", "Deep search"],
-      ]}
-        ...${setting("mode")} />
+      <${Select} label="Kind" any="Everything" options=${KINDS} ...${setting("kind")} />
+      <${Select} label="Depth" any="Normal search" options=${MODES} ...${setting("mode")} />
       <${DateInput} label="From" ...${setting("since")} />
       <${DateInput} label="To" ...${setting("until")} />
       <${Check} label="Superseded too" checked=${query.superseded} onChange=${setting("superseded").onChange} />

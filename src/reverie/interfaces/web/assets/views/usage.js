@@ -13,6 +13,8 @@ const PERIODS = [
   ["365", "Last year"],
   ["all", "All time"],
 ];
+const MEASURES = Object.entries({ cost: "Cost", tokens: "Tokens" });
+const SPLITS = Object.entries({ model: "By model", project: "By project" });
 const TOKENS = {
   Input: "input_tokens",
   Output: "output_tokens",
@@ -81,16 +83,9 @@ function Report({ rows, query, since }) {
   const inTokens = query.measure ? query.measure === "tokens" : !cost(rows);
   const by = query.by === "project" ? "project" : "model";
   const choices = html`<div class="actions">
-    <${Select} label="Measure" value=${inTokens ? "tokens" : "cost"} options=${[
-      ["cost", "Cost"],
-      ["tokens", "Tokens"],
-    ]}
+    <${Select} label="Measure" value=${inTokens ? "tokens" : "cost"} options=${MEASURES}
       onChange=${(measure) => refine({ measure })} />
-    <${Select} label="Split" value=${by} options=${[
-      ["model", "By model"],
-      ["project", "By project"],
-    ]}
-      onChange=${(chosen) => refine({ by: chosen })} />
+    <${Select} label="Split" value=${by} options=${SPLITS} onChange=${(chosen) => refine({ by: chosen })} />
   </div>`;
   return html`
     <dl class="stats">

@@ -1,22 +1,28 @@
 import json
+import uuid
 
 import pytest
 from typer.testing import CliRunner
 
+from reverie.interfaces.cli import terminal
 from reverie.interfaces.cli.app import build_app
+from reverie.interfaces.cli.views import show
 from reverie.operations.registry import OPERATIONS
 from tests.support.doors import cli_json, run_cli
+from tests.support.markdown import FLATTENED, MARKED_UP
 from tests.support.transcripts import Claude, make_repository
 
 
 def test_a_days_commands(memory, tmp_path):
     shop = make_repository(tmp_path / "my shop é")
-    path = Claude("session-1", shop).user("Why Redis?").assistant("For the cart.").write(tmp_path / "s.jsonl")
+    session = Claude("session-1", shop).user("Why Redis?").assistant("For the cart.")
+    path = session.tool("Bash", {"command": "redis-cli ping"}).write(tmp_path / "s.jsonl")
     assert "Would import 2 messages" in run_cli(memory, "import", path, "--dry-run").stdout
     assert "Imported 2 messages" in run_cli(memory, "import", path).stdout
     assert "For the cart." in run_cli(memory, "recall", "the", "cart", cwd=shop).stdout
     assert "Why Redis?" in run_cli(memory, "sessions", cwd=shop).stdout
-    assert "#2 assistant" in run_cli(memory, "show", "sessio", cwd=shop).stdout
+    shown = run_cli(memory, "show", "sessio", cwd=shop).stdout
+    assert "#2 assistant" in shown and shown.endswith("#3 Bash: redis-cli ping\n")
     assert "claude-sonnet-4-5" in run_cli(memory, "usage", cwd=shop).stdout
     run_cli(memory, "projects", "rename", "my shop é", "shop")
     assert cli_json(memory, "projects") == memory.call("list_projects")
@@ -36,6 +42,30 @@ def test_the_working_folder_chooses_the_project(local_memory, tmp_path):
     assert projects("--all", cwd=empty) == projects(cwd=tmp_path) == {"shop", "other"}
     local_memory.add_messages([{"project": "personal", "session": "s", "text": "otter"}])
     assert projects(cwd=shop) == {"shop", "personal"}
+
+
+def test_a_session_of_another_project_is_pointed_to(local_memory, tmp_path):
+    local_memory.add_messages([{"project": "other", "session": "s", "text": "otter"}])
+    shop = make_repository(tmp_path / "shop")
+    assert "`--all`" in run_cli(local_memory, "show", "s", cwd=shop, check=False).stderr
+    assert "otter" in run_cli(local_memory, "show", "s", "--all", cwd=shop).stdout
+
+
+def test_an_excerpt_loses_the_marks_of_markdown_but_json_keeps_them(local_memory):
+    local_memory.add_messages([{"session": "s", "text": MARKED_UP}, {"session": "s", "text": "図書館に行く"}])
+    assert FLATTENED in " ".join(run_cli(local_memory, "recall", "otter").stdout.split())
+    for query, text, matched in (("otter", MARKED_UP, ["otter", "otter"]), ("図書館", "図書館に行く", ["図書館"])):
+        hit = cli_json(local_memory, "recall", query)["hits"][0]
+        assert (hit["text"], [text[start:end] for start, end in hit["matches"]]) == (text, matched)
+
+
+def test_a_narrow_terminal_breaks_no_id(local_memory, capsys, monkeypatch):
+    session = str(uuid.UUID(int=1))
+    local_memory.add_messages([{"session": session, "text": "Why are the integration tests taking so long now?"}])
+    monkeypatch.setattr(terminal.console(), "width", 80)
+    show(local_memory.list_sessions())
+    title, facts = capsys.readouterr().out.splitlines()
+    assert title.endswith("so long now?") and session in facts
 
 
 def test_text_stays_text_under_a_legacy_code_page(local_memory):

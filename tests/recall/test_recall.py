@@ -87,7 +87,7 @@ def test_a_hit_is_a_short_excerpt_that_opens_its_context(memory):
     long = "Filler words here. " * 300 + "The pelican nests on the pier. " + "More filler. " * 300
     memory.add_messages([{"session": "s", "id": f"m{n}", "text": long if n == 20 else "ok"} for n in range(40)])
     hit = memory.recall("pelican pier", explain=True).hits[0]
-    assert len(hit.text) < 410 and [hit.text[start:end] for start, end in hit.matches] == ["pelican", "pier."]
+    assert len(hit.text) < 410 and [hit.text[start:end] for start, end in hit.matches] == ["pelican", "pier"]
     events = memory.show_session(hit.session, project=hit.project, around=hit.sequence, limit=3).events
     assert ([event.id for event in events], events[1].text) == (["m19", hit.id, "m21"], long.strip())
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 from sqlalchemy import Connection, Row
 
+from reverie.errors import ReverieError
 from reverie.operations.arguments import AllProjects, Cursor, Limit, ProjectName, When, moment
 from reverie.operations.registry import operation
 from reverie.operations.surveying import SurveyingOperations
@@ -23,6 +24,7 @@ from reverie.store.schema.record import SEQUENCES_PER_SESSION, usage
 
 AGENT_PAGE_CHARACTERS = 24_000
 _PAGE_CHARACTERS = 16 << 20
+_ONLY_HERE = "Only this folder's project was searched. For the others, ask for `all_projects` (`--all`)."
 
 FileNumber = Annotated[int, Meta(ge=1, lt=SEQUENCES_PER_SESSION)]
 
@@ -122,7 +124,13 @@ class BrowsingOperations(SurveyingOperations):
         return report
 
     def _session_to_read(self, connection: Connection, name: str, project: str | None, all_projects: bool) -> Row[Any]:
-        return find_session(connection, self.readable(connection, project, all_projects, with_personal=True), name)
+        try:
+            return find_session(connection, self.readable(connection, project, all_projects, with_personal=True), name)
+        except ReverieError as error:
+            place = self.caller.place
+            if error.code != "not_found" or project or all_projects or not (place and place.is_repository):
+                raise
+            raise ReverieError(error.code, f"{error.message} {_ONLY_HERE}") from error
 
     def _event_paging(self, after: int, limit: int, max_chars: int | None) -> dict[str, Any]:
         budget = _PAGE_CHARACTERS

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, islice
 from operator import not_
 
 from reverie.hashing import key_of
@@ -13,6 +13,7 @@ from reverie.recall.query import Query
 EXCERPT_LENGTH = 400
 _LEAD_IN = 80
 _MOST_MATCHES = 300
+_WRAPPING = "\"'`*()[]{}<>|“”"
 _PIECE = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _SPACE = re.compile(r"[^\S ]")
@@ -22,7 +23,7 @@ Span = tuple[int, int]
 
 def excerpt(text: str, query: Query) -> tuple[str, list[Span]]:
     """At most about EXCERPT_LENGTH characters around the densest match, and where in them the matches are."""
-    matches = [match for match, _ in zip(_matches(text, frozenset(query.terms)), range(_MOST_MATCHES), strict=False)]
+    matches = list(islice(_matches(text, frozenset(query.terms)), _MOST_MATCHES))
     start, end = 0, len(text)
     if len(text) > EXCERPT_LENGTH:
         start = max(0, min(_densest(matches) - _LEAD_IN, len(text) - EXCERPT_LENGTH))
@@ -33,12 +34,22 @@ def excerpt(text: str, query: Query) -> tuple[str, list[Span]]:
             end = space
     opening, closing = "…" * (start > 0), "…" * (end < len(text))
     shift = len(opening) - start
-    spans = [
-        (max(first, start) + shift, min(last, end) + shift)
-        for first, last, _ in matches
-        if first < end and last > start
-    ]
+    shown = (
+        _bare(text, max(first, start), min(last, end)) for first, last, _ in matches if first < end and last > start
+    )
+    spans: list[Span] = []
+    for first, last in shown:
+        if spans and first + shift < spans[-1][1]:  # Pairs of unspaced characters overlap.
+            first = spans.pop()[0] - shift
+        if first < last:
+            spans.append((first + shift, last + shift))
     return opening + text[start:end] + closing, spans
+
+
+def _bare(text: str, start: int, end: int) -> Span:
+    """A word without the quotation marks and punctuation around it."""
+    word = text[start:end]
+    return end - len(word.lstrip(_WRAPPING)), start + len(word.rstrip(_WRAPPING + ".,:;!?"))
 
 
 def _matches(text: str, terms: frozenset[int]) -> Iterator[tuple[int, int, frozenset[int]]]:

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from reverie.errors import ReverieError
 from reverie.operations.context import Progress
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PIPE_WIDTH = 200
+_LEAST_PROSE_WIDTH = 60
 
 
 def printable(text: str) -> str:
@@ -39,15 +41,57 @@ def notify(notices: Iterable[str]) -> None:
         console().print(printable(notice), style="yellow", soft_wrap=True)
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, numeric: Sequence[str] = ()) -> None:
+def table(
+    headings: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    numeric: Sequence[str] = (),
+    empty: str = "",
+    ends_in_prose: bool = False,
+) -> None:
+    """`empty` is said in place of no rows. Prose that would be squeezed, or would break an id, gets its own lines."""
     from rich.table import Table
 
+    cells = [[cell(value) for value in row] for row in rows]
+    if empty and not cells:
+        say(empty)
+        return
+    widths = [max(map(len, column)) + 2 for column in zip(headings, *cells, strict=True)]
+    if ends_in_prose and sum(widths[:-1]) + min(widths[-1], _LEAST_PROSE_WIDTH) > console().width:
+        for *facts, prose in cells:
+            named = zip(headings, facts, strict=False)
+            console().print(prose)
+            say(
+                "  " + " · ".join(f"{name.lower()}: " * (name in numeric) + fact for name, fact in named if fact), "dim"
+            )
+        return
     drawn = Table(box=None, header_style="bold", pad_edge=False)
     for heading in headings:
         drawn.add_column(heading, justify="right" if heading in numeric else "left", overflow="fold")
-    for row in rows:
-        drawn.add_row(*map(cell, row))
+    for row in cells:
+        drawn.add_row(*row)
     console().print(drawn)
+
+
+def more(cursor: str | None) -> None:
+    if cursor:
+        say(f"More: --cursor {cursor}", "dim")
+
+
+def confirm(question: str, refusal: str) -> None:
+    """Ask on stderr, and fail unless the answer is yes."""
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not (answer and sys.stdin.isatty()):  # No typed line break has ended the question.
+        print(file=sys.stderr)
+    if answer.strip().lower() not in ("y", "yes"):
+        raise ReverieError("not_confirmed", f"{refusal} To go ahead without being asked, give `--yes`.")
+
+
+def gist(text: str, length: int) -> str:
+    """One line, cut by characters, since some scripts put no spaces between words."""
+    line = " ".join(text.split(maxsplit=length))
+    return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
 
 
 def cell(value: object) -> str:

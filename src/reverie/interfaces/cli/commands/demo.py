@@ -33,7 +33,7 @@ def demo(as_json: AsJson = False) -> None:
     for question, answer in answers.items():
         say(f'$ reverie recall "{question}"\n', "bold magenta")
         print_result(answer, as_json)
-    say("The scratch store is gone. For your own history: reverie import")
+    say("The scratch store is gone. For your own history: reverie setup")
 
 
 COMMANDS = {"demo": demo}

@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from reverie.errors import ReverieError
 from reverie.interfaces.cli.generated import AsJson, print_result, run_here
-from reverie.interfaces.cli.terminal import console
+from reverie.interfaces.cli.terminal import confirm, console
 from reverie.interfaces.cli.views.erasure import summary
 from reverie.operations.registry import OPERATIONS
 
@@ -33,9 +32,7 @@ def erase(
         preview = run_here(OPERATIONS["erase"], target | {"dry_run": True})
         for line in summary(preview):
             console(stderr=True).print(line, soft_wrap=True)
-        print("This cannot be undone. Erase? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise ReverieError("not_confirmed", "Nothing was erased. To erase without being asked, give `--yes`.")
+        confirm("This cannot be undone. Erase?", "Nothing was erased.")
     print_result(run_here(OPERATIONS["erase"], target | {"dry_run": dry_run}), as_json)
 
 

@@ -14,9 +14,8 @@ def mcp(
     """Serve MCP over stdio, for the project of the working folder."""
     from reverie.interfaces.mcp import serve_stdio
 
-    toolsets = " ".join(tools or ()).replace(",", " ").split()
     with Memory() as memory:
-        serve_stdio(memory.acting_for(caller_in(name="mcp", is_person=False)), toolsets)
+        serve_stdio(memory.acting_for(caller_in(name="mcp", is_person=False)), tools or ())
 
 
 COMMANDS = {"mcp": mcp}

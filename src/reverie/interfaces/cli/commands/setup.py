@@ -12,7 +12,7 @@ from reverie.config.sections import HooksSettings
 from reverie.errors import ReverieError
 from reverie.home import default_home
 from reverie.interfaces.cli.generated import AsJson, print_result
-from reverie.interfaces.cli.terminal import notify, progress_bar, say
+from reverie.interfaces.cli.terminal import confirm, notify, progress_bar, say
 from reverie.interfaces.cli.views import show, view
 from reverie.interfaces.setup.agents import Agent, known_agents
 from reverie.interfaces.setup.changes import FileChange, FileProblem, change_settings
@@ -48,7 +48,7 @@ def setup(
             return
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
             show(plan)
-            _ask()
+        confirm("Go ahead?", "Nothing was changed.")
     print_result(_set_up(home, agents, remove, dry_run=False), as_json)
 
 
@@ -57,15 +57,6 @@ def _chosen(agents: list[Agent], names: list[str]) -> list[Agent]:
     if unknown := set(names) - set(known):
         raise ReverieError("invalid_argument", f"There is no agent {min(unknown)!r}. Try: {', '.join(known)}.")
     return [agent for agent in agents if agent.name in names or (not names and agent.is_installed())]
-
-
-def _ask() -> None:
-    try:
-        agreed = typer.confirm("Go ahead?")
-    except typer.Abort:
-        agreed = False
-    if not agreed:
-        raise ReverieError("cancelled", "Nothing was changed. To go ahead without being asked, add --yes.")
 
 
 def _set_up(home: Path, agents: list[Agent], remove: bool, *, dry_run: bool) -> SetUp:

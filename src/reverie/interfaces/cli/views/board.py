@@ -4,7 +4,7 @@ import shlex
 
 from reverie.board.items import Item
 from reverie.board.tree import Branch
-from reverie.interfaces.cli.terminal import cell, counted, say, table
+from reverie.interfaces.cli.terminal import cell, counted, more, say, table
 from reverie.interfaces.cli.views import view
 from reverie.operations.board import Archived, ItemPage, Restored, Tree
 
@@ -24,12 +24,10 @@ def _item(item: Item) -> None:
 
 @view.register
 def _items(page: ItemPage) -> None:
-    if not page.items:
-        say("No items.")
-        return
-    table(["Id", "Title", "Archived"], [(item.id, item.title, item.archived_at) for item in page.items])
-    if page.next:
-        say(f"More: --cursor {page.next}", "dim")
+    table(
+        ["Id", "Title", "Archived"], [(item.id, item.title, item.archived_at) for item in page.items], empty="No items."
+    )
+    more(page.next)
 
 
 @view.register

@@ -1,3 +1,5 @@
+"""Erasures, and the imports that can be erased."""
+
 from reverie.erasure.job import Erased
 from reverie.interfaces.cli.terminal import counted, notify, printable, say, table
 from reverie.interfaces.cli.views import view
@@ -38,6 +40,7 @@ def _imports(result: Imports) -> None:
         (found.id, found.at, ", ".join(found.projects), ", ".join(found.sources), found.sessions, found.lines)
         for found in result.imports
     ]
-    table(("Import", "When", "Projects", "Sources", "Sessions", "Lines"), rows, numeric=("Sessions", "Lines"))
+    headings = ("Import", "When (UTC)", "Projects", "Sources", "Sessions", "Lines")
+    table(headings, rows, numeric=headings[-2:], empty="No imports here. `--all` looks in every project.")
     if result.more:
         say("There are older ones. Ask for more with --limit.")

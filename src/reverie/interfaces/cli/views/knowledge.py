@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from textwrap import indent
 
-from reverie.interfaces.cli.terminal import cell, counted, notify, say, table
+from reverie.interfaces.cli.terminal import cell, counted, gist, more, notify, say, table
 from reverie.interfaces.cli.views import view
 from reverie.knowledge.audit import LedgerPage
 from reverie.knowledge.describing import NodeView
@@ -50,8 +50,8 @@ def _node(node: NodeView) -> None:
 @view.register
 def _nodes(result: Nodes | NodePage) -> None:
     _list(result.nodes)
-    if isinstance(result, NodePage) and result.next:
-        say(f"More: --cursor {result.next}", "dim")
+    if isinstance(result, NodePage):
+        more(result.next)
     notify(result.notices)
 
 
@@ -95,9 +95,9 @@ def _ledger(result: LedgerPage) -> None:
     for row in result.commits:
         changes = ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in row.changes.items())
         rows.append((row.project, row.sequence, row.at, row.action, row.agent, changes))
-    table(["project", "row", "at", "action", "agent", "changes"], rows, numeric=["row"])
-    if result.next:
-        say(f"More: --cursor {result.next}", "dim")
+    headings = ["Project", "Row", "At (UTC)", "Action", "Agent", "Changes"]
+    table(headings, rows, numeric=["Row"], empty="The ledger is empty.", ends_in_prose=True)
+    more(result.next)
 
 
 @view.register
@@ -109,7 +109,7 @@ def _schema(result: Schema) -> None:
     say(f"Anchors: {', '.join(result.anchor_types)}")
     say(f"Statuses: {', '.join(result.statuses)}\n")
     table(
-        ["edge", "from", "to"],
+        ["Edge", "From", "To"],
         [(name, named(rule.sources), named(rule.targets)) for name, rule in result.edge_types.items()],
     )
     if result.counts:
@@ -134,14 +134,5 @@ def _verified(result: Verified) -> None:
 
 
 def _list(nodes: Sequence[NodeView]) -> None:
-    if not nodes:
-        say("Nothing found.")
-        return
-    rows = [(node.id, node.type, node.status, node.said_at, _gist(node.text)) for node in nodes]
-    table(["id", "type", "status", "said", "text"], rows)
-
-
-def _gist(text: str) -> str:
-    """Cut by characters, since some scripts put no spaces between words."""
-    line = " ".join(text.split())
-    return line if len(line) <= _LONGEST_GIST else f"{line[: _LONGEST_GIST - 1]}…"
+    rows = [(node.id, node.type, node.status, node.said_at, gist(node.text, _LONGEST_GIST)) for node in nodes]
+    table(["Id", "Type", "Status", "Said (UTC)", "Text"], rows, empty="Nothing found.", ends_in_prose=True)

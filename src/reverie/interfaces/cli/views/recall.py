@@ -1,13 +1,21 @@
 """Hits."""
 
+import re
 import shlex
 
 from reverie.interfaces.cli.terminal import cell, console, counted, notify, printable, say
 from reverie.interfaces.cli.views import view
 from reverie.operations.recalling import Indexed
-from reverie.recall.search import Recalled
+from reverie.recall.search import Hit, Recalled
 
 _READABLE_WIDTH = 110
+_EDGE = "\0"  # Stands where a match starts or ends. No printable text has one.
+# An excerpt is cut anywhere, so it cannot be parsed as Markdown. The web UI's `parts/excerpts.js` drops the same marks.
+_MARKUP = re.compile(
+    r"^ *(?:```.*|#{1,6} |[-|: ]{3,}$)|^ *(?P<bullet>[-*] )|(?P<code>`[^`\n]+`)"
+    r"|(?<![\w/])\*\*(?P<strong>[^\s*/][^*\n]*)(?<!\s)\*\*",
+    re.MULTILINE,
+)
 
 
 @view.register
@@ -22,9 +30,8 @@ def _recalled(result: Recalled) -> None:
             )
         heading = Text(f"{number}. ", "bold") + Text(printable(f"{who} · {hit.project} · {cell(hit.at)}"), "cyan")
         console().print(heading + Text(" · weak match" * hit.weak, "yellow"))
-        body = Text(printable(hit.text).replace("\n", " "))
-        for start, end in hit.matches:
-            body.stylize("bold", start, end)
+        parts = _flattened(hit).split(_EDGE)
+        body = Text.assemble(*((part, "bold" if place % 2 else "") for place, part in enumerate(parts)))
         for line in body.wrap(console(), min(console().width, _READABLE_WIDTH) - 3):
             line.rstrip()
             console().print(Text("   ") + line, soft_wrap=True)
@@ -39,6 +46,19 @@ def _recalled(result: Recalled) -> None:
     if not result.hits:
         say("Nothing found.")
     notify(result.notices)
+
+
+def _flattened(hit: Hit) -> str:
+    """The excerpt as one paragraph, without the marks of Markdown, and with the edges of its matches."""
+    marked = list(printable(hit.text))
+    for start, end in hit.matches:
+        marked[start] = _EDGE + marked[start]
+        marked[end - 1] += _EDGE
+
+    def kept(mark: re.Match[str]) -> str:
+        return "• " if mark["bullet"] else mark["code"] or mark["strong"] or _EDGE * mark[0].count(_EDGE)
+
+    return " ".join(_MARKUP.sub(kept, "".join(marked)).split())
 
 
 @view.register

@@ -3,7 +3,9 @@
 import os
 from collections import defaultdict
 
-from reverie.interfaces.cli.terminal import cell, counted, notify, say, table
+import msgspec
+
+from reverie.interfaces.cli.terminal import cell, counted, gist, more, notify, say, table
 from reverie.interfaces.cli.views import view
 from reverie.operations.importing import Imported
 from reverie.operations.projects import Projects
@@ -12,6 +14,7 @@ from reverie.record.usage import Spend, UsageReport
 
 _PLACES_PER_REASON = 5
 _FOLDED_LENGTH = 160
+_TITLE_LENGTH = 80
 
 
 @view.register
@@ -29,10 +32,12 @@ def _imported(result: Imported) -> None:
         if len(places) > _PLACES_PER_REASON:
             say(f"  and {len(places) - _PLACES_PER_REASON:,} more", "dim")
     amount = f"{counted(result.messages, 'message')} and {counted(result.sessions, 'new session')}"
-    if result.dry_run:
+    if result.dry_run and result.files:
         say(f"Would import {amount} from {counted(result.files, 'file')}. Nothing was written.")
     elif result.projects:
         say(f"Imported {amount}. They can be searched by words now; `reverie index` adds search by meaning.")
+    elif not result.files and not result.problems:
+        say("No history was found. `reverie import PATH` reads a file, a folder or a zip.")
     elif result.problems:
         say(f"Nothing was imported from {counted(result.files, 'file')}.")
     else:
@@ -41,26 +46,22 @@ def _imported(result: Imported) -> None:
 
 @view.register
 def _projects(result: Projects) -> None:
-    if not result.projects:
-        say("No projects yet. Start with `reverie import`.")
-        return
     rows = [(project.name, project.sessions, project.messages, project.updated_at) for project in result.projects]
-    table(["Project", "Sessions", "Messages", "Last active (UTC)"], rows, numeric=["Sessions", "Messages"])
+    headings = ["Project", "Sessions", "Messages", "Last active (UTC)"]
+    table(headings, rows, numeric=["Sessions", "Messages"], empty="No projects yet. Start with `reverie import`.")
 
 
 @view.register
 def _sessions(result: SessionPage) -> None:
     notify(result.notices)
-    if not result.sessions:
-        say("No sessions." if result.notices else "No sessions. `reverie import` brings in your agents' history.")
-        return
+    empty = "No sessions." if result.notices else "No sessions. `reverie import` brings in your agents' history."
     rows = [
         (session.updated_at, session.project, session.id, session.messages, _title(session.title, session.content))
         for session in result.sessions
     ]
-    table(["Last active (UTC)", "Project", "Session", "Messages", "Title"], rows, numeric=["Messages"])
-    if result.next:
-        say(f"More: --cursor {result.next}", "dim")
+    headings = ["Last active (UTC)", "Project", "Session", "Messages", "Title"]
+    table(headings, rows, numeric=["Messages"], empty=empty, ends_in_prose=True)
+    more(result.next)
 
 
 @view.register
@@ -69,8 +70,9 @@ def _transcript(result: Transcript) -> None:
     say(f"{result.project} · {result.source} · {result.id} · {cell(result.created_at)} UTC", "dim")
     for event in result.events:
         _event(event)
-    if result.next:
-        say(f"\nMore: --cursor {result.next}", "dim")
+    if not result.events:
+        say(f"No events here. The last is #{result.last_sequence}.")
+    more(result.next)
 
 
 def _event(event: SessionEvent) -> None:
@@ -80,10 +82,19 @@ def _event(event: SessionEvent) -> None:
         say(f"\n#{event.sequence} {who} · {cell(event.at)}", "bold cyan" if event.actor == "user" else "bold green")
         say(text + "…" * event.truncated)
         return
-    folded = " ".join(text[: _FOLDED_LENGTH * 4].split())
-    ending = "…" * (len(folded) > _FOLDED_LENGTH)
-    label = event.tool or ("error" if event.failed else event.type.removeprefix("tool_"))
-    say(f"  #{event.sequence} {label}: {folded[:_FOLDED_LENGTH]}{ending}", "red" if event.failed else "dim")
+    if event.type == "tool_call":
+        text = _arguments_in(text)
+    if text.strip() or event.tool or event.failed:
+        label = event.tool or ("error" if event.failed else event.type.removeprefix("tool_"))
+        say(f"  #{event.sequence} {label}: {gist(text, _FOLDED_LENGTH)}", "red" if event.failed else "dim")
+
+
+def _arguments_in(call: str) -> str:
+    """A tool's arguments without the JSON around them, which would fill the line."""
+    try:
+        return " · ".join(map(str, msgspec.json.decode(call, type=dict).values()))
+    except (msgspec.DecodeError, RecursionError):
+        return call
 
 
 @view.register
@@ -91,7 +102,9 @@ def _usage(result: UsageReport) -> None:
     notify(result.notices)
     numbers = ["Input", "Output", "Cache read", "Cache write", "Cost"]
     rows = [(getattr(row, result.by), *_spend(row)) for row in result.rows]
-    table([result.by.capitalize(), *numbers], [*rows, ("Total", *_spend(result))], numeric=numbers)
+    totalled = rows and [*rows, ("Total", *_spend(result))]
+    empty = "No usage is recorded here. Coding agents record their tokens; chat exports do not."
+    table([result.by.capitalize(), *numbers], totalled, numeric=numbers, empty=empty)
     if result.unpriced_models:
         notify([f"No price is known for {', '.join(result.unpriced_models)}."])
 
@@ -104,4 +117,4 @@ def _spend(spend: Spend) -> tuple[object, ...]:
 
 
 def _title(title: str | None, content: str) -> str:
-    return "(metadata only)" if content == "metadata_only" else (title or "")[:70]
+    return "(metadata only)" if content == "metadata_only" else gist(title or "", _TITLE_LENGTH)

@@ -42,10 +42,7 @@ def _runs(result: Runs) -> None:
         (run.run_id, from_micros(run.started_at * 1000), run.reason, run.outcome, run.failure_phase, run.failure_reason)
         for run in result.runs
     ]
-    if rows:
-        table(["Run", "Started", "Reason", "Outcome", "Failed in", "Why"], rows)
-    else:
-        say("No runs.")
+    table(["Run", "Started (UTC)", "Reason", "Outcome", "Failed in", "Why"], rows, empty="No runs.")
 
 
 @view.register
@@ -92,10 +89,8 @@ def _discarded(result: Discarded) -> None:
 @view.register
 def _gaps(result: Gaps) -> None:
     rows = [(gap.at, gap.project, gap.session, "\n".join(gap.files)) for gap in result.gaps]
-    if rows:
-        table(["When", "Project", "Session", "Changed with no test run after"], rows)
-    else:
-        say("No gaps.")
+    headings = ["When (UTC)", "Project", "Session", "Changed with no test run after"]
+    table(headings, rows, empty="No gaps.", ends_in_prose=True)
 
 
 @view.register

@@ -2,7 +2,7 @@
 
 from rich.filesize import decimal
 
-from reverie.interfaces.cli.terminal import counted, notify, printable, say, table
+from reverie.interfaces.cli.terminal import cell, counted, notify, printable, say, table
 from reverie.interfaces.cli.views import view
 from reverie.moments import from_micros
 from reverie.operations.status import Growth, Status
@@ -26,7 +26,7 @@ def _status(status: Status) -> None:
     table([printable(scope), "Count"], axes, numeric=["Count"])
     say()
     if last := status.last_cycle:
-        when = f"{from_micros(last.started_at * 1000):%Y-%m-%d %H:%M}"
+        when = cell(from_micros(last.started_at * 1000))
         say(f"Last cycle: {last.outcome}, {counted(last.sessions, 'session')}, {when} UTC")
     if size := status.graph_lifecycle.sqlite_bytes + status.graph_lifecycle.sqlite_wal_bytes:
         say(f"Store: {decimal(size)}")
@@ -54,4 +54,4 @@ def _growth(result: Growth) -> None:
         )
         for day in result.samples
     ]
-    table(headings, rows, numeric=headings[1:])
+    table(headings, rows, numeric=headings[1:], empty="No samples yet. `reverie maintain` takes one a day.")

@@ -1,16 +1,17 @@
 """Tokens, and a laptop's link to its server."""
 
-from reverie.interfaces.cli.terminal import cell, counted, notify, say, table
+from datetime import datetime
+
+from reverie.interfaces.cli.terminal import cell, console, counted, notify, printable, say, table
 from reverie.interfaces.cli.views import view
 from reverie.operations.sharing import Joined
-from reverie.operations.team import Flags, NewToken, Tokens
+from reverie.operations.team import Flags, Identity, NewToken, Tokens
 
 
 @view.register
 def _new_token(result: NewToken) -> None:
     say(result.token, "bold")
-    until = f"until {cell(result.expires_at)} UTC" if result.expires_at else "until it is revoked"
-    say(f"For {result.name}, in {_listed(result.projects)}, {until}. It is not shown again.")
+    say(f"For {result.name}, in {_listed(result.projects)}, {_until(result.expires_at)}. It is not shown again.")
 
 
 @view.register
@@ -27,7 +28,15 @@ def _tokens(result: Tokens) -> None:
         )
         for token in result.tokens
     ]
-    table(["Id", "Name", "Role", "Further flags", "Projects", "Expires", "Status"], rows)
+    headings = ["Id", "Name", "Role", "Further flags", "Projects", "Expires", "Status"]
+    table(headings, rows, empty="No tokens. `reverie token create` makes one.")
+
+
+@view.register
+def _identity(result: Identity) -> None:
+    role = f", as {result.role}" if result.role not in (None, result.name) else ""
+    say(f"{result.name}{role}, in {_listed(result.projects)}, {_until(result.expires_at)}.", "bold")
+    console().print(printable(f"Flags: {', '.join(result.flags)}"), style="dim")
 
 
 @view.register
@@ -46,6 +55,10 @@ def _joined(result: Joined) -> None:
     elif not result.all_projects:
         notify(["No project is shared. Choose some with `reverie join URL --project NAME`."])
     say(f"Working against {result.url}. Sent {counted(result.sent.messages, 'new message')}.")
+
+
+def _until(expiry: datetime | None) -> str:
+    return f"until {cell(expiry)} UTC" if expiry else "with no expiry"
 
 
 def _listed(projects: list[str] | None) -> str:

@@ -1,43 +1,14 @@
-"""The manual's examples run, and what it lists is what exists."""
+"""What the manual lists is what exists."""
 
-import os
 import re
 import runpy
-import shlex
-import subprocess
-import sys
-from pathlib import Path
 
 import msgspec
 import typer
 
 from reverie.config import Config, load_config
 from reverie.interfaces.cli.app import build_app
-
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, *languages):
-    return re.findall(rf"^```(?:{'|'.join(languages)})\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
-
-
-def test_getting_started_runs(tmp_path):
-    script = f'reverie() {{ {shlex.quote(sys.executable)} -m reverie "$@"; }}\n'
-    script += "".join(blocks("docs/getting-started.md", "sh"))
-    done = subprocess.run(
-        ["bash", "-e"], input=script, cwd=tmp_path, env=os.environ, capture_output=True, encoding="utf-8"
-    )
-    assert done.returncode == 0, done.stderr
-    briefing = done.stdout.partition("<reverie-memory")[2]
-    assert "Never add a service" in briefing and "Tuesdays" in briefing
-
-
-def test_the_python_page_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    examples = blocks("docs/python.md", "python")
-    assert len(examples) == 3
-    exec("".join(examples), {})
+from tests.docs.pages import PAGES, ROOT, blocks, spans
 
 
 def test_every_config_example_loads(tmp_path):
@@ -60,21 +31,18 @@ def test_the_configuration_page_gives_every_key_and_default(tmp_path):
     assert sorted(re.findall(r"^(?:# )?(\w+) = ", example, re.M)) == sorted(keys(msgspec.to_builtins(Config())))
 
 
-def test_every_command_shown_exists_with_its_options():
+def test_every_command_mentioned_exists_with_its_options():
     root = typer.main.get_command(build_app())
-    shown = [
-        line
-        for page in PAGES
-        for block in blocks(page, "sh", "console")
-        for line in re.findall(r"^(?:\$ )?reverie (.*)", block, re.M)
-    ]
-    assert len(shown) > 30
-    for line in shown:
-        words, command = shlex.split(line.rstrip("\\"), comments=True), root
+    mentioned = [span for page in PAGES for span in spans(page) if span.startswith("reverie ")]
+    assert len(mentioned) > 100
+    for line in mentioned:
+        words, command = line.split()[1:], root
         while words and words[0] in getattr(command, "commands", ()):
             command = command.commands[words.pop(0)]
         options = {name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)}
-        assert command is not root and {word for word in words if re.match("--?[a-z]", word)} <= options, line
+        if hasattr(command, "commands"):  # What follows a group is a placeholder or an option.
+            assert not (words and words[0][0].islower()), line
+        assert {word for word in words if re.match("--?[a-z]", word)} <= options, line
 
 
 def test_the_reference_is_current():

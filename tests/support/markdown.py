@@ -8,8 +8,8 @@ MARKED_UP = """## The plan
 ```python
 f(**one, **two)
 ```
-Keep src/**/tests/**/*.py, 2**3**4 and `**x**`."""
+Keep src/**/tests/**/*.py, 2**3**4 and `**x**`. **Cut off…"""
 FLATTENED = (
-    "The plan • Feed the otter, then call `otter`. | a | b | f(**one, **two) "
-    "Keep src/**/tests/**/*.py, 2**3**4 and `**x**`."
+    "The plan • Feed the otter, then call `otter`. a | b | f(**one, **two) "
+    "Keep src/**/tests/**/*.py, 2**3**4 and `**x**`. Cut off…"
 )

@@ -12,8 +12,8 @@ _READABLE_WIDTH = 110
 _EDGE = "\0"  # Stands where a match starts or ends. No printable text has one.
 # An excerpt is cut anywhere, so it cannot be parsed as Markdown. The web UI's `parts/excerpts.js` drops the same marks.
 _MARKUP = re.compile(
-    r"^ *(?:```.*|#{1,6} |[-|: ]{3,}$)|^ *(?P<bullet>[-*] )|(?P<code>`[^`\n]+`)"
-    r"|(?<![\w/])\*\*(?P<strong>[^\s*/][^*\n]*)(?<!\s)\*\*",
+    r"^ *(?:```.*|#{1,6} |[-|: ]{3,}$|\|)|^ *(?P<bullet>[-*] )|(?P<code>`[^`\n]+`)"
+    r"|(?<![\w/])\*\*(?P<strong>[^\s*/][^*\n]*)(?<!\s)(?:\*\*|(?=…\Z))",
     re.MULTILINE,
 )
 

@@ -38,10 +38,10 @@ def _run(run: RunState) -> None:
 
 @view.register
 def _runs(result: Runs) -> None:
-    rows = [
-        (run.run_id, from_micros(run.started_at * 1000), run.reason, run.outcome, run.failure_phase, run.failure_reason)
-        for run in result.runs
-    ]
+    rows = []
+    for run in result.runs:
+        why = run.reason_code if run.outcome == "skipped" else run.failure_reason
+        rows.append((run.run_id, from_micros(run.started_at * 1000), run.reason, run.outcome, run.failure_phase, why))
     table(["Run", "Started (UTC)", "Reason", "Outcome", "Failed in", "Why"], rows, empty="No runs.")
 
 

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from reverie.interfaces.cli.terminal import cell, console, counted, notify, printable, say, table
 from reverie.interfaces.cli.views import view
+from reverie.operations.caller import OWNER
 from reverie.operations.sharing import Joined
 from reverie.operations.team import Flags, Identity, NewToken, Tokens
 
@@ -36,7 +37,8 @@ def _tokens(result: Tokens) -> None:
 def _identity(result: Identity) -> None:
     role = f", as {result.role}" if result.role not in (None, result.name) else ""
     say(f"{result.name}{role}, in {_listed(result.projects)}, {_until(result.expires_at)}.", "bold")
-    console().print(printable(f"Flags: {', '.join(result.flags)}"), style="dim")
+    if result.role != OWNER:  # Who has them all.
+        console().print(printable(f"Flags: {', '.join(result.flags)}"), style="dim")
 
 
 @view.register

@@ -2,7 +2,8 @@
 import { html } from "../ui.js";
 
 const EDGE = "\0"; // Stands where a match starts or ends.
-const MARKUP = /^ *(?:```.*|#{1,6} |[-|: ]{3,}$)|^ *([-*] )|(`[^`\n]+`)|(?<![\w/])\*\*([^\s*/][^*\n]*)(?<!\s)\*\*/gm;
+const MARKUP =
+  /^ *(?:```.*|#{1,6} |[-|: ]{3,}$|\|)|^ *([-*] )|(`[^`\n]+`)|(?<![\w/])\*\*([^\s*/][^*\n]*)(?<!\s)(?:\*\*|(?=…(?![^])))/gm;
 
 const kept = (mark, bullet, code, strong) => (bullet ? "• " : (code ?? strong ?? mark.replace(/[^\0]/g, "")));
 

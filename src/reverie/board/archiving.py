@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, distinct, func, select, update
 
 from reverie.board.items import LIVE, Item, items_among, rank
 from reverie.board.links import parents_of, subtree
 from reverie.errors import ReverieError
 from reverie.record.masking import mask_text
 from reverie.record.projects import Project
+from reverie.store import among
 from reverie.store.schema.board import ENTITY_TYPES, EntityType, items
+from reverie.store.schema.knowledge import belongs_to
 
 
 class Member(NamedTuple):
@@ -67,6 +69,12 @@ def cascade(members: list[Member], first: EntityType = "ideation") -> dict[str, 
         f"{entity_type}s": [member.id for member in members if member.entity_type == entity_type]
         for entity_type in ENTITY_TYPES[rank(first) :]
     }
+
+
+def count_nodes(connection: Connection, board: Project, item_ids: list[str]) -> int:
+    """A node counts once, whatever its status. Anchors belong to no item."""
+    wanted = (belongs_to.c.project_id == board.id) & among(belongs_to.c.item_id, item_ids)
+    return connection.execute(select(func.count(distinct(belongs_to.c.node_id))).where(wanted)).scalar_one()
 
 
 def _members(connection: Connection, wanted: ColumnElement[bool]) -> list[Member]:

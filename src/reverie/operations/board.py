@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 
 from reverie.board import archiving, editing
 from reverie.board.items import LIVE, Item, find_item, read_items
-from reverie.board.knowledge import count_nodes
 from reverie.board.links import subtree
 from reverie.board.tree import Branch, as_tree
 from reverie.operations.arguments import Cursor, Limit
@@ -168,7 +167,7 @@ class BoardOperations(Context):
             ids, at, by = [member.id for member in members], self.now(), self.caller.name
             if not dry_run:
                 archiving.archive(connection, board, root, ids, at, by, reason)
-            impact = KnowledgeImpact(nodes_kept=count_nodes(connection, board, ids), nodes_marked_stale=0)
+            impact = KnowledgeImpact(nodes_kept=archiving.count_nodes(connection, board, ids), nodes_marked_stale=0)
         return Archived(board.name, entity_type, root.id, at, by, archiving.cascade(members), impact, dry_run)
 
     @operation(toolset="board", role="agent", permission="", command="board restore")

@@ -47,6 +47,14 @@ def found(*events):
         ("Use snake_case for column names.", "Preference"),
         ("The timeouts were due to a missing index on orders.user_id.", "Bug"),
         ("All timestamps are stored in UTC.", "Fact"),
+        ("Always pass the tenant to every query.", "Constraint"),
+        ("We always squash commits before merging.", "Preference"),
+        ("I switched the job queue from Celery to RQ.", "Decision"),
+        ("I dropped the cache because it served stale prices.", "Decision"),
+        ("Never log anything that might be a secret.", "Constraint"),
+        ("Never push to main, it might break the deploy.", "Constraint"),
+        ("We decided to use Postgres, which I think is the safest.", "Decision"),
+        ("The build is probably disk-bound, so we decided to use esbuild.", "Decision"),
     ],
 )
 def test_a_plain_statement_is_kept_as_it_was_said(said, kind):
@@ -78,6 +86,7 @@ def test_only_an_explicit_switch_replaces(said, old):
         "Maybe we should switch from Redis to Valkey.",
         "The root cause is probably a stale DNS cache.",
         "We might use Kafka for the event bus.",
+        "We will use Kafka for the event bus, I think.",
         "not sure but the crash might be caused by the old driver",
     ],
 )
@@ -113,6 +122,13 @@ def test_a_guess_is_provisional(said):
         "You must have put a lot of work into the game.",
         "Never give up on your dreams!",
         "Always a joy to hear from you.",
+        "I think a board game night would be fun.",
+        "Always fails on the second run.",
+        "I always get a timeout on login.",
+        "We never see the webhook in staging.",
+        "I switched to the main branch.",
+        "I've picked up the ticket.",
+        "Turns out she had moved away years ago.",
         "I've never used Flask routes before.",
         "I've tried setting `flex-basis`, but it's not working.",
         "Don't change anything.",
@@ -163,6 +179,15 @@ def test_hasty_typing_is_read_as_it_was_meant(typed, kept):
 )
 def test_an_assistant_must_name_a_subject_and_explain_it(said, kind):
     assert found(user("Have a look."), tool("Read"), assistant(said)) == ([(kind, said)] if kind else [])
+
+
+@pytest.mark.parametrize(
+    "said", ["I like short functions.", "I usually use pytest.", "I think the cache is too small."]
+)
+def test_a_taste_or_an_opinion_between_people_is_conversation(said):
+    own, decided = user(said) | {"speaker": "Ana"}, user("We dropped Redis.") | {"speaker": "Ben"}
+    assert [text for _, text in found(user("Hello.") | {"speaker": "Ana"}, own)] == [said]
+    assert found(decided, own) == [("Decision", "We dropped Redis.")]
 
 
 def test_general_knowledge_is_not_about_the_project():

@@ -9,6 +9,7 @@ from reverie.rem.rules.pasted import typed_part
 from reverie.rem.rules.prose import blocks, finished
 from reverie.rem.rules.turns import Message
 from reverie.rem.rules.wording import (
+    DOUBT,
     HEDGE,
     REASON,
     cue,
@@ -57,7 +58,8 @@ _ASIDE_AS_REASON = re.compile(r"[,;—-] (?:it's|it is|they're|they are) ")
 _TRAILING_QUESTION = re.compile(
     r", (?:but |so |and )?(?:(?:can|could) you|(?:now )?I'm wondering|how (?:do|can|should)|I'm (?:not |un)sure)\b.*"
 )
-_VAGUE = cue("it|this|that's|let's|you|your|something|makes sense")
+_NEXT_CLAUSE = re.compile(r"(?:, (?:which|and|so)|;) ")
+_VAGUE = cue(r"it|this|that's|let's|you|your|something|makes sense|fun|interesting|exciting|feel\w*")
 _FIRST_PERSON = cue("i|we|my|our|let's")
 _REPLACED = re.compile(
     r"\b(?:switch|migrat|mov|chang)\w* (?:\S+ ){0,4}?from (.{1,60}?) to |\breplac\w+ (.{1,60}?) with "
@@ -93,16 +95,23 @@ def stated_by_user(message: Message, acted_on: bool) -> Iterator[Claim]:
             text = _with_reason(said, block.sentences[position + 1 : position + 2])
             kind = _outright(text) or _asked_for(text, acted_on)
             if not kind and message.is_remark and "!" not in "".join(block.sentences[position:]):
-                kind = _remarked(text, is_marked=bool(forms.TO_REMEMBER.match(sentence)))
+                kind = _remarked(text, bool(forms.TO_REMEMBER.match(sentence)), message.among_people)
             if kind:
-                hedged = kind == "Assumption" or bool(HEDGE.search(REASON.split(sentence)[0] or sentence))
-                yield Claim(kind, text, message, hedged)
+                yield Claim(kind, text, message, _is_hedged(sentence, kind))
 
 
 def _stated(sentence: str) -> str:
     """Without brackets around it, or a question tacked on."""
     is_bracketed = sentence.startswith("(") and sentence.endswith(")")
     return _TRAILING_QUESTION.sub("", sentence[1:-1] if is_bracketed else sentence)
+
+
+def _is_hedged(sentence: str, kind: str) -> bool:
+    """Doubt about a reason or an aside does not count, and "never log what might be a secret" is a firm rule."""
+    main = REASON.split(sentence)[0] or sentence
+    stating = (clause for clause in _NEXT_CLAUSE.split(main) if _outright(without_filler(clause)))
+    doubt = HEDGE if kind in ("Bug", "Fact", "Requirement") else DOUBT
+    return kind == "Assumption" or bool(doubt.search(next(stating, main)))
 
 
 def _is_statement(said: str) -> bool:
@@ -119,7 +128,7 @@ def _with_reason(said: str, following: list[str]) -> str:
 
 def _outright(text: str) -> str | None:
     if forms.DECIDED.match(text):
-        return "Decision"
+        return None if forms.ERRAND.match(text) and not (REASON.search(text) or replaced(text)) else "Decision"
     if forms.REJECTED.match(text):
         return "Alternative"
     if is_diagnosis(text) and len(topic(text)) >= 4:
@@ -155,12 +164,14 @@ def _asked_for(text: str, acted_on: bool) -> str | None:
     )
 
 
-def _remarked(text: str, is_marked: bool) -> str | None:
-    if _FOR_THE_MOMENT.search(text):
+def _remarked(text: str, is_marked: bool, among_people: bool) -> str | None:
+    is_guess, is_taste = forms.GUESSED.match(text), forms.TASTE.match(text)
+    # Told to an agent, an opinion or a taste is meant to guide it. Between people, it is conversation.
+    if _FOR_THE_MOMENT.search(text) or (among_people and (is_guess or is_taste)):
         return None
-    if forms.GUESSED.match(text):
+    if is_guess:
         return "Assumption" if len(topic(text)) >= 3 and not _VAGUE.search(text) else None
-    if forms.HABIT.match(text):
+    if is_taste or forms.HABIT.match(text):
         return "Preference"
     if forms.PRACTICE.match(text):
         return "Decision" if REASON.search(text) or replaced(text) else "Fact"

@@ -25,6 +25,7 @@ class Message:
     from_user: bool
     narrates: bool = False  # A tool call follows it.
     after_outside_text: bool = False  # Its turn has read from the web.
+    among_people: bool = False  # A second person has spoken, so the session is no one user's talk with an agent.
 
     @property
     def is_remark(self) -> bool:
@@ -64,6 +65,7 @@ def reads_memory(event: EventRow) -> bool:
 def turns_of(events: Iterable[EventRow]) -> list[Turn]:
     """The main conversation, without subagents, repeats, and replies that can only be retelling Reverie's memory."""
     turns = [Turn()]
+    people: set[str | None] = set()
     has_recalled = has_own_findings = has_read_outside = False
     for event in events:
         if event.stream or event.repeated:
@@ -80,6 +82,8 @@ def turns_of(events: Iterable[EventRow]) -> list[Turn]:
         elif event.type == "message" and event.text:
             message = Message(split_event_id(event.id)[1], event.text, event.actor == "user")
             if message.from_user:
+                people.add(event.speaker)
+                message.among_people = len(people - {None}) > 1
                 turns.append(Turn(message, in_workspace=turn.in_workspace))
                 has_own_findings = has_read_outside = False
             elif event.actor == "assistant" and (has_own_findings or not has_recalled):

@@ -12,10 +12,12 @@ def cue(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w-])(?:{pattern})(?![\w-])", re.IGNORECASE)
 
 
-HEDGE = cue(
+_DOUBT = (
     r"I (?:think|guess|suspect|bet|believe|assume|reckon)|maybe|perhaps|probably|possibly|apparently|presumably"
-    r"|likely|might|may be|could be|seems?|appears? to|my (?:guess|hunch)|not sure"
+    r"|my (?:guess|hunch)|not sure"
 )
+DOUBT = cue(_DOUBT)
+HEDGE = cue(rf"{_DOUBT}|likely|might|may be|could be|seems?|appears? to")
 REASON = cue(
     r"because|since(?! (?:the (?:last|initial|first)|then|\d))|otherwise|due to|so that(?!')|to (?:avoid|prevent)"
     r"|as (?:it|they)|which means"
@@ -48,8 +50,8 @@ _LEANS_BACK = re.compile(
     r"|both (?:are|were|of|have|now|use)|here|then|now|which|or|plus|instead(?! of)|otherwise|again|just|still|not"
     r"|since then|similarly|later|over time|additionally|alternatively|previously|for (?:example|instance)|example"
     r"|in (?:that|other|your)|one|another|(?:after|before|if|when|since|once|with|without) (?:that|it|they|so|not)"
-    r"|the (?:problem|issue|fix) is (?:only|still|the same|that it)|a few"
-    r"|options?|step|line|scenario|case|item|both \w+s\b(?! `)|there(?:'s| is| are) (?:one|two|three|a few)"
+    r"|turn(?:s|ed) out,? (?:that )?(?:it|he|she|they)|the (?:problem|issue|fix) is (?:only|still|the same|that it)"
+    r"|a few|options?|step|line|scenario|case|item|both \w+s\b(?! `)|there(?:'s| is| are) (?:one|two|three|a few)"
     r"|the (?:other|first|second|third|latter|former"
     r"|same|rest|only|two|last"
     r"|trade-?off|difference|distinction|\w+ (?:alternative|approach|option)"

@@ -1,4 +1,7 @@
-"""Store one chat in a tool and ask it questions. It runs in that tool's own environment: `chat.py TOOL JOB FOLDER`."""
+"""Store one chat in a tool and ask it questions. It runs in that tool's own environment.
+
+`chat.py measure TOOL JOB FOLDER` stores and asks. `chat.py search TOOL FOLDER QUERY` is for a tool with no command.
+"""
 
 import json
 import sys
@@ -40,9 +43,46 @@ def mempalace(folder):
     return store, {"default": search}
 
 
-def main(tool, job_file, folder):
+def mem0(folder):
+    from fastembed.common.model_management import ModelManagement
+    from mem0 import Memory
+
+    ModelManagement.download_model = staticmethod(lambda *_, **__: Path.home() / "fastembed")
+    vectors = {"path": f"{folder}/qdrant", "on_disk": True, "embedding_model_dims": 384}
+    memory = Memory.from_config(
+        {
+            "embedder": {"provider": "fastembed", "config": {"model": "sentence-transformers/all-MiniLM-L6-v2"}},
+            "vector_store": {"provider": "qdrant", "config": vectors},
+            "llm": {"provider": "openai", "config": {"api_key": "unused"}},  # Never called, with `infer=False`.
+            "history_db_path": f"{folder}/history.db",
+        }
+    )
+
+    def store(messages):
+        for message in messages:
+            text = f"{message['speaker']}: {message['text']}"
+            memory.add(text, user_id="chat", metadata={"message": message["id"]}, infer=False)
+        # mem0 only logs it when it falls back to vectors alone.
+        assert memory.vector_store._bm25_encoder and sys.modules["mem0.utils.spacy_models"].get_nlp_lemma()
+
+    def search(query):
+        found = memory.search(query, top_k=LIMIT, filters={"user_id": "chat"})
+        return [hit["metadata"]["message"] for hit in found["results"]]
+
+    return store, {"default": search}
+
+
+TOOLS = {"reverie": reverie, "mempalace": mempalace, "mem0": mem0}
+
+
+def search(tool, folder, query):
+    _, searchers = TOOLS[tool](folder)
+    assert searchers["default"](query)
+
+
+def measure(tool, job_file, folder):
     job = json.loads(Path(job_file).read_text())
-    store, searchers = {"reverie": reverie, "mempalace": mempalace}[tool](folder)
+    store, searchers = TOOLS[tool](folder)
     store(job["messages"][:1])  # Loads the model.
     start = time.perf_counter()
     store(job["messages"][1:])
@@ -57,4 +97,4 @@ def main(tool, job_file, folder):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    {"measure": measure, "search": search}[sys.argv[1]](*sys.argv[2:])

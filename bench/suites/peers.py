@@ -1,4 +1,4 @@
-"""Reverie beside agentsview and mempalace, on SQLite"""
+"""Reverie beside agentsview, mempalace and mem0, on SQLite"""
 
 import json
 import os
@@ -15,6 +15,8 @@ from tests.support.doors import REVERIE, environment_of
 
 CHAT = "conv-26"
 RUNS = 3
+SCRIPT = Path(peers.__file__).with_name("chat.py")
+MEM0_SET_UP = "hybrid search, spaCy's stop words in place of fastembed's; no LLM, and so no facts or entities"
 
 
 def run(bench):
@@ -51,38 +53,48 @@ def one_chat(bench):
     asked = [question for question in questions(bench) if question.project == CHAT]
     messages = [row for row in read_lines(bench.data / "recall/locomo/messages.jsonl") if row["project"] == CHAT]
     home = bench.folder()
-    peers.give_model_to_chroma(home)
-    environment = peers.environment_in(home)
+    peers.give_model(home)
     job = home / "job.json"
     job.write_text(json.dumps({"messages": messages, "questions": [question.text for question in asked]}))
-    mempalace = peers.programs_of("mempalace")
-    measured = {}
-    for tool, python, variables in (
-        ("reverie", sys.executable, os.environ),
-        ("mempalace", mempalace / "python", environment),
-    ):
-        command = [python, Path(peers.__file__).with_name("chat.py"), tool, job, home / tool]
-        subprocess.run(command, env=variables, check=True, capture_output=True, preexec_fn=_one_core)
+    theirs, mempalace, mem0 = peers.environment_in(home), peers.programs_of("mempalace"), peers.programs_of("mem0")
+    tools = {
+        "reverie": (
+            sys.executable,
+            {**os.environ, "REVERIE_HOME": str(home / "reverie")},
+            [*REVERIE, "recall", "--all"],
+        ),
+        "mempalace": (
+            mempalace / "python",
+            theirs,
+            [mempalace / "mempalace", "--palace", home / "mempalace", "search"],
+        ),
+        "mem0": (mem0 / "python", theirs, [mem0 / "python", SCRIPT, "search", "mem0", home / "mem0"]),
+    }
+    measured, seconds = {}, {}
+    for tool, (python, variables, search) in tools.items():
+        command = [python, SCRIPT, "measure", tool, job, home / tool]
+        done = subprocess.run(command, env=variables, capture_output=True, text=True, preexec_fn=_one_core)
+        assert done.returncode == 0, done.stderr
         measured[tool] = json.loads((home / f"{tool}.json").read_text())
-    ours, theirs = (measured[tool]["stored_per_second"] for tool in measured)
-    report(
-        "embedded and stored a second, one core", f"Reverie {ours:.0f}, mempalace {theirs:.0f}: {ours / theirs:.1f}x"
-    )
-    theirs = median(measured["mempalace"]["modes"]["default"]["milliseconds"])
+        seconds[tool] = median(whole_process([*search, question.text], variables).seconds for question in asked[:9])
+    ours = measured["reverie"]
+    report("mem0 runs with", MEM0_SET_UP)
+    for tool, results in measured.items():
+        rate = results["stored_per_second"]
+        lead = _lead(tool, ours["stored_per_second"] / rate)
+        report(f"embedded and stored a second, one core, {tool}", f"{rate:.0f}{lead}")
     for tool, results in measured.items():
         for mode, answers in results["modes"].items():
             score = mean(question.score(hits) for question, hits in zip(asked, answers["hits"], strict=True))
             took = median(answers["milliseconds"])
-            report(f"warm recall, one core, {tool} {mode}", f"{took:.1f} ms ({theirs / took:.1f}x), recall {score:.2f}")
-    commands = (
-        ([*REVERIE, "recall", "--all"], {**os.environ, "REVERIE_HOME": str(home / "reverie")}),
-        ([mempalace / "mempalace", "--palace", home / "mempalace", "search"], environment),
-    )
-    ours, theirs = (
-        median(whole_process([*command, question.text], variables).seconds for question in asked[:9])
-        for command, variables in commands
-    )
-    report("one recall as a whole process", f"Reverie {ours:.2f} s, mempalace {theirs:.2f} s: {theirs / ours:.1f}x")
+            lead = _lead(tool, took / median(ours["modes"]["default"]["milliseconds"]))
+            report(f"warm recall, one core, {tool} {mode}", f"recall {score:.2f}, {took:.1f} ms{lead}")
+    for tool, took in seconds.items():
+        report(f"one recall as a whole process, {tool}", f"{took:.2f} s{_lead(tool, took / seconds['reverie'])}")
+
+
+def _lead(tool, ratio):
+    return "" if tool == "reverie" else f" (Reverie has {ratio:.1f}x the speed)"
 
 
 def _one_core():

@@ -1,0 +1,83 @@
+"""Every operation through every door, on a small project and on one a hundred times larger
+
+A cell is the figure on the large store, and that over the figure on the small one. A `constant` job should not grow
+with the store, and a `whole` one no faster than it. A dash is a door that lacks the operation, or is left out.
+"""
+
+from contextlib import ExitStack
+from statistics import median
+
+from bench.harness import report
+from bench.operations.cases import CASES, CONSTANT, WHOLE
+from bench.operations.doors import doors_of
+from bench.operations.stores import Furnished
+from reverie.operations.registry import OPERATIONS
+
+SMALL, LARGE = 1_000, 100_000
+MOST_CALLS, ENOUGH_MILLISECONDS = 4, 100
+UNITS = {"Python": "ms", "MCP": "ms", "REST": "ms", "CLI": "ms", "memory": "MB"}
+# Growth is named once it passes the job's by this factor, and by more than noise.
+TOLERANCE = {CONSTANT: 3, WHOLE: 1.5}
+NOISE = {"ms": 3, "MB": 0.5}
+
+
+def run(bench):
+    if unmatched := OPERATIONS.keys() ^ {case.operation for case in CASES}:
+        raise SystemExit(f"These need both an operation and a case: {', '.join(sorted(unmatched))}")
+    sizes = SMALL, max(bench.scaled(LARGE), SMALL)
+    for database in bench.databases:
+        with ExitStack() as stack:
+            stores = [stack.enter_context(Furnished(bench, database, size)).fill() for size in sizes]
+            compare(*stores)
+
+
+def compare(small, large):
+    doors, too_fast = {store: doors_of(store) for store in (small, large)}, []
+    heading = f"{large.database}, {large.size:,} messages (over {small.size:,})"
+    print(f"\n{heading:<42}{'job':<9}" + "".join(f"{f'{door}, {unit}':>16}" for door, unit in UNITS.items()))
+    for case in CASES:
+        before, after = (measure(case, store, doors[store]) for store in (small, large))
+        cells = [
+            f"{figure(after[door])} {f'({after[door] / before[door]:.1f})':>7}" if door in after else "-"
+            for door in UNITS
+        ]
+        print(f"{case.name:<42}{case.job:<9}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
+        allowed = TOLERANCE[case.job] * (large.size / small.size if case.job == WHOLE else 1)
+        grown = [
+            f"{door} {figure(before[door])} to {figure(after[door])} {UNITS[door]}"
+            for door in after
+            if after[door] > max(before[door] * allowed, before[door] + NOISE[UNITS[door]])
+        ]
+        if grown:
+            too_fast.append((case.name, "; ".join(grown)))
+    report(f"\n{large.database}, cases that grow faster than their job", f"{len(too_fast)} of {len(CASES)}")
+    for name, growth in too_fast:
+        report(f"  {name}", growth)
+
+
+def measure(case, store, doors):
+    """By door. To save time an operation's further cases leave out the CLI and, if they are whole, the servers."""
+    offered = {name: door for name, door in doors.items() if door.offers(OPERATIONS[case.operation])}
+    if case.name != case.operation:
+        for name in ("CLI",) if case.job == CONSTANT else ("CLI", "MCP", "REST"):
+            offered.pop(name, None)
+    with case.around(store):
+        return {name: typical(case, store, door) for name, door in offered.items()}
+
+
+def typical(case, store, door):
+    """The median after a first call. A whole-store job that is slow is done only once."""
+
+    def once():
+        return door.measure(*case.prepared(store, door))
+
+    first, figures = once(), []
+    if not door.repeats or (case.job == WHOLE and first > ENOUGH_MILLISECONDS):
+        return first
+    while len(figures) < MOST_CALLS - 1 and sum(figures) < ENOUGH_MILLISECONDS:
+        figures.append(once())
+    return median(figures)
+
+
+def figure(value):
+    return f"{value:.{0 if value >= 100 else 1 if value >= 1 else 2}f}"

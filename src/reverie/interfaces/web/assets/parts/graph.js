@@ -6,13 +6,14 @@ import { Graph, layout } from "../vendor/dagre.js";
 import { withCode } from "./basics.js";
 import { Standing, TypeBadge } from "./nodes.js";
 
-const WIDTH = 220;
+// Side by side, a phone would show a node and none of its neighbours.
+const [DIRECTION, WIDTH] = matchMedia("(width < 760px)").matches ? ["TB", 150] : ["LR", 220];
 const LETTER_WIDTH = 6.5;
 
 function placed(nodes, edges) {
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ rankdir: "LR", nodesep: 12, ranksep: 36, marginx: 8, marginy: 8 });
-  for (const node of nodes) graph.setNode(node.id, { width: WIDTH, height: node.text.length > 26 ? 76 : 58 });
+  graph.setGraph({ rankdir: DIRECTION, nodesep: 12, ranksep: 36, marginx: 8, marginy: 8 });
+  for (const node of nodes) graph.setNode(node.id, { width: WIDTH, height: node.text.length * LETTER_WIDTH > WIDTH - 50 ? 76 : 58 });
   for (const { source, target, type } of edges) {
     graph.setEdge(source, target, { type, width: type.length * LETTER_WIDTH, height: 14, labelpos: "c" }, type);
   }

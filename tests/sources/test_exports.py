@@ -3,7 +3,7 @@ import tracemalloc
 import zipfile
 
 from reverie.sources.files import InputFile
-from reverie.sources.registry import source_of
+from reverie.sources.registry import all_sources, source_of
 from tests.sources.formats import ANSWER, QUESTION, chatgpt, claude_ai, spoken, write_files
 from tests.support.inspection import every_byte, texts
 
@@ -46,7 +46,7 @@ def test_an_export_is_never_held_whole(tmp_path):
     path = tmp_path / "conversations.json"
     path.write_text(json.dumps([chatgpt(['a "b" ]} ' * 10_000], f"g{number}") for number in range(300)]))
     file = InputFile.at(str(path))
-    source = source_of(file)
+    source = source_of(file, all_sources())
     tracemalloc.start()
     try:
         assert sum(isinstance(record, bytes) for record in source.records(file, None)) == 600

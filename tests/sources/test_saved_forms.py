@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 from reverie.moments import parse_moment
-from tests.sources.formats import ANSWER, QUESTION, RECORDS, spoken, write_files
+from tests.sources.formats import ANSWER, OPENCODE_TREE, QUESTION, RECORDS, spoken, write_files
 from tests.support.transcripts import Claude, Codex, write_lines
 
 FORMS = {
@@ -90,12 +90,38 @@ def test_an_agents_side_files_and_unused_transcripts_are_no_problem(local_memory
     files = {"memory/MEMORY.md": "x", "sessions-index.json": {}, "a.jsonl": "", "b.jsonl": {"type": "summary"}}
     write_files(scratch_home / ".claude/projects/-work-shop", files | {"notes.txt": "x"})
     assert [problem.path[-9:] for problem in local_memory.import_history().problems] == ["notes.txt"]
+    Claude().user("Begun after all.").write(scratch_home / ".claude/projects/-work-shop/a.jsonl")
+    assert local_memory.import_history().messages == 1
 
 
 @pytest.mark.parametrize("count", ["12", 12.0])
 def test_a_count_may_be_text_or_have_a_point(local_memory, tmp_path, count):
     path = Claude().assistant("Hi.", input_tokens=count).write(tmp_path / "s1.jsonl")
     assert (local_memory.import_history([path]).problems, local_memory.usage().input_tokens) == ([], 12)
+
+
+def test_a_count_of_null_costs_no_other_count(local_memory, tmp_path):
+    counts = {"input_tokens": None, "output_tokens": 5}
+    Claude().assistant("Hi.", **counts).write(tmp_path / "a.jsonl")
+    Codex().line("event_msg", type="token_count", info={"last_token_usage": counts}).write(tmp_path / "b.jsonl")
+    reply = OPENCODE_TREE["message/ses1/msg2.json"] | {"tokens": {"input": None, "output": 5, "reasoning": None}}
+    write_files(tmp_path / "storage", OPENCODE_TREE | {"message/ses1/msg2.json": reply})
+    assert (local_memory.import_history([tmp_path]).problems, local_memory.usage().output_tokens) == ([], 15)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (json.dumps({"session": "s", "text": "a", "speaker": float("nan")}) + "\n", "no NaN"),
+        (json.dumps([RECORDS["chatgpt"][0] | {"weight": float("inf")}]), "no Infinity"),
+        (f"```json\n{json.dumps(RECORDS['chatgpt'])}\n```", "Markdown fence"),
+        (json.dumps(Claude().line("User", message={"content": "a"}).lines[0]), "the type 'User'"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_what_is_not_read_is_reported_by_its_cause(local_memory, tmp_path, content, cause):
+    (problem,) = local_memory.import_history([write_files(tmp_path, {"a.json": content})]).problems
+    assert cause in problem.reason
 
 
 def test_two_hundred_levels_of_nesting_are_read(local_memory, tmp_path):

@@ -176,16 +176,17 @@ def _take(connection: Connection, project_id: int, segment_id: int) -> Segment:
     return Segment(unpack_documents(packed), *map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _merged(parts: Sequence[Segment]) -> Segment:
+def _merged(parts: list[Segment]) -> Segment:
+    """Empties `parts` and orders one column at a time, since a merge is an import's peak of memory."""
     offsets = np.cumsum([0, *(len(part.documents) for part in parts[:-1])], dtype=np.uint32)
-    terms = np.concatenate([part.terms for part in parts])
+    sizes = [len(part.terms) for part in parts]
+    documents, terms, positions, counts = map(np.concatenate, zip(*parts, strict=True))
+    parts.clear()
+    positions += offsets.repeat(sizes)
     order = terms.argsort(kind="stable")
-    return Segment(
-        np.concatenate([part.documents for part in parts]),
-        terms[order],
-        np.concatenate([part.positions + offset for part, offset in zip(parts, offsets, strict=True)])[order],
-        np.concatenate([part.counts for part in parts])[order],
-    )
+    terms = terms[order]
+    positions = positions[order]
+    return Segment(documents, terms, positions, counts[order])
 
 
 def _pages_of(project_id: int, segment_id: int) -> ColumnElement[bool]:

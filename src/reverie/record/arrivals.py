@@ -64,7 +64,7 @@ def understand(parser: Parser, record: bytes, *, is_plain: bool = False) -> Arri
         entry = parser.parse(masked if is_plain else storable(masked))
         check_entry(entry)
     except (ValueError, RecursionError) as error:
-        return skipped_for(error)
+        return skipped_for(error, masked)
     return Arrival(masked, entry)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ class Importer:
             pieces = stack.enter_context(closing(read_files(files, self._sources, _BATCH_RECORDS // 10)))
             for piece in pieces:
                 if isinstance(piece, Fault):
-                    self._report(piece.file.path, piece.reason)
+                    self._pass_over(piece)
                 elif piece.file is not self._given_up:
                     self._take(piece)
             self._read_bytes = self._total_bytes
@@ -104,6 +105,18 @@ class Importer:
                 select(cursors.c.file, cursors.c.position).where(in_scope, among(cursors.c.file, changed))
             )
             return dict.fromkeys(changed) | dict(saved.all())
+
+    def _pass_over(self, fault: Fault) -> None:
+        """Agents leave many empty transcripts. Those are no problem, and are not looked at again until they change."""
+        file = fault.file
+        if fault.is_empty and any(map(Path(file.path).is_relative_to, self._usual_paths)):
+            self._save(file, key_of(file.stamp), b"")
+        else:
+            self._report(file.path, fault.reason)
+
+    @cached_property
+    def _usual_paths(self) -> list[Path]:
+        return [path.resolve() for source in self._sources for path in source.usual_paths()]
 
     def _take(self, stretch: Stretch) -> None:
         path = stretch.file.path
@@ -178,8 +191,10 @@ class Importer:
         except (TypeError, ValueError) as error:
             self._report(stretch.file.path, failure_of(stretch.source, error))
             return
-        key = key_of(stretch.file.path)
-        position = msgspec.msgpack.encode((stretch.source.name, stretch.position, state))
+        self._save(stretch.file, stamp, msgspec.msgpack.encode((stretch.source.name, stretch.position, state)))
+
+    def _save(self, file: InputFile, stamp: int, position: bytes) -> None:
+        key = key_of(file.path)
         self._positions[key] = {"file": key, "stamp": stamp, "scope": self._router.scope, "position": position}
 
     def _flush(self) -> None:

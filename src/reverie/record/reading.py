@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import msgspec
 
@@ -44,6 +43,7 @@ class Fault:
 
     file: InputFile
     reason: str
+    is_empty: bool = False
     size = 0
 
     def screened(self) -> "Fault":
@@ -80,8 +80,7 @@ def _read(
     except READ_ERRORS as error:
         yield Fault(file, reason_of(error))
     except NoHistoryError as error:
-        if not any(Path(file.path).is_relative_to(path.resolve()) for each in sources for path in each.usual_paths()):
-            yield Fault(file, str(error))
+        yield Fault(file, str(error), is_empty=True)
     except (ValueError, RecursionError) as error:
         yield Fault(file, skipped_for(error).reason)
     except Exception as error:

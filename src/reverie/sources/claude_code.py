@@ -106,6 +106,8 @@ class ClaudeParser(TimedParser):
             entry.usage = _usage(line.data.message.message, None, subagent=True)
         elif line.attachment and line.attachment.is_typed_prompt() and not line.is_sidechain:
             entry.events = said("user", flattened(line.attachment.prompt), "attachment/prompt")
+        elif line.message and line.message.content and line.type != "system":
+            entry.problem = f"kept but not understood: a message of the type {line.type!r}"
         if entry.events:
             if line.type == "user" and line.uuid and entry.events[0].type == "message":
                 self.run_id = line.uuid[-12:]

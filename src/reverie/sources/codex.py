@@ -24,10 +24,10 @@ _UNMIRRORED_KEPT = 8
 
 
 class _Tokens(Struct, frozen=True):
-    input_tokens: TokenCount = 0
-    cached_input_tokens: TokenCount = 0
-    cache_write_input_tokens: TokenCount = 0
-    output_tokens: TokenCount = 0
+    input_tokens: TokenCount | None = 0
+    cached_input_tokens: TokenCount | None = 0
+    cache_write_input_tokens: TokenCount | None = 0
+    output_tokens: TokenCount | None = 0
 
 
 class _TokenInfo(Struct):
@@ -125,15 +125,10 @@ class CodexParser(TimedParser):
             return None
         self.total = total
         counts = msgspec.structs.astuple(total) if total else self.at, msgspec.structs.astuple(last)
-        return Usage(
-            f"{self.family or self.conversation.session} {counts}",
-            self.model,
-            max(last.input_tokens - last.cached_input_tokens, 0),
-            last.output_tokens,
-            last.cached_input_tokens,
-            last.cache_write_input_tokens,
-            subagent=self.conversation.stream is not None,
-        )
+        prompt, cached, written, output = (count or 0 for count in msgspec.structs.astuple(last))
+        response = f"{self.family or self.conversation.session} {counts}"
+        is_subagent = self.conversation.stream is not None
+        return Usage(response, self.model, max(prompt - cached, 0), output, cached, written, subagent=is_subagent)
 
     def _read(self, channel: str, payload: _Payload, entry: Entry) -> None:
         kind = payload.type

@@ -37,14 +37,14 @@ class _Session(Struct):
 
 
 class _Cache(Struct):
-    read: TokenCount = 0
-    write: TokenCount = 0
+    read: TokenCount | None = 0
+    write: TokenCount | None = 0
 
 
 class _Tokens(Struct):
-    input: TokenCount = 0
-    output: TokenCount = 0
-    reasoning: TokenCount = 0
+    input: TokenCount | None = 0
+    output: TokenCount | None = 0
+    reasoning: TokenCount | None = 0
     cache: _Cache = field(default_factory=_Cache)
 
 
@@ -126,7 +126,8 @@ def _usage(message: _Message, subagent: bool) -> Usage | None:
     tokens = message.tokens
     if tokens is None or tokens == _Tokens():
         return None
-    counts = tokens.input, tokens.output + tokens.reasoning, tokens.cache.read, tokens.cache.write
+    output = (tokens.output or 0) + (tokens.reasoning or 0)
+    counts = tokens.input or 0, output, tokens.cache.read or 0, tokens.cache.write or 0
     return Usage(message.id, message.model or "unknown", *counts, subagent=subagent)
 
 

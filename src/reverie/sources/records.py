@@ -16,7 +16,8 @@ from reverie.sources.files import InputFile
 SUSPECT_ESCAPE = r"\\u(?:0000|[dD][89a-fA-F])"
 _SUSPECT_ESCAPE = re.compile(SUSPECT_ESCAPE.encode())
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..|\\u0000)", re.IGNORECASE)
-
+_BAD_BYTE = re.compile(r"\(byte (\d+)\)$")
+_NOT_FINITE = re.compile(rb"NaN|-?Infinity")  # As Python writes them, and pandas for an empty cell.
 
 NOT_UTF8 = Skipped("not UTF-8; save the file as UTF-8")
 
@@ -120,7 +121,7 @@ def decoded(record: bytes) -> dict[str, Any] | Skipped:
     try:
         return msgspec.json.decode(storable(record), type=dict[str, Any])
     except (ValueError, RecursionError) as error:
-        return skipped_for(error)
+        return skipped_for(error, record)
 
 
 def one_line(value: object) -> bytes | Skipped:
@@ -130,9 +131,11 @@ def one_line(value: object) -> bytes | Skipped:
         return TOO_DEEP
 
 
-def skipped_for(error: ValueError | RecursionError) -> Skipped:
+def skipped_for(error: ValueError | RecursionError, record: bytes = b"") -> Skipped:
     if isinstance(error, UnicodeDecodeError):
         return NOT_UTF8
+    if (place := _BAD_BYTE.search(str(error))) and (number := _NOT_FINITE.match(record, int(place[1]))):
+        return Skipped(f"JSON has no {number[0].decode()} (byte {place[1]}); write null")
     return TOO_DEEP if isinstance(error, RecursionError) else Skipped(str(error).replace("`$.", "`"))
 
 

@@ -26,6 +26,8 @@ _SIGNATURES = {
     b"\xfe\xff": "the file is UTF-16; save it as UTF-8",
     b"{\0": "the file is UTF-16; save it as UTF-8",
     b"[\0": "the file is UTF-16; save it as UTF-8",
+    b"```": "the file begins with a Markdown fence; remove the lines of backticks",
+    b"//": "the file begins with a comment, which JSON does not allow",
     b"PK\3\4": "a zip inside a zip, or under another name; unpack it first",
     b"\x1f\x8b": "the file is gzipped; unpack it first",
     b"SQLite format 3\0": "a SQLite database, but not OpenCode's; a Reverie backup is imported by its own path",
@@ -48,10 +50,10 @@ def all_sources(report: Callable[[str, str], None] = lambda plugin, reason: None
     return tuple(sources)
 
 
-def source_of(file: InputFile, sources: Sequence[Source] | None = None) -> Source:
+def source_of(file: InputFile, sources: Sequence[Source]) -> Source:
     """The first source that recognises the file. Raises ValueError, naming the cause, if none does."""
     failures = []
-    for source in sources or all_sources():
+    for source in sources:
         try:
             if source.recognises(file):
                 return source

@@ -81,8 +81,7 @@ def exact_scan(memory):
     with memory.store.read() as connection:
         documents, packed = zip(*connection.execute(select(vectors.c.document, vectors.c.vector)), strict=True)
         projects = [project.id for project in memory.readable(connection, None)]
-        model = memory.build_index().model
-        owners = memory.corpora.view(connection, projects, model).positions_of(np.array(documents))
+        owners = memory.corpora.view(connection, projects).corpus().positions_of(np.array(documents))
     matrix = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1).astype(np.float32)
     matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
 

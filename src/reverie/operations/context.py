@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from reverie.config import Config
 from reverie.errors import ReverieError
-from reverie.index.corpus import Corpora
+from reverie.index.corpora import Corpora
 from reverie.moments import Clock, in_utc
 from reverie.operations.caller import Caller
 from reverie.record import projects

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from sqlalchemy import Connection
 
-from reverie.index.embedder import model_name
 from reverie.knowledge.describing import NodeView, describe
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import POSITIONS, Authority, Node
@@ -63,9 +62,9 @@ class GraphContext(Context):
         positions = {node_id: text for node_id, text in stated.items() if draft.node(node_id).type in POSITIONS}
         alike: dict[int, str] = {}
         if positions:
-            corpus = self.corpora.view(draft.connection, [draft.project_id], model_name(self.config.embedding))
+            view = self.corpora.view(draft.connection, [draft.project_id])
             for text in positions.values():
-                alike |= worded_like(draft.connection, corpus, text[:_COMPARED_CHARACTERS], _COMPARED_WITH)
+                alike |= worded_like(draft.connection, view, text[:_COMPARED_CHARACTERS], _COMPARED_WITH)
         dispute(draft, positions, alike, session_id)
 
 

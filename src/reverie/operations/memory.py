@@ -11,7 +11,7 @@ import msgspec
 from reverie.config import load_config
 from reverie.errors import ReverieError
 from reverie.home import default_home
-from reverie.index.corpus import Corpora
+from reverie.index.corpora import Corpora
 from reverie.moments import Clock, system_clock
 from reverie.operations.board import BoardOperations
 from reverie.operations.briefing import BriefingOperations

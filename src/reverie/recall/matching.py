@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sqlalchemy import Connection
 
-from reverie.index.corpus import Corpus
+from reverie.index.corpus import Codes, Corpus
 from reverie.index.vectors import code_of
 from reverie.recall.layout import layout_of
 from reverie.recall.query import Query
@@ -23,9 +23,7 @@ _BYTE_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, np.newaxis], axis=
 
 def best(scores: NDArray[Any], count: int) -> Positions:
     """The indexes of the highest scores, best first. Ties go to the later one, in any database."""
-    # The best of a sample bound the best of all from below, which spares ordering a long array.
-    sample = scores[:: max(1, int((len(scores) / count) ** 0.5))]
-    chosen = np.flatnonzero(scores >= _nth_highest(sample, count))
+    chosen = np.flatnonzero(scores >= _lower_bound(scores, count))
     chosen = chosen[scores[chosen] >= _nth_highest(scores[chosen], count)][::-1]
     return chosen[np.argsort(-scores[chosen], kind="stable")[:count]]
 
@@ -57,9 +55,9 @@ class WordMatch:
 class MeaningMatch:
     """Cosines with the query, estimated from sign bits."""
 
-    def __init__(self, corpus: Corpus, vector: NDArray[np.int8]) -> None:
+    def __init__(self, codes: Codes, vector: NDArray[np.int8]) -> None:
         self.vector = vector
-        self._codes = corpus.codes
+        self._codes = codes
         self.unit = unit = np.zeros(len(self._codes.words) * 64, np.float32)
         unit[: len(vector)] = vector / np.linalg.norm(vector.astype(np.float32))
         # What each value of each byte of a code adds to the cosine. A sign keeps sqrt(2/pi) of a normal value.
@@ -74,8 +72,11 @@ class MeaningMatch:
             np.bitwise_count(codes.words[:, span] ^ opposite).sum(axis=0, dtype=np.int16, out=agreement[span])
         if allowed is not None:
             agreement *= allowed[codes.owners]
-        near = best(agreement, count * _SCANNED_PER_WANTED)
-        positions = np.unique(codes.owners[near[agreement[near] > 0]])
+        scanned = count * _SCANNED_PER_WANTED
+        # Passages are stored in no fixed order, so those that may be near are put in the order of their documents.
+        near = np.flatnonzero(agreement >= max(_lower_bound(agreement, scanned), 1))
+        near = near[codes.owners[near].argsort()]
+        positions = np.unique(codes.owners[near[best(agreement[near], scanned)]])
         cosines = self.cosines(positions)
         chosen = best(cosines, count)
         return positions[chosen], cosines[chosen]
@@ -86,9 +87,7 @@ class MeaningMatch:
         held = codes.passages[positions]
         counts = held.clip(min=1)
         starts = counts.cumsum() - counts
-        rows = (np.arange(counts.sum()) + (codes.first[positions] - starts).repeat(counts)).clip(
-            max=len(codes.owners) - 1
-        )
+        rows = np.arange(counts.sum()) + (codes.first[positions] - starts).repeat(counts)
         signs = _BYTE_SIGNS.take(codes.words[:, rows].T.copy().view(np.uint8), axis=0).reshape(len(rows), -1)
         return signs * ((held > 0) / np.sqrt(signs.shape[1])).astype(np.float32).repeat(counts)[:, np.newaxis], starts
 
@@ -105,6 +104,11 @@ class MeaningMatch:
             cosines = self._byte_cosines.take(code_bytes + np.arange(code_bytes.shape[1]) * 256).sum(axis=1)
             found[embedded] = np.maximum.reduceat(cosines, starts)
         return found
+
+
+def _lower_bound(scores: NDArray[Any], count: int) -> Any:
+    """A score that at least `count` reach. It is taken from a sample, which spares ordering a long array."""
+    return _nth_highest(scores[:: max(1, int((len(scores) / count) ** 0.5))], count)
 
 
 def _nth_highest(scores: NDArray[Any], count: int) -> Any:

@@ -1,7 +1,7 @@
 """Understanding a question. It has no syntax, so no string is an error."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from datetime import date
 from enum import Enum
@@ -62,8 +62,7 @@ def understand(question: str, speakers: Container[int], today: date, latest: dat
     if all(stem(token[0]) in _STOP_WORDS for token in tokens(text)):
         text = question
     written = {token[0]: list(token_terms(token, asking=True)) for token in tokens(text)}
-    words = [term for terms in written.values() for term in terms]
-    keys = list(dict.fromkeys(map(key_of, [word for word in words if word not in _STOP_WORDS] or words)))
+    keys = telling_terms(term for terms in written.values() for term in terms)
     named = tuple(key for key in keys if key in speakers)
     # In a conversation, a name is mostly said by the other person.
     topical = [key for key in keys if key not in named]
@@ -80,6 +79,12 @@ def understand(question: str, speakers: Container[int], today: date, latest: dat
         len(question.split()) <= 2,
         frozenset(kind for kind in Asks if re.search(rf"\b{kind.value}", question, re.IGNORECASE)),
     )
+
+
+def telling_terms(terms: Iterable[str]) -> list[int]:
+    """The keys of the distinct terms, without the common ones unless there are no others."""
+    distinct = dict.fromkeys(terms)
+    return list(map(key_of, [term for term in distinct if term not in _STOP_WORDS] or distinct))
 
 
 def _in_first_person(text: str, speakers: Container[int]) -> str:

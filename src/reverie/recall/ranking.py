@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from reverie.hashing import key_of
-from reverie.index.corpus import Corpus
+from reverie.index.corpus import Codes, Corpus
 from reverie.index.documents import Role, texts_of
 from reverie.index.embedder import Embedder
 from reverie.recall.layout import layout_of
@@ -47,10 +47,12 @@ EFFORTS = {"fast": Effort(60, 0, 20), "default": Effort(100, 60, 80), "deep": Ef
 
 
 class Embedded(NamedTuple):
-    """A question's vector, and the model that made it."""
+    """A question's vector, the model that made it, and the stored vectors to compare it with."""
 
-    embedder: Embedder
     vector: NDArray[np.int8]
+    embedder: Embedder
+    model: str
+    codes: Codes
 
 
 class ShortList(NamedTuple):
@@ -94,7 +96,7 @@ class Ranker:
 
     def __post_init__(self) -> None:
         self.words = WordMatch(self.connection, self.corpus, self.query)
-        self.meaning = MeaningMatch(self.corpus, self.embedded.vector) if self.embedded else None
+        self.meaning = MeaningMatch(self.embedded.codes, self.embedded.vector) if self.embedded else None
         self.kind = "words" if self.meaning is None else "hybrid"
 
     def ranked(self, limit: int, *, explain: bool = False) -> list[Ranked]:
@@ -106,7 +108,7 @@ class Ranker:
         )
         shares = weighed(signals, fitted_weights()[f"{self.kind}_short_list"])
         scores = shares.sum(axis=0).round(3)
-        has_vector = self.corpus.codes.passages[pool[chosen]] > 0 if self.meaning else False
+        has_vector = self.embedded.codes.passages[pool[chosen]] > 0 if self.embedded else False
         cosine = np.where(has_vector, signals.get("meaning", 0), signals["coverage_near"] * 0.8)
         dated = signals["date_named"] | signals["speaks_of_date"]
         by_words = signals["coverage" if self.query.is_lookup else "coverage_around"] > 0
@@ -160,21 +162,21 @@ class Ranker:
         signals = {name: values[chosen] for name, values in signals.items()}
         signals |= text_signals(self.query, self.words, texts, corpus.at[positions])
         if self.meaning and self.embedded:
-            signals |= self._exact_meaning(self.meaning, documents, signals.pop("meaning_estimate"))
+            signals |= self._exact_meaning(self.embedded, documents, signals.pop("meaning_estimate"))
             follows = layout_of(corpus).previous[positions, np.newaxis] == positions
             signals |= similar_word_signals(self.embedded.embedder, self.query, self.words, texts, follows)
             signals |= peer_signals(corpus, self.query, self.meaning, positions, signals, first_scores[chosen])
         signals |= wish_signals(self.query, texts, corpus.role[positions] == Role.USER, signals)
         return ShortList(chosen, signals, [stored.get(document, "") for document in documents])
 
-    def _exact_meaning(self, meaning: MeaningMatch, documents: list[int], estimates: NDArray[np.float32]) -> Signals:
+    def _exact_meaning(self, asked: Embedded, documents: list[int], estimates: NDArray[np.float32]) -> Signals:
         wanted = (
             among(vectors.c.project_id, self.corpus.project_ids)
             & among(vectors.c.document, documents)
-            & (vectors.c.model == key_of(self.corpus.model))
+            & (vectors.c.model == key_of(asked.model))
         )
         passages: dict[int, list[float]] = {}
-        for document, _, cosine in sorted(self.store.backend.cosines(self.connection, wanted, meaning.vector)):
+        for document, _, cosine in sorted(self.store.backend.cosines(self.connection, wanted, asked.vector)):
             passages.setdefault(document, []).append(cosine)
         cosines = [passages.get(document, [estimate]) for document, estimate in zip(documents, estimates, strict=True)]
         return {

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, bindparam, select
 from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
-from reverie.index.corpus import Corpora, Corpus
+from reverie.index.corpora import Corpora
 from reverie.index.documents import Role
 from reverie.index.embedder import load_embedder, model_name
 from reverie.knowledge.model import PROVISIONAL_BELOW
@@ -88,7 +88,9 @@ class Search:
         self._connection = connection
         self._settings = settings
         self._names = dict(within)
-        self.corpus: Corpus = corpora.view(connection, self._names, model_name(settings))
+        self._model = model_name(settings)
+        self._view = corpora.view(connection, self._names)
+        self.corpus = self._view.corpus()
         self.standing = Standing(connection, self.corpus, as_of)
         self.notices: list[str] = []
 
@@ -151,7 +153,7 @@ class Search:
             self.notices.append(f"{error} Similarity was judged by words alone.")
             return {}
         wanted = among(vectors.c.project_id, self._names) & among(vectors.c.document, documents)
-        wanted &= (vectors.c.model == key_of(self.corpus.model)) & (vectors.c.passage == 0)
+        wanted &= (vectors.c.model == key_of(self._model)) & (vectors.c.passage == 0)
         found = {
             document: cosine for document, _, cosine in self._store.backend.cosines(self._connection, wanted, asked)
         }
@@ -208,24 +210,24 @@ class Search:
 
     def _embedded(self, text: str) -> Embedded | None:
         """The question's vector, if the corpus has vectors to compare it with. Otherwise a notice says why not."""
-        corpus = self.corpus
         if not self._settings.enabled:
             return None
-        if corpus.other_models:
+        corpus, codes = self.corpus, self._view.codes(self._connection, self._model)
+        if others := self._view.other_models(self._model):
             self.notices.append(
-                f"The stored vectors come from {', '.join(sorted(corpus.other_models))}, not from {corpus.model}, "
+                f"The stored vectors come from {', '.join(others)}, not from {self._model}, "
                 "so their messages were matched by words alone. Run `reverie index`."
             )
-        elif waiting := corpus.embeddable - corpus.codes.embedded:
+        elif waiting := corpus.embeddable - codes.embedded:
             self.notices.append(
                 f"{waiting:,} of {corpus.embeddable:,} messages have no vector yet, and were matched by words alone. "
                 "Run `reverie index`."
             )
-        if not corpus.codes.embedded:
+        if not codes.embedded:
             return None
         try:
             embedder = load_embedder(self._settings)
-            return Embedded(embedder, embedder.embed([text])[0][0])
+            return Embedded(embedder.embed([text])[0][0], embedder, self._model, codes)
         except ReverieError as error:
             self.notices.append(f"{error} Messages were matched by words alone.")
             return None

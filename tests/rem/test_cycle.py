@@ -254,4 +254,4 @@ def test_the_command_line(open_memory):
     assert "Idle sessions are not digested (1). Remedy: reverie maintain" in run_cli(memory, "status").stdout
     assert "1 session, 2 nodes, 1 conflict" in run_cli(memory, "maintain").stdout
     assert "new: We decided to use MySQL for the orders." in run_cli(memory, "rem", "conflicts").stdout
-    assert cli_json(memory, "rem", "settle", "conflict_1", "keep_new")["status"] == "settled"
+    assert cli_json(memory, "rem", "settle", memory.list_conflicts().conflicts[0].id, "keep_new")["status"] == "settled"

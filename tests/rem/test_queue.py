@@ -80,9 +80,10 @@ def test_the_rules_go_on_beside_a_dead_llm_job_which_only_an_operator_removes(wi
     assert (statements(memory).keys(), axes(memory)) == ({DECISION, OTHER_DECISION}, (1, 0, 1, 0))
     removal = OPERATIONS["discard_dead_letters"]
     assert (removal.toolset, removal.local_only) == (None, True)
+    first = memory.kg_dead_letter_list().dead_letters[0].id
     with pytest.raises(ReverieError, match="no dead letter 'dl_2'"):
-        memory.discard_dead_letters(["dl_1", "dl_2"])
-    memory.discard_dead_letters(["dl_1"])
+        memory.discard_dead_letters([first, "dl_2"])
+    memory.discard_dead_letters([first])
     assert (digest(memory)["outcome"], len(llm.requests), axes(memory)) == ("skipped", 1, (0, 1, 1, 0))
 
 

@@ -15,10 +15,7 @@ from tests.team.walking import furnish, remote_operations, variants
 
 NO_MODEL = "[embedding]\nenabled = false"
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
-SERVERS_ALONE = {
-    *("kg_query_cypher", "kg_schema_info", "growth", "get_rem_pipeline_state", "list_rem_runs"),
-    *("list_conflicts", "kg_dead_letter_list"),
-}
+SERVERS_ALONE = {"kg_query_cypher", "kg_schema_info", "growth", "get_rem_pipeline_state", "list_rem_runs"}
 FIXED = forwarding.ON_SERVER | forwarding.ON_LAPTOP | forwarding.UPKEEP
 
 
@@ -102,6 +99,18 @@ def test_lists_of_everything_page_through_both_sides(team, laptop, clock, tmp_pa
 
     assert [node.id for page in pages for node in page.nodes] == notes[::-1]
     assert [row.project for row in laptop.daily_usage().rows] == ["diary", "shop"]
+
+
+def test_conflicts_of_both_sides_are_counted_and_settled(team, laptop, clock):
+    for project in ("diary", "shop"):
+        for rule in ("Always use tabs", "Never use tabs"):
+            clock.advance(minutes=1)
+            laptop.remember(rule, type="Preference", project=project)
+
+    pages = [laptop.list_conflicts(limit=1, offset=offset) for offset in (0, 1)]
+
+    assert [(page.total, page.conflicts[0].project) for page in pages] == [(2, "shop"), (2, "diary")]
+    assert [laptop.settle_conflict(page.conflicts[0].id, "keep_new").project for page in pages] == ["shop", "diary"]
 
 
 def test_values_with_no_project_are_read_where_they_were_put(team, laptop, wire):

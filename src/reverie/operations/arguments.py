@@ -8,10 +8,12 @@ from msgspec import Meta
 from reverie.errors import ReverieError
 from reverie.moments import parse_moment
 
+MOST_ROWS = 10_000
+
 ProjectName = Annotated[str | None, Meta(description="A project's name.")]
 AllProjects = Annotated[bool, Meta(description="Look in every project.")]
 Cursor = Annotated[str | None, Meta(description="The `next` of the page before.")]
-Limit = Annotated[int, Meta(ge=1, le=10_000)]
+Limit = Annotated[int, Meta(ge=1, le=MOST_ROWS)]
 When = Annotated[Any, Meta(description="ISO 8601 date or time.", extra_json_schema={"type": "string"})]
 
 _DATE_LENGTH = len("2026-03-01")

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from reverie.erasure.job import Counts
 from reverie.errors import ReverieError
+from reverie.operations.arguments import MOST_ROWS
 from reverie.operations.sides import MISSING, Arguments, Sides
 from reverie.recall.briefing import DEFAULT_TOKENS
 from reverie.record.masking import mask_text
@@ -80,12 +81,18 @@ def _merged(field: str, limit: str | None, order: Order = lambda _item: 0, *, ke
     """Both lists as one, cut to the argument that `limit` names."""
 
     def combine(here: Side, there: Side, arguments: Arguments) -> Any:
-        most = arguments[limit] if limit else sys.maxsize
+        start, most = arguments.get("offset", 0), arguments[limit] if limit else sys.maxsize
+        if limit and start:
+            if start + most > MOST_ROWS:
+                raise ReverieError("invalid_argument", f"To read past {MOST_ROWS:,} rows, name a project.")
+            arguments = arguments | {"offset": 0, limit: start + most}
         theirs, ours = there(arguments), here(arguments)
         found = sorted([*getattr(theirs, field), *getattr(ours, field)], key=order)
+        if hasattr(theirs, "total"):
+            theirs.total += ours.total
         if hasattr(theirs, "more"):
             theirs.more |= ours.more or len(found) > most
-        return replace(theirs, **{field: found[-most:] if keep_last else found[:most]})
+        return replace(theirs, **{field: found[-most:] if keep_last else found[start:][:most]})
 
     return combine
 
@@ -171,6 +178,8 @@ COMBINERS: dict[str, Combiner] = {
     "kg_get_decision_history": _merged("nodes", "max_rows", lambda node: node.said_at, keep_last=True),
     "kg_get_learning_from_bugs": _merged("learnings", "max_rows", lambda lesson: not lesson.bugs),
     "kg_find_contradictions": _merged("pairs", "max_rows"),
+    "kg_dead_letter_list": _merged("dead_letters", "limit", lambda letter: letter.dead_lettered_at),
+    "list_conflicts": _merged("conflicts", "limit", _newest_first("found_at")),
     "list_gaps": _merged("gaps", "limit", _newest_first("at")),
     "list_imports": _merged("imports", "limit", _newest_first("at")),
     "list_projects": _merged("projects", None, lambda project: project.name),

@@ -32,7 +32,10 @@ OF_ONE_PROJECT = {"get_values", "search_values", "list_shelves"}
 
 _NAMES = ("project", "board_id", "into")
 _SESSION_IDS = {"session", "sessionId"}
-_IDS = {*_SESSION_IDS, "id", "node_id", "decision_id", "constraint_id", "supersedes", "item", "consolidation_id"}
+_IDS = {
+    *_SESSION_IDS,
+    *("id", "node_id", "decision_id", "constraint_id", "supersedes", "item", "consolidation_id", "dead_letter_ids"),
+}
 _NEED_NOT_EXIST = {("remember", "session"), ("kg_list_nodes", "item")}  # So no `not_found` tells the sides apart.
 
 
@@ -68,8 +71,6 @@ class Forwarding:
             if name == "maintain" and not arguments["dry_run"]:
                 sides.catch_up()  # Before retention removes anything.
             return sides.here(arguments, with_copies=True)
-        if name == "settle_conflict" and not self._is_unconfined():  # Each side numbers its conflicts from one.
-            return self._by_folder()
         if ids := {key for key in _IDS if arguments.get(key) and (name, key) not in _NEED_NOT_EXIST}:
             return self._by_id(ids)
         if name in OF_EVERY_PROJECT or (self._reads and name not in OF_ONE_PROJECT and self._is_unconfined()):

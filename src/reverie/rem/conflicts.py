@@ -11,6 +11,7 @@ from reverie.errors import ReverieError
 from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import Edge
+from reverie.rem.names import number_in, tagged
 from reverie.store import among
 from reverie.store.schema.board import items
 from reverie.store.schema.knowledge import nodes, texts
@@ -19,7 +20,6 @@ from reverie.store.schema.rem import conflicts
 
 Resolution = Literal["keep_new", "keep_old", "keep_both"]
 
-_PREFIX = "conflict_"
 _LONGEST_QUOTATION = 400
 _new, _old = nodes.alias("later"), nodes.alias("earlier")
 # A conflict lapses by itself once either side is superseded, retired or archived.
@@ -74,11 +74,9 @@ def count_conflicts(connection: Connection, project_ids: Collection[int], *, onl
 
 
 def find_conflict(connection: Connection, project_ids: Collection[int], name: str) -> Row[Any]:
-    number = name.removeprefix(_PREFIX)
-    if number.isdecimal() and len(number) < 18:
-        named = conflicts_in(project_ids, only_open=False).where(conflicts.c.id == int(number))
-        if row := connection.execute(named).first():
-            return row
+    numbered = conflicts_in(project_ids, only_open=False).where(conflicts.c.id == number_in(name))
+    if (row := connection.execute(numbered).first()) and _name(row) == name:
+        return row
     raise ReverieError("not_found", f"There is no conflict {name[:80]!r}.")
 
 
@@ -100,7 +98,7 @@ def described(connection: Connection, rows: Sequence[Row[Any]]) -> list[Conflict
 
     return [
         Conflict(
-            f"{_PREFIX}{row.id}",
+            _name(row),
             row.project,
             row.kind,
             row.status,
@@ -121,7 +119,7 @@ def described(connection: Connection, rows: Sequence[Row[Any]]) -> list[Conflict
 def settle(draft: Draft, row: Row[Any], resolution: Resolution) -> None:
     """Between nodes, the one that is kept supersedes the other. A work item is the board's to archive."""
     if row.status != "open":
-        raise ReverieError("conflict", f"{_PREFIX}{row.id} is already {row.status}.")
+        raise ReverieError("conflict", f"{_name(row)} is already {row.status}.")
     if row.other_id:
         pair = (row.node_id, row.other_id)
         for source, target in (pair, pair[::-1]):
@@ -133,3 +131,7 @@ def settle(draft: Draft, row: Row[Any], resolution: Resolution) -> None:
         draft.seal("settle_conflict")
     outcome = {"settled_at": draft.now, "settled_by": draft.agent, "resolution": resolution}
     draft.connection.execute(update(conflicts).where(conflicts.c.id == row.id).values(outcome))
+
+
+def _name(row: Row[Any]) -> str:
+    return tagged("conflict", row.id, row.found_at)

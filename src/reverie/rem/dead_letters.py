@@ -9,12 +9,12 @@ from msgspec import Struct
 from sqlalchemy import Connection, Row, Select, delete, func, select
 
 from reverie.rem.failures import Failure
+from reverie.rem.names import number_in, tagged
 from reverie.rem.progress import mark
 from reverie.store import among
 from reverie.store.schema.record import projects, sessions
 from reverie.store.schema.rem import dead_letters, digests
 
-_PREFIX = "dl_"
 _PROJECT_ID = func.coalesce(sessions.c.project_id, dead_letters.c.project_id)
 
 
@@ -39,8 +39,7 @@ def letters_in(project_ids: Collection[int] | None, ids: Collection[str] | None 
         .order_by(dead_letters.c.id)
     )
     if ids is not None:
-        numbers = [name.removeprefix(_PREFIX) for name in ids]
-        query = query.where(among(dead_letters.c.id, [int(n) for n in numbers if n.isdecimal() and len(n) < 18]))
+        query = query.where(among(dead_letters.c.id, [number_in(name) for name in ids]))
     return query if project_ids is None else query.where(among(_PROJECT_ID, project_ids))
 
 
@@ -51,7 +50,7 @@ def count_letters(connection: Connection, project_ids: Collection[int] | None) -
 def described(row: Row[Any]) -> DeadLetter:
     errors = msgspec.convert(row.errors, list[Failure])
     return DeadLetter(
-        f"{_PREFIX}{row.id}",
+        tagged("dl", row.id, row.dead_lettered_at),
         row.name,
         "session",
         row.external_id,

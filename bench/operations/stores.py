@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import cached_property
 from itertools import count
 
-from sqlalchemy import insert, select
+from sqlalchemy import func, insert, select
 
 from bench.datasets import many_messages, reused_vectors
 from bench.harness import settle
@@ -14,6 +14,7 @@ from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.placing import place
 from reverie.rem.topology import dispute
+from reverie.store.schema.knowledge import nodes
 from reverie.store.schema.record import sessions
 from reverie.store.schema.rem import dead_letters
 from reverie.team import outbox
@@ -138,7 +139,7 @@ class Furnished(ExitStack):
         with self.memory.store.write() as connection:
             project_id = self.memory.existing(connection, PROJECT).id
             marks = {session.id: session.last_chunk for session in outbox.unsent_sessions(connection, [project_id])}
-            marks[outbox.NOTES] = outbox.unsent_notes(connection, [project_id])[-1].id
+            marks[outbox.NOTES] = connection.scalar(select(func.max(nodes.c.id)).filter_by(project_id=project_id))
             outbox.mark_sent(connection, project_id, marks)
 
     def serve(self, memory):

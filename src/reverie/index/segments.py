@@ -177,16 +177,15 @@ def _take(connection: Connection, project_id: int, segment_id: int) -> Segment:
 
 
 def _merged(parts: list[Segment]) -> Segment:
-    """Empties `parts` and orders one column at a time, since a merge is an import's peak of memory."""
+    """Empties `parts` and sorts in place, since a merge is an import's peak of memory."""
     offsets = np.cumsum([0, *(len(part.documents) for part in parts[:-1])], dtype=np.uint32)
     sizes = [len(part.terms) for part in parts]
     documents, terms, positions, counts = map(np.concatenate, zip(*parts, strict=True))
     parts.clear()
     positions += offsets.repeat(sizes)
     order = terms.argsort(kind="stable")
-    terms = terms[order]
-    positions = positions[order]
-    return Segment(documents, terms, positions, counts[order])
+    terms.sort(kind="stable")
+    return Segment(documents, terms, positions[order], counts[order])
 
 
 def _pages_of(project_id: int, segment_id: int) -> ColumnElement[bool]:

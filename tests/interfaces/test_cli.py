@@ -98,3 +98,19 @@ def test_every_operation_has_a_command():
 def test_the_demo_answers_and_leaves_the_users_store_alone(memory):
     assert "licence change" in run_cli(memory, "demo").stdout
     assert memory.list_projects().projects == []
+
+
+def test_a_newcomers_guesses_work_or_lead_on(local_memory):
+    assert "Every day" in run_cli(local_memory, "help").stdout
+    assert "--since" in run_cli(local_memory, "recall", "-h").stdout
+    assert "reverie recall" in run_cli(local_memory, "search", "cart", check=False).stderr
+    stored = cli_json(local_memory, "remember", "We keep carts in SQL.", "--type", "decision", "-p", "shop")
+    assert local_memory.kg_get_node(stored["id"]).type == "Decision"
+    refusal = run_cli(local_memory, "call", "recall", '{"query": "cart", "kinds": ["Node"]}', check=False).stderr
+    assert "choose from message, node" in refusal
+
+
+def test_every_view_prints_its_notices(local_memory, tmp_path):
+    new = make_repository(tmp_path / "new")
+    for command in ("sessions", "usage", "rem conflicts", "graph contradictions", "recall cart"):
+        assert run_cli(local_memory, *command.split(), cwd=new).stdout.count("no history yet") == 1

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pytest
 from hypothesis import given
@@ -155,3 +155,13 @@ def test_a_named_speaker_is_asked_about_in_the_first_person():
     asked = understand("Where did Ana and Ana's dog meet Bo?", {key_of("ana")}, today, today)
     assert asked.text == "Where did I and my dog meet Bo?"
     assert understand("Ana", {key_of("ana")}, today, today).text == "Ana"
+
+
+def test_times_may_count_back_from_now(memory):
+    memory.clock = lambda: datetime(2026, 3, 11, 9, tzinfo=UTC)
+    for day in (3, 10, 11):
+        add(memory, f"otter {day}", at=f"2026-03-{day:02}T08:00:00Z")
+    spans = {"2h": ["otter 11"], "7d": ["otter 10", "otter 11"], "Today": ["otter 11"]}
+    assert {since: sorted(texts(memory, "otter", since=since)) for since in spans} == spans
+    assert texts(memory, "otter", since="yesterday", until="yesterday") == ["otter 10"]
+    assert texts(memory, "otter", until="last week") == ["otter 3"]

@@ -6,7 +6,7 @@ from msgspec import Meta
 from sqlalchemy import Connection, Row
 
 from reverie.errors import ReverieError
-from reverie.operations.arguments import AllProjects, Cursor, Limit, ProjectName, When, moment
+from reverie.operations.arguments import AllProjects, Cursor, Limit, ProjectName, When
 from reverie.operations.registry import operation
 from reverie.operations.surveying import SurveyingOperations
 from reverie.record.documents import FILES_PER_PAGE, SessionDocument, SessionFiles, read_document, read_files
@@ -115,9 +115,9 @@ class BrowsingOperations(SurveyingOperations):
             wanted = among(usage.c.project_id, [found.id for found in within])
             if session is not None:
                 wanted &= usage.c.session_id == find_session(connection, within, session).id
-            if start := moment("since", since):
+            if start := self.when("since", since):
                 wanted &= usage.c.at >= start
-            if end := moment("until", until, end_of_day=True):
+            if end := self.when("until", until, end_of_day=True):
                 wanted &= usage.c.at <= end
             report = report_usage(connection, dict(within), wanted, by)
         report.notices = self.scope_notices(project, all_projects, within)

@@ -11,6 +11,7 @@ from reverie.config import Config
 from reverie.errors import ReverieError
 from reverie.index.corpora import Corpora
 from reverie.moments import Clock, in_utc
+from reverie.operations.arguments import When, moment, moment_ago
 from reverie.operations.caller import Caller
 from reverie.record import projects
 from reverie.record.places import Place
@@ -23,7 +24,10 @@ if TYPE_CHECKING:
 
 Progress = Callable[[int, int], None]
 
-NO_HISTORY_HERE = "This folder has no history yet. To look in every project, ask for `all_projects` (`--all`)."
+NO_HISTORY_HERE = (
+    "This folder has no history yet. `reverie import` brings it in. "
+    "To look in every project, ask for `all_projects` (`--all`)."
+)
 
 
 class Context:
@@ -37,6 +41,10 @@ class Context:
 
     def now(self) -> datetime:
         return in_utc(self.clock())
+
+    def when(self, name: str, written: When, *, end_of_day: bool = False) -> datetime | None:
+        """A time to look back to, which may be written as "yesterday" or "7d"."""
+        return moment_ago(written, self.now(), end_of_day=end_of_day) or moment(name, written, end_of_day=end_of_day)
 
     def link(self) -> "Link | None":
         """The way to the server that this machine has joined. A token's holder never gets to use it."""

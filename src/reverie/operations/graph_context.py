@@ -12,7 +12,7 @@ from reverie.knowledge.describing import NodeView, describe
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import POSITIONS, Authority, Node
 from reverie.knowledge.snapshot import Snapshot, locate
-from reverie.operations.arguments import When, moment
+from reverie.operations.arguments import When
 from reverie.operations.context import Context
 from reverie.recall.nodes import NodeQuery, rank_nodes, worded_like
 from reverie.recall.search import Search
@@ -39,7 +39,7 @@ class GraphContext(Context):
     ) -> tuple[Snapshot, Node]:
         """A node by its id, in any project that the caller may read."""
         return locate(
-            connection, self.readable(connection, project, all_projects=True), name, *moments(as_of, known_at)
+            connection, self.readable(connection, project, all_projects=True), name, *self.moments(as_of, known_at)
         )
 
     @contextmanager
@@ -67,9 +67,8 @@ class GraphContext(Context):
                 alike |= worded_like(draft.connection, view, text[:_COMPARED_CHARACTERS], _COMPARED_WITH)
         dispute(draft, positions, alike, session_id)
 
-
-def moments(as_of: When, known_at: When) -> tuple[datetime | None, datetime | None]:
-    return moment("as_of", as_of, end_of_day=True), moment("known_at", known_at, end_of_day=True)
+    def moments(self, as_of: When, known_at: When) -> tuple[datetime | None, datetime | None]:
+        return self.when("as_of", as_of, end_of_day=True), self.when("known_at", known_at, end_of_day=True)
 
 
 def described(graph: Snapshot, node_id: int) -> NodeView:

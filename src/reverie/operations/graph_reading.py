@@ -14,7 +14,7 @@ from reverie.knowledge.snapshot import Snapshot, locate
 from reverie.knowledge.staging import Confidence
 from reverie.knowledge.walking import Direction, EdgeView, chains, walk
 from reverie.operations.arguments import AllProjects, Cursor, Limit, ProjectName, When
-from reverie.operations.graph_context import GraphContext, Nodes, Rows, moments
+from reverie.operations.graph_context import GraphContext, Nodes, Rows
 from reverie.operations.registry import operation
 from reverie.record.sessions import cursor_numbers, find_session
 
@@ -87,7 +87,7 @@ class GraphReadingOperations(GraphContext):
             within = self.readable(connection, project, all_projects)
             wanted = Filter(type, status, find_session(connection, within, session).id if session else None, item)
             for found in sorted(found for found in within if found.id >= last_project):
-                graph, room = Snapshot(connection, found, *moments(as_of, known_at)), limit + 1 - len(views)
+                graph, room = Snapshot(connection, found, *self.moments(as_of, known_at)), limit + 1 - len(views)
                 page = list(islice(listed(graph, wanted, limit + 1, last_node * (found.id == last_project)), room))
                 views += describe(graph, page)
                 places += [f"{found.id}_{node.id}" for node in page]

@@ -12,7 +12,7 @@ from reverie.knowledge.model import KNOWLEDGE_TYPES, KnowledgeType
 from reverie.knowledge.snapshot import Snapshot
 from reverie.knowledge.staging import Confidence
 from reverie.knowledge.walking import chains
-from reverie.operations.arguments import AllProjects, ProjectName, When, moment
+from reverie.operations.arguments import AllProjects, ProjectName, When
 from reverie.operations.graph_context import GraphContext, Nodes, Rows
 from reverie.operations.recalling import LONGEST_QUERY
 from reverie.operations.registry import operation
@@ -55,8 +55,8 @@ class GraphSearchOperations(GraphContext):
                 limit,
                 types=types or KNOWLEDGE_TYPES,
                 min_confidence=min_confidence,
-                since=moment("since", since or None),
-                until=moment("until", until or None, end_of_day=True),
+                since=self.when("since", since or None),
+                until=self.when("until", until or None, end_of_day=True),
                 include_superseded=include_superseded,
             )
         return Nodes(found.nodes, self.scope_notices(project, all_projects, within) + found.notices)
@@ -99,7 +99,7 @@ class GraphSearchOperations(GraphContext):
         min_similarity: Confidence = 0.3,
     ) -> Nodes:
         """Every decision on a topic with its whole chain, however stale, oldest first. The latest ones if too many."""
-        start = moment("since", since or None)
+        start = self.when("since", since or None)
         history: list[NodeView] = []
         with self.store.read() as connection:
             within = self.readable(connection, project, all_projects)

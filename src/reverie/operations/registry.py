@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from os import PathLike, fspath
-from typing import Any, Literal, TypeVar, cast, get_type_hints
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import msgspec
 from sqlalchemy import select
@@ -76,7 +76,7 @@ class Operation:
             checked = msgspec.convert(_plain(arguments), self.arguments_type)
         except (msgspec.ValidationError, RecursionError) as error:
             reason = str(error).replace("`$.", "`").replace("Object missing required field", "Missing")
-            raise ReverieError("invalid_argument", f"{self.name}: {reason}") from None
+            raise ReverieError("invalid_argument", f"{self.name}: {reason}{self._choices(reason)}") from None
         try:
             return self._dispatch(context, msgspec.structs.asdict(checked))
         except ReverieError:
@@ -91,6 +91,15 @@ class Operation:
         finally:
             if self.outdates_briefings:
                 forget_briefings(context.home)
+
+    def _choices(self, reason: str) -> str:
+        """msgspec says that a value is not one of the choices, and not what they are."""
+        refused = re.fullmatch(r"Invalid enum value .* - at `(\w+)(?:\[\d+\])?`", reason)
+        annotations = [
+            parameter.annotation for parameter in self.parameters if refused and parameter.name == refused[1]
+        ]
+        choices = [choice for annotation in annotations for choice in _literals(annotation)]
+        return f"; choose from {', '.join(choices)}" if choices else ""
 
     def _dispatch(self, context: Context, arguments: dict[str, Any]) -> Any:
         link = None if self.local_only or context.caller.stays_here else context.link()
@@ -155,6 +164,12 @@ def _blame_the_store(context: Context, name: str, error: Exception) -> None:
             raise ReverieError("internal_error", f"{cause} {advice}") from error
     if not OPERATIONS["verify"].method(context).ok:
         raise damaged_store(f"{name} failed") from error
+
+
+def _literals(annotation: object) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return list(map(str, get_args(annotation)))
+    return [choice for inner in get_args(annotation) for choice in _literals(inner)]
 
 
 def _plain(value: object) -> object:

@@ -14,7 +14,7 @@ from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import KnowledgeType
 from reverie.knowledge.placing import place
 from reverie.knowledge.staging import Confidence, Prose
-from reverie.operations.arguments import When, moment
+from reverie.operations.arguments import ProjectName, When, moment
 from reverie.operations.graph_context import GraphContext, described
 from reverie.operations.registry import operation
 from reverie.record.projects import Project
@@ -41,12 +41,12 @@ class RememberingOperations(GraphContext):
         text: Annotated[Prose, Meta(pattern=r"\S")],
         *,
         type: KnowledgeType | None = None,
-        project: str | None = None,
-        session: Annotated[str, Meta(max_length=_LONGEST_SESSION_ID)] | None = None,
-        sequence: Annotated[int, Meta(ge=1, lt=SEQUENCES_PER_SESSION)] | None = None,
-        item: str | None = None,
+        project: ProjectName = None,
+        session: Annotated[str, Meta(max_length=_LONGEST_SESSION_ID, description="Where it was said.")] | None = None,
+        sequence: Annotated[int, Meta(ge=1, lt=SEQUENCES_PER_SESSION, description="Its event there.")] | None = None,
+        item: Annotated[str | None, Meta(description="A work item it belongs to.")] = None,
         supersedes: Annotated[str | None, Meta(description="The id of a node it replaces.")] = None,
-        confidence: Confidence = 1.0,
+        confidence: Annotated[Confidence, Meta(description="Under 0.55 is a guess, which decays.")] = 1.0,
         at: When = None,
     ) -> Remembered:
         """Store one fact, decision or preference that reads well by itself."""

@@ -10,8 +10,8 @@ from reverie.knowledge.describing import describe
 from reverie.knowledge.listing import Filter, listed
 from reverie.knowledge.model import KnowledgeType, Status
 from reverie.knowledge.snapshot import Snapshot
-from reverie.operations.arguments import AllProjects, Cursor, ProjectName, When, moment
-from reverie.operations.graph_context import GraphContext, Rows, moments
+from reverie.operations.arguments import AllProjects, Cursor, ProjectName, When
+from reverie.operations.graph_context import GraphContext, Rows
 from reverie.operations.graph_reading import NodePage
 from reverie.operations.registry import operation
 from reverie.record.sessions import cursor_numbers
@@ -36,7 +36,7 @@ class SurveyingOperations(GraphContext):
         with self.store.read() as connection:
             within = self.readable(connection, project, all_projects)
             wanted = among(usage.c.project_id, dict(within))
-            if start := moment("since", since):
+            if start := self.when("since", since):
                 wanted &= usage.c.at >= start
             rows = days_of_use(connection, dict(within), wanted)
         return DailyUsage(rows, self.scope_notices(project, all_projects, within))
@@ -60,7 +60,7 @@ class SurveyingOperations(GraphContext):
         start = max(cursor_numbers(cursor, 1)[0], 0) if cursor else 0
         with self.store.read() as connection:
             within = self.readable(connection, project, all_projects)
-            graphs = [Snapshot(connection, found, *moments(as_of, known_at)) for found in within]
+            graphs = [Snapshot(connection, found, *self.moments(as_of, known_at)) for found in within]
             batch = max(2 * limit // max(len(graphs), 1), _LEAST_BATCH)
             lists = [zip(repeat(graph), listed(graph, wanted, batch)) for graph in graphs]
             merged = heapq.merge(*lists, key=lambda pair: pair[1].created_at, reverse=True)

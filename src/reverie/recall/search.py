@@ -32,6 +32,8 @@ from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, sessions,
 Kind = Literal["message", "node"]
 Mode = Literal["fast", "default", "deep"]
 
+_NOT_WORTH_A_NOTICE = 20  # Documents without a vector, as there are after any write.
+
 _MESSAGES = (
     select(
         *(events.c[name] for name in ["project_id", "id", "message_id", "type", "actor", "speaker", "at"]),
@@ -218,7 +220,7 @@ class Search:
                 f"The stored vectors come from {', '.join(others)}, not from {self._model}, "
                 "so their messages were matched by words alone. Run `reverie index`."
             )
-        elif waiting := corpus.embeddable - codes.embedded:
+        elif (waiting := corpus.embeddable - codes.embedded) > min(corpus.embeddable // 100, _NOT_WORTH_A_NOTICE):
             self.notices.append(
                 f"{waiting:,} of {corpus.embeddable:,} messages have no vector yet, and were matched by words alone. "
                 "Run `reverie index`."

@@ -20,6 +20,8 @@ from reverie.operations.registry import OPERATIONS
 
 Command = Callable[..., None]
 
+_CALLED_HERE = {"search": "recall", "forget": "retract", "delete": "erase", "digest": "maintain", "init": "setup"}
+
 
 def build_app(first_word: str | None = None) -> typer.Typer:
     """The whole command line, or only the part that starts with a word, which is quicker to build."""
@@ -60,9 +62,12 @@ def run() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")  # PowerShell may pipe a byte order mark.
+    words = ["--help"] if sys.argv[1:] == ["help"] else sys.argv[1:]
     try:
+        if words and words[0] in _CALLED_HERE:
+            raise ReverieError("invalid_argument", f"There is no `{words[0]}`. Try `reverie {_CALLED_HERE[words[0]]}`.")
         # Given no list, Typer on Windows would expand `*`, `~` and variables in users' text.
-        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(sys.argv[1:], prog_name="reverie")
+        build_app(words[0] if words else None)(words, prog_name="reverie")
     except ReverieError as error:
         _fail(error)
     except BrokenPipeError:
@@ -80,7 +85,11 @@ def _fail(error: ReverieError) -> None:
 
 def _group(summary: str, *, needs_subcommand: bool = True) -> typer.Typer:
     return typer.Typer(
-        help=summary, no_args_is_help=needs_subcommand, add_completion=False, pretty_exceptions_enable=False
+        help=summary,
+        no_args_is_help=needs_subcommand,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
     )
 
 

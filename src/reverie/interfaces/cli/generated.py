@@ -91,7 +91,11 @@ def _typed(parameter: inspect.Parameter) -> tuple[Any, Callable[[Any], Any]]:
     flags = _FLAGS.get(parameter.name, (f"--{parameter.name.replace('_', '-')}",))
     if kind is bool and parameter.default is not False:
         flags = (f"{flags[0]}/--no-{flags[0][2:]}",)
-    declared = typer.Argument(help=description) if positional else typer.Option(*flags, help=description)
+    shown: dict[str, Any] = {"help": description}
+    if isinstance(shape, shapes.LiteralType) and not positional:
+        choices = f"One of: {', '.join(map(str, shape.values))}."
+        shown = {"help": f"{description} {choices}".strip(), "case_sensitive": False, "metavar": "<name>"}
+    declared = typer.Argument(**shown) if positional else typer.Option(*flags, **shown)
     return Annotated[kind | None if parameter.default is None else kind, declared], read
 
 

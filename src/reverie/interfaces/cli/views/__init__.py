@@ -6,7 +6,7 @@ from importlib import import_module
 
 import msgspec
 
-from reverie.interfaces.cli.terminal import say
+from reverie.interfaces.cli.terminal import notify, say
 
 
 @singledispatch
@@ -18,6 +18,7 @@ def show(result: object) -> None:
     for module in pkgutil.iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
     view(result)
+    notify(getattr(result, "notices", ()))
 
 
 def _outline(value: object, indent: str) -> None:
@@ -26,6 +27,8 @@ def _outline(value: object, indent: str) -> None:
     )
     for name, member in members:
         label = f"{indent}{name}{':' * (name != '-')}"
+        if name == "notices":
+            continue
         if member and isinstance(member, dict | list):
             say(label)
             _outline(member, indent + "  ")

@@ -2,7 +2,7 @@
 
 from rich.filesize import decimal
 
-from reverie.interfaces.cli.terminal import counted, notify, say
+from reverie.interfaces.cli.terminal import counted, say
 from reverie.interfaces.cli.views import view
 from reverie.operations.archiving import Exported, Restored
 
@@ -12,7 +12,6 @@ def _exported(result: Exported) -> None:
     say(f"Wrote {result.path} ({decimal(result.bytes)}).")
     if result.format != "markdown":
         say("`reverie restore FILE` loads it into an empty store, on either database.", "dim")
-    notify(result.notices)
 
 
 @view.register

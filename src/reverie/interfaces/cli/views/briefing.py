@@ -1,6 +1,6 @@
 """The briefing, as an agent gets it."""
 
-from reverie.interfaces.cli.terminal import notify, say
+from reverie.interfaces.cli.terminal import say
 from reverie.interfaces.cli.views import view
 from reverie.operations.briefing import Briefing
 
@@ -9,4 +9,3 @@ from reverie.operations.briefing import Briefing
 def _briefing(result: Briefing) -> None:
     for line in (result.text or "Nothing to brief yet.").split("\n"):
         say(line, "bold" if line.startswith("## ") else "")
-    notify(result.notices)

@@ -14,4 +14,3 @@ def _answer(answer: Answer) -> None:
     say(counted(len(rows), "row"), "dim")
     if answer.truncated:
         notify(["There are more rows. Raise --max-rows, or page with ORDER BY and SKIP."])
-    notify(answer.notices)

@@ -1,7 +1,7 @@
 """Erasures, and the imports that can be erased."""
 
 from reverie.erasure.job import Erased
-from reverie.interfaces.cli.terminal import counted, notify, printable, say, table
+from reverie.interfaces.cli.terminal import counted, printable, say, table
 from reverie.interfaces.cli.views import view
 from reverie.record.imports import Imports
 
@@ -29,9 +29,7 @@ def summary(result: Erased) -> list[str]:
 
 @view.register
 def _erased(result: Erased) -> None:
-    headline, *notices = summary(result)
-    say(headline)
-    notify(notices)
+    say(summary(result)[0])
 
 
 @view.register

@@ -28,7 +28,6 @@ def _remembered(result: Remembered) -> None:
             f"It contradicts {', '.join(result.contradicts)}. See `reverie rem conflicts` to settle which holds.",
             "yellow",
         )
-    notify(result.notices)
 
 
 @view.register
@@ -52,7 +51,6 @@ def _nodes(result: Nodes | NodePage) -> None:
     _list(result.nodes)
     if isinstance(result, NodePage):
         more(result.next)
-    notify(result.notices)
 
 
 @view.register

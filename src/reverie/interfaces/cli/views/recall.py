@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from reverie.interfaces.cli.terminal import cell, console, counted, notify, printable, say
+from reverie.interfaces.cli.terminal import cell, console, counted, printable, say
 from reverie.interfaces.cli.views import view
 from reverie.operations.recalling import Indexed
 from reverie.recall.search import Hit, Recalled
@@ -45,7 +45,6 @@ def _recalled(result: Recalled) -> None:
         say()
     if not result.hits:
         say("Nothing found.")
-    notify(result.notices)
 
 
 def _flattened(hit: Hit) -> str:

@@ -53,7 +53,6 @@ def _projects(result: Projects) -> None:
 
 @view.register
 def _sessions(result: SessionPage) -> None:
-    notify(result.notices)
     empty = "No sessions." if result.notices else "No sessions. `reverie import` brings in your agents' history."
     rows = [
         (session.updated_at, session.project, session.id, session.messages, _title(session.title, session.content))
@@ -99,7 +98,6 @@ def _arguments_in(call: str) -> str:
 
 @view.register
 def _usage(result: UsageReport) -> None:
-    notify(result.notices)
     numbers = ["Input", "Output", "Cache read", "Cache write", "Cost"]
     rows = [(getattr(row, result.by), *_spend(row)) for row in result.rows]
     totalled = rows and [*rows, ("Total", *_spend(result))]

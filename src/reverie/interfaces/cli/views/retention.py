@@ -3,7 +3,7 @@
 from rich.filesize import decimal
 
 from reverie.export.push import PushResult
-from reverie.interfaces.cli.terminal import cell, counted, notify, say, table
+from reverie.interfaces.cli.terminal import cell, counted, say, table
 from reverie.interfaces.cli.views import view
 from reverie.record.documents import SessionFiles
 from reverie.record.retention import Removal, RetentionResult
@@ -13,7 +13,6 @@ _ROWS_SHOWN = 20
 
 @view.register
 def _retention(result: RetentionResult) -> None:
-    notify(result.notices)
     if not result.metadata_only_after and not result.retire_after:
         say("Retention is off: everything is kept.")
         return
@@ -40,7 +39,6 @@ def _removals(heading: str, removals: list[Removal]) -> None:
 
 @view.register
 def _pushed(result: PushResult) -> None:
-    notify(result.notices)
     for error in result.errors:
         say(error, "red")
     if result.log_records or result.metric_points:

@@ -2,7 +2,7 @@
 
 from rich.filesize import decimal
 
-from reverie.interfaces.cli.terminal import cell, counted, notify, printable, say, table
+from reverie.interfaces.cli.terminal import cell, counted, printable, say, table
 from reverie.interfaces.cli.views import view
 from reverie.moments import from_micros
 from reverie.operations.status import Growth, Status
@@ -10,7 +10,6 @@ from reverie.operations.status import Growth, Status
 
 @view.register
 def _status(status: Status) -> None:
-    notify(status.notices)
     axes = [
         ("Sessions", status.undigested + status.digested),
         ("  digested", status.digested),

@@ -251,7 +251,7 @@ READS = [
     Case("list_conflicts", WHOLE, fixed(limit=PAGE)),  # It counts those that are open.
     Case("kg_dead_letter_list", WHOLE, fixed(limit=PAGE)),  # The same.
     Case("get_rem_pipeline_state", WHOLE, fixed()),
-    Case("list_rem_runs", CONSTANT, fixed(limit=3)),
+    Case("list_rem_runs", CONSTANT, fixed(limit=2)),
     Case("list_gaps", CONSTANT, fixed(limit=PAGE)),
     Case("get_values", CONSTANT, fixed(shelf="notes/3")),
     Case("list_shelves", WHOLE, fixed()),

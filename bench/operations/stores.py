@@ -25,7 +25,7 @@ from tests.team.serving import started
 PROJECT = "shop"
 MESSAGES_PER_SESSION = 50
 MESSAGES_PER_FEATURE = 100
-SESSIONS_PER_RUN = 5
+SESSIONS_PER_RUN = 10
 DISTINCT_TEXTS = 5000
 LONGEST_TEXT = 200
 PARTS = ("cart", "tax", "mail", "bank", "shelf", "invoice", "search", "login", "refund", "coupon")

@@ -4,6 +4,7 @@ A cell is the figure on the large store, and that over the figure on the small o
 with the store, and a `whole` one no faster than it. A dash is a door that lacks the operation, or is left out.
 """
 
+import gc
 from contextlib import ExitStack
 from statistics import median
 
@@ -14,7 +15,7 @@ from bench.operations.stores import Furnished
 from reverie.operations.registry import OPERATIONS
 
 SMALL, LARGE = 1_000, 100_000
-MOST_CALLS, ENOUGH_MILLISECONDS = 4, 100
+CALLS, SLOW_MILLISECONDS = 3, 150
 UNITS = {"Python": "ms", "MCP": "ms", "REST": "ms", "CLI": "ms", "memory": "MB"}
 # Growth is named once it passes the job's by this factor, and by more than noise.
 TOLERANCE = {CONSTANT: 3, WHOLE: 1.5}
@@ -28,6 +29,7 @@ def run(bench):
     for database in bench.databases:
         with ExitStack() as stack:
             stores = [stack.enter_context(Furnished(bench, database, size)).fill() for size in sizes]
+            gc.freeze()  # Or a collection of the benchmark's own objects would land in some call's time.
             compare(*stores)
 
 
@@ -71,12 +73,10 @@ def typical(case, store, door):
     def once():
         return door.measure(*case.prepared(store, door))
 
-    first, figures = once(), []
-    if not door.repeats or (case.job == WHOLE and first > ENOUGH_MILLISECONDS):
+    first = once()
+    if not door.repeats or (case.job == WHOLE and first > SLOW_MILLISECONDS):
         return first
-    while len(figures) < MOST_CALLS - 1 and sum(figures) < ENOUGH_MILLISECONDS:
-        figures.append(once())
-    return median(figures)
+    return median(once() for _ in range(CALLS))
 
 
 def figure(value):

@@ -51,7 +51,8 @@ class Cli(Python):
 
     def measure(self, memory, name, arguments):
         command, given = [*REVERIE, "call", name, "-"], json.dumps(arguments).encode()
-        return whole_process(command, environment_of(memory), stdin=given).seconds * 1000
+        self.last = whole_process(command, environment_of(memory), stdin=given)
+        return self.last.seconds * 1000
 
 
 class Mcp(Door):

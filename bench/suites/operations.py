@@ -20,6 +20,8 @@ UNITS = {"Python": "ms", "MCP": "ms", "REST": "ms", "CLI": "ms", "memory": "MB"}
 # Growth is named once it passes the job's by this factor, and by more than noise.
 TOLERANCE = {CONSTANT: 3, WHOLE: 1.5}
 NOISE = {"ms": 3, "MB": 0.5}
+# Tracing these takes minutes, so their memory is the peak of the CLI's whole process.
+UNTRACED = ("verify", "export", "backup", "restore", "mask_history")
 
 
 def run(bench):
@@ -52,7 +54,8 @@ def compare(small, large):
         ]
         if grown:
             too_fast.append((case.name, "; ".join(grown)))
-    report(f"\n{large.database}, cases that grow faster than their job", f"{len(too_fast)} of {len(CASES)}")
+    print(f"\nMemory is the whole process's for {', '.join(UNTRACED)}, and otherwise what Python allocates.")
+    report(f"{large.database}, cases that grow faster than their job", f"{len(too_fast)} of {len(CASES)}")
     for name, growth in too_fast:
         report(f"  {name}", growth)
 
@@ -63,8 +66,11 @@ def measure(case, store, doors):
     if case.name != case.operation:
         for name in ("CLI",) if case.job == CONSTANT else ("CLI", "MCP", "REST"):
             offered.pop(name, None)
+    if case.name in UNTRACED:
+        del offered["memory"]
     with case.around(store):
-        return {name: typical(case, store, door) for name, door in offered.items()}
+        figures = {name: typical(case, store, door) for name, door in offered.items()}
+    return figures if "memory" in figures else figures | {"memory": doors["CLI"].last.peak_mb}
 
 
 def typical(case, store, door):

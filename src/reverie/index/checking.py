@@ -100,8 +100,7 @@ def _checked_documents(connection: Connection, segment: Row[Any]) -> Ids:
         in_order = (page.terms[1:] > page.terms[:-1]).all() and page.ends[-1] == len(page.gaps) == len(page.counts)
         if not in_order or (page_number(page.terms, segment.page_bits) != page_id - segment.id).any():
             raise ValueError("terms are out of place")
-        sizes, running = np.diff(page.ends, prepend=np.uint32(0)), page.gaps.cumsum(dtype=np.uint32)
-        positions = running - (running - page.gaps)[page.ends - sizes].repeat(sizes)
+        _, positions = page.all_postings()
         np.add.at(lengths, positions, page.counts.astype(np.int64))
         capped[positions[page.counts == _HIGHEST_COUNT]] = True
         size += len(positions)

@@ -47,6 +47,11 @@ class Page(NamedTuple):
         span = slice(self.ends[at - 1] if at else 0, self.ends[at])
         return self.gaps[span].cumsum(dtype=np.uint32), self.counts[span].copy()
 
+    def all_postings(self) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
+        """Each posting's term and position."""
+        sizes, running = np.diff(self.ends, prepend=np.uint32(0)), self.gaps.cumsum(dtype=np.uint32)
+        return self.terms.repeat(sizes), running - (running - self.gaps)[self.ends - sizes].repeat(sizes)
+
 
 def page_number(term: Any, page_bits: int) -> Any:
     """The page of a term, or of each term in an array: its leading bits."""
@@ -169,10 +174,7 @@ def _take(connection: Connection, project_id: int, segment_id: int) -> Segment:
     parts = [(np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0, np.uint8))]
     for _, postings in sorted(rows):
         page = unpack_page(postings)
-        sizes = np.diff(page.ends, prepend=np.uint32(0))
-        running = page.gaps.cumsum(dtype=np.uint32)
-        before = (running - page.gaps)[page.ends - sizes]
-        parts.append((page.terms.repeat(sizes), running - before.repeat(sizes), page.counts))
+        parts.append((*page.all_postings(), page.counts))
     return Segment(unpack_documents(packed), *map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -19,7 +19,7 @@ from reverie.record.sessions import FullTexts
 from reverie.record.skeletons import event_pages, skeleton_events
 from reverie.store import Store, among, insert_rows
 from reverie.store.schema.export import counted, metric_outbox
-from reverie.store.schema.record import event_id, sessions, usage
+from reverie.store.schema.record import event_id, sessions, usage, usage_of
 
 TOKENS, CALLS, DURATION = "agent.token.usage", "agent.mcp.calls", "agent.mcp.duration"
 UNITS = {TOKENS: "tokens", CALLS: "{call}", DURATION: "ms"}
@@ -88,7 +88,7 @@ class _Derivation:
 
     def count_tokens(self) -> None:
         """A response counts in full once. After that only the growth of its output does, wherever it has moved."""
-        wanted = (usage.c.project_id == self._session.project_id) & (usage.c.session_id == self._session.id)
+        wanted = usage_of(self._session.project_id, self._session.id)
         same = (counted.c.project_id == usage.c.project_id) & (counted.c.key == usage.c.response)
         before = func.coalesce(usage.c.exported_output, select(counted.c.output_tokens).where(same).scalar_subquery())
         query = select(usage, type_coerce(usage.c.at, BigInteger).label("micros"), before.label("before"))

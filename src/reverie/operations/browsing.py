@@ -20,7 +20,7 @@ from reverie.record.sessions import (
 )
 from reverie.record.usage import Grouping, UsageReport, report_usage
 from reverie.store import among
-from reverie.store.schema.record import SEQUENCES_PER_SESSION, usage
+from reverie.store.schema.record import SEQUENCES_PER_SESSION, usage, usage_of
 
 AGENT_PAGE_CHARACTERS = 24_000
 _PAGE_CHARACTERS = 16 << 20
@@ -114,7 +114,8 @@ class BrowsingOperations(SurveyingOperations):
             within = self.readable(connection, project, all_projects)
             wanted = among(usage.c.project_id, [found.id for found in within])
             if session is not None:
-                wanted &= usage.c.session_id == find_session(connection, within, session).id
+                named = find_session(connection, within, session)
+                wanted = usage_of(named.project_id, named.id)
             if start := self.when("since", since):
                 wanted &= usage.c.at >= start
             if end := self.when("until", until, end_of_day=True):

@@ -1,14 +1,15 @@
 """Values that an application puts and gets back, on which the framework adapters stand."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct
-from sqlalchemy import Connection
+from msgspec.structs import replace
+from sqlalchemy import Connection, Row
 
 from reverie.errors import ReverieError
 from reverie.index.embedding import embed_pending
@@ -107,30 +108,36 @@ class FrameworkOperations(Context):
                 embed_pending(self.store, self.config.embedding, [found.id], self.progress)
         with self.store.read() as connection:
             rows = shelves.find_rows(connection, found.id, shelves.under(prefix))
-            passing = (
-                (document, value)
-                for document, value in shelves.read_values(connection, rows)
-                if not where or passes(json.loads(value.value), where)
-            )
-            if not query:
-                return Values([value for _, value in islice(passing, offset, offset + limit)])
-            return Values(self._best_first(connection, found, dict(passing), query, offset + limit)[offset:])
+            scores: dict[int, float] = {}
+            if query:
+                if where:
+                    kept = {document for document, _ in _passing(connection, rows, where)}
+                    rows = [row for row in rows if row.event_id in kept]
+                scores = self._scores(connection, found, [row.event_id for row in rows], query, offset + limit)
+                places = {document: place for place, document in enumerate(scores)}
+                rows.sort(key=lambda row: places.get(row.event_id, len(places)))
+            page = islice(_passing(connection, rows, where), offset, offset + limit)
+            return Values([replace(value, score=scores.get(document)) for document, value in page])
 
-    def _best_first(
-        self, connection: Connection, project: Project, values: dict[int, Value], query: str, limit: int
-    ) -> list[Value]:
+    def _scores(
+        self, connection: Connection, project: Project, documents: list[int], query: str, limit: int
+    ) -> dict[int, float]:
+        """Best first."""
         search = Search(self.store, connection, self.corpora, self.config.embedding, [project])
-        allowed = np.isin(search.corpus.ids, list(values))
-        depth = min(max(limit, _FEWEST_RANKED), len(values))
+        allowed = np.isin(search.corpus.ids, documents)
+        depth = min(max(limit, _FEWEST_RANKED), len(documents))
         ranked = search.ranker(query, allowed, "default", self.now()).ranked(depth) if allowed.any() else []
-        best = []
-        for match in ranked:
-            best.append(values.pop(int(search.corpus.ids[match.position])))
-            best[-1].score = match.score
-        return [*best, *values.values()][:limit]
+        return {int(search.corpus.ids[match.position]): match.score for match in ranked}
 
     def _shelves_project(self, connection: Connection, project: str | None) -> Project | None:
         """Values are read from the one project that the same call would write to."""
         name = DEFAULT if project is None and self.caller.place is None else project
         within = self.readable(connection, name)
         return within[0] if len(within) == 1 else None
+
+
+def _passing(connection: Connection, rows: list[Row[Any]], where: dict[str, Any] | None) -> Iterator[tuple[int, Value]]:
+    """Values are unpacked only as they are asked for."""
+    for document, value in shelves.read_values(connection, rows):
+        if not where or passes(json.loads(value.value), where):
+            yield document, value

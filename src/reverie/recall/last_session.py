@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, select
 
 from reverie.recall.quoting import one_line
 from reverie.record.projects import Project
-from reverie.store import among
+from reverie.store import among, narrow
 from reverie.store.schema.knowledge import nodes, texts
 from reverie.store.schema.record import events, events_of, sessions, split_event_id
 
@@ -84,9 +84,9 @@ def _gist(text: str, actor: str) -> str:
 def _withdrawn_words(connection: Connection, project_id: int) -> list[set[str]]:
     found = []
     for status in ("superseded", "retired"):
-        gone = select(nodes.c.id).filter_by(project_id=project_id, status=status).order_by(nodes.c.id.desc())
+        gone = select(nodes.c.id).filter_by(project_id=project_id).where(narrow(nodes.c.status == status))
         said = select(texts.c.text).filter_by(project_id=project_id)
-        ids = connection.scalars(gone.limit(_WITHDRAWN_COMPARED)).all()
+        ids = connection.scalars(gone.order_by(nodes.c.id.desc()).limit(_WITHDRAWN_COMPARED)).all()
         found += [_words(text) for text in connection.scalars(said.where(among(texts.c.id, ids)))]
     return found
 

@@ -15,7 +15,7 @@ from reverie.record.usage import UsageReport, report_usage
 from reverie.record.verifying import Problem, RecordReport, SessionCheck
 from reverie.store import among
 from reverie.store.schema.export import deliveries
-from reverie.store.schema.record import chunks, usage
+from reverie.store.schema.record import chunks, usage_of
 
 FILES_PER_PAGE = 32
 _PAGE_BYTES = 64 << 20
@@ -66,7 +66,7 @@ def read_document(connection: Connection, session: Row[Any], **paging: Any) -> S
         transcript = read_transcript(connection, session, **paging)
     except ReverieError:  # The page lies in what is damaged, as `problems` says.
         transcript = Transcript(**session_fields(session), events=[], next=None)
-    spent = (usage.c.project_id == session.project_id) & (usage.c.session_id == session.id)
+    spent = usage_of(session.project_id, session.id)
     return SessionDocument(
         **session_fields(session),
         state="incomplete" if "sequence" in kinds else "mismatch" if "digest" in kinds else "complete",

@@ -15,7 +15,7 @@ from reverie.record.chunks import unpack_keys
 from reverie.record.events import stored_documents
 from reverie.record.seen import holders_of
 from reverie.record.skeletons import METADATA_ONLY, RETIRED, event_pages, write_skeleton
-from reverie.store import among, upsert
+from reverie.store import among, narrow, upsert
 from reverie.store.compaction import request_compaction
 from reverie.store.schema.export import counted, deliveries, export_marks
 from reverie.store.schema.record import (
@@ -50,11 +50,13 @@ def retire_sessions(connection: Connection, project_id: int, session_ids: Collec
     """Remove sessions, down to a stub that anchors can point at and that new activity revives."""
     ids = [session.id for session in _take_content(connection, project_id, session_ids, keep_skeletons=False)]
     exported = select(usage.c.project_id, usage.c.response, usage.c.exported_output).where(
-        usage.c.project_id == project_id, among(usage.c.session_id, ids), usage.c.exported_output.is_not(None)
+        usage.c.project_id == project_id, narrow(among(usage.c.session_id, ids)), usage.c.exported_output.is_not(None)
     )
     connection.execute(upsert(connection, counted).from_select(counted.c.keys(), exported).on_conflict_do_nothing())
     for table in (chunks, usage):
-        connection.execute(delete(table).where(table.c.project_id == project_id, among(table.c.session_id, ids)))
+        connection.execute(
+            delete(table).where(table.c.project_id == project_id, narrow(among(table.c.session_id, ids)))
+        )
     for table in (skeletons, deliveries):
         connection.execute(delete(table).where(among(table.c.session_id, ids)))
     connection.execute(update(export_marks).where(among(export_marks.c.session_id, ids)).values(underived=0))

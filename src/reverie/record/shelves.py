@@ -26,7 +26,7 @@ from reverie.sources.files import LONGEST_RECORD
 from reverie.sources.messages import MessagesParser, Name
 from reverie.sources.records import Skipped
 from reverie.store import among
-from reverie.store.schema.record import chunks, event_id, events, sessions
+from reverie.store.schema.record import SEQUENCES_PER_SESSION, chunks, event_id, events, sessions
 from reverie.store.schema.shelves import shelved
 
 
@@ -46,10 +46,14 @@ class Value(Struct):
     score: float | None = None
 
 
+# One range of the primary key, already in order.
+_ON_SHELF = (shelved.c.project_id == sessions.c.project_id) & shelved.c.event_id.between(
+    sessions.c.id * SEQUENCES_PER_SESSION, sessions.c.id * SEQUENCES_PER_SESSION + sessions.c.last_sequence
+)
 _ROWS = (
     select(shelved, sessions.c.external_id, events.c.at, events.c.chunk, events.c.line)
     .join(events, (events.c.project_id == shelved.c.project_id) & (events.c.id == shelved.c.event_id))
-    .join(sessions, sessions.c.id == shelved.c.session_id)
+    .join(sessions, _ON_SHELF & (sessions.c.id == shelved.c.session_id))
 )
 
 
@@ -85,7 +89,7 @@ def read_values(connection: Connection, rows: Sequence[Row[Any]]) -> Iterator[tu
 
 
 def shelf_names(connection: Connection, project_id: int, prefix: str) -> list[str]:
-    filled = exists().where(shelved.c.project_id == project_id, shelved.c.session_id == sessions.c.id)
+    filled = exists().where(_ON_SHELF)
     wanted = (sessions.c.project_id == project_id) & (sessions.c.content == "full") & under(prefix) & filled
     return sorted(connection.scalars(select(sessions.c.external_id).where(wanted)))
 

@@ -97,6 +97,20 @@ def take_lock(connection: Connection, name: str) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(key_of(f"reverie {name}"))))
 
 
+class narrow(FunctionElement[bool]):
+    """A condition that few rows meet. Untold, SQLite takes a project for ten rows, and would rather read them all."""
+
+    type = Boolean()
+    inherit_cache = True
+    _is_implicitly_boolean = True
+
+
+@compiles(narrow)
+def _compile_narrow(element: narrow, compiler: SQLCompiler, **options: Any) -> str:
+    condition = compiler.process(element.clauses, **options)
+    return f"likelihood({condition}, 0.001)" if compiler.dialect.name == "sqlite" else f"({condition})"
+
+
 class _ValueList(UserDefinedType[list[Any]]):
     cache_ok = True
 

@@ -16,7 +16,7 @@ from reverie.record.chunks import read_chunks, unpack_keys
 from reverie.sources.entries import Conversation, Entry, Event
 from reverie.store import Store, among, upsert
 from reverie.store.schema.knowledge import graphs, nodes, texts
-from reverie.store.schema.record import chunks, events, events_of, sessions, split_event_id, usage
+from reverie.store.schema.record import chunks, events, events_of, sessions, split_event_id, usage, usage_of
 from reverie.store.schema.team import sent
 from reverie.team.wire import Line, Spent
 
@@ -151,5 +151,5 @@ def _entry(conversation: Conversation, rows: list[Row[Any]], began: datetime) ->
 
 def _usage_of(connection: Connection, session: Row[Any]) -> list[Spent]:
     columns = (usage.c[name] for name in Spent.__struct_fields__[1:])
-    rows = select(*columns).where(usage.c.project_id == session.project_id, usage.c.session_id == session.id)
+    rows = select(*columns).where(usage_of(session.project_id, session.id))
     return [Spent(session.external_id, *row) for row in connection.execute(rows)]

@@ -13,6 +13,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
+from reverie.store.dialects import narrow
 from reverie.store.schema.columns import Moment, Serial, key_column, metadata, required
 
 projects = Table(
@@ -187,6 +188,10 @@ def event_id(session_id: int, sequence: int) -> int:
 def split_event_id(identifier: int) -> tuple[int, int]:
     """(session id, sequence)."""
     return divmod(identifier, SEQUENCES_PER_SESSION)
+
+
+def usage_of(project_id: int, session_id: int) -> ColumnElement[bool]:
+    return (usage.c.project_id == project_id) & narrow(usage.c.session_id == session_id)
 
 
 def events_of(project_id: int, session_id: int, after: int = 0) -> ColumnElement[bool]:

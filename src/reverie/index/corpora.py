@@ -49,12 +49,9 @@ class View:
     def other_models(self, model: str) -> list[str]:
         return sorted({version.embedding_model for version in self.versions} - {model, None})
 
-    @property
-    def size(self) -> int:
-        return sum(len(segment.documents) for segment in self.segments.values())
-
     def weight(self) -> int:
-        return min((self.size + 1000) * _BYTES_PER_DOCUMENT, _MOST_BYTES)
+        documents = sum(len(segment.documents) for segment in self.segments.values())
+        return min((documents + 1000) * _BYTES_PER_DOCUMENT, _MOST_BYTES)
 
 
 class Corpora:

@@ -1,6 +1,6 @@
 """The stored parts of the index, as a reader holds them. A part never changes, so only new ones are read."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -64,7 +64,9 @@ def current_blocks(
     return _current(connection, code_blocks, project_ids, held, unpack)
 
 
-def occurrences(connection: Connection, held: Mapping[int, HeldSegment], terms: Sequence[int]) -> Iterator[Occurrences]:
+def occurrences(
+    connection: Connection, held: Mapping[int, HeldSegment], terms: Collection[int]
+) -> Iterator[Occurrences]:
     wanted: dict[int, set[int]] = {}
     for segment_id, segment in held.items():
         numbers = (segment_id + page_number(term, segment.page_bits) for term in terms)
@@ -80,6 +82,17 @@ def occurrences(connection: Connection, held: Mapping[int, HeldSegment], terms: 
             page = read.get(segment_id + page_number(term, segment.page_bits))
             if page and (found := page.postings(term)):
                 yield Occurrences(term, segment_id, *found)
+
+
+def nodes_holding(
+    connection: Connection, held: Mapping[int, HeldSegment], terms: Collection[int]
+) -> dict[int, set[int]]:
+    """The ids of the nodes that have each term. Segments of messages alone are not read."""
+    holders: dict[int, set[int]] = {term: set() for term in terms}
+    for found in occurrences(connection, {key: part for key, part in held.items() if part.has_nodes}, terms):
+        documents = held[found.segment_id].documents["id"][found.places]
+        holders[found.term].update((-documents[documents < 0]).tolist())
+    return holders
 
 
 def _current(

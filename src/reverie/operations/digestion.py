@@ -107,5 +107,5 @@ class DigestionOperations(RemStateOperations, ConflictOperations, DeadLetterOper
             found = find_session(connection, self.readable(connection, project), session)
             target = self.writable(connection, found.project)
             draft = Draft(connection, target.id, self.caller.name, self.now())
-            made, conflicts = take_back(draft, found, nodes)
+            made, conflicts = take_back(draft, self.corpora, found, nodes)
         return Submitted([node.name for node in made], len(nodes) - len(made), conflicts)

@@ -10,18 +10,15 @@ from sqlalchemy import Connection
 
 from reverie.knowledge.describing import NodeView, describe
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import POSITIONS, Authority, Node
+from reverie.knowledge.model import Authority, Node
 from reverie.knowledge.snapshot import Snapshot, locate
 from reverie.operations.arguments import When
 from reverie.operations.context import Context
-from reverie.recall.nodes import NodeQuery, rank_nodes, worded_like
+from reverie.recall.nodes import NodeQuery, rank_nodes
 from reverie.recall.search import Search
 from reverie.record.projects import Project
 
 Rows = Annotated[int, Meta(ge=1, le=1000)]
-
-_COMPARED_WITH = 20
-_COMPARED_CHARACTERS = 500
 
 
 class Nodes(Struct):
@@ -56,16 +53,10 @@ class GraphContext(Context):
         return Nodes(rank_nodes(search, graphs, NodeQuery(text, limit, **filters), self.now()), search.notices)
 
     def record_conflicts(self, draft: Draft, stated: Mapping[int, str], session_id: int | None = None) -> None:
-        """Compare a draft's statements, given by node, with the stored ones nearest in wording. It replaces nothing."""
+        """Compare a draft's statements, given by node, with the stored ones. It replaces nothing."""
         from reverie.rem.topology import dispute  # Its patterns take 30 ms to compile.
 
-        positions = {node_id: text for node_id, text in stated.items() if draft.node(node_id).type in POSITIONS}
-        alike: dict[int, str] = {}
-        if positions:
-            view = self.corpora.view(draft.connection, [draft.project_id])
-            for text in positions.values():
-                alike |= worded_like(draft.connection, view, text[:_COMPARED_CHARACTERS], _COMPARED_WITH)
-        dispute(draft, positions, alike, session_id)
+        dispute(draft, self.corpora, stated, session_id)
 
     def moments(self, as_of: When, known_at: When) -> tuple[datetime | None, datetime | None]:
         return self.when("as_of", as_of, end_of_day=True), self.when("known_at", known_at, end_of_day=True)

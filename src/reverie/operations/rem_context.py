@@ -34,7 +34,7 @@ class RemContext(Context):
     def cycle(self, project: str | None, all_projects: bool = False) -> Cycle:
         with self.store.read() as connection:
             project_ids = self.project_ids(connection, project, all_projects)
-        return Cycle(self.store, self.config, self.home, self.now, self.progress, project_ids)
+        return Cycle(self.store, self.corpora, self.config, self.home, self.now, self.progress, project_ids)
 
     def covers_store(self, connection: Connection, project_ids: Sequence[int]) -> bool:
         """Whether a call reaches all that a caller without limits could, and so also what belongs to no project."""

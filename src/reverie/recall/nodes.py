@@ -6,25 +6,15 @@ from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, select
 
-from reverie.index.analyzer import term_keys, token_terms, tokens
-from reverie.index.corpora import View
-from reverie.index.documents import COLUMNS, Role
-from reverie.index.reading import occurrences
+from reverie.index.analyzer import term_keys
 from reverie.knowledge.describing import NodeView, describe
 from reverie.knowledge.model import KNOWLEDGE_TYPES
 from reverie.knowledge.snapshot import Snapshot
-from reverie.recall.query import telling_terms
 from reverie.recall.ranking import Ranked
 from reverie.recall.search import Search
-from reverie.store import among
-from reverie.store.schema.knowledge import texts
 
 _ALL_WORDS_FOUND = 0.5  # The least similarity of a node that has every word asked for.
-_TEXTS = select(texts.c.id, texts.c.text).where(
-    among(texts.c.project_id, bindparam("projects")), among(texts.c.id, bindparam("ids"))
-)
 
 
 class NodeQuery(NamedTuple):
@@ -65,25 +55,6 @@ def rank_nodes(search: Search, graphs: Iterable[Snapshot], query: NodeQuery, now
             view.score, view.similarity = found[node.id].score, similarity[node.id]
             views[node.id] = view
     return [views[node_id] for node_id in best]
-
-
-def worded_like(connection: Connection, view: View, text: str, limit: int) -> dict[int, str]:
-    """The nodes, of any status, that share the rarest words with a text. Cheap enough to ask at every write."""
-    segments = {key: segment for key, segment in view.segments.items() if segment.has_nodes}
-    terms = telling_terms(term for token in tokens(text) for term in token_terms(token))
-    holders = {term: [np.empty(0, COLUMNS)] for term in terms}
-    for found in occurrences(connection, segments, terms):
-        documents = segments[found.segment_id].documents
-        holders[found.term].append(documents[found.places[documents["role"][found.places] == Role.NODE]])
-    by_term = [np.concatenate(parts) for parts in holders.values()]
-    if not any(map(len, by_term)):
-        return {}
-    rarity = np.concatenate([np.full(len(held), np.log1p(view.size / (1 + len(held)))) for held in by_term])
-    held = np.concatenate(by_term)
-    ids, firsts, places = np.unique(held["id"], return_index=True, return_inverse=True)
-    best = ids[np.lexsort((held["length"][firsts], -np.bincount(places, rarity)))[:limit]]
-    projects = [version.id for version in view.versions]
-    return dict(connection.execute(_TEXTS, {"projects": projects, "ids": (-best).tolist()}).all())
 
 
 def _shared_words(asked: str, text: str) -> float:

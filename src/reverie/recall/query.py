@@ -62,7 +62,7 @@ def understand(question: str, speakers: Container[int], today: date, latest: dat
     if all(stem(token[0]) in _STOP_WORDS for token in tokens(text)):
         text = question
     written = {token[0]: list(token_terms(token, asking=True)) for token in tokens(text)}
-    keys = telling_terms(term for terms in written.values() for term in terms)
+    keys = _telling(term for terms in written.values() for term in terms)
     named = tuple(key for key in keys if key in speakers)
     # In a conversation, a name is mostly said by the other person.
     topical = [key for key in keys if key not in named]
@@ -81,7 +81,7 @@ def understand(question: str, speakers: Container[int], today: date, latest: dat
     )
 
 
-def telling_terms(terms: Iterable[str]) -> list[int]:
+def _telling(terms: Iterable[str]) -> list[int]:
     """The keys of the distinct terms, without the common ones unless there are no others."""
     distinct = dict.fromkeys(terms)
     return list(map(key_of, [term for term in distinct if term not in _STOP_WORDS] or distinct))

@@ -44,7 +44,6 @@ def admit(
     candidates = []
     if sourced:
         arrivals = _arrivals(draft, session_id, {event: messages[event] for _, ids in sourced for event in ids})
-        known.catch_up(draft.connection)
         drawn = statements_from(draft.connection, draft.project_id, session_id) if proposer != "rules" else []
         for number, (proposal, ids) in enumerate(sourced):
             source = messages[ids[0]]

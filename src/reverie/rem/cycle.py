@@ -11,6 +11,7 @@ import msgspec
 from sqlalchemy import ColumnElement
 
 from reverie.config import Config
+from reverie.index.corpora import Corpora
 from reverie.moments import to_micros
 from reverie.rem import queue
 from reverie.rem.axes import count_axes
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class Cycle:
     store: Store
+    corpora: Corpora
     config: Config
     home: Path
     now: Callable[[], datetime]
@@ -59,7 +61,7 @@ class Cycle:
         from reverie.rem.digester import Digester  # It compiles the rules, which no read should pay for.
 
         # Scheduled cycles come often, and each would load every waiting session only to be refused again.
-        digester = Digester(self.store, self.config, self.now, _BUDGET_WAIT * (reason == SCHEDULED))
+        digester = Digester(self.store, self.corpora, self.config, self.now, _BUDGET_WAIT * (reason == SCHEDULED))
         started = perf_counter()
         with RunFile(self.home, self.config.rem.run_files_kept) as file:
             run = RunState(run_id=file.run_id, reason=reason, started_at=self._milliseconds())

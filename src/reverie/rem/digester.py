@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Row, select
 
 from reverie.config import Config
 from reverie.errors import ReverieError
+from reverie.index.corpora import Corpora
 from reverie.knowledge.draft import Draft
 from reverie.record.events import EventRow
 from reverie.rem import queue, rules
@@ -32,10 +33,12 @@ _CHARACTERS_PER_TOKEN = 4
 class Digester:
     """One cycle's worker. `states` says what became of each session that it took."""
 
-    def __init__(self, store: Store, config: Config, now: Callable[[], datetime], budget_wait: timedelta) -> None:
+    def __init__(
+        self, store: Store, corpora: Corpora, config: Config, now: Callable[[], datetime], budget_wait: timedelta
+    ) -> None:
         self.store, self.config, self.now, self.budget_wait = store, config, now, budget_wait
         self.states: dict[int, SessionState] = {}
-        self._known: dict[int, Neighbours] = {}
+        self._corpora = corpora
 
     def digest(self, job: Job, wanted: ColumnElement[bool]) -> None:
         """Do a job unless another worker has it. A failure goes to the queue and the session's state."""
@@ -56,7 +59,6 @@ class Digester:
             try:
                 return self._run_phases(lease, session, state)
             except Exception as error:  # noqa: BLE001  (one bad session must not stop the others)
-                self._known.pop(lease.project_id, None)  # It may hold nodes that were rolled back.
                 if isinstance(error, ReverieError) and error.code == "budget_exhausted":
                     state.tri_vector.status, state.defer_reason = before, error.code
                     with self.store.write() as connection:
@@ -77,15 +79,12 @@ class Digester:
             new = [event for event in read if event.id > event_id(session.id, after)]
             size = sum(len(event.text or "") for event in new) // _CHARACTERS_PER_TOKEN
             state.payload_size_tokens = max(state.payload_size_tokens, size)
-        known = self._known.setdefault(lease.project_id, Neighbours(lease.project_id))
         with state.phase(EXTRACTION):
             proposals = rules.propose(read, after) if by_rules else self._ask_llm(lease, read, after)
-            if proposals:
-                with self.store.read() as connection:
-                    known.catch_up(connection)  # Before the lock is taken, so that no writer waits for it.
         reached: dict[str, object] = {} if by_rules and self.config.llm.model else {"through": through}
         with self.store.write() as connection:
             draft = Draft(connection, lease.project_id, lease.job.proposer, self.now())
+            known = Neighbours(draft, self._corpora)
             if not queue.finish(connection, lease):
                 state.tri_vector.status, state.defer_reason = "skipped", "taken_over"
                 return

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, case, select
 
+from reverie.index.corpora import Corpora
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import Node
 from reverie.recall.quoting import quoted
@@ -58,11 +59,13 @@ def hand_over(connection: Connection, within: Sequence[Project], named: Row[Any]
     return None
 
 
-def take_back(draft: Draft, session: Row[Any], nodes: Sequence[ProposedNode]) -> tuple[list[Node], int]:
+def take_back(
+    draft: Draft, corpora: Corpora, session: Row[Any], nodes: Sequence[ProposedNode]
+) -> tuple[list[Node], int]:
     """Commit an agent's answer as an LLM's would be. Returns the nodes made, and how many conflicts they raised."""
     read = digestible_events(draft.connection, draft.project_id, session.id, session.last_sequence)
     shown = {number: message for piece in transcript_pieces(read, 0) for number, message in piece.messages.items()}
-    known = Neighbours(draft.project_id)
+    known = Neighbours(draft, corpora)
     made = admit(draft, "agent", session.id, read, borne_out(nodes, shown), known)
     return made, relate(draft, session.id, made, (), known)
 

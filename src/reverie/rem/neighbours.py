@@ -1,79 +1,94 @@
-"""A project's stored statements by their words, so that a new one is compared with few of them."""
+"""The few stored statements that a new one must be compared with, found through the index of their words."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from heapq import nlargest
 
-from sqlalchemy import Connection, select
+from sqlalchemy import bindparam, select
 
-from reverie.knowledge.ledger import head_of
-from reverie.knowledge.model import numbered
-from reverie.rem.stances import Stance, stance_of, words_of
+from reverie.index.analyzer import term_keys
+from reverie.index.corpora import Corpora
+from reverie.index.reading import nodes_holding
+from reverie.knowledge.draft import Draft
+from reverie.rem.stances import spellings_of, stance_of, words_of
+from reverie.store import among, narrow
 from reverie.store.schema.knowledge import nodes, texts
 
 REPLACES = "replaces"  # The detail that a node has if its user said, in the cited message, what it replaces.
 
 _MOST_NEIGHBOURS = 200
+_MOST_WORDS = 300
 _ECHO = 0.85
+
+_IN_PROJECT = texts.c.project_id == bindparam("project")
+_STATEMENTS = (
+    select(texts.c.id, texts.c.text)
+    .join(nodes, (nodes.c.project_id == texts.c.project_id) & (nodes.c.id == texts.c.id))
+    .where(_IN_PROJECT, among(texts.c.id, bindparam("ids")), nodes.c.type != "Entity")
+)
+_REPLACING = select(texts.c.node_id).where(
+    _IN_PROJECT, narrow(among(texts.c.node_id, bindparam("ids"))), texts.c.field == REPLACES
+)
+
+Holders = Mapping[str, set[int]]  # The nodes that may have each word.
 
 
 class Neighbours:
-    """It lasts for one cycle, and knows nothing of a node's status: ask the graph for that."""
+    """It lasts for one transaction, and knows nothing of a node's status: ask the graph for that."""
 
-    def __init__(self, project_id: int) -> None:
-        self.project_id = project_id
+    def __init__(self, draft: Draft, corpora: Corpora) -> None:
+        self._connection, self._project_id, self._corpora = draft.connection, draft.project_id, corpora
         self.text: dict[int, str] = {}
-        self.replacing: set[int] = set()
-        self._with_word: defaultdict[str, set[int]] = defaultdict(set)
-        self._last_number: int | None = None
-
-    def catch_up(self, connection: Connection) -> None:
-        """Take in what has been committed since the last call. The first reads all the project's statements."""
-        last_number = head_of(connection, self.project_id)["last_number"]
-        if self._last_number == last_number:
-            return
-        query = (
-            select(nodes.c.id, texts.c.field, texts.c.text)
-            .join(nodes, (nodes.c.project_id == texts.c.project_id) & (nodes.c.id == texts.c.node_id))
-            .where(
-                texts.c.project_id == self.project_id, texts.c.field.in_(("text", REPLACES)), nodes.c.type != "Entity"
-            )
-        )
-        if self._last_number is not None:
-            first, last = (numbered(self.project_id, number) for number in (self._last_number + 1, last_number))
-            query = query.where(texts.c.id.between(first, last))
-        for node_id, field, text in connection.execute(query):
-            if field == REPLACES:
-                self.replacing.add(node_id)
-            else:
-                self.add(node_id, text)
-        self._last_number = last_number
+        self._unsealed: defaultdict[str, set[int]] = defaultdict(set)
 
     def add(self, node_id: int, text: str) -> None:
+        """Take in a statement that the index does not hold yet."""
         self.text[node_id] = text
         for word in words_of(text):
-            self._with_word[word].add(node_id)
+            self._unsealed[word].add(node_id)
 
-    def near(self, stance: Stance) -> list[int]:
+    def load(self, node_ids: Collection[int]) -> list[int]:
+        """Read these nodes' texts. Returns those that are statements, in order."""
+        if unread := [node_id for node_id in node_ids if node_id not in self.text]:
+            self.text.update(self._connection.execute(_STATEMENTS, {"project": self._project_id, "ids": unread}).all())
+        return sorted(node_id for node_id in node_ids if node_id in self.text)
+
+    def replacing(self, node_ids: Collection[int]) -> set[int]:
+        """Those whose user said what they replace."""
+        wanted = {"project": self._project_id, "ids": node_ids}
+        return set(self._connection.scalars(_REPLACING, wanted)) if node_ids else set()
+
+    def near(self, text: str) -> list[int]:
         """The nodes that could replace, be replaced by or disagree with a statement."""
-        found = [self._having(words) for words in (stance.given_up, stance.scope, stance.words)]
-        found += [self._with_word[word] & self.replacing for word in stance.chosen]
-        return sorted({node_id for ids in found for node_id in nlargest(_MOST_NEIGHBOURS, ids)})
+        stance = stance_of(text)
+        holders = self._holders(text, stance.words | stance.given_up | stance.chosen)
+        found = [_having(holders, words) for words in (stance.given_up, stance.scope, stance.words)]
+        found.append(self.replacing(set().union(*(holders[word] for word in stance.chosen))))
+        return self.load({node_id for ids in found for node_id in nlargest(_MOST_NEIGHBOURS, ids)})
 
     def echoes(self, text: str) -> bool:
         """Whether a stored statement says nearly all that a text says, and takes the same side."""
         words, stance = words_of(text), stance_of(text)
         spare = int(len(words) * (1 - _ECHO))
         # A statement that lacks at most `spare` of the words has one of any `spare + 1`.
-        rarest = sorted((self._with_word.get(word, set()) for word in words), key=len)[: spare + 1]
-        for node_id in nlargest(_MOST_NEIGHBOURS, set().union(*rarest)):
+        rarest = sorted(self._holders(text, words).values(), key=len)[: spare + 1]
+        for node_id in self.load(nlargest(_MOST_NEIGHBOURS, set().union(*rarest))):
             known = self.text[node_id]
-            other = stance_of(known)
-            same_side = other.negated == stance.negated and not stance.chosen & other.given_up
-            if same_side and len(words - words_of(known)) <= spare and stance.chosen <= words_of(known):
-                return True
+            if len(words - words_of(known)) <= spare and stance.chosen <= words_of(known):
+                other = stance_of(known)
+                if other.negated == stance.negated and not stance.chosen & other.given_up:
+                    return True
         return False
 
-    def _having(self, words: Iterable[str]) -> set[int]:
-        holders = sorted((self._with_word.get(word, set()) for word in words), key=len)
-        return holders[0].intersection(*holders[1:]) if holders else set()
+    def _holders(self, text: str, words: Collection[str]) -> Holders:
+        # The index has a dotted name's pieces wherever it stands, and its whole only where it stands alone.
+        keys = {word: term_keys(written.partition(".")[0]) for word, written in spellings_of(text) if word in words}
+        terms = dict([(word, int(found[-1])) for word, found in keys.items() if len(found)][:_MOST_WORDS])
+        segments = self._corpora.view(self._connection, [self._project_id]).segments
+        stored = nodes_holding(self._connection, segments, set(terms.values()))
+        return {word: self._unsealed[word] | (stored[terms[word]] if word in terms else set()) for word in words}
+
+
+def _having(holders: Holders, words: Iterable[str]) -> set[int]:
+    rarest_first = sorted((holders[word] for word in words), key=len)
+    return rarest_first[0].intersection(*rarest_first[1:]) if rarest_first else set()

@@ -58,6 +58,11 @@ def words_of(text: str) -> Words:
     return frozenset(map(_stem, _WORD.findall(text))) - _FRAMING
 
 
+def spellings_of(text: str) -> list[tuple[str, str]]:
+    """Each word, and how it was written."""
+    return [(_stem(written), written) for written in _WORD.findall(text)]
+
+
 def sentences_of(text: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 

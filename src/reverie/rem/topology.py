@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, insert, select
 
 from reverie.board.items import open_items
+from reverie.index.corpora import Corpora
 from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import POSITIONS, Edge, Node
@@ -39,25 +40,26 @@ def relate(admitted: Draft, session_id: int, made: Sequence[Node], said: Sequenc
     """Follow a sealed draft: apply explicit replacements, and store and count the conflicts that it raised."""
     connection = admitted.connection
     positions = [node for node in made if node.type in POSITIONS]
+    replacing = known.replacing([node.id for node in positions])
     found = list(_contradictions(admitted))
     if positions:
         draft = Draft(connection, admitted.project_id, admitted.agent, admitted.now)
-        known.catch_up(connection)
-        _compare(draft, [node.id for node in positions], known)
+        _compare(draft, known.load([node.id for node in positions]), known, may_replace=True)
         found += _contradictions(draft)
         draft.seal(ACTION)
-    if with_work := list(_with_work(connection, positions, said, known)):
+    if with_work := list(_with_work(admitted, {node_id: known.text[node_id] for node_id in sorted(replacing)}, said)):
         found += _once_for_each_item(connection, session_id, with_work)
     _store(admitted, [conflict | {"session_id": session_id} for conflict in found])
     return len(found)
 
 
-def dispute(draft: Draft, stated: Mapping[int, str], alike: Mapping[int, str], session_id: int | None) -> None:
-    """Compare statements with some stored ones, and store a conflict for each contradiction in the draft."""
-    known = Neighbours(draft.project_id)
-    for node_id, text in {**alike, **stated}.items():
-        known.add(node_id, text)
-    _compare(draft, list(stated), known)
+def dispute(draft: Draft, corpora: Corpora, stated: Mapping[int, str], session_id: int | None) -> None:
+    """Compare a draft's statements, by node, with the stored ones, and store a conflict for each contradiction."""
+    known = Neighbours(draft, corpora)
+    positions = [node_id for node_id in stated if draft.node(node_id).type in POSITIONS]
+    for node_id in positions:
+        known.add(node_id, stated[node_id])
+    _compare(draft, positions, known, may_replace=False)
     found = list(_contradictions(draft))
     _store(draft, [one | {"session_id": session_id or draft.node(one["node_id"]).session_id} for one in found])
 
@@ -82,14 +84,13 @@ def _once_for_each_item(connection: Connection, session_id: int, found: list[Con
     return [conflict for item, conflict in firsts.items() if item not in raised]
 
 
-def _compare(draft: Draft, made: list[int], known: Neighbours) -> None:
+def _compare(draft: Draft, made: list[int], known: Neighbours, *, may_replace: bool) -> None:
     """Link new statements to those that they replace or contradict."""
     pairs: dict[tuple[int, int], int] = {}  # The later said and the earlier, and which of them is new.
     for node_id in made:
         stance = stance_of(known.text[node_id])
-        related = [
-            other for other in known.near(stance) if other != node_id and disagree(stance, stance_of(known.text[other]))
-        ]
+        near = known.near(known.text[node_id])
+        related = [other for other in near if other != node_id and disagree(stance, stance_of(known.text[other]))]
         draft.load([node_id, *related])
         for other in map(draft.node, related):
             if other.type in POSITIONS and not other.retired_at:
@@ -97,8 +98,10 @@ def _compare(draft: Draft, made: list[int], known: Neighbours) -> None:
                 pairs[later.id, earlier.id] = node_id
     met = _met_before(draft.connection, {earlier for _, earlier in pairs}) if pairs else set()
     open_pairs = [pair for pair in pairs if pair not in met]
+    replacing = known.replacing({later for later, _ in open_pairs}) if may_replace else set()
     for later_id, earlier_id in sorted(open_pairs, key=lambda pair: _as_said(draft.node(pair[0])), reverse=True):
-        _replace_if_explicit(draft, draft.node(later_id), draft.node(earlier_id), known)
+        if later_id in replacing:
+            _replace_if_explicit(draft, draft.node(later_id), draft.node(earlier_id), known)
     counts = dict.fromkeys(made, 0)
     for pair in reversed(open_pairs):
         later, earlier = map(draft.node, pair)
@@ -113,7 +116,7 @@ def _as_said(node: Node) -> tuple[datetime, int]:
 
 
 def _replace_if_explicit(draft: Draft, new: Node, old: Node, known: Neighbours) -> None:
-    explicit = new.id in known.replacing and plainly_replaces(*(stance_of(known.text[node.id]) for node in (new, old)))
+    explicit = plainly_replaces(*(stance_of(known.text[node.id]) for node in (new, old)))
     if not explicit or old.last_said_at > new.said_at:
         return
     if old.superseded_by:
@@ -131,21 +134,18 @@ def _met_before(connection: Connection, earlier_ids: set[int]) -> set[tuple[int,
     return {(later, earlier) for later, earlier in connection.execute(undone.union_all(stored))}
 
 
-def _with_work(
-    connection: Connection, made: Sequence[Node], said: Sequence[EventRow], known: Neighbours
-) -> Iterator[Conflict]:
+def _with_work(draft: Draft, replacing: Mapping[int, str], said: Sequence[EventRow]) -> Iterator[Conflict]:
     verdicts = list(_verdicts(said))
-    replacing = [node for node in made if node.id in known.replacing]
-    for item in open_items(connection, known.project_id) if verdicts or replacing else ():
+    for item in open_items(draft.connection, draft.project_id) if verdicts or replacing else ():
         title = words_of(item.title)
         for sequence, kind, sentence in verdicts:
             if item.id in sentence or (len(title) > 1 and share(title, words_of(sentence)) >= _NAMES_AN_ITEM):
                 yield {"kind": kind, "sequence": sequence, "item_id": item.id}
-        for node in replacing:
-            stance, aim = stance_of(known.text[node.id]), stance_of(item.title)
+        for node_id, text in replacing.items():
+            stance, aim = stance_of(text), stance_of(item.title)
             is_the_switch = stance.given_up <= aim.given_up or (stance.chosen and stance.chosen <= title)
             if stance.given_up <= title and not is_the_switch and not stance.compares:
-                yield {"kind": "SUPERSEDES", "node_id": node.id, "item_id": item.id}
+                yield {"kind": "SUPERSEDES", "node_id": node_id, "item_id": item.id}
 
 
 def _verdicts(said: Sequence[EventRow]) -> Iterator[tuple[int, str, str]]:

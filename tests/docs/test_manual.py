@@ -4,10 +4,9 @@ import re
 import runpy
 
 import msgspec
-import typer
 
 from reverie.config import Config, load_config
-from reverie.interfaces.cli.app import build_app
+from reverie.interfaces.cli.app import command_line
 from tests.docs.pages import PAGES, ROOT, blocks, spans
 
 
@@ -32,13 +31,12 @@ def test_the_configuration_page_gives_every_key_and_default(tmp_path):
 
 
 def test_every_command_mentioned_exists_with_its_options():
-    root = typer.main.get_command(build_app())
     mentioned = [span for page in PAGES for span in spans(page) if span.startswith("reverie ")]
     assert len(mentioned) > 100
     for line in mentioned:
-        words, command = line.split()[1:], root
-        while words and words[0] in getattr(command, "commands", ()):
-            command = command.commands[words.pop(0)]
+        words, command = line.split()[1:], command_line
+        while words and hasattr(command, "commands") and words[0] in command.list_commands(None):
+            command = command.get_command(None, words.pop(0))
         options = {name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)}
         if hasattr(command, "commands"):  # What follows a group is a placeholder or an option.
             assert not (words and words[0][0].islower()), line

@@ -5,10 +5,10 @@ from pathlib import PureWindowsPath
 from types import SimpleNamespace
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from reverie import Memory, ReverieError
-from reverie.interfaces.cli.app import build_app
+from reverie.interfaces.cli.app import command_line
 from reverie.interfaces.setup import agents
 from reverie.interfaces.setup.json_text import JsonText
 from tests.support.agents import installed_command
@@ -38,7 +38,7 @@ def home(scratch_home, tmp_path, monkeypatch):
 
 
 def invoke(*arguments, answer=None):
-    return CliRunner().invoke(build_app(arguments[0]), arguments, input=answer)
+    return CliRunner().invoke(command_line, arguments, input=answer)
 
 
 def as_json(*arguments):

@@ -2,10 +2,10 @@ import json
 import uuid
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from reverie.interfaces.cli import terminal
-from reverie.interfaces.cli.app import build_app
+from reverie.interfaces.cli.app import command_line
 from reverie.interfaces.cli.views import show
 from reverie.operations.registry import OPERATIONS
 from tests.support.doors import cli_json, run_cli
@@ -89,10 +89,15 @@ def test_call_fails_with_a_message(local_memory, arguments, named):
 
 
 def test_every_operation_has_a_command():
-    app = build_app()
     for operation in OPERATIONS.values():
-        result = CliRunner().invoke(app, [*operation.command.split(), "--help"])
+        result = CliRunner().invoke(command_line, [*operation.command.split(), "--help"])
         assert result.exit_code == 0 and "--json" in result.output, operation.name
+
+
+def test_an_argument_in_camel_case_reaches_its_operation(local_memory):
+    local_memory.add_messages([{"session": "s1", "text": "Hello."}])
+    operation = OPERATIONS["get_rem_pipeline_state"]
+    assert "perSession" in cli_json(local_memory, *operation.command.split(), "s1")
 
 
 def test_the_demo_answers_and_leaves_the_users_store_alone(memory):

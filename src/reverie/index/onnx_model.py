@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -35,11 +36,12 @@ class OnnxModel:
         options.intra_op_num_threads = 1  # Passages are short: threads do better with one passage each.
         options.log_severity_level = 4
         path = _model_file(settings.model, settings.file)
-        with _reading(path):
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        with ThreadPoolExecutor(1) as beside:
+            tokenizer = beside.submit(_tokenizer, _model_file(settings.model, "tokenizer.json"))
+            with _reading(path):
+                self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self._tokenizer = tokenizer.result()
         self._inputs = [declared.name for declared in self._session.get_inputs()]
-        with _reading(_model_file(settings.model, "tokenizer.json")) as vocabulary:
-            self._tokenizer = Tokenizer.from_file(vocabulary).compile()
         self._opening, *_, self._closing = self._tokenizer.encode("a", padding=None, truncation=None).ids
         self._token_vectors = self._cached_token_vectors(Path(path))
         self._distinct_tokens = lru_cache(maxsize=8192)(lambda text: np.unique(self._tokens(text) or [self._opening]))
@@ -72,7 +74,7 @@ class OnnxModel:
 
     def _tokens(self, text: str) -> list[int]:
         plain = {"add_special_tokens": False, "padding": None, "truncation": None}
-        return self._tokenizer.encode(text[:_MOST_CHARACTERS], **plain).ids  # type: ignore[arg-type]
+        return self._tokenizer.encode(text[:_MOST_CHARACTERS], **plain).ids
 
     def _pooled(self, tokens: NDArray[np.int64]) -> NDArray[np.float32]:
         ids = np.empty((len(tokens), tokens.shape[1] + 2), np.int64)
@@ -104,11 +106,16 @@ class OnnxModel:
         return table
 
 
+def _tokenizer(path: str) -> Any:
+    with _reading(path):
+        return Tokenizer.from_file(path).compile()
+
+
 @contextmanager
-def _reading(path: str) -> Iterator[str]:
+def _reading(path: str) -> Iterator[None]:
     """Name the file that a library could not read."""
     try:
-        yield path
+        yield
     except Exception as error:  # onnxruntime and tokenizers share no narrower class.
         reason = str(error).strip().partition("\n")[0][:200]
         raise ReverieError(

@@ -2,13 +2,13 @@
 
 import io
 import json
-import os
 import pkgutil
 import sys
-from collections.abc import Callable
 from importlib import import_module
+from itertools import groupby
+from typing import Any
 
-import typer
+import click
 
 from reverie.errors import ReverieError, explain_os_error
 from reverie.interfaces.cli import commands
@@ -18,42 +18,41 @@ from reverie.interfaces.cli.terminal import printable
 from reverie.operations import memory as _memory  # noqa: F401  (importing it declares the operations)
 from reverie.operations.registry import OPERATIONS
 
-Command = Callable[..., None]
-
+_WRITTEN = {module.name for module in pkgutil.iter_modules(commands.__path__)}
+_WORDS = sorted({*_WRITTEN, *(operation.command.split()[0] for operation in OPERATIONS.values())}, key=position_of)
 _CALLED_HERE = {"search": "recall", "forget": "retract", "delete": "erase", "digest": "maintain", "init": "setup"}
+_INTERRUPTED = 130
 
 
-def build_app(first_word: str | None = None) -> typer.Typer:
-    """The whole command line, or only the part that starts with a word, which is quicker to build."""
-    written = {module.name.replace("_", "-"): module.name for module in pkgutil.iter_modules(commands.__path__)}
-    known = {*written, *(operation.command.split()[0] for operation in OPERATIONS.values())}
-    wanted = {first_word} if first_word in known else known
-    found: dict[str, Command] = {
-        operation.command: command_for(operation)
-        for operation in OPERATIONS.values()
-        if operation.command.split()[0] in wanted
-    }
-    for word in sorted(wanted & written.keys()):
-        module = import_module(f"{commands.__name__}.{written[word]}")
-        found |= module.COMMANDS
+class _CommandLine(click.Group):
+    """It builds a command only when that is asked for."""
 
-    app = _group("Reverie: a long-term memory for AI agents.")
-    app.callback()(_top_level)
-    groups: dict[str, typer.Typer] = {}
-    for name, command in sorted(found.items(), key=lambda named: position_of(named[0].split()[0])):
-        word, _, rest = name.partition(" ")
-        panel = panel_of(word)
-        if not any(other.startswith(f"{word} ") for other in found):
-            app.command(word, rich_help_panel=panel)(command)
-            continue
-        if word not in groups:
-            groups[word] = _group(GROUP_SUMMARIES[word], needs_subcommand=word not in found)
-            app.add_typer(groups[word], name=word, rich_help_panel=panel)
-        if rest:
-            groups[word].command(rest)(command)
-        else:
-            groups[word].callback(invoke_without_command=True)(command)
-    return app
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _WORDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name in _CALLED_HERE:
+            ctx.fail(f"No such command {cmd_name!r}. Try `reverie {_CALLED_HERE[cmd_name]}`.")
+        if cmd_name not in _WORDS:
+            raise click.NoSuchCommand(cmd_name, possibilities=_WORDS, ctx=ctx)
+        return _command(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for panel, words in groupby(_WORDS, panel_of):
+            with formatter.section(panel):
+                formatter.write_dl([(word, _command(word).get_short_help_str(limit=200)) for word in words])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group(cls=_CommandLine, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="reverie", message="reverie %(version)s")
+def command_line() -> None:
+    """Reverie: a long-term memory for AI agents."""
 
 
 def run() -> None:
@@ -62,46 +61,32 @@ def run() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")  # PowerShell may pipe a byte order mark.
-    words = ["--help"] if sys.argv[1:] == ["help"] else sys.argv[1:]
     try:
-        if words and words[0] in _CALLED_HERE:
-            raise ReverieError("invalid_argument", f"There is no `{words[0]}`. Try `reverie {_CALLED_HERE[words[0]]}`.")
-        # Given no list, Typer on Windows would expand `*`, `~` and variables in users' text.
-        build_app(words[0] if words else None)(words, prog_name="reverie")
+        # Given no list, Click on Windows would expand `*`, `~` and variables in users' text.
+        command_line(["--help"] if sys.argv[1:] == ["help"] else sys.argv[1:], prog_name="reverie")
     except ReverieError as error:
         _fail(error)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
     except OSError as error:
         _fail(explain_os_error(error))
+
+
+def _command(word: str) -> click.Command:
+    if word in _WRITTEN:
+        written: click.Command = getattr(import_module(f"{commands.__name__}.{word}"), word)
+        return written
+    under = {
+        operation.command.removeprefix(word).strip(): command_for(operation)
+        for operation in OPERATIONS.values()
+        if operation.command.split()[0] == word
+    }
+    own = under.pop("", None)
+    if own and not under:
+        return own
+    callback, params = (own.callback, own.params) if own else (None, [])
+    return click.Group(word, under, bool(own), help=GROUP_SUMMARIES[word], callback=callback, params=params)
 
 
 def _fail(error: ReverieError) -> None:
     as_text = f"reverie: {printable(str(error))} [{error.code}]"
     print(json.dumps(error.as_json()) if "--json" in sys.argv else as_text, file=sys.stderr)
     sys.exit(1)
-
-
-def _group(summary: str, *, needs_subcommand: bool = True) -> typer.Typer:
-    return typer.Typer(
-        help=summary,
-        no_args_is_help=needs_subcommand,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["--help", "-h"]},
-    )
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"reverie {version('reverie')}")
-        raise typer.Exit
-
-
-def _top_level(
-    _version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True, help="Show the version."),
-) -> None:
-    pass

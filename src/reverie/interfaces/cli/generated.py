@@ -2,11 +2,10 @@
 
 import inspect
 import json
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Any
 
+import click
 import msgspec
-import typer
 from msgspec import inspect as shapes
 
 from reverie.errors import ReverieError
@@ -17,7 +16,8 @@ from reverie.interfaces.working_folder import caller_in
 from reverie.operations.memory import Memory
 from reverie.operations.registry import Operation
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+always_json = click.option("--json", is_flag=True, hidden=True, expose_value=False)
 
 _SCALARS: dict[type[shapes.Type], type] = {
     shapes.StrType: str,
@@ -48,7 +48,7 @@ def print_result(result: object, as_json: bool) -> None:
     else:
         show(result)
     if getattr(result, "ok", True) is False:
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)
 
 
 def parse_json(name: str, text: str | bytes) -> Any:
@@ -58,45 +58,45 @@ def parse_json(name: str, text: str | bytes) -> Any:
         raise ReverieError("invalid_argument", f"{name} must be JSON: {error}") from None
 
 
-def command_for(operation: Operation) -> Callable[..., None]:
-    readers: dict[str, Callable[[Any], Any]] = {}
-    parameters = [inspect.Parameter("_context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)]
-    for parameter in operation.parameters:
-        annotation, readers[parameter.name] = _typed(parameter)
-        parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=annotation))
-    parameters.append(inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=AsJson))
-
-    def command(_context: typer.Context, as_json: bool, **given: Any) -> None:
-        if _context.invoked_subcommand is None:
-            arguments = {name: readers[name](value) for name, value in given.items() if value is not None}
+def command_for(operation: Operation) -> click.Command:
+    def command(as_json: bool, **given: Any) -> None:
+        if click.get_current_context().invoked_subcommand is None:
+            arguments = {names[key]: value for key, value in given.items() if value not in (None, ())}
             print_result(run_here(operation, arguments), as_json)
 
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    command.__doc__ = operation.description
-    return command
+    params = list(map(_parameter, operation.parameters))
+    # Click changes the case of a name such as `sessionId`.
+    names = {made.name: declared.name for made, declared in zip(params, operation.parameters, strict=True)}
+    name = operation.command.split()[-1]
+    return json_option(click.Command(name, callback=command, params=params, help=operation.description))
 
 
-def _typed(parameter: inspect.Parameter) -> tuple[Any, Callable[[Any], Any]]:
-    """The parameter's annotation for Typer, and how to turn what Typer gives into the argument."""
-    shape, description = _unwrapped(shapes.type_info(parameter.annotation))
+def _parameter(parameter: inspect.Parameter) -> click.Parameter:
+    """What is not given is left out of the call, so the operation's own default holds."""
+    name, required = parameter.name, parameter.default is parameter.empty
     positional = parameter.kind is not parameter.KEYWORD_ONLY
-    kind, read = _scalar(shape), lambda value: value
-    if isinstance(shape, shapes.CollectionType) and (member := _scalar(_unwrapped(shape.item_type)[0])):
-        kind = list[str if member not in (int, float) else member]  # type: ignore[misc]
+    shape, description = _unwrapped(shapes.type_info(parameter.annotation))
+    member = _unwrapped(shape.item_type)[0] if isinstance(shape, shapes.CollectionType) else shape
+    many, kind = member is not shape, _SCALARS.get(type(member))
+    settings: dict[str, Any] = {"type": kind, "required": required}
+    if isinstance(member, shapes.LiteralType):
+        description += f" One of: {', '.join(map(str, member.values))}."
+        settings |= {"type": click.Choice(member.values, case_sensitive=False), "metavar": name.upper()}
     elif kind is None:
-        kind, read, description = str, lambda text: parse_json(parameter.name, text), f"{description} As JSON."
-    elif kind is str and positional and parameter.name in ("query", "text"):
-        kind, read = list[str], " ".join  # Quotation marks are optional.
-    flags = _FLAGS.get(parameter.name, (f"--{parameter.name.replace('_', '-')}",))
-    if kind is bool and parameter.default is not False:
-        flags = (f"{flags[0]}/--no-{flags[0][2:]}",)
-    shown: dict[str, Any] = {"help": description}
-    if isinstance(shape, shapes.LiteralType) and not positional:
-        choices = f"One of: {', '.join(map(str, shape.values))}."
-        shown = {"help": f"{description} {choices}".strip(), "case_sensitive": False, "metavar": "<name>"}
-    declared = typer.Argument(**shown) if positional else typer.Option(*flags, **shown)
-    return Annotated[kind | None if parameter.default is None else kind, declared], read
+        many, description = False, f"{description} As JSON."
+        settings["callback"] = lambda _context, _self, text: None if text is None else parse_json(name, text)
+    elif positional and name in ("query", "text"):  # Quotation marks are optional.
+        many = True
+        settings["callback"] = lambda _context, _self, words: " ".join(words) if words else None
+    if not required and parameter.default and not many:
+        description += f" By default: {'yes' if parameter.default is True else parameter.default}."
+    if positional:
+        return click.Argument([name], nargs=-1 if many else 1, help=description.strip() or None, **settings)
+    flags = _FLAGS.get(name, (f"--{name.replace('_', '-')}",))
+    if kind is bool:
+        flags = flags if parameter.default is False else (f"{flags[0]}/--no-{flags[0][2:]}",)
+        settings |= {"is_flag": True, "default": None}
+    return click.Option([*flags, name], multiple=many, help=description.strip(), **settings)
 
 
 def _unwrapped(shape: shapes.Type) -> tuple[shapes.Type, str]:
@@ -107,7 +107,3 @@ def _unwrapped(shape: shapes.Type) -> tuple[shapes.Type, str]:
         choices = [choice for choice in shape.types if not isinstance(choice, shapes.NoneType)]
         return _unwrapped(next((choice for choice in choices if isinstance(choice, shapes.CollectionType)), choices[0]))
     return shape, ""
-
-
-def _scalar(shape: shapes.Type) -> Any:
-    return Literal[shape.values] if isinstance(shape, shapes.LiteralType) else _SCALARS.get(type(shape))

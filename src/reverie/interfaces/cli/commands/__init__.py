@@ -1,5 +1,5 @@
 """Commands that are more than one operation.
 
-A module is named after its command, loads only when that runs, and has `COMMANDS`: its functions by name. One named
+A module has the one command of its own name, and loads only when that runs. One named
 like an operation's command replaces it.
 """

@@ -1,8 +1,10 @@
 import tempfile
 from pathlib import Path
 
+import click
+
 from reverie.errors import ReverieError
-from reverie.interfaces.cli.generated import AsJson, print_result
+from reverie.interfaces.cli.generated import json_option, print_result
 from reverie.interfaces.cli.terminal import counted, notify, say
 from reverie.operations.memory import Memory
 
@@ -14,7 +16,9 @@ QUESTIONS = (
 )
 
 
-def demo(as_json: AsJson = False) -> None:
+@click.command
+@json_option
+def demo(as_json: bool) -> None:
     """Import a small invented history into a scratch store, and ask it a few questions."""
     # An empty URL means SQLite, whatever database the environment names.
     with tempfile.TemporaryDirectory(prefix="reverie-demo-") as home, Memory(home, database_url="") as memory:
@@ -34,6 +38,3 @@ def demo(as_json: AsJson = False) -> None:
         say(f'$ reverie recall "{question}"\n', "bold magenta")
         print_result(answer, as_json)
     say("The scratch store is gone. For your own history: reverie setup")
-
-
-COMMANDS = {"demo": demo}

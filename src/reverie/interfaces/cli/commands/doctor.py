@@ -1,13 +1,17 @@
 from pathlib import Path
 
+import click
+
 from reverie.home import default_home
-from reverie.interfaces.cli.generated import AsJson, print_result
+from reverie.interfaces.cli.generated import json_option, print_result
 from reverie.interfaces.cli.terminal import say
 from reverie.interfaces.cli.views import view
 from reverie.interfaces.setup.doctor import Diagnosis, diagnose
 
 
-def doctor(as_json: AsJson = False) -> None:
+@click.command
+@json_option
+def doctor(as_json: bool) -> None:
     """Check the store, the model, each agent's wiring and recent hook errors, and say how to mend them."""
     print_result(diagnose(Path(default_home())), as_json)
 
@@ -18,6 +22,3 @@ def _diagnosis(result: Diagnosis) -> None:
         say(f"{'ok' if check.ok else 'FAULT':<6}{check.name:<13}{check.detail}", "" if check.ok else "red")
         if check.fix:
             say(f"{'':<19}To mend: {check.fix}", "yellow")
-
-
-COMMANDS = {"doctor": doctor}

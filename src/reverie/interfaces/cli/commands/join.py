@@ -1,34 +1,28 @@
 import getpass
 import sys
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
-from reverie.interfaces.cli.generated import AsJson, print_result, run_here
+from reverie.interfaces.cli.generated import json_option, print_result, run_here
 from reverie.operations.registry import OPERATIONS
 
 
+@click.command
+@click.argument("url")
+@click.option(
+    "--token", envvar="REVERIE_TOKEN", show_envvar=True, help="Without it you are asked, out of shell history."
+)
+@click.option("--project", "-p", multiple=True, help="A project to share; `.` is this folder's.")
+@click.option("--all", "all_projects", is_flag=True, help="Share every project but `personal`, later ones too.")
+@click.option("--allow-http", is_flag=True, help="Allow plain HTTP to another machine.")
+@json_option
 def join(
-    url: str,
-    token: Annotated[
-        str | None,
-        typer.Option(envvar="REVERIE_TOKEN", help="Without it you are asked, which keeps it out of shell history."),
-    ] = None,
-    project: Annotated[
-        list[str] | None, typer.Option("--project", "-p", help="A project to share; `.` is this folder's.")
-    ] = None,
-    all_projects: Annotated[
-        bool, typer.Option("--all", help="Share every project but `personal`, later ones too.")
-    ] = False,
-    allow_http: Annotated[bool, typer.Option("--allow-http", help="Allow plain HTTP to another machine.")] = False,
-    as_json: AsJson = False,
+    url: str, token: str | None, project: Sequence[str], all_projects: bool, allow_http: bool, as_json: bool
 ) -> None:
     """Work against a team's server, and send it the history of the chosen projects. Run it again to add more."""
     if token is None:
         token = getpass.getpass("Token (empty keeps the present one): ") if sys.stdin.isatty() else sys.stdin.readline()
-    chosen = {"projects": project, "all_projects": all_projects}
+    chosen = {"projects": project or None, "all_projects": all_projects}
     arguments = {"url": url, "token": token.strip() or None, "allow_http": allow_http, **chosen}
     print_result(run_here(OPERATIONS["join_team"], arguments), as_json)
-
-
-COMMANDS = {"join": join}

@@ -1,23 +1,21 @@
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
+from reverie.interfaces.cli.generated import always_json
 from reverie.interfaces.logs import log_as_json
 from reverie.operations.memory import Memory
 
 
-def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 7411,
-    allow_host: Annotated[
-        list[str] | None,
-        typer.Option(envvar="REVERIE_ALLOWED_HOSTS", help="A name by which clients reach the server."),
-    ] = None,
-    tools: Annotated[
-        list[str] | None, typer.Option(help="Add toolsets to /mcp: all, or any of memory,graph,board,operations.")
-    ] = None,
-    _as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
-) -> None:
+@click.command
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=7411, show_default=True, help="0 takes a free one.")
+@click.option(
+    "--allow-host", multiple=True, envvar="REVERIE_ALLOWED_HOSTS", show_envvar=True, help="A name that clients use."
+)
+@click.option("--tools", multiple=True, help="Add toolsets to /mcp: all, or any of memory,graph,board,operations.")
+@always_json
+def serve(host: str, port: int, allow_host: Sequence[str], tools: Sequence[str]) -> None:
     """Serve REST, MCP and the web UI to the holders of tokens."""
     from reverie.interfaces.http import server
 
@@ -25,7 +23,4 @@ def serve(
     with Memory() as memory:
         with memory.store.connect():  # Migrate, or fail, before the first request.
             pass
-        server.serve(memory, host, port, hosts=allow_host or (), toolsets=tools or ())
-
-
-COMMANDS = {"serve": serve}
+        server.serve(memory, host, port, hosts=allow_host, toolsets=tools)

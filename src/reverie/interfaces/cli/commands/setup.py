@@ -1,17 +1,17 @@
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 from msgspec import Struct
 
 from reverie.config import load_config
 from reverie.config.sections import HooksSettings
 from reverie.errors import ReverieError
 from reverie.home import default_home
-from reverie.interfaces.cli.generated import AsJson, print_result
+from reverie.interfaces.cli.generated import json_option, print_result
 from reverie.interfaces.cli.terminal import confirm, notify, progress_bar, say
 from reverie.interfaces.cli.views import show, view
 from reverie.interfaces.setup.agents import Agent, known_agents
@@ -31,16 +31,16 @@ class SetUp(Struct):
     dry_run: bool
 
 
-def setup(
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    remove: Annotated[bool, typer.Option("--remove", help="Disconnect the agents. The memory is kept.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")] = False,
-    agent: Annotated[list[str] | None, typer.Option(help="Connect only this agent, found or not.")] = None,
-    as_json: AsJson = False,
-) -> None:
+@click.command
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@click.option("--remove", is_flag=True, help="Disconnect the agents. The memory is kept.")
+@click.option("--dry-run", is_flag=True, help="Only show what would be done.")
+@click.option("--agent", multiple=True, help="Connect only this agent, found or not.")
+@json_option
+def setup(yes: bool, remove: bool, dry_run: bool, agent: Sequence[str], as_json: bool) -> None:
     """Connect Claude Code, Codex, Gemini CLI, OpenCode and Cursor, and import their history."""
     home = Path(default_home())
-    agents = _chosen(known_agents(home, HooksSettings() if remove else load_config(home).hooks), agent or [])
+    agents = _chosen(known_agents(home, HooksSettings() if remove else load_config(home).hooks), agent)
     if dry_run or not yes:
         plan = _set_up(home, agents, remove, dry_run=True)
         if dry_run or not (plan.changes or (plan.imported and plan.imported.projects)):
@@ -52,7 +52,7 @@ def setup(
     print_result(_set_up(home, agents, remove, dry_run=False), as_json)
 
 
-def _chosen(agents: list[Agent], names: list[str]) -> list[Agent]:
+def _chosen(agents: list[Agent], names: Sequence[str]) -> list[Agent]:
     known = [agent.name for agent in agents]
     if unknown := set(names) - set(known):
         raise ReverieError("invalid_argument", f"There is no agent {min(unknown)!r}. Try: {', '.join(known)}.")
@@ -101,7 +101,3 @@ def _report(result: SetUp) -> None:
     notify(f"Left alone: {problem.path}: {problem.reason}" for problem in result.problems)
     if result.imported:
         show(result.imported)
-    notify(result.notices)
-
-
-COMMANDS = {"setup": setup}

@@ -2,19 +2,18 @@ import json
 import webbrowser
 from contextlib import suppress
 from threading import Thread
-from typing import Annotated
 
-import typer
+import click
 
-from reverie.interfaces.cli.generated import AsJson
+from reverie.interfaces.cli.generated import json_option
 from reverie.operations.memory import Memory
 
 
-def ui(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the browser, or only print the link.")] = True,
-    as_json: AsJson = False,
-) -> None:
+@click.command
+@click.option("--port", type=click.IntRange(0, 65535), default=0, show_default=True, help="0 takes a free one.")
+@click.option("--browser/--no-browser", default=True, help="Open the browser, or only print the link.")
+@json_option
+def ui(port: int, browser: bool, as_json: bool) -> None:
     """See, question and correct your memory in a browser."""
     from reverie.interfaces.http.server import running
     from reverie.interfaces.web.sign_in import invite
@@ -32,6 +31,3 @@ def ui(
                 while not invitation.used.wait(0.5):  # On Windows, Ctrl+C does not end a wait.
                     pass
                 invitation, purpose = invite(url, token), "Signed in. For another browser"
-
-
-COMMANDS = {"ui": ui}

@@ -1,10 +1,10 @@
 import logging
 import signal
 import threading
-from typing import Annotated
 
-import typer
+import click
 
+from reverie.interfaces.cli.generated import always_json
 from reverie.interfaces.logs import log_as_json
 from reverie.interfaces.worker import work
 from reverie.operations.memory import Memory
@@ -12,11 +12,13 @@ from reverie.operations.memory import Memory
 log = logging.getLogger(__name__)
 
 
-def worker(
-    interval: Annotated[float, typer.Option(min=0.05, max=86_400, help="Seconds between passes.")] = 5,
-    once: Annotated[bool, typer.Option("--once", help="Do what is due, then exit.")] = False,
-    _as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
-) -> None:
+@click.command
+@click.option(
+    "--interval", type=click.FloatRange(0.05, 86_400), default=5, show_default=True, help="Seconds between passes."
+)
+@click.option("--once", is_flag=True, help="Do what is due, then exit.")
+@always_json
+def worker(interval: float, once: bool) -> None:
     """Embed, digest and maintain until stopped. Any number may share a PostgreSQL database."""
     log_as_json()
     stopping = threading.Event()
@@ -31,6 +33,3 @@ def worker(
         log.info("working")
         work(memory, stopping, interval=interval, once=once)
     log.info("stopped")
-
-
-COMMANDS = {"worker": worker}

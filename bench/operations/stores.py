@@ -123,7 +123,7 @@ class Furnished(ExitStack):
         with memory.store.write() as connection:
             draft = Draft(connection, memory.writable(connection, PROJECT).id, "bench", memory.now())
             made = {key: one.node for key, one in place(draft, list(candidates.values()), _EDGES).placed.items()}
-            dispute(draft, *({made[key].id: candidates[key].text} for key in ("no", "yes")), None)
+            dispute(draft, self.memory.corpora, {made[key].id: candidates[key].text for key in ("no", "yes")}, None)
             draft.seal("commit")
         return spec, {key: node.name for key, node in made.items()}
 

@@ -255,7 +255,7 @@ READS = [
     Case("list_gaps", CONSTANT, fixed(limit=PAGE)),
     Case("get_values", CONSTANT, fixed(shelf="notes/3")),
     Case("list_shelves", WHOLE, fixed()),
-    Case("search_values", CONSTANT, fixed(prefix="notes/", query=QUESTION)),
+    Case("search_values", WHOLE, fixed(prefix="notes/", query=QUESTION)),
     Case("search_values, no query", CONSTANT, fixed(prefix="notes/")),
     Case("healthcheck", CONSTANT),
     Case("growth", CONSTANT, fixed()),

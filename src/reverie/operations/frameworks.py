@@ -1,9 +1,9 @@
 """Values that an application puts and gets back, on which the framework adapters stand."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Annotated, Any
 
 import numpy as np
@@ -106,18 +106,23 @@ class FrameworkOperations(Context):
         if query:
             with suppress(ReverieError):  # Without the model, or a writable store, words alone decide.
                 embed_pending(self.store, self.config.embedding, [found.id], self.progress)
-        with self.store.read() as connection:
-            rows = shelves.find_rows(connection, found.id, shelves.under(prefix))
-            scores: dict[int, float] = {}
-            if query:
-                if where:
-                    kept = {document for document, _ in _passing(connection, rows, where)}
-                    rows = [row for row in rows if row.event_id in kept]
-                scores = self._scores(connection, found, [row.event_id for row in rows], query, offset + limit)
-                places = {document: place for place, document in enumerate(scores)}
-                rows.sort(key=lambda row: places.get(row.event_id, len(places)))
-            page = islice(_passing(connection, rows, where), offset, offset + limit)
-            return Values([replace(value, score=scores.get(document)) for document, value in page])
+        wanted = shelves.under(prefix)
+        with self.store.read() as connection, shelves.stream_rows(connection, found.id, wanted) as rows:
+            passing = _passing(connection, rows, where)
+            if not query:
+                return Values([value for _, value in islice(passing, offset, offset + limit)])
+            if where:
+                kept = dict(passing)
+                documents, passing = list(kept), iter(kept.items())
+            else:
+                documents = list(shelves.event_ids(connection, found.id, wanted))
+            scores = self._scores(connection, found, documents, query, offset + limit)
+            best = dict(
+                shelves.read_values(connection, shelves.find_rows(connection, found.id, shelves.held_in(scores)))
+            )
+            scored = (replace(best[document], score=score) for document, score in scores.items() if document in best)
+            others = (value for document, value in passing if document not in scores)
+            return Values(list(islice(chain(scored, others), offset, offset + limit)))
 
     def _scores(
         self, connection: Connection, project: Project, documents: list[int], query: str, limit: int
@@ -136,7 +141,9 @@ class FrameworkOperations(Context):
         return within[0] if len(within) == 1 else None
 
 
-def _passing(connection: Connection, rows: list[Row[Any]], where: dict[str, Any] | None) -> Iterator[tuple[int, Value]]:
+def _passing(
+    connection: Connection, rows: Iterable[Row[Any]], where: dict[str, Any] | None
+) -> Iterator[tuple[int, Value]]:
     """Values are unpacked only as they are asked for."""
     for document, value in shelves.read_values(connection, rows):
         if not where or passes(json.loads(value.value), where):

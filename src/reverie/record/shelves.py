@@ -6,13 +6,13 @@ Retention reaches only the shelves that are listed as conversations.
 
 import json
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
-from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Result, Row, Select, delete, exists, func, insert, select, update
 
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
@@ -62,6 +62,10 @@ def named(shelf: str, key: str | None = None) -> ColumnElement[bool]:
     return on_shelf if key is None else on_shelf & (shelved.c.key == key_of(key))
 
 
+def held_in(ids: Collection[int]) -> ColumnElement[bool]:
+    return among(shelved.c.event_id, ids)
+
+
 def under(prefix: str) -> ColumnElement[bool]:
     """Not LIKE, which ignores case on SQLite."""
     return func.substr(sessions.c.external_id, 1, len(prefix)) == prefix
@@ -71,11 +75,20 @@ def find_rows(
     connection: Connection, project_id: int, wanted: ColumnElement[bool], last: int | None = None
 ) -> list[Row[Any]]:
     """Each shelf's rows in the order they were put."""
-    query = _ROWS.where(shelved.c.project_id == project_id, sessions.c.project_id == project_id, wanted)
-    return list(connection.execute(query.order_by(shelved.c.event_id.desc()).limit(last)))[::-1]
+    return list(connection.execute(_rows(project_id, wanted).order_by(shelved.c.event_id.desc()).limit(last)))[::-1]
 
 
-def read_values(connection: Connection, rows: Sequence[Row[Any]]) -> Iterator[tuple[int, Value]]:
+def stream_rows(connection: Connection, project_id: int, wanted: ColumnElement[bool]) -> Result[Any]:
+    """The same rows, for a caller that may stop early. It must close the result."""
+    return connection.execute(_rows(project_id, wanted).order_by(sessions.c.id, shelved.c.event_id))
+
+
+def event_ids(connection: Connection, project_id: int, wanted: ColumnElement[bool]) -> Sequence[int]:
+    query = select(shelved.c.event_id).join(sessions, _ON_SHELF).where(sessions.c.project_id == project_id, wanted)
+    return connection.scalars(query).all()
+
+
+def read_values(connection: Connection, rows: Iterable[Row[Any]]) -> Iterator[tuple[int, Value]]:
     """(event id, value) for the rows whose line retention and erasure have left."""
     for place, together in groupby(rows, _chunk_of):
         lines = _lines(connection, *place)
@@ -155,6 +168,10 @@ def _arrival(shelf: str, put: Put, now: datetime) -> Arrival:
     arrival.mark_appended()  # The same value may be put again after its removal.
     arrival.entry.events = arrival.entry.events[:1] or [Event("injected", "system", pointer="metadata/value")]
     return arrival
+
+
+def _rows(project_id: int, wanted: ColumnElement[bool]) -> Select[Any]:
+    return _ROWS.where(shelved.c.project_id == project_id, sessions.c.project_id == project_id, wanted)
 
 
 def _chunk_of(row: Row[Any]) -> tuple[int, int, int | None]:

@@ -165,3 +165,12 @@ def test_times_may_count_back_from_now(memory):
     assert {since: sorted(texts(memory, "otter", since=since)) for since in spans} == spans
     assert texts(memory, "otter", since="yesterday", until="yesterday") == ["otter 10"]
     assert texts(memory, "otter", until="last week") == ["otter 3"]
+
+
+@pytest.mark.parametrize(("replies", "first"), [(1, "user"), (4, "assistant")])
+def test_facts_are_sought_from_the_user_in_a_chat_and_from_the_agent_at_work(local_memory, replies, first):
+    filler = "Here are some thoughts on that, in no special order, for you to weigh at leisure. " * 2
+    turns = [("user", "The ferry to the island leaves at noon."), *[("assistant", filler)] * (replies - 1)]
+    turns.append(("assistant", f"The ferry to the island leaves at noon, since the tide is high. {filler}"))
+    local_memory.add_messages([{"session": "s", "role": role, "text": text} for role, text in turns])
+    assert local_memory.recall("why does the ferry leave at noon?").hits[0].actor == first

@@ -35,7 +35,7 @@ def conversation_signals(corpus: Corpus, query: Query, words: WordMatch, pool: P
     coverage = words.coverage(held)
     coverage_around = words.coverage(held_near | words.held[around["previous_2"]] | words.held[around["next_2"]])
     session = corpus.session[pool]
-    agentic = layout.session_has_tools[session]
+    agentic = layout.session_is_work[session]
     spoken = layout.role[pool] != Role.TOOL
     user, assistant = layout.role[pool] == Role.USER, layout.role[pool] == Role.ASSISTANT
     essays = layout.session_has_essays[session]
@@ -146,7 +146,7 @@ def peer_signals(
         "like_the_best": or_typical(likeness @ belief / (1.001 - belief)),
         "like_them_all": or_typical(likeness.mean(axis=1)),
         "best_before": best_before,
-        "best_before_in_work": best_before * layout_of(corpus).session_has_tools[corpus.session[positions]],
+        "best_before_in_work": best_before * layout_of(corpus).session_is_work[corpus.session[positions]],
         "session_crowding": np.log1p(same_session.sum(axis=1)),
         "mentions_before_for_overview": mentions_before * (Asks.OVERVIEW in query.asks),
         "meaning_by_length": cosine * signals["length"],

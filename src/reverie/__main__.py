@@ -8,11 +8,19 @@ from contextlib import suppress
 
 
 def main() -> None:
+    try:
+        _run()
+    except KeyboardInterrupt:  # While the libraries load. Later, the command line answers it in the same way.
+        sys.exit(130)
+
+
+def _run() -> None:
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] != ["--help"]:
         # A hook has no time to load the command line, whose parser would also exit 2 and so block the agent.
         from reverie.interfaces.hooks.entry import run_hook
 
         run_hook(sys.argv[2:])
+    _open_closed_streams()
     if sys.argv[1:2] == ["mcp"]:
         _reserve_stdout()
     # Matrices here are small, and idle BLAS threads spin on the cores that other work needs.
@@ -37,9 +45,16 @@ def _skip_teardown(statuses: list[object]) -> None:
     """Threads have been joined and the store is closed. Freeing every object one by one would only take time."""
     if statuses and isinstance(statuses[0], int):
         with suppress(OSError, ValueError):  # The usual exit reports it.
-            for stream in filter(None, (sys.stdout, sys.stderr)):
+            for stream in (sys.stdout, sys.stderr):
                 stream.flush()
             os._exit(statuses[0])
+
+
+def _open_closed_streams() -> None:
+    """A scheduler may start a program without some. In this order, each takes its own descriptor."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
 
 
 def _reserve_stdout() -> None:

@@ -66,13 +66,14 @@ class ImportOperations(Context):
         dry_run: Annotated[bool, Meta(description="Only count what would come in.")] = False,
     ) -> Imported:
         """Import what is new in files, folders or zips; with no paths, in the agents' usual folders."""
-        found = _existing(paths) if paths else _usual_paths()
+        found = _existing(paths) if paths or paths == "" else _usual_paths()
         if whole := next((path for path in found if is_restorable(self.store, path)), None):
             if project or len(found) > 1:
                 message = f"{whole} holds a whole store. Import it by itself, and without `project`."
                 raise ReverieError("invalid_argument", message)
             return _summary(restore(self.store, whole, self.progress, dry_run=dry_run).projects, None, dry_run, files=1)
-        router = Router(self.config.importing, chosen=project and checked_name(project), fallback=self.default_target())
+        chosen = None if project is None else checked_name(project)
+        router = Router(self.config.importing, chosen=chosen, fallback=self.default_target())
         intake = (
             PreviewIntake(self.store, router) if dry_run else StoreIntake(self.store, router, self.now, self.writable)
         )
@@ -127,7 +128,10 @@ def _written(at: object) -> object:
 
 
 def _existing(paths: str | Sequence[str]) -> list[Path]:
-    found = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str) else paths)]
+    written = [paths] if isinstance(paths, str) else paths
+    if "" in written:  # As from an unset variable. It would stand for the whole working folder.
+        raise ReverieError("invalid_argument", "A path is empty. Write `.` for the working folder.")
+    found = [Path(os.path.expanduser(path)) for path in written]
     if missing := [str(path) for path in found if not os.path.exists(path)]:
         raise ReverieError("not_found", f"There is no file or folder {', '.join(missing)}.")
     return found

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import inspect as shapes
 
 from reverie.errors import ReverieError
+from reverie.interfaces.cli.parsing import CarefulCommand
 from reverie.interfaces.cli.terminal import progress_bar
 from reverie.interfaces.cli.views import show
 from reverie.interfaces.hooks.context import briefings_renewed
@@ -60,7 +61,9 @@ def parse_json(name: str, text: str | bytes) -> Any:
 
 def command_for(operation: Operation) -> click.Command:
     def command(as_json: bool, **given: Any) -> None:
-        if click.get_current_context().invoked_subcommand is None:
+        context = click.get_current_context()
+        if context.invoked_subcommand is None:
+            as_json = as_json or bool(context.parent and context.parent.params.get("as_json"))
             arguments = {names[key]: value for key, value in given.items() if value not in (None, ())}
             print_result(run_here(operation, arguments), as_json)
 
@@ -68,7 +71,7 @@ def command_for(operation: Operation) -> click.Command:
     # Click changes the case of a name such as `sessionId`.
     names = {made.name: declared.name for made, declared in zip(params, operation.parameters, strict=True)}
     name = operation.command.split()[-1]
-    return json_option(click.Command(name, callback=command, params=params, help=operation.description))
+    return json_option(CarefulCommand(name, callback=command, params=params, help=operation.description))
 
 
 def _parameter(parameter: inspect.Parameter) -> click.Parameter:

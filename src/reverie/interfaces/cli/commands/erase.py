@@ -4,12 +4,13 @@ import sys
 import click
 
 from reverie.interfaces.cli.generated import json_option, print_result, run_here
+from reverie.interfaces.cli.parsing import CarefulCommand
 from reverie.interfaces.cli.terminal import confirm, console
 from reverie.interfaces.cli.views.erasure import summary
 from reverie.operations.registry import OPERATIONS
 
 
-@click.command
+@click.command(cls=CarefulCommand)
 @click.option("--session", help="A session's whole id.")
 @click.option("--node", help="A node's id.")
 @click.option("--text", help="Words to take out. `-` reads them from stdin, out of shell history.")

@@ -1,3 +1,4 @@
+import signal
 from collections.abc import Sequence
 
 import click
@@ -12,5 +13,7 @@ def mcp(tools: Sequence[str]) -> None:
     """Serve MCP over stdio, for the project of the working folder."""
     from reverie.interfaces.mcp import serve_stdio
 
+    # An orderly stop would wait for the next line on stdin. Every answered write is already stored.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     with Memory() as memory:
         serve_stdio(memory.acting_for(caller_in(name="mcp", is_person=False)), tools)

@@ -1,0 +1,35 @@
+"""Where a command's words are read more carefully than Click reads them."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import click
+
+_DASHED_PHRASE = re.compile(r"-[^=\s]*\s")
+_SHIELD = "\0"  # No argument can hold one.
+
+
+class CarefulCommand(click.Command):
+    """A quoted phrase is text even if it starts with a dash, and no value is dropped for a later one."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = [_SHIELD + word if _DASHED_PHRASE.match(word) else word for word in args]
+        try:
+            *_, given = self.make_parser(ctx).parse_args(list(words))
+        except click.NoSuchOption as error:
+            if any(isinstance(param, click.Argument) for param in self.params) and not error.possibilities:
+                ctx.fail(f"{error.message} If it is part of your text, put `--` before the text.")
+            raise
+        for param, times in Counter(given).items():
+            if times > 1 and isinstance(param, click.Option) and not (param.multiple or param.is_flag):
+                ctx.fail(f"Give {param.opts[0]} only once.")
+        rest = super().parse_args(ctx, words)
+        ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
+        return rest
+
+
+def _unshielded(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_unshielded, value))
+    return value.replace(_SHIELD, "") if isinstance(value, str) else value

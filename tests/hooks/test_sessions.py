@@ -189,6 +189,14 @@ def test_recall_on_each_prompt(open_memory, shop):
     assert recall_for_prompt(home, folder, question, "new") == ""
 
 
+def test_only_the_latest_turns_wait_while_no_pass_can_run(tmp_path, shop, monkeypatch):
+    monkeypatch.setattr(requests, "_start_pass", lambda _home: None)
+    for number in range(503):
+        requests.submit(str(tmp_path), str(shop), f"s{number}", None)
+    waiting = [json.loads(Path(path).read_text())["session"] for path in requests.waiting(str(tmp_path))]
+    assert waiting == [f"s{number}" for number in range(3, 503)]
+
+
 def test_a_start_waits_for_a_new_turn_and_not_for_one_reported_again(tmp_path, shop, monkeypatch):
     def pass_takes_them_in(_seconds):
         waits.append(len(waiting := requests.waiting(str(tmp_path))))

@@ -20,6 +20,7 @@ PYTHON = [sys.executable, "-P", "-m"]
 
 _FOLDER = "turns"
 _AWAITED = ".new.json"
+_MOST_WAITING = 500
 _RECENT_SECONDS = 20
 _POLL_SECONDS = 0.02
 
@@ -32,6 +33,8 @@ def submit(home: str, folder: str, session: str | None, transcript: str | None, 
         json.dump({"folder": folder, "session": session, "transcript": transcript}, file)
     repeated = _repeats_the_last(home, [session, turn, transcript, transcript and stamp_of(transcript)])
     os.replace(path, path + (".json" if repeated else _AWAITED))
+    # Requests pile up while no pass can run. One that does run imports the agents' usual folders anyway.
+    discard(waiting(home)[:-_MOST_WAITING])
     if not pass_is_running(home):
         _start_pass(home)
 

@@ -71,7 +71,7 @@ def read_document(connection: Connection, session: Row[Any], **paging: Any) -> S
         **session_fields(session),
         state="incomplete" if "sequence" in kinds else "mismatch" if "digest" in kinds else "complete",
         problems=report.problems,
-        usage=report_usage(connection, {}, spent, "model"),
+        usage=report_usage(connection, {session.project_id: session.project}, spent, "model"),
         files=_files(connection, session),
         events=[
             Step(**structs.asdict(event), state="removed" if event.text is None else "kept")

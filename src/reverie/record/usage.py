@@ -1,10 +1,12 @@
 """Tokens and their cost."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, structs
-from sqlalchemy import BigInteger, Column, ColumnElement, Connection, case, func, literal_column, select, type_coerce
+from sqlalchemy import BigInteger, ColumnElement, Connection, bindparam, case, func, literal_column, select, type_coerce
 
 from reverie.hashing import key_of
 from reverie.moments import DAY_MICROS, from_micros
@@ -43,7 +45,8 @@ class UsageReport(Spend, kw_only=True):
 
 
 class Group(NamedTuple):
-    owners: list[Any]
+    project_id: int
+    session: str | None
     model: str
     day: str
     responses: int
@@ -130,28 +133,39 @@ def record_usage(connection: Connection, rows: list[dict[str, Any]]) -> None:
     connection.execute(statement.on_conflict_do_update(index_elements=["project_id", "response"], set_=merged), rows)
 
 
-def priced_groups(connection: Connection, wanted: ColumnElement[bool], *owners: Column[Any]) -> Iterator[Group]:
+def priced_groups(
+    connection: Connection, project_ids: Iterable[int], wanted: ColumnElement[bool], *, by_session: bool = False
+) -> Iterator[Group]:
     """Within a model, a day and a price tier, cost is linear in tokens, so each such group is priced once."""
     models = connection.scalars(select(usage.c.model).where(wanted).distinct()).all()
     prompt = usage.c.input_tokens + usage.c.cache_read_tokens + usage.c.cache_write_tokens
     tiers = [prompt > literal_column(str(start)) for start in tier_starts(models)]
-    keys = [usage.c.model, type_coerce(usage.c.at, BigInteger) // literal_column(str(DAY_MICROS), BigInteger)]
-    query = select(*keys, func.count(), *(func.sum(usage.c[name]) for name in _PRICED), *owners).select_from(usage)
-    if any(owner.table is sessions for owner in owners):
+    keys = [type_coerce(usage.c.at, BigInteger) // literal_column(str(DAY_MICROS), BigInteger), usage.c.model]
+    named = [sessions.c.external_id] if by_session else []
+    query = select(*keys, func.count(), *(func.sum(usage.c[name]) for name in _PRICED), *named).select_from(usage)
+    if by_session:
         query = query.join(sessions, sessions.c.id == usage.c.session_id)
-    for model, day, responses, *rest in connection.execute(query.where(wanted).group_by(*keys, *tiers, *owners)):
-        at, tokens = from_micros(day * DAY_MICROS), dict(zip(_PRICED, map(int, rest), strict=False))
-        cost = cost_of(model, at, tokens, responses)
-        yield Group(rest[len(_PRICED) :], model, at.date().isoformat(), responses, tokens, cost)
+    query = query.where(usage.c.project_id == bindparam("project"), wanted).group_by(*keys, *tiers, *named)
+    # Nearly all the time goes on sorting, which is quicker a project at a time and with a number as the first key.
+    for project_id in project_ids:
+        for day, model, responses, *rest in connection.execute(query, {"project": project_id}).all():
+            (at, date), tokens = _start_of(day), dict(zip(_PRICED, map(int, rest), strict=False))
+            cost = cost_of(model, at, tokens, responses)
+            yield Group(project_id, rest[-1] if by_session else None, model, date, responses, tokens, cost)
+
+
+@cache
+def _start_of(day: int) -> tuple[datetime, str]:
+    start = from_micros(day * DAY_MICROS)
+    return start, start.date().isoformat()
 
 
 def report_usage(
     connection: Connection, names: Mapping[int, str], wanted: ColumnElement[bool], by: Grouping
 ) -> UsageReport:
-    owners = {"project": [usage.c.project_id], "session": [usage.c.project_id, sessions.c.external_id]}.get(by, [])
     report = UsageReport(by=by, rows=[], unpriced_models=[])
     rows: dict[tuple[str, ...], UsageRow] = {}
-    for group in priced_groups(connection, wanted, *owners):
+    for group in priced_groups(connection, names, wanted, by_session=by == "session"):
         if group.cost is None and group.model not in report.unpriced_models:
             report.unpriced_models.append(group.model)
         labels = _labels(group, by, names)
@@ -167,8 +181,8 @@ def report_usage(
 def days_of_use(connection: Connection, names: Mapping[int, str], wanted: ColumnElement[bool]) -> list[UsageRow]:
     """By day, project and model at once, for a chart that can be cut along any of them."""
     rows: dict[tuple[str, ...], UsageRow] = {}
-    for group in priced_groups(connection, wanted, usage.c.project_id):
-        day, project, model = key = group.day, names[group.owners[0]], group.model
+    for group in priced_groups(connection, names, wanted):
+        day, project, model = key = group.day, names[group.project_id], group.model
         group.add_to(rows.setdefault(key, UsageRow(day=day, project=project, model=model)))
     return [rows[key] for key in sorted(rows)]
 
@@ -176,4 +190,4 @@ def days_of_use(connection: Connection, names: Mapping[int, str], wanted: Column
 def _labels(group: Group, by: Grouping, names: Mapping[int, str]) -> dict[str, Any]:
     if by in ("day", "model"):
         return {by: getattr(group, by)}
-    return dict(zip(("project", "session"), (names[group.owners[0]], *group.owners[1:]), strict=False))
+    return {"project": names[group.project_id], "session": group.session}

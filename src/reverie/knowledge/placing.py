@@ -1,7 +1,7 @@
 """The one way in for new knowledge, whoever proposes it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -26,7 +26,7 @@ _SAYING = select(texts.c.key, texts.c.id).where(
     texts.c.project_id == bindparam("project"), among(texts.c.key, bindparam("keys"))
 )
 _CITING = select(edges.c.target_id, edges.c.source_id).where(
-    edges_at(edges.c.target_id, bindparam("anchors")), edges.c.type == "cites"
+    edges_at(edges.c.target_id, bindparam("keys")), edges.c.type == "cites"
 )
 
 
@@ -75,8 +75,8 @@ class _Placing:
             self.anchors.of_session(digested)
         keys = {statement_key(candidate.type, candidate.text) for candidate in nodes}
         keys |= {statement_key("Entity", name) for candidate in nodes for name in candidate.entities}
-        self.saying = self._grouped(_SAYING, keys=keys)
-        self.citing = self._grouped(_CITING, anchors=list(self.anchors.known.values()))
+        self.saying = self._grouped(_SAYING, keys)
+        self.citing = self._grouped(_CITING, self.anchors.known.values())
         self.placed: dict[str, Placed] = {}
         self.touched: set[int] = set()
 
@@ -93,9 +93,10 @@ class _Placing:
             edges_added=sum(edge.type not in ANCHOR_EDGES for edge in draft.linked),
         )
 
-    def _grouped(self, query: Any, **values: Any) -> defaultdict[int, list[int]]:
+    def _grouped(self, query: Any, keys: Collection[int]) -> defaultdict[int, list[int]]:
         """The stored nodes that a query finds, by its first column."""
-        rows = self.draft.connection.execute(query, {"project": self.draft.project_id, **values}).all()
+        values = {"project": self.draft.project_id, "keys": keys}
+        rows = self.draft.connection.execute(query, values).all() if keys else []
         self.draft.load(node_id for _, node_id in rows)
         groups = defaultdict(list)
         for group, node_id in sorted(rows):

@@ -52,7 +52,7 @@ class RememberingOperations(GraphContext):
         """Store one fact, decision or preference that reads well by itself."""
         with self.store.write() as connection:
             graph, old = self.located(connection, supersedes, project) if supersedes else (None, None)
-            within = [graph.project] if graph else self.readable(connection, project)
+            within = [graph.project] if graph else self.readable(connection, project) if session or item else []
             source = _source(connection, within, session) if session else None
             cited = () if sequence is None else (_message_at(connection, source, sequence),)
             if source:

@@ -13,12 +13,12 @@ from reverie.erasure.lines import Line, Rewriter, count_messages, kinship_of, li
 from reverie.erasure.redactions import Phrase
 from reverie.erasure.tables import forget_events, forget_sessions
 from reverie.moments import to_micros
-from reverie.record.erased_lines import refuse_lines
+from reverie.record.erased_lines import likenesses_in, refuse_lines
 from reverie.record.events import EventRow
 from reverie.record.imports import UNDONE
 from reverie.record.removal import BLANK_LINE, retire_sessions
 from reverie.record.seen import holders_of
-from reverie.record.skeletons import RETIRED, removed_keys, session_events
+from reverie.record.skeletons import RETIRED, aged_out_marks, removed_keys, session_events
 from reverie.store import among
 from reverie.store.schema.export import metric_outbox
 from reverie.store.schema.record import chunks, sessions, usage
@@ -91,7 +91,9 @@ class _HistoryErasure:
         if inherited_too:
             reduced = removed_keys(job.connection, session.id)
             refuse_lines(job.connection, session.id, reduced, everywhere=False)
-            self._origins |= reduced
+            aged_out = aged_out_marks(job.connection, session.id)
+            refuse_lines(job.connection, session.id, aged_out, everywhere=job.everywhere)
+            self._origins |= reduced | aged_out
 
     def blank(self, session: Row[Any], unwanted: Callable[[Row[Any], Line], bool]) -> None:
         its_events = self._rewriter.events_by_chunk(session)
@@ -118,7 +120,7 @@ class _HistoryErasure:
         job.note_receivers()
         job.counts.sessions += sum(session.listed and session.content != RETIRED for session in whole.values())
         erase_knowledge_from(job, self.sources, self.events)
-        retire_sessions(job.connection, job.project.id, list(whole))
+        retire_sessions(job.connection, job.project.id, list(whole), erased=True)
         job.connection.execute(delete(metric_outbox).where(among(metric_outbox.c.session_id, whole)))
         forget_events(job, self.events)
         forget_sessions(job, list(whole.values()))
@@ -138,9 +140,17 @@ class _HistoryErasure:
     def _blank_copies(self) -> None:
         job, origins = self._job, frozenset(self._origins)
         holders = set().union(*holders_of(job.connection, job.project.id, origins).values()) - self._whole.keys()
+        aged = [session.external_id for session in self._whole.values() if session.removals]
+
+        def is_copy(_chunk: Row[Any], line: Line) -> bool:
+            marks = line.kinship()
+            if aged and line.is_bare():
+                marks.update(likenesses_in(aged, line.record))
+            return not origins.isdisjoint(marks)
+
         before = job.counts.lines
         for session in job.connection.execute(select(sessions).where(among(sessions.c.id, holders))).all():
-            self.blank(session, lambda _chunk, line: not origins.isdisjoint(line.kinship()))
+            self.blank(session, is_copy)
         if copies := job.counts.lines - before:
             job.notices.append(
                 f"Lines that are copies in other sessions (forks, resumes or their parents): {copies:,}."

@@ -11,10 +11,11 @@ from reverie.erasure.job import Job
 from reverie.hashing import key_of
 from reverie.index.writing import add_documents, remove_documents
 from reverie.record.chunks import content_of, pack, pack_keys, text_sum, unpack_keys
-from reverie.record.erased_lines import fingerprint, likeness, refuse_lines
+from reverie.record.erased_lines import fingerprint, likeness, refuse_lines, traces_of
 from reverie.record.events import EventRow, document_of
 from reverie.record.removal import BLANK_LINE
 from reverie.record.skeletons import event_pages
+from reverie.sources.codex import Codex
 from reverie.store.schema.record import chunks, events
 
 EVENT_TEXTS = ("actor", "stream", "run_id", "message_id", "speaker", "tool", "call_id", "pointer", "text")
@@ -33,9 +34,13 @@ class Line:
     def kinship(self) -> set[int]:
         """What its copies in forks are known by. Messages that merely have the same bytes are no copies."""
         marks = {self.origin} - {key_of(self.record)}
-        if self.key == self.origin and self.record != BLANK_LINE and not any(event.text for event in self.events):
+        if self.is_bare():
             marks.add(likeness(self.record))
         return marks
+
+    def is_bare(self) -> bool:
+        """Whether it is no message and has no origin, so that only its likeness tells its copies."""
+        return self.key == self.origin and self.record != BLANK_LINE and not any(event.text for event in self.events)
 
     def blank(self) -> None:
         self.record = BLANK_LINE
@@ -69,10 +74,14 @@ class Rewriter:
     def refuse(self, session: Row[Any], lines: Sequence[Line], *, copies: bool = True) -> None:
         """Keep lines, as they are now, from landing again. With `copies`, no later fork brings them either."""
         job = self.job
-        prints = [fingerprint(session.external_id, line.record) for line in lines if line.record != BLANK_LINE]
-        refuse_lines(job.connection, session.id, prints, everywhere=job.everywhere)
+        records = [line.record for line in lines if line.record != BLANK_LINE]
+        marks = [fingerprint(session.external_id, record) for record in records]
         if copies:
+            marks += (line.origin for line in lines if line.origin != key_of(line.record))
+            if session.source == Codex.name:
+                marks += traces_of(session, records, ())
             refuse_lines(job.connection, session.id, kinship_of(lines), everywhere=False)
+        refuse_lines(job.connection, session.id, marks, everywhere=job.everywhere)
 
     def save(self, chunk: Row[Any], lines: Sequence[Line], before: Sequence[EventRow]) -> None:
         after = [event for line in lines for event in line.events]

@@ -18,7 +18,7 @@ from reverie.record.events import EventRow
 from reverie.record.recency import MAINTENANCE_ACTOR
 from reverie.record.removal import BLANK_LINE
 from reverie.record.seen import holders_of
-from reverie.record.skeletons import removed_keys, rewrite_skeletons
+from reverie.record.skeletons import aged_out_marks, removed_keys, rewrite_skeletons
 from reverie.store.schema.record import sessions
 
 # Any other actor is a role that an application made up.
@@ -41,10 +41,12 @@ def redact_project(job: Job, redaction: Redaction) -> None:
 
 
 def _refuse_unsearched(job: Job, session: Row[Any]) -> None:
-    """Any line that retention removed may have held the text, so no later fork may bring one back."""
+    """Any line that retention removed may have held the text, so no later fork or import may bring one back."""
     removed = removed_keys(job.connection, session.id)
     still_held = holders_of(job.connection, job.project.id, removed)
     refuse_lines(job.connection, session.id, removed - still_held.keys(), everywhere=False)
+    aged_out = aged_out_marks(job.connection, session.id) - still_held.keys()
+    refuse_lines(job.connection, session.id, aged_out, everywhere=job.everywhere)
 
 
 class _Redactor:

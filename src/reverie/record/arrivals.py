@@ -7,7 +7,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from reverie.hashing import key_of
-from reverie.record.erased_lines import any_refused, fingerprint, likeness, refused_keys
+from reverie.record.erased_lines import any_refused, fingerprint, likeness, likenesses_in, refused_keys
 from reverie.record.fitness import check_entry
 from reverie.record.masking import mask_record
 from reverie.sources.entries import Entry
@@ -45,8 +45,10 @@ class Arrival(Struct, gc=False):
         marks = [fingerprint(entry.conversation.session, self.record)]
         if entry.origin:
             marks.append(key_of(entry.origin))
-        elif entry.key is None and not entry.usage and not any(event.text for event in entry.events):
-            marks.append(likeness(self.record))
+        elif entry.key is None and not any(event.text for event in entry.events):
+            marks += likenesses_in({entry.conversation.session, *entry.ancestors}, self.record)
+            if not entry.usage:
+                marks.append(likeness(self.record))
         return marks
 
 

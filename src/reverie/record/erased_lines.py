@@ -1,12 +1,15 @@
 """Recognising an erased line when it arrives again: in a moved or rewritten file, in a fork, or for another project."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from reverie.hashing import key_of
+from reverie.sources.claude_code import ClaudeCode
+from reverie.sources.codex import Codex
 from reverie.store import among, upsert
 from reverie.store.schema.erasure import erased_lines
 from reverie.store.schema.record import sessions
@@ -28,8 +31,23 @@ def fingerprint(session: str, record: bytes) -> int:
 
 
 def likeness(record: bytes) -> int:
-    """Stands in for the origin of a line that has none and is no message. A fork repeats those under new times."""
-    return key_of(b"likeness %b" % _canonical(record, without="timestamp"))
+    """Stands in for the origin of a line that has none and is no message. A fork gives those new times and numbers."""
+    return key_of(b"likeness %b" % _canonical(record, without=("timestamp", "ordinal")))
+
+
+def likenesses_in(names: Iterable[str], record: bytes) -> list[int]:
+    """A line's likeness as a line of each of these sessions. Unrelated sessions have much of their preamble alike."""
+    alike = likeness(record)
+    return [key_of(b"%d in %b" % (alike, name.encode(errors="replace"))) for name in names]
+
+
+def traces_of(session: Row[Any], records: Sequence[bytes], keys: Collection[int]) -> list[int]:
+    """What an erasure will need besides the keys of a session's lines, once the lines themselves have gone."""
+    if session.source == Codex.name:  # A subagent's copy of a line has no origin, even if the line has.
+        return [mark for record in records for mark in likenesses_in([session.external_id], record)]
+    if session.source == ClaudeCode.name:  # A line that is not keyed by its bytes is keyed by its origin.
+        return [likeness(record) for record in records if key_of(record) in keys]
+    return [fingerprint(session.external_id, record) for record in records]
 
 
 def refuse_lines(connection: Connection, session_id: int, keys: Collection[int], *, everywhere: bool) -> None:
@@ -51,10 +69,11 @@ def refused_keys(connection: Connection, project_id: int, keys: Collection[int])
     return set(connection.scalars(_REFUSED, {"project": project_id, "keys": keys}))
 
 
-def _canonical(record: bytes, without: str | None = None) -> bytes:
+def _canonical(record: bytes, without: Sequence[str] = ()) -> bytes:
     with suppress(ValueError, RecursionError):
         value = msgspec.json.decode(record)
         if isinstance(value, dict):
-            value.pop(without, None)
+            for name in without:
+                value.pop(name, None)
         return msgspec.json.encode(value, order="sorted")
     return record

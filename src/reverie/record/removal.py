@@ -5,13 +5,16 @@ The caller holds the project's lock, and calls `store.compaction.compact` after 
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
+from reverie.errors import ReverieError
 from reverie.index.writing import add_documents, remove_documents
-from reverie.record.chunks import unpack_keys
+from reverie.record.chunks import content_of, pack_keys, unpack_keys
+from reverie.record.erased_lines import traces_of
 from reverie.record.events import stored_documents
 from reverie.record.seen import holders_of
 from reverie.record.skeletons import METADATA_ONLY, RETIRED, event_pages, write_skeleton
@@ -30,11 +33,12 @@ from reverie.store.schema.record import (
 )
 
 BLANK_LINE = b"{}"
+_CHUNKS_AT_ONCE = 16
 
 
 def reduce_sessions(connection: Connection, project_id: int, session_ids: Collection[int], now: datetime) -> None:
     """Keep only the sessions' metadata. Copies of their messages in other sessions stay, and are searchable."""
-    for session in _take_content(connection, project_id, session_ids, keep_skeletons=True):
+    for session in _take_content(connection, project_id, session_ids, keep_skeletons=True, keep_traces=True):
         connection.execute(
             update(chunks)
             .where(*_chunks_of(project_id, session.id), chunks.c.data.is_not(None))
@@ -46,9 +50,12 @@ def reduce_sessions(connection: Connection, project_id: int, session_ids: Collec
     )
 
 
-def retire_sessions(connection: Connection, project_id: int, session_ids: Collection[int]) -> None:
+def retire_sessions(
+    connection: Connection, project_id: int, session_ids: Collection[int], *, erased: bool = False
+) -> None:
     """Remove sessions, down to a stub that anchors can point at and that new activity revives."""
-    ids = [session.id for session in _take_content(connection, project_id, session_ids, keep_skeletons=False)]
+    taken = _take_content(connection, project_id, session_ids, keep_skeletons=False, keep_traces=not erased)
+    ids = [session.id for session in taken]
     exported = select(usage.c.project_id, usage.c.response, usage.c.exported_output).where(
         usage.c.project_id == project_id, narrow(among(usage.c.session_id, ids)), usage.c.exported_output.is_not(None)
     )
@@ -69,7 +76,7 @@ def retire_sessions(connection: Connection, project_id: int, session_ids: Collec
 
 
 def _take_content(
-    connection: Connection, project_id: int, session_ids: Collection[int], *, keep_skeletons: bool
+    connection: Connection, project_id: int, session_ids: Collection[int], *, keep_skeletons: bool, keep_traces: bool
 ) -> Sequence[Row[Any]]:
     """Empty `events`, `seen` and the index of the sessions, and return their rows as they were."""
     chosen = (sessions.c.project_id == project_id) & among(sessions.c.id, session_ids)
@@ -84,7 +91,7 @@ def _take_content(
             if keep_skeletons:
                 write_skeleton(connection, rows)
         connection.execute(delete(events).where(events_of(project_id, session.id)))
-        _pack_seen(connection, session)
+        _pack_seen(connection, session, _traces(connection, session) if keep_traces else None)
     connection.execute(update(sessions).where(chosen).values(removals=sessions.c.removals + 1))
     remove_documents(connection, project_id, indexed)
     _promote_copies(connection, project_id, origins)
@@ -92,11 +99,21 @@ def _take_content(
     return taken
 
 
-def _pack_seen(connection: Connection, session: Row[Any]) -> None:
+def _traces(connection: Connection, session: Row[Any]) -> bytes:
+    held = select(chunks.c.data, chunks.c.digest, chunks.c.line_keys).where(*_chunks_of(session.project_id, session.id))
+    traces: set[int] = set()
+    whole = held.where(chunks.c.data.is_not(None)).execution_options(yield_per=_CHUNKS_AT_ONCE)
+    for data, digest, keys in connection.execute(whole):
+        with suppress(ReverieError):  # A damaged chunk must not keep a session for ever.
+            traces.update(traces_of(session, content_of(data, digest).split(b"\n"), set(unpack_keys(keys))))
+    return pack_keys(sorted(traces))
+
+
+def _pack_seen(connection: Connection, session: Row[Any], traces: bytes | None) -> None:
     """Out of `seen`, the lines no longer make a later copy of their messages a repeat, and take a third of the room."""
     held = select(chunks.c.line_keys).where(*_chunks_of(session.project_id, session.id))
     if packed := b"".join(filter(None, connection.scalars(held))):
-        row = {"session_id": session.id, "generation": session.removals + 1, "line_keys": packed}
+        row = {"session_id": session.id, "generation": session.removals + 1, "line_keys": packed, "traces": traces}
         connection.execute(insert(removed_lines), row)
         its_own = (seen.c.project_id == session.project_id) & (seen.c.session_id == session.id)
         connection.execute(delete(seen).where(its_own, among(seen.c.key, unpack_keys(packed))))

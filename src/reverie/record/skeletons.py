@@ -108,6 +108,13 @@ def removed_keys(connection: Connection, session_id: int) -> set[int]:
     return {key for packed in generations for key in unpack_keys(packed)}
 
 
+def aged_out_marks(connection: Connection, session_id: int) -> set[int]:
+    """The keys and traces of the lines that retention has taken from a session."""
+    query = select(removed_lines.c.line_keys, removed_lines.c.traces).filter_by(session_id=session_id)
+    generations = connection.execute(query.where(removed_lines.c.traces.is_not(None)))
+    return {mark for keys, traces in generations for mark in unpack_keys(keys + traces)}
+
+
 def structure_of(event: EventRow) -> dict[str, Any]:
     """An event without its text, for other programs."""
     named = {name: getattr(event, name) for name in _KEPT if name not in ("id", "origin")}

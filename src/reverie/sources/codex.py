@@ -21,6 +21,7 @@ _LINE_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "wo
 _IDE_REQUEST = "## My request for Codex:"
 _FAILED = re.compile(rb'(?:Exit code:|exited with code|exit_code\\?":) ?-?[1-9]')
 _UNMIRRORED_KEPT = 8
+_ANCESTORS_KEPT = 32
 
 
 class _Tokens(Struct, frozen=True):
@@ -74,6 +75,7 @@ _decode = msgspec.json.Decoder(_Line, strict=False).decode
 class CodexParser(TimedParser):
     conversation: Conversation
     family: str | None = None  # The oldest known ancestor. Its descendants repeat its history.
+    ancestors: tuple[str, ...] = ()
     own_from: int = 0
     model: str = "unknown"
     turn: str | None = None
@@ -95,7 +97,7 @@ class CodexParser(TimedParser):
         elif line.type == "turn_context" or payload.type == "task_started":
             self.model, self.turn = payload.model or self.model, payload.turn_id or self.turn
         entry = Entry(self.conversation, self.at, message_id=payload.id, run_id=self.turn, title=payload.thread_name)
-        entry.problem = problem
+        entry.problem, entry.ancestors = problem, self.ancestors
         usage = self._usage(payload.info) if payload.info else None
         if line.ordinal is None or line.ordinal >= self.own_from:
             entry.usage = usage
@@ -104,6 +106,8 @@ class CodexParser(TimedParser):
 
     def _describe(self, meta: _Payload) -> None:
         parent = dig(meta.source, "subagent", "thread_spawn", "parent_thread_id")
+        named = filter(None, (*self.ancestors, meta.forked_from_id, parent))
+        self.ancestors = tuple(dict.fromkeys(named))[:_ANCESTORS_KEPT]
         if self.family is None:
             own_id = meta.id or self.conversation.session
             self.conversation = Conversation(

@@ -63,3 +63,4 @@ class Entry(Struct, gc=False):
     usage: Usage | None = None
     title: str | None = None
     problem: str | None = None  # Why the record is kept unread.
+    ancestors: tuple[str, ...] = ()  # The sessions that it may be a copy from, if its source names them.

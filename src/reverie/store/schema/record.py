@@ -129,6 +129,7 @@ removed_lines = Table(
     key_column("session_id"),
     key_column("generation", Integer),
     required("line_keys", LargeBinary),
+    Column("traces", LargeBinary),  # See `record.erased_lines.traces_of`. Null if an erasure removed the lines.
 )
 
 # A row is written with each removal, and deleted once the removed bytes have left the disk.

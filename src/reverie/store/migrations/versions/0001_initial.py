@@ -392,6 +392,7 @@ def upgrade() -> None:
         _key("session_id", BigInteger),
         _key("generation", Integer),
         _required("line_keys", LargeBinary),
+        Column("traces", LargeBinary),
     )
     op.create_table(
         "schedule",

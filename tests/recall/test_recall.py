@@ -1,4 +1,6 @@
 from datetime import UTC, date, datetime
+from itertools import groupby
+from unicodedata import combining
 
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from reverie import ReverieError
 from reverie.hashing import key_of
+from reverie.index.analyzer import normalised
 from reverie.interfaces.cli.commands.demo import HISTORY
 from reverie.recall.query import understand
 from tests.support.inspection import texts
@@ -174,3 +177,11 @@ def test_facts_are_sought_from_the_user_in_a_chat_and_from_the_agent_at_work(loc
     turns.append(("assistant", f"The ferry to the island leaves at noon, since the tide is high. {filler}"))
     local_memory.add_messages([{"session": "s", "role": role, "text": text} for role, text in turns])
     assert local_memory.recall("why does the ferry leave at noon?").hits[0].actor == first
+
+
+@pytest.mark.parametrize("marks", ["\u0301\u0316", "\u0e48\u0e38", "\u0f73", "\uff9e\u0301"])
+def test_a_pile_of_combining_marks_is_normalised_a_few_at_a_time(local_memory, marks):
+    pile = f"a{marks * 2000}"
+    assert max(len(list(run)) for mark, run in groupby(map(combining, normalised(pile)), bool) if mark) <= 60
+    local_memory.add_messages([{"session": "s", "text": f"{pile} cafe\u0301"}])
+    assert texts(local_memory, f"café {pile}") and texts(local_memory, "cafe")

@@ -22,6 +22,7 @@ TOKEN = re.compile(
 _WORD_BREAK = re.compile(r"[-./\\:]")
 _PART_BREAK = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_PILED_MARKS = re.compile(r"(?:[^\w\0-\u02ff]|[\uff9e\uff9f]){30}")
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
 _LONGEST_TOKEN = 256
 _CACHED_WORDS = 200_000
@@ -67,8 +68,13 @@ def token_terms(token: re.Match[str], *, asking: bool = False) -> Iterator[str]:
             yield steps[-1]
 
 
+def normalised(text: str) -> str:
+    """NFKC sorts a run of combining marks in quadratic time, so long ones are broken by a joiner, as UAX 15 advises."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", _PILED_MARKS.sub("\\g<0>\u034f", text))
+
+
 def tokens(text: str) -> Iterator[re.Match[str]]:
-    return TOKEN.finditer(text if text.isascii() else unicodedata.normalize("NFKC", text))
+    return TOKEN.finditer(normalised(text))
 
 
 @lru_cache(maxsize=1 << 16)

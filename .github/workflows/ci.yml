@@ -36,7 +36,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: .cache/huggingface
-          key: model-${{ runner.os }}-${{ hashFiles('src/reverie/config/recall.py') }}
+          key: model-${{ runner.os }}-${{ hashFiles('src/reverie/config/sections.py') }}
       - run: python -m pip install -e ".[dev]"
       - run: python -m pytest -n auto
 

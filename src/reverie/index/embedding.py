@@ -61,6 +61,10 @@ def _embed_batch(store: Store, settings: EmbeddingSettings, project_id: int) -> 
     embedded = dict(zip(texts, load_embedder(settings).embed(list(texts.values())), strict=True))
     model = model_name(settings)
     with store.write() as connection:
+        if _locked_model(connection, project_id) not in (model, None):
+            return (
+                0  # Another model took over. Taking it back would have two processes drop each other's work for ever.
+            )
         _start_again(connection, project_id, model)
         # While the model ran, another process may have embedded, changed or erased some of the batch.
         current = texts_of(connection, [project_id], batch)
@@ -68,15 +72,19 @@ def _embed_batch(store: Store, settings: EmbeddingSettings, project_id: int) -> 
         claim = delete(_queue).where(in_project, among(_queue.c.document, unchanged)).returning(_queue.c.document)
         claimed = {document: embedded[document] for document in connection.scalars(claim) if document in embedded}
         if claimed:
+            vectors.check_length(connection, model, next(iter(claimed.values())).shape[1])
             vectors.add(connection, project_id, model, claimed)
             mark_changed(connection, project_id)
     return len(batch)
 
 
+def _locked_model(connection: Connection, project_id: int) -> str | None:
+    return connection.scalar(select(projects.c.embedding_model).filter_by(id=project_id).with_for_update())
+
+
 def _start_again(connection: Connection, project_id: int, model: str) -> None:
     """Lock the project and, if its vectors are another model's, drop them and queue their documents."""
-    this_project = projects.c.id == project_id
-    if connection.scalar(select(projects.c.embedding_model).where(this_project).with_for_update()) == model:
+    if _locked_model(connection, project_id) == model:
         return
     embedded = select(tables.vectors.c.project_id, tables.vectors.c.document).where(
         tables.vectors.c.project_id == project_id, tables.vectors.c.passage == 0
@@ -84,5 +92,5 @@ def _start_again(connection: Connection, project_id: int, model: str) -> None:
     connection.execute(upsert(connection, _queue).from_select(_queue.c.keys(), embedded).on_conflict_do_nothing())
     for table in (tables.vectors, tables.code_blocks):
         connection.execute(delete(table).where(table.c.project_id == project_id))
-    connection.execute(update(projects).where(this_project).values(embedding_model=model))
+    connection.execute(update(projects).filter_by(id=project_id).values(embedding_model=model))
     mark_changed(connection, project_id)

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, delete, insert, select
 
+from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.store import among
 from reverie.store.schema.index import code_blocks, vectors
+from reverie.store.schema.record import projects
 
 MOST_PASSAGES = 6
 _BLOCK_SIZE = 2048
@@ -24,6 +26,18 @@ def code_of(vector: NDArray[np.int8]) -> NDArray[np.uint8]:
     signs = np.zeros((*vector.shape[:-1], -(-vector.shape[-1] // 64) * 64), bool)
     signs[..., : vector.shape[-1]] = vector > 0
     return np.packbits(signs, axis=-1)
+
+
+def check_length(connection: Connection, model: str, length: int) -> None:
+    """An endpoint or a folder can be given another model under the same name, and their vectors must not mix."""
+    its_projects = select(projects.c.id).filter_by(embedding_model=model)
+    stored = connection.scalar(select(vectors.c.vector).where(vectors.c.project_id.in_(its_projects)).limit(1))
+    if stored is not None and len(stored) != length:
+        raise ReverieError(
+            "model_unavailable",
+            f"{model} gives vectors of {length} dimensions, but the stored ones have {len(stored)}. "
+            "If it is a new model, give it another name under `[embedding]` and run `reverie index`.",
+        )
 
 
 def add(connection: Connection, project_id: int, model: str, embedded: Mapping[int, NDArray[np.int8]]) -> None:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from reverie.config import Config
+from reverie.config import Config, load_config
+from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.index.corpora import Corpora
 from reverie.moments import Clock, in_utc
@@ -45,6 +46,10 @@ class Context:
     def when(self, name: str, written: When, *, end_of_day: bool = False) -> datetime | None:
         """A time to look back to, which may be written as "yesterday" or "7d"."""
         return moment_ago(written, self.now(), end_of_day=end_of_day) or moment(name, written, end_of_day=end_of_day)
+
+    def current_embedding(self) -> EmbeddingSettings:
+        """What to embed with, as the file says now. A process that outlived a change of model would else undo it."""
+        return load_config(self.home).embedding
 
     def link(self) -> "Link | None":
         """The way to the server that this machine has joined. A token's holder never gets to use it."""

@@ -105,7 +105,7 @@ class FrameworkOperations(Context):
             return Values([])
         if query:
             with suppress(ReverieError):  # Without the model, or a writable store, words alone decide.
-                embed_pending(self.store, self.config.embedding, [found.id], self.progress)
+                embed_pending(self.store, self.current_embedding(), [found.id], self.progress)
         wanted = shelves.under(prefix)
         with self.store.read() as connection, shelves.stream_rows(connection, found.id, wanted) as rows:
             passing = _passing(connection, rows, where)

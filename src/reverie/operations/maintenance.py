@@ -120,15 +120,16 @@ class MaintenanceOperations(StatusOperations):
         return done
 
     def _index(self, done: Maintained, cycle: Cycle) -> None:
+        settings = self.current_embedding()
         if done.dry_run:
             with self.store.read() as connection:
-                done.index.embedded = pending_count(connection, cycle.project_ids) * self.config.embedding.enabled
+                done.index.embedded = pending_count(connection, cycle.project_ids) * settings.enabled
             return
-        for project_id in _to_embed(self.store, self.config.embedding, cycle.project_ids):
+        for project_id in _to_embed(self.store, settings, cycle.project_ids):
             # Processes share the work by project. Two in one project would embed the very same batch.
             with alone_at(self.store, f"index-{project_id}") as alone:
                 if alone:
-                    done.index.embedded += embed_pending(self.store, self.config.embedding, [project_id], self.progress)
+                    done.index.embedded += embed_pending(self.store, settings, [project_id], self.progress)
 
 
 def _to_embed(store: Store, settings: EmbeddingSettings, project_ids: Collection[int]) -> list[int]:

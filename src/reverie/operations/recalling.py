@@ -50,7 +50,7 @@ class RecallOperations(Context):
     @operation(toolset="memory", role="admin", permission="index.build", keeps_briefings=True, command="index")
     def build_index(self) -> Indexed:
         """Embed everything that has no vector yet. It can be interrupted, and goes on where it stopped."""
-        settings = self.config.embedding
+        settings = self.current_embedding()
         with self.store.read() as connection:
             project_ids = [project.id for project in self.readable(connection, None, all_projects=True)]
         embedded = embed_pending(self.store, settings, project_ids, self.progress)

@@ -14,7 +14,8 @@ from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.index.corpora import Corpora
 from reverie.index.documents import Role
-from reverie.index.embedder import load_embedder, model_name
+from reverie.index.embedder import Embedder, load_embedder, model_name
+from reverie.index.vectors import check_length
 from reverie.knowledge.model import PROVISIONAL_BELOW
 from reverie.moments import to_micros
 from reverie.recall.dates import relative_days
@@ -150,7 +151,7 @@ class Search:
             return {}
         try:
             embedder = load_embedder(self._settings)
-            asked = embedder.embed([text])[0][0]
+            asked = self._vector(embedder, text)
         except ReverieError as error:
             self.notices.append(f"{error} Similarity was judged by words alone.")
             return {}
@@ -210,6 +211,13 @@ class Search:
             for row in (self._connection.execute(_NODES, {"projects": self._names, "ids": ids}) if ids else ())
         }
 
+    def _vector(self, embedder: Embedder, text: str) -> NDArray[np.int8]:
+        vector = embedder.embed([text])[0][0]
+        if self.corpus.derived.get(check_length) != (self._model, len(vector)):
+            check_length(self._connection, self._model, len(vector))
+            self.corpus.derived[check_length] = self._model, len(vector)
+        return vector
+
     def _embedded(self, text: str) -> Embedded | None:
         """The question's vector, if the corpus has vectors to compare it with. Otherwise a notice says why not."""
         if not self._settings.enabled:
@@ -218,7 +226,8 @@ class Search:
         if others := self._view.other_models(self._model):
             self.notices.append(
                 f"The stored vectors come from {', '.join(others)}, not from {self._model}, "
-                "so their messages were matched by words alone. Run `reverie index`."
+                "so their messages were matched by words alone. Run `reverie index`, "
+                "and restart whatever was running when the model was changed."
             )
         elif (waiting := corpus.embeddable - codes.embedded) > min(corpus.embeddable // 100, _NOT_WORTH_A_NOTICE):
             self.notices.append(
@@ -229,7 +238,7 @@ class Search:
             return None
         try:
             embedder = load_embedder(self._settings)
-            return Embedded(embedder.embed([text])[0][0], embedder, self._model, codes)
+            return Embedded(self._vector(embedder, text), embedder, self._model, codes)
         except ReverieError as error:
             self.notices.append(f"{error} Messages were matched by words alone.")
             return None

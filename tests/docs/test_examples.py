@@ -7,6 +7,7 @@ last to its end, and a shell's variables to the end of their block.
 import ast
 import asyncio
 import inspect
+import os
 import re
 import shutil
 from contextlib import ExitStack
@@ -93,7 +94,6 @@ def stand_ins(furnished, open_memory, tmp_path, monkeypatch, scratch_home):
         yield {
             "postgresql://reverie@localhost/reverie": database,
             "postgresql://reverie@db.internal/reverie": database,
-            "$EMPTY_DATABASE_URL": database,
             "https://memory.example.com": server,
             "http://127.0.0.1:4318": receiver,
             "your-repository": lambda: ".",
@@ -117,6 +117,7 @@ def run_python(text, names):
         asyncio.run(outcome)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="the examples are written for a POSIX shell")
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if programs(page) or queries(page)], ids=lambda page: page.stem
 )

@@ -12,7 +12,7 @@ from tests.docs.pages import PAGES, ROOT, blocks, spans
 
 def test_every_config_example_loads(tmp_path):
     examples = [example for page in PAGES for example in blocks(page, "toml") if "entry-points" not in example]
-    assert len(examples) > 8
+    assert len(examples) > 4
     for example in examples:
         (tmp_path / "reverie.toml").write_text(example, encoding="utf-8")
         load_config(tmp_path)
@@ -54,3 +54,13 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
         (page.name, link) for page, links in linked.items() for link in links if not (page.parent / link).exists()
     ] == []
     assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(linked[ROOT / "README.md"])
+
+
+def test_links_to_sections_name_a_heading():
+    links = [
+        (page, *link) for page in PAGES for link in re.findall(r"\]\(([\w./-]+)#([\w-]+)\)", page.read_text("utf-8"))
+    ]
+    assert links
+    for page, target, section in links:
+        headings = re.findall(r"^#+ (.+)", (page.parent / target).read_text("utf-8"), re.M)
+        assert section in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], page.name

@@ -212,6 +212,21 @@ def test_a_stuck_migration_is_given_up_on(database, request, tmp_path, monkeypat
 
 
 @only_sqlite
+def test_damage_that_few_calls_meet_fails_a_backup_and_the_doctor(used, tmp_path):
+    with used.store.read() as connection:
+        page = connection.scalar(text("SELECT rootpage FROM sqlite_master WHERE name = 'chunks'"))
+        size = connection.scalar(text("PRAGMA page_size"))
+    used.close()
+    with (used.home / "reverie.db").open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"\xa5" * size)
+    assert code_of(used, "backup", {"path": str(tmp_path / "copy.db")}) == "store_damaged"
+    assert not list(tmp_path.glob("*copy.db*"))
+    store = cli_json(used, "doctor", check=False)["checks"][0]
+    assert not store["ok"] and "damaged" in store["detail"]
+
+
+@only_sqlite
 def test_a_damaged_file_never_gives_a_traceback(used, tmp_path):
     used.close()
     file = used.home / "reverie.db"

@@ -16,7 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from reverie.errors import ReverieError
 from reverie.store.archive import SIGNATURE, ArchiveReader, damaged, write_archive
 from reverie.store.bulk import Contents, dump, load, require_empty
-from reverie.store.integrity import file_faults
+from reverie.store.integrity import file_faults, require_sound_file
 from reverie.store.store import Store
 
 Progress = Callable[[int, int], None]
@@ -36,6 +36,7 @@ def back_up(connection: Connection, path: Path, now: datetime) -> None:
     if connection.dialect.name != "sqlite":
         export_store(connection, path, now)
         return
+    require_sound_file(connection)  # Pages are copied unread, and `restore` would refuse them.
     driver: Any = connection.connection.driver_connection
     try:
         with closing(sqlite3.connect(path)) as copy:

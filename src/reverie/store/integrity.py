@@ -5,6 +5,7 @@ from contextlib import suppress
 from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError
 
+from reverie.errors import ReverieError
 from reverie.store.store import Store
 
 
@@ -17,6 +18,11 @@ def file_faults(connection: Connection) -> list[str]:
     except DatabaseError as error:
         return [str(error.orig)]
     return [" ".join(fault.split()) for fault in found if fault != "ok"]
+
+
+def require_sound_file(connection: Connection) -> None:
+    if file_faults(connection):
+        raise ReverieError("store_damaged", "The store's file is damaged. Keep a copy of it, and run `reverie verify`.")
 
 
 def rebuild_file_indexes(store: Store) -> bool:

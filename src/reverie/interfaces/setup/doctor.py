@@ -17,6 +17,7 @@ from reverie.interfaces.hooks.context import STORE_FILE, store_is_missing
 from reverie.interfaces.setup.agents import Agent, known_agents
 from reverie.interfaces.setup.changes import change_settings
 from reverie.operations.memory import Memory
+from reverie.store.integrity import require_sound_file
 
 _DAY_SECONDS = 86_400
 _READ_SECONDS = 10
@@ -73,6 +74,8 @@ def _store(home: Path) -> str:
     if store_is_missing(home):
         raise ReverieError("store_missing", f"There is no store at {home / STORE_FILE}.")
     _within(_READ_SECONDS, home, Memory.list_projects)
+    with Memory(home) as memory, memory.store.read() as connection:
+        require_sound_file(connection)
     try:
         _within(_WRITE_SECONDS, home, lambda memory: memory.add_messages([]))
     except ReverieError as error:

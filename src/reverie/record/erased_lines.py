@@ -1,5 +1,6 @@
 """Recognising an erased line when it arrives again: in a moved or rewritten file, in a fork, or for another project."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,6 +15,7 @@ from reverie.store import among, upsert
 from reverie.store.schema.erasure import erased_lines
 from reverie.store.schema.record import sessions
 
+_UUID = re.compile(rb'"uuid": ?"([^"]*)')
 _ANY = select(erased_lines.c.key).limit(1)
 _REFUSED = (
     select(erased_lines.c.key)
@@ -45,8 +47,8 @@ def traces_of(session: Row[Any], records: Sequence[bytes], keys: Collection[int]
     """What an erasure will need besides the keys of a session's lines, once the lines themselves have gone."""
     if session.source == Codex.name:  # A subagent's copy of a line has no origin, even if the line has.
         return [mark for record in records for mark in likenesses_in([session.external_id], record)]
-    if session.source == ClaudeCode.name:  # A line that is not keyed by its bytes is keyed by its origin.
-        return [likeness(record) for record in records if key_of(record) in keys]
+    if session.source == ClaudeCode.name:
+        return [likeness(record) for record in records if _last_uuid(record) not in keys]
     return [fingerprint(session.external_id, record) for record in records]
 
 
@@ -67,6 +69,12 @@ def any_refused(connection: Connection) -> bool:
 
 def refused_keys(connection: Connection, project_id: int, keys: Collection[int]) -> set[int]:
     return set(connection.scalars(_REFUSED, {"project": project_id, "keys": keys}))
+
+
+def _last_uuid(record: bytes) -> int | None:
+    """The key of what is probably a line's origin. Parsing every line would slow retention."""
+    found = _UUID.match(record, max(record.rfind(b'"uuid":'), 0))
+    return key_of(found[1]) if found else None
 
 
 def _canonical(record: bytes, without: Sequence[str] = ()) -> bytes:

@@ -9,11 +9,11 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+import zstandard
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from reverie.errors import ReverieError
 from reverie.index.writing import add_documents, remove_documents
-from reverie.record.chunks import content_of, pack_keys, unpack_keys
+from reverie.record.chunks import pack_keys, unpack_keys
 from reverie.record.erased_lines import traces_of
 from reverie.record.events import stored_documents
 from reverie.record.seen import holders_of
@@ -33,7 +33,7 @@ from reverie.store.schema.record import (
 )
 
 BLANK_LINE = b"{}"
-_CHUNKS_AT_ONCE = 16
+_CHUNKS_AT_ONCE = 64
 
 
 def reduce_sessions(connection: Connection, project_id: int, session_ids: Collection[int], now: datetime) -> None:
@@ -81,6 +81,7 @@ def _take_content(
     """Empty `events`, `seen` and the index of the sessions, and return their rows as they were."""
     chosen = (sessions.c.project_id == project_id) & among(sessions.c.id, session_ids)
     taken = connection.execute(select(sessions).where(chosen).order_by(sessions.c.id)).all()
+    traces = _traces(connection, project_id, taken) if keep_traces else {}
     indexed: list[int] = []
     origins: set[int] = set()
     for session in taken:
@@ -91,7 +92,7 @@ def _take_content(
             if keep_skeletons:
                 write_skeleton(connection, rows)
         connection.execute(delete(events).where(events_of(project_id, session.id)))
-        _pack_seen(connection, session, _traces(connection, session) if keep_traces else None)
+        _pack_seen(connection, session, traces.get(session.id))
     connection.execute(update(sessions).where(chosen).values(removals=sessions.c.removals + 1))
     remove_documents(connection, project_id, indexed)
     _promote_copies(connection, project_id, origins)
@@ -99,14 +100,17 @@ def _take_content(
     return taken
 
 
-def _traces(connection: Connection, session: Row[Any]) -> bytes:
-    held = select(chunks.c.data, chunks.c.digest, chunks.c.line_keys).where(*_chunks_of(session.project_id, session.id))
-    traces: set[int] = set()
-    whole = held.where(chunks.c.data.is_not(None)).execution_options(yield_per=_CHUNKS_AT_ONCE)
-    for data, digest, keys in connection.execute(whole):
-        with suppress(ReverieError):  # A damaged chunk must not keep a session for ever.
-            traces.update(traces_of(session, content_of(data, digest).split(b"\n"), set(unpack_keys(keys))))
-    return pack_keys(sorted(traces))
+def _traces(connection: Connection, project_id: int, taken: Sequence[Row[Any]]) -> dict[int, bytes]:
+    by_id = {session.id: session for session in taken}
+    held = select(chunks.c.session_id, chunks.c.data, chunks.c.line_keys).where(
+        chunks.c.project_id == project_id, narrow(among(chunks.c.session_id, by_id)), chunks.c.data.is_not(None)
+    )
+    traces: dict[int, set[int]] = {session_id: set() for session_id in by_id}
+    for session_id, data, keys in connection.execute(held.execution_options(yield_per=_CHUNKS_AT_ONCE)):
+        with suppress(zstandard.ZstdError):  # A damaged chunk must not keep a session for ever.
+            records = zstandard.decompress(data).split(b"\n")
+            traces[session_id].update(traces_of(by_id[session_id], records, set(unpack_keys(keys))))
+    return {session_id: pack_keys(sorted(marks)) for session_id, marks in traces.items()}
 
 
 def _pack_seen(connection: Connection, session: Row[Any], traces: bytes | None) -> None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 import Stemmer
@@ -68,9 +69,9 @@ def token_terms(token: re.Match[str], *, asking: bool = False) -> Iterator[str]:
             yield steps[-1]
 
 
-def normalised(text: str) -> str:
-    """NFKC sorts a run of combining marks in quadratic time, so long ones are broken by a joiner, as UAX 15 advises."""
-    return text if text.isascii() else unicodedata.normalize("NFKC", _PILED_MARKS.sub("\\g<0>\u034f", text))
+def normalised(text: str, form: Literal["NFC", "NFKC"] = "NFKC") -> str:
+    """Runs of combining marks are sorted in quadratic time, so long ones are broken by a joiner, as UAX 15 advises."""
+    return text if text.isascii() else unicodedata.normalize(form, _PILED_MARKS.sub("\\g<0>\u034f", text))
 
 
 def tokens(text: str) -> Iterator[re.Match[str]]:

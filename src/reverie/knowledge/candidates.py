@@ -1,12 +1,12 @@
 """What a commit is given, and what makes a candidate valid."""
 
-import unicodedata
 from datetime import datetime
 
 from msgspec import Struct
 
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
+from reverie.index.analyzer import normalised
 from reverie.knowledge.model import ANCHOR_EDGES, EDGE_TYPES, KNOWLEDGE_TYPES, LONGEST_TEXT, Authority
 from reverie.record.masking import mask_text
 
@@ -38,7 +38,7 @@ class EdgeCandidate(Struct, frozen=True):
 
 def statement_key(node_type: str, text: str) -> int:
     """Equal for statements that differ only in case, spacing or a closing stop. A name's case matters."""
-    words = " ".join(unicodedata.normalize("NFC", mask_text(text)).split())
+    words = " ".join(normalised(mask_text(text), "NFC").split())
     return key_of(f"{node_type}\0{words if node_type == 'Entity' else words.casefold().rstrip('.!。')}")
 
 

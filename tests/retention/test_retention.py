@@ -1,6 +1,7 @@
 import hashlib
 from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
+from random import Random
 
 import pytest
 from sqlalchemy import select
@@ -241,6 +242,22 @@ def test_a_large_file_shrinks_without_a_rewrite_and_any_erasure_rewrites_it(loca
     assert home_bytes(memory) < size / 3 and rewrites(memory) == before
     assert memory.erase(text="marmalade").projects == []
     assert rewrites(memory) > before and traces(memory) == [] == memory.verify().problems
+
+
+def test_a_large_file_gives_back_the_room_of_turns_that_landed_one_by_one(local_memory, monkeypatch):
+    memory = local_memory
+    for name in ("_QUICKLY_REWRITTEN", "_MOST_KEPT_PER_FREED"):
+        monkeypatch.setattr(compaction, name, 0)
+    for turn in range(200):
+        memory.add_messages([{"session": "s", "text": "Go on.", "metadata": {"n": Random(turn).randbytes(3000).hex()}}])
+    memory.clock.advance(days=31)
+    memory.rem_run()
+    memory.close()
+    size = home_bytes(memory)
+    assert len(retain(memory).reduced) == 1
+    memory.close()
+    assert size - home_bytes(memory) > 200 * 3000 * 0.9
+    assert memory.verify().problems == []
 
 
 def test_a_long_read_puts_off_the_clearing_and_keeps_no_writer_out(open_memory, local_memory, monkeypatch):

@@ -33,17 +33,19 @@ from reverie.store.schema.record import (
 )
 
 BLANK_LINE = b"{}"
+
+_KEPT_OF_CHUNK = [column for column in chunks.c if column.name not in ("data", "line_keys", "text_sum")]
 _CHUNKS_AT_ONCE = 64
 
 
 def reduce_sessions(connection: Connection, project_id: int, session_ids: Collection[int], now: datetime) -> None:
     """Keep only the sessions' metadata. Copies of their messages in other sessions stay, and are searchable."""
     for session in _take_content(connection, project_id, session_ids, keep_skeletons=True, keep_traces=True):
-        connection.execute(
-            update(chunks)
-            .where(*_chunks_of(project_id, session.id), chunks.c.data.is_not(None))
-            .values(data=None, line_keys=None, text_sum=None, removed_at=now, generation=session.removals + 1)
-        )
+        # Made anew, because SQLite frees no page for rows that only shrink.
+        full = delete(chunks).where(*_chunks_of(project_id, session.id), chunks.c.data.is_not(None))
+        removal = {"removed_at": now, "generation": session.removals + 1}
+        if emptied := [{**row, **removal} for row in connection.execute(full.returning(*_KEPT_OF_CHUNK)).mappings()]:
+            connection.execute(insert(chunks), emptied)
     reduced = among(sessions.c.id, session_ids) & (sessions.c.content != RETIRED)
     connection.execute(
         update(sessions).where(sessions.c.project_id == project_id, reduced).values(content=METADATA_ONLY, title=None)

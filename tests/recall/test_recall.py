@@ -185,3 +185,21 @@ def test_a_pile_of_combining_marks_is_normalised_a_few_at_a_time(local_memory, m
     assert max(len(list(run)) for mark, run in groupby(map(combining, normalised(pile)), bool) if mark) <= 60
     local_memory.add_messages([{"session": "s", "text": f"{pile} cafe\u0301"}])
     assert texts(local_memory, f"café {pile}") and texts(local_memory, "cafe")
+
+
+def test_candidates_that_prove_unrelated_do_not_crowd_out_a_match(local_memory):
+    chatter = "We talked of this and that for quite some time, and then of other things again."
+    for repeats in (1, 2, 1):
+        add(local_memory, *[chatter * repeats] * 40, speaker="Ana", at="2026-03-17T09:00:00Z")
+    local_memory.add_messages([{"session": "old", "text": "Hobby?", "at": "2025-01-01"}])
+    assert texts(local_memory, "Which outdoor hobby had Ana taken up on 16 March 2026?", mode="fast") == ["Hobby?"]
+
+
+def test_a_large_project_checks_its_nearest_vectors_exactly_and_answers_alike(memory, monkeypatch):
+    memory.import_history([HISTORY])
+    memory.build_index()
+    question = "pictures cannot be sent over a bad network"
+    expected = texts(memory, question, limit=3)
+    monkeypatch.setattr("reverie.recall.ranking._MANY_VECTORS", 1)
+    assert texts(memory, question, limit=3) == expected != []
+    assert texts(memory, question, kinds=["node"]) == []

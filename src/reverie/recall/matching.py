@@ -21,10 +21,9 @@ _SCAN_STRIDE = 8192  # Codes at a time, so that the scan's scratch arrays stay i
 _BYTE_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, np.newaxis], axis=1).astype(np.float32) * 2 - 1
 
 
-def best(scores: NDArray[Any], count: int) -> Positions:
+def best(scores: NDArray[Any], count: int, above: float | None = None) -> Positions:
     """The indexes of the highest scores, best first. Ties go to the later one, in any database."""
-    chosen = np.flatnonzero(scores >= _lower_bound(scores, count))
-    chosen = chosen[scores[chosen] >= _nth_highest(scores[chosen], count)][::-1]
+    chosen = _at_the_top(scores, count, above)[::-1]
     return chosen[np.argsort(-scores[chosen], kind="stable")[:count]]
 
 
@@ -74,7 +73,7 @@ class MeaningMatch:
             agreement *= allowed[codes.owners]
         scanned = count * _SCANNED_PER_WANTED
         # Passages are stored in no fixed order, so those that may be near are put in the order of their documents.
-        near = np.flatnonzero(agreement >= max(_lower_bound(agreement, scanned), 1))
+        near = _at_the_top(agreement, scanned, above=0)
         near = near[codes.owners[near].argsort()]
         positions = np.unique(codes.owners[near[best(agreement[near], scanned)]])
         cosines = self.cosines(positions)
@@ -106,9 +105,12 @@ class MeaningMatch:
         return found
 
 
-def _lower_bound(scores: NDArray[Any], count: int) -> Any:
-    """A score that at least `count` reach. It is taken from a sample, which spares ordering a long array."""
-    return _nth_highest(scores[:: max(1, int((len(scores) / count) ** 0.5))], count)
+def _at_the_top(scores: NDArray[Any], count: int, above: float | None) -> Positions:
+    """The indexes of the highest scores, and of all that tie with the last."""
+    # The best of a sample bound the best of all from below, which spares ordering a long array.
+    bound = _nth_highest(scores[:: max(1, int((len(scores) / count) ** 0.5))], count)
+    chosen = np.flatnonzero(scores >= bound if above is None or bound > above else scores > above)
+    return chosen[scores[chosen] >= _nth_highest(scores[chosen], count)]
 
 
 def _nth_highest(scores: NDArray[Any], count: int) -> Any:

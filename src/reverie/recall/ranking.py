@@ -31,6 +31,8 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # Set by hand: the development sets have no questions about tool calls, and no look-ups.
 PRIORS: Weights = {"tool": -1.0, "exact": 8.0, "boost": 1.0}
 
+_MANY_VECTORS = 200_000
+_CHECKED_PER_WANTED = 2
 _RELATED_COSINE = 0.25
 _CONVINCING = 0.55  # Of a hit's cosine plus 0.6 of its coverage.
 
@@ -128,12 +130,10 @@ class Ranker:
 
     def pool(self, limit: int = 0) -> Positions:
         corpus, layout = self.corpus, layout_of(self.corpus)
-        matching = np.flatnonzero(self.words.held[:-1] > 0)
-        if self.allowed is not None:
-            matching = matching[self.allowed[matching]]
-        seeds = [matching[best(self.words.score[matching], max(self.effort.by_words, limit * 2))]]
-        if self.meaning:
-            nearest, cosines = self.meaning.nearest(max(self.effort.by_meaning, limit), self.allowed)
+        scores = self.words.score[:-1] if self.allowed is None else self.words.score[:-1] * self.allowed
+        seeds = [best(scores, max(self.effort.by_words, limit * 2), above=0)]
+        if self.meaning and self.embedded:
+            nearest, cosines = self._nearest(self.meaning, self.embedded, max(self.effort.by_meaning, limit))
             seeds.append(nearest[cosines > _RELATED_COSINE / 2])
         if self.query.days:
             within = np.flatnonzero(np.isin(days_after_span(corpus.at, self.query.days), (0, 1)))
@@ -155,6 +155,10 @@ class Ranker:
     def short_list(self, pool: Positions, signals: Signals, weights: Weights, limit: int) -> ShortList:
         first_scores = weighed(signals, weights).sum(axis=0)
         chosen = best(first_scores, max(self.effort.short_list, limit * 2))
+        # The best may all prove unrelated, so a page of those that hold the query's own words always goes on.
+        worded = np.flatnonzero(signals["coverage"] > 0)
+        reserve = worded[best(first_scores[worded], limit)]
+        chosen = np.append(chosen, reserve[~np.isin(reserve, chosen)])
         corpus, positions = self.corpus, pool[chosen]
         documents = corpus.ids[positions].tolist()
         stored = texts_of(self.connection, corpus.project_ids, documents)
@@ -168,6 +172,15 @@ class Ranker:
             signals |= peer_signals(corpus, self.query, self.meaning, positions, signals, first_scores[chosen])
         signals |= wish_signals(self.query, texts, corpus.role[positions] == Role.USER, signals)
         return ShortList(chosen, signals, [stored.get(document, "") for document in documents])
+
+    def _nearest(self, meaning: MeaningMatch, asked: Embedded, count: int) -> tuple[Positions, Scores]:
+        """Among many vectors, chance agreements of sign crowd out true neighbours, so exact cosines choose."""
+        if asked.codes.embedded < _MANY_VECTORS:
+            return meaning.nearest(count, self.allowed)
+        positions, estimates = meaning.nearest(count * _CHECKED_PER_WANTED, self.allowed)
+        cosines = self._exact_meaning(asked, self.corpus.ids[positions].tolist(), estimates)["meaning"]
+        chosen = best(cosines, count)
+        return positions[chosen], cosines[chosen]
 
     def _exact_meaning(self, asked: Embedded, documents: list[int], estimates: NDArray[np.float32]) -> Signals:
         wanted = (

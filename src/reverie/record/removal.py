@@ -94,7 +94,7 @@ def _take_content(
             if keep_skeletons:
                 write_skeleton(connection, rows)
         connection.execute(delete(events).where(events_of(project_id, session.id)))
-        _pack_seen(connection, session, traces.get(session.id))
+    _pack_seen(connection, project_id, taken, traces)
     connection.execute(update(sessions).where(chosen).values(removals=sessions.c.removals + 1))
     remove_documents(connection, project_id, indexed)
     _promote_copies(connection, project_id, origins)
@@ -115,14 +115,26 @@ def _traces(connection: Connection, project_id: int, taken: Sequence[Row[Any]]) 
     return {session_id: pack_keys(sorted(marks)) for session_id, marks in traces.items()}
 
 
-def _pack_seen(connection: Connection, session: Row[Any], traces: bytes | None) -> None:
+def _pack_seen(connection: Connection, project_id: int, taken: Sequence[Row[Any]], traces: dict[int, bytes]) -> None:
     """Out of `seen`, the lines no longer make a later copy of their messages a repeat, and take a third of the room."""
-    held = select(chunks.c.line_keys).where(*_chunks_of(session.project_id, session.id))
-    if packed := b"".join(filter(None, connection.scalars(held))):
-        row = {"session_id": session.id, "generation": session.removals + 1, "line_keys": packed, "traces": traces}
-        connection.execute(insert(removed_lines), row)
-        its_own = (seen.c.project_id == session.project_id) & (seen.c.session_id == session.id)
-        connection.execute(delete(seen).where(its_own, among(seen.c.key, unpack_keys(packed))))
+    generations = {session.id: session.removals + 1 for session in taken}
+    held = select(chunks.c.session_id, chunks.c.line_keys).where(
+        chunks.c.project_id == project_id, narrow(among(chunks.c.session_id, generations)), chunks.c.line_keys != b""
+    )
+    parts = defaultdict(list)
+    for session_id, keys in connection.execute(held.order_by(chunks.c.session_id, chunks.c.number)):
+        parts[session_id].append(keys)
+    packed = {session_id: b"".join(keys) for session_id, keys in parts.items()}
+    if not packed:
+        return
+    rows = [
+        {"session_id": owner, "generation": generations[owner], "line_keys": keys, "traces": traces.get(owner)}
+        for owner, keys in packed.items()
+    ]
+    connection.execute(insert(removed_lines), rows)
+    # The sum keeps the database from looking up every key in every session.
+    theirs = (seen.c.project_id == project_id) & among(seen.c.session_id + 0, packed)
+    connection.execute(delete(seen).where(theirs, among(seen.c.key, unpack_keys(b"".join(packed.values())))))
 
 
 def _promote_copies(connection: Connection, project_id: int, origins: set[int]) -> None:

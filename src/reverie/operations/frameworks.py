@@ -112,15 +112,15 @@ class FrameworkOperations(Context):
             if not query:
                 return Values([value for _, value in islice(passing, offset, offset + limit)])
             if where:
-                kept = dict(passing)
-                documents, passing = list(kept), iter(kept.items())
+                read = dict(passing)
+                passing = iter(read.items())
+                scores = self._scores(connection, found, list(read), query, offset + limit)
             else:
                 documents = list(shelves.event_ids(connection, found.id, wanted))
-            scores = self._scores(connection, found, documents, query, offset + limit)
-            best = dict(
-                shelves.read_values(connection, shelves.find_rows(connection, found.id, shelves.held_in(scores)))
-            )
-            scored = (replace(best[document], score=score) for document, score in scores.items() if document in best)
+                scores = self._scores(connection, found, documents, query, offset + limit)
+                best = shelves.find_rows(connection, found.id, shelves.held_in(scores))
+                read = dict(shelves.read_values(connection, best))
+            scored = (replace(read[document], score=score) for document, score in scores.items() if document in read)
             others = (value for document, value in passing if document not in scores)
             return Values(list(islice(chain(scored, others), offset, offset + limit)))
 

@@ -85,9 +85,8 @@ class MeaningMatch:
         codes = self._codes
         held = codes.passages[positions]
         counts = held.clip(min=1)
-        starts = counts.cumsum() - counts
-        rows = np.arange(counts.sum()) + (codes.first[positions] - starts).repeat(counts)
-        signs = _BYTE_SIGNS.take(codes.words[:, rows].T.copy().view(np.uint8), axis=0).reshape(len(rows), -1)
+        code_bytes, starts = self._bytes_of(positions, counts)
+        signs = _BYTE_SIGNS.take(code_bytes, axis=0).reshape(len(code_bytes), -1)
         return signs * ((held > 0) / np.sqrt(signs.shape[1])).astype(np.float32).repeat(counts)[:, np.newaxis], starts
 
     def cosines(self, positions: Positions) -> Scores:
@@ -97,12 +96,16 @@ class MeaningMatch:
         embedded = codes.passages[positions] > 0
         counts = codes.passages[positions[embedded]]
         if len(counts):
-            starts = counts.cumsum() - counts
-            rows = np.arange(counts.sum()) + (codes.first[positions[embedded]] - starts).repeat(counts)
-            code_bytes = codes.words[:, rows].T.copy().view(np.uint8)
+            code_bytes, starts = self._bytes_of(positions[embedded], counts)
             cosines = self._byte_cosines.take(code_bytes + np.arange(code_bytes.shape[1]) * 256).sum(axis=1)
             found[embedded] = np.maximum.reduceat(cosines, starts)
         return found
+
+    def _bytes_of(self, positions: Positions, counts: Positions) -> tuple[NDArray[np.uint8], Positions]:
+        """A row of sign bits for so many passages of each document, and each document's first row."""
+        starts = counts.cumsum() - counts
+        rows = np.arange(counts.sum()) + (self._codes.first[positions] - starts).repeat(counts)
+        return self._codes.words[:, rows].T.copy().view(np.uint8), starts
 
 
 def _at_the_top(scores: NDArray[Any], count: int, above: float | None) -> Positions:

@@ -16,7 +16,7 @@ from unittest import mock
 from filelock import FileLock
 
 from reverie.hashing import key_of
-from reverie.index import onnx_model
+from reverie.index.models import onnx_model
 
 SETS = ("coding", "locomo", "beam")
 

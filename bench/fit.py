@@ -13,8 +13,8 @@ from sqlalchemy import select
 
 from bench.datasets import SETS, development_store, questions
 from bench.harness import Bench, report
-from reverie.recall.matching import best
-from reverie.recall.ranking import PRIORS, WEIGHTS_FILE, weighed
+from reverie.recall.ranker import PRIORS, WEIGHTS_FILE, weighed
+from reverie.recall.retrievers import best
 from reverie.recall.search import Search
 from reverie.store.schema.record import events, split_event_id
 
@@ -98,14 +98,16 @@ def main():
     weights = {}
     with Bench() as bench:
         memory = development_store(bench, "sqlite")
-        with memory.store.read() as connection:
+        with memory.context.store.read() as connection:
             message_ids = dict(connection.execute(select(events.c.id, events.c.message_id)).all())
             for kind, mode in MODES.items():
                 examples = []
                 for question in questions(bench):
-                    within = memory.readable(connection, question.project)
-                    search = Search(memory.store, connection, memory.corpora, memory.config.embedding, within)
-                    ranker = search.ranker(question.text, search.allowed(None, None, None), mode, memory.now())
+                    within = memory.context.readable(connection, question.project)
+                    search = Search(
+                        memory.context.store, connection, memory.context.views, memory.context.config.embedding, within
+                    )
+                    ranker = search.ranker(question.text, search.allowed(None, None, None), mode, memory.context.now())
                     examples.append(Example(question, ranker, message_ids))
                 report(f"{mode}, cross-validated", cross_validated(examples))
                 weights[f"{kind}_pool"], weights[f"{kind}_short_list"] = fit_stages(examples)

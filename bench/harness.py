@@ -65,8 +65,8 @@ class Bench(ExitStack):
 
 def settle(memory):
     """Do now what PostgreSQL does by itself in the minutes after a bulk load, so that it is not what is timed."""
-    if memory.store.backend.name == "postgresql":
-        with memory.store.connect() as connection:
+    if memory.context.store.backend.name == "postgresql":
+        with memory.context.store.connect() as connection:
             for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
                 connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(statement)
                 connection.commit()

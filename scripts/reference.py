@@ -1,14 +1,20 @@
-"""Write docs/reference.md from the operations' declarations: `python scripts/reference.py`."""
+"""Write docs/reference.md and the methods of `Memory` from the declarations: `python scripts/reference.py`."""
 
 import json
+import pkgutil
+import subprocess
+import sys
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
 
+from reverie import operations
 from reverie.interfaces.schemas import compact_schema
-from reverie.operations.memory import OPERATIONS
+from reverie.operations.registry import OPERATIONS
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
+METHODS = Path(__file__).parents[1] / "src/reverie/operations/methods.py"
 OPENING = """# Operations
 
 <!-- Written by scripts/reference.py. Change the declarations, not this page. -->
@@ -43,10 +49,15 @@ def names_in(schema):
 
 
 def entry(operation):
-    doors = [f"`reverie {operation.command}`"] if operation.command else []
-    doors += [f"role `{operation.role}`"] + [f"flag `{operation.permission}`"] * bool(operation.permission)
-    doors += ["default MCP tool"] * operation.default_tool + ["local"] * operation.local_only
-    yield f"### {operation.name}\n\n{operation.description}\n\n{' · '.join(doors)}\n"
+    facts = [f"`reverie {operation.command}`"] if operation.command else []
+    facts.append(f"role `{operation.role}`")
+    if operation.permission:
+        facts.append(f"flag `{operation.permission}`")
+    if operation.default_tool:
+        facts.append("default MCP tool")
+    if operation.local_only:
+        facts.append("local")
+    yield f"### {operation.name}\n\n{operation.description}\n\n{' · '.join(facts)}\n"
     schema = compact_schema(operation)
     for name, argument in zip(names_in(schema), schema["properties"].values(), strict=True):
         default = f", by default `{json.dumps(argument['default'])}`" if "default" in argument else ""
@@ -65,5 +76,27 @@ def page():
     return "\n".join(lines)
 
 
+def declare_all():
+    """Import each package of operations. The methods, which may be out of date, are not imported."""
+    for module in pkgutil.walk_packages(operations.__path__, f"{operations.__name__}."):
+        if module.name.count(".") > 2:
+            import_module(module.name)
+
+
+def methods():
+    declared = sorted((operation.function.__module__, name) for name, operation in OPERATIONS.items())
+    lines = ['"""Each operation as a method. scripts/reference.py writes this file from the declarations."""', ""]
+    imports = {"reverie.operations.context": ["Context"], "reverie.operations.dispatcher": ["method"]}
+    for module, name in declared:
+        imports.setdefault(module, []).append(name)
+    lines += [f"from {module} import {', '.join(names)}" for module, names in sorted(imports.items())]
+    lines += ["", "", "class Methods:", "    context: Context", ""]
+    lines += [f"    {name} = method({name})" for _, name in declared]
+    formatter = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(METHODS)]
+    return subprocess.run(formatter, input="\n".join(lines), capture_output=True, text=True, check=True).stdout
+
+
 if __name__ == "__main__":
+    declare_all()
+    METHODS.write_text(methods(), encoding="utf-8")
     PAGE.write_text(page(), encoding="utf-8")

@@ -61,7 +61,7 @@ def open_memory(request, tmp_path_factory, clock):
 
         def opened(where, config=None):
             if isinstance(where, Memory):
-                home, url = where.home, where.store.url or None
+                home, url = where.home, where.context.store.url or None
             else:
                 home, url = tmp_path_factory.mktemp("reverie"), None
                 if where == "postgres":

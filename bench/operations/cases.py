@@ -29,12 +29,12 @@ class Case(NamedTuple):
     def operation(self):
         return self.name.partition(",")[0]
 
-    def prepared(self, store, door):
-        """What a door needs for one call. A consolidation belongs to whoever began it, so that door begins it."""
+    def prepared(self, store, interface):
+        """What an interface needs for one call. A consolidation belongs to whoever began it, who begins it here."""
         arguments = self.arguments(store)
         if self.consolidates:
             staged = {"deterministic_candidates": [candidate(store, name) for name in ("first", "second")]}
-            begun = door.call(store.memory, "kg_begin_consolidation", artifact(store) | staged)
+            begun = interface.call(store.memory, "kg_begin_consolidation", artifact(store) | staged)
             arguments = {**arguments, "consolidation_id": begun["consolidation_id"]}
         return self.target(store), self.operation, arguments
 
@@ -52,7 +52,7 @@ def fixed(**arguments):
 
 
 def days_ago(store, days):
-    return (store.memory.now() - timedelta(days=days)).isoformat()
+    return (store.memory.context.now() - timedelta(days=days)).isoformat()
 
 
 def statement(store):

@@ -12,8 +12,8 @@ from bench.datasets import many_messages, reused_vectors
 from bench.harness import settle
 from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.placing import place
-from reverie.rem.topology import dispute
+from reverie.knowledge.placement import place
+from reverie.rem.relations.topology import dispute
 from reverie.store.schema.knowledge import nodes
 from reverie.store.schema.record import sessions
 from reverie.store.schema.rem import dead_letters
@@ -95,7 +95,7 @@ class Furnished(ExitStack):
     def transcript(self, age=timedelta(minutes=5)):
         """A new session's file, with usage, a decision, and an edit that no test follows."""
         name = self.unique("session")
-        session = Claude(name, start=self.memory.now() - age)
+        session = Claude(name, start=self.memory.context.now() - age)
         session.user(f"We decided to use a {self.unique('queue')} for the {name} job, because it is fast.").assistant(
             "Noted."
         )
@@ -120,24 +120,26 @@ class Furnished(ExitStack):
             key: NodeCandidate(key, kind, text.format(name), "user", entities=(name,), item=spec)
             for key, (kind, text) in _STATEMENTS.items()
         }
-        with memory.store.write() as connection:
-            draft = Draft(connection, memory.writable(connection, PROJECT).id, "bench", memory.now())
+        with memory.context.store.write() as connection:
+            draft = Draft(connection, memory.context.writable(connection, PROJECT).id, "bench", memory.context.now())
             made = {key: one.node for key, one in place(draft, list(candidates.values()), _EDGES).placed.items()}
-            dispute(draft, self.memory.corpora, {made[key].id: candidates[key].text for key in ("no", "yes")}, None)
+            dispute(
+                draft, self.memory.context.views, {made[key].id: candidates[key].text for key in ("no", "yes")}, None
+            )
             draft.seal("commit")
         return spec, {key: node.name for key, node in made.items()}
 
     def dead_letter(self, session):
         """Written directly: the product makes one only after minutes of failures."""
-        with self.memory.store.write() as connection:
+        with self.memory.context.store.write() as connection:
             found = connection.execute(select(sessions).where(sessions.c.external_id == session)).one()
             letter = {"session_id": found.id, "project_id": found.project_id, "proposer": "rules", "errors": []}
-            connection.execute(insert(dead_letters), letter | {"dead_lettered_at": self.memory.now()})
+            connection.execute(insert(dead_letters), letter | {"dead_lettered_at": self.memory.context.now()})
 
     def count_as_sent(self):
         """In place of sending the whole project to a team's server."""
-        with self.memory.store.write() as connection:
-            project_id = self.memory.existing(connection, PROJECT).id
+        with self.memory.context.store.write() as connection:
+            project_id = self.memory.context.existing(connection, PROJECT).id
             marks = {session.id: session.last_chunk for session in outbox.unsent_sessions(connection, [project_id])}
             marks[outbox.NOTES] = connection.scalar(select(func.max(nodes.c.id)).filter_by(project_id=project_id))
             outbox.mark_sent(connection, project_id, marks)

@@ -4,7 +4,7 @@ import time
 
 from bench.harness import milliseconds, report, spread
 from reverie.moments import to_micros
-from reverie.record.projects import find_project
+from reverie.projects.catalog import find_project
 from reverie.store import insert_rows
 from reverie.store.schema.board import item_links, items
 from reverie.store.schema.knowledge import belongs_to
@@ -33,8 +33,8 @@ def run(bench):
 def large_spec(memory, name, size):
     """A spec with sprints, and cards that hang from both, loaded in bulk."""
     spec = memory.create_item("shop", "spec", name)
-    now, rows, links = to_micros(memory.now()), [], []
-    with memory.store.write() as connection:
+    now, rows, links = to_micros(memory.context.now()), [], []
+    with memory.context.store.write() as connection:
         project = find_project(connection, "shop").id
         for number in range(size - 1):
             entity_type = "card" if number % (CARDS_PER_SPRINT + 1) else "sprint"

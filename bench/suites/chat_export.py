@@ -6,7 +6,7 @@ from itertools import accumulate, count
 
 from bench.harness import report, whole_process
 from tests.sources.formats import chatgpt
-from tests.support.doors import REVERIE, environment_of
+from tests.support.interfaces import REVERIE, environment_of
 
 _VOCABULARY = 50_000
 _LONGEST_CONVERSATION = 3000

@@ -4,7 +4,7 @@ import random
 
 from bench.harness import milliseconds, report, settle, spread
 from reverie.moments import to_micros
-from reverie.record.projects import ensure_project
+from reverie.projects.catalog import ensure_project
 from reverie.store import insert_rows
 from reverie.store.schema.knowledge import edges, nodes, texts
 
@@ -42,12 +42,12 @@ def run(bench):
 
 def load_graph(memory, size):
     """Straight into the tables that a query reads."""
-    chance, now = random.Random(0), to_micros(memory.now())
+    chance, now = random.Random(0), to_micros(memory.context.now())
     alike = dict.fromkeys(["said_at", "created_at", "last_said_at", "evidence_at", "recomputed_at"], now)
     alike |= dict.fromkeys(["confidence", "stated_confidence", "relevance_score"], 1.0)
     alike |= {"agent": "bench", "status": "active", "extracted": False, "version": 0}
-    with memory.store.write() as connection:
-        project = ensure_project(connection, "shop", memory.now()).id
+    with memory.context.store.write() as connection:
+        project = ensure_project(connection, "shop", memory.context.now()).id
         rows = [(project, n, f"n{n}", "Decision" if n % 10 else "Bug", *alike.values()) for n in range(size)]
         insert_rows(connection, nodes, ["project_id", "id", "name", "type", *alike], rows)
         rows = [(project, n, n, "text", b"", f"Statement number {n}", now) for n in range(size)]

@@ -41,8 +41,8 @@ def healthcheck(bench, database):
     memory, chance = bench.memory(database, NO_VECTORS), random.Random(0)
     size = bench.scaled(2_500_000 // CITATIONS_PER_NODE)
     for loaded in range(0, size, NODES_PER_COMMIT):
-        with memory.store.write() as connection:
-            draft = Draft(connection, memory.writable(connection, "shop").id, "bench", memory.now())
+        with memory.context.store.write() as connection:
+            draft = Draft(connection, memory.context.writable(connection, "shop").id, "bench", memory.context.now())
             anchors = [draft.add("MEMORY", draft.now).id for _ in range(NODES_PER_COMMIT)]
             for _ in range(min(NODES_PER_COMMIT, size - loaded)):
                 node = draft.add("Fact", draft.now, authority="user")

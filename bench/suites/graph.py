@@ -54,8 +54,8 @@ def fill(memory, size, chance):
     """Load decisions through the ledger in large commits. Returns the names of all, and of those in chains."""
     ids, names, chained = [], [], []
     while len(ids) < size:
-        with memory.store.write() as connection:
-            draft = Draft(connection, memory.writable(connection, PROJECT).id, "bench", memory.now())
+        with memory.context.store.write() as connection:
+            draft = Draft(connection, memory.context.writable(connection, PROJECT).id, "bench", memory.context.now())
             for number in range(len(ids), min(len(ids) + NODES_PER_COMMIT, size)):
                 said_at, text = draft.now - timedelta(minutes=size - number), sentence(chance)
                 node = draft.add("Decision", said_at, authority="user")

@@ -12,7 +12,7 @@ from pathlib import Path
 from bench.harness import report
 from reverie.interfaces.working_folder import caller_in
 from tests.support.agents import installed_command, wait_for_passes
-from tests.support.doors import environment_of, run_cli
+from tests.support.interfaces import environment_of, run_cli
 from tests.support.transcripts import Claude, make_repository
 
 ROUNDS = 9

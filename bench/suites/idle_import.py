@@ -3,7 +3,7 @@
 from statistics import median
 
 from bench.harness import report, whole_process
-from tests.support.doors import REVERIE, environment_of
+from tests.support.interfaces import REVERIE, environment_of
 from tests.support.transcripts import Claude
 
 

@@ -2,7 +2,7 @@
 
 from bench.datasets import realistic_transcripts
 from bench.harness import folder_bytes, report, whole_process
-from tests.support.doors import REVERIE, environment_of
+from tests.support.interfaces import REVERIE, environment_of
 
 
 def run(bench):

@@ -1,4 +1,4 @@
-"""Recall latency through each door. No question is asked twice of one process"""
+"""Recall latency through each interface. No question is asked twice of one process"""
 
 import random
 import time
@@ -7,7 +7,7 @@ import anyio
 
 from bench.datasets import large_store, questions
 from bench.harness import milliseconds, report, spread, whole_process
-from tests.support.doors import REVERIE, environment_of, mcp_client
+from tests.support.interfaces import REVERIE, environment_of, mcp_client
 
 WARM_UP = 10
 

@@ -1,7 +1,7 @@
-"""Every operation through every door, on a small project and on one a hundred times larger
+"""Every operation through every interface, on a small project and on one a hundred times larger
 
 A cell is the figure on the large store, and that over the figure on the small one. A `constant` job should not grow
-with the store, and a `whole` one no faster than it. A dash is a door that lacks the operation, or is left out.
+with the store, and a `whole` one no faster than it. A dash is an interface that lacks the operation, or is left out.
 """
 
 import gc
@@ -10,7 +10,7 @@ from statistics import median
 
 from bench.harness import report
 from bench.operations.cases import CASES, CONSTANT, WHOLE
-from bench.operations.doors import doors_of
+from bench.operations.interfaces import doors_of
 from bench.operations.stores import Furnished
 from reverie.operations.registry import OPERATIONS
 
@@ -36,21 +36,23 @@ def run(bench):
 
 
 def compare(small, large):
-    doors, too_fast = {store: doors_of(store) for store in (small, large)}, []
+    interfaces, too_fast = {store: doors_of(store) for store in (small, large)}, []
     heading = f"{large.database}, {large.size:,} messages (over {small.size:,})"
-    print(f"\n{heading:<42}{'job':<9}" + "".join(f"{f'{door}, {unit}':>16}" for door, unit in UNITS.items()))
+    print(f"\n{heading:<42}{'job':<9}" + "".join(f"{f'{interface}, {unit}':>16}" for interface, unit in UNITS.items()))
     for case in CASES:
-        before, after = (measure(case, store, doors[store]) for store in (small, large))
+        before, after = (measure(case, store, interfaces[store]) for store in (small, large))
         cells = [
-            f"{figure(after[door])} {f'({after[door] / before[door]:.1f})':>7}" if door in after else "-"
-            for door in UNITS
+            f"{figure(after[interface])} {f'({after[interface] / before[interface]:.1f})':>7}"
+            if interface in after
+            else "-"
+            for interface in UNITS
         ]
         print(f"{case.name:<42}{case.job:<9}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
         allowed = TOLERANCE[case.job] * (large.size / small.size if case.job == WHOLE else 1)
         grown = [
-            f"{door} {figure(before[door])} to {figure(after[door])} {UNITS[door]}"
-            for door in after
-            if after[door] > max(before[door] * allowed, before[door] + NOISE[UNITS[door]])
+            f"{interface} {figure(before[interface])} to {figure(after[interface])} {UNITS[interface]}"
+            for interface in after
+            if after[interface] > max(before[interface] * allowed, before[interface] + NOISE[UNITS[interface]])
         ]
         if grown:
             too_fast.append((case.name, "; ".join(grown)))
@@ -60,27 +62,29 @@ def compare(small, large):
         report(f"  {name}", growth)
 
 
-def measure(case, store, doors):
-    """By door. To save time an operation's further cases leave out the CLI and, if they are whole, the servers."""
-    offered = {name: door for name, door in doors.items() if door.offers(OPERATIONS[case.operation])}
+def measure(case, store, interfaces):
+    """By interface. To save time an operation's further cases leave out the CLI and, if they are whole, the servers."""
+    offered = {
+        name: interface for name, interface in interfaces.items() if interface.offers(OPERATIONS[case.operation])
+    }
     if case.name != case.operation:
         for name in ("CLI",) if case.job == CONSTANT else ("CLI", "MCP", "REST"):
             offered.pop(name, None)
     if case.name in UNTRACED:
         del offered["memory"]
     with case.around(store):
-        figures = {name: typical(case, store, door) for name, door in offered.items()}
-    return figures if "memory" in figures else figures | {"memory": doors["CLI"].last.peak_mb}
+        figures = {name: typical(case, store, interface) for name, interface in offered.items()}
+    return figures if "memory" in figures else figures | {"memory": interfaces["CLI"].last.peak_mb}
 
 
-def typical(case, store, door):
+def typical(case, store, interface):
     """The median after a first call. A whole-store job that is slow is done only once."""
 
     def once():
-        return door.measure(*case.prepared(store, door))
+        return interface.measure(*case.prepared(store, interface))
 
     first = once()
-    if not door.repeats or (case.job == WHOLE and first > SLOW_MILLISECONDS):
+    if not interface.repeats or (case.job == WHOLE and first > SLOW_MILLISECONDS):
         return first
     return median(once() for _ in range(CALLS))
 

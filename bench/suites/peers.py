@@ -11,7 +11,7 @@ from statistics import mean, median
 from bench import peers
 from bench.datasets import questions, read_lines, realistic_transcripts
 from bench.harness import folder_bytes, report, whole_process
-from tests.support.doors import REVERIE, environment_of
+from tests.support.interfaces import REVERIE, environment_of
 
 CHAT = "conv-26"
 RUNS = 3

@@ -9,9 +9,9 @@ from bench.datasets import realistic_transcripts
 from bench.harness import folder_bytes, report, whole_process
 from reverie import Memory
 from reverie.config.storage import RetentionSettings
-from reverie.record.retention import apply_retention
+from reverie.lifecycle.retention import apply_retention
 from tests.support.ageing import projects_of
-from tests.support.doors import REVERIE, environment_of
+from tests.support.interfaces import REVERIE, environment_of
 
 _TABLE_BYTES = text("SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables")
 
@@ -39,7 +39,7 @@ def run(bench):
         if database == "sqlite":
             report(f"{label}, reduced store over input (at most 0.03)", f"{folder_bytes(memory.home) / size:.4f}")
             continue
-        with memory.store.connect() as connection:
+        with memory.context.store.connect() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT")
             report(f"{label}, reduced tables over input", f"{int(connection.scalar(_TABLE_BYTES)) / size:.4f}")
             connection.execute(text("VACUUM FULL"))
@@ -48,8 +48,8 @@ def run(bench):
 
 def _reduce():
     with Memory() as memory:
-        ids, later = [project.id for project in projects_of(memory)], memory.now() + timedelta(days=31)
-        result = apply_retention(memory.store, RetentionSettings("30d"), ids, later, held=false())
+        ids, later = [project.id for project in projects_of(memory)], memory.context.now() + timedelta(days=31)
+        result = apply_retention(memory.context.store, RetentionSettings("30d"), ids, later, held=false())
         assert result.reduced and not result.upcoming and not result.notices
 
 

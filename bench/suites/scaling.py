@@ -15,10 +15,10 @@ from sqlalchemy import select
 
 from bench.datasets import questions, read_lines, reused_vectors
 from bench.harness import milliseconds, report, spread
-from reverie.index.embedder import load_embedder
-from reverie.index.onnx_model import OnnxModel
+from reverie.index.models.embedder import load_embedder
+from reverie.index.models.onnx_model import OnnxModel
 from reverie.index.vectors import quantised
-from reverie.recall.matching import MeaningMatch, best
+from reverie.recall.retrievers import MeaningMatch, best
 from reverie.store.schema.index import vectors
 
 WARM_UP = 10
@@ -58,7 +58,9 @@ def haystack(bench, database, size):
     sentences = chance.sample(sorted(found), SENTENCES)
     with reused_vectors(bench):
         memory.build_index()
-        embedded = np.array([passages[0] for passages in load_embedder(memory.config.embedding).embed(sentences)])
+        embedded = np.array(
+            [passages[0] for passages in load_embedder(memory.context.config.embedding).embed(sentences)]
+        )
     units = dict(zip(sentences, embedded / np.linalg.norm(embedded.astype(np.float32), axis=1)[:, None], strict=True))
     path = bench.folder() / "distractors.jsonl"
     with path.open("w") as file:
@@ -78,10 +80,10 @@ def haystack(bench, database, size):
 
 def exact_scan(memory):
     """Choose candidates by the cosine of every stored vector, in place of the scan of their signs."""
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         documents, packed = zip(*connection.execute(select(vectors.c.document, vectors.c.vector)), strict=True)
-        projects = [project.id for project in memory.readable(connection, None)]
-        owners = memory.corpora.view(connection, projects).corpus().positions_of(np.array(documents))
+        projects = [project.id for project in memory.context.readable(connection, None)]
+        owners = memory.context.views.view(connection, projects).corpus().positions_of(np.array(documents))
     matrix = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1).astype(np.float32)
     matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
 

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from bench.datasets import large_store, questions
 from bench.harness import report, spread
-from reverie.record.projects import all_projects
-from reverie.record.sessions import find_session
+from reverie.projects.catalog import all_projects
+from reverie.sessions.queries import find_session
 from reverie.store.schema.record import usage
 from tests.support.transcripts import Claude
 from tests.team.serving import started
@@ -98,8 +98,8 @@ def long_session():
 
 def spend(memory, responses):
     """A year of responses, over three models, in the projects made from chats, which record none of their own."""
-    chance, now = random.Random(0), memory.now()
-    with memory.store.write() as connection:
+    chance, now = random.Random(0), memory.context.now()
+    with memory.context.store.write() as connection:
         for project in (project for project in all_projects(connection) if project.name != "cli"):
             [latest] = memory.list_sessions(project=project.name, limit=1).sessions
             shared = {"project_id": project.id, "session_id": find_session(connection, [project], latest.id).id}

@@ -1,16 +1,14 @@
 """The `reverie` command."""
 
-import atexit
 import gc
 import os
 import sys
-from contextlib import suppress
 
 
 def main() -> None:
     try:
         _run()
-    except KeyboardInterrupt:  # While the libraries load. Later, the command line answers it in the same way.
+    except KeyboardInterrupt:  # This covers Ctrl+C while the libraries load. Later, the command line handles it.
         sys.exit(130)
 
 
@@ -25,8 +23,6 @@ def _run() -> None:
         _reserve_stdout()
     # Matrices here are small, and idle BLAS threads spin on the cores that other work needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    statuses: list[object] = []
-    atexit.register(_skip_teardown, statuses)  # Before any library's, so that it runs after them all.
     # Imports make many objects and no garbage. Sparing them the collector saves a fifth of a short command's time.
     gc.disable()
     from reverie.interfaces.cli.app import run
@@ -36,18 +32,8 @@ def _run() -> None:
     gc.enable()
     try:
         run()
-    except SystemExit as leaving:
-        statuses.append(leaving.code)
-        raise
-
-
-def _skip_teardown(statuses: list[object]) -> None:
-    """Threads have been joined and the store is closed. Freeing every object one by one would only take time."""
-    if statuses and isinstance(statuses[0], int):
-        with suppress(OSError, ValueError):  # The usual exit reports it.
-            for stream in (sys.stdout, sys.stderr):
-                stream.flush()
-            os._exit(statuses[0])
+    finally:
+        gc.freeze()  # The interpreter would otherwise search every object for cycles as it exits.
 
 
 def _open_closed_streams() -> None:

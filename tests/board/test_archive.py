@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select
 
 from reverie import ReverieError
-from reverie.operations.board import ENTITY_FLAGS
+from reverie.operations.board.items import ENTITY_FLAGS
 from reverie.operations.caller import Caller
 from reverie.store.schema.board import ENTITY_TYPES, item_links, items
 from reverie.store.schema.knowledge import belongs_to, edges, ledger, nodes
@@ -22,12 +22,12 @@ def board(memory):
 
 
 def contents(memory, *tables):
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         return [connection.execute(select(table).order_by(*table.primary_key)).all() for table in tables]
 
 
 def test_inputs_and_outputs(memory, board, clock):
-    agent = memory.acting_for(Caller("agent_01"))
+    agent = memory.acting_for(Caller("agent_01", is_owner=True))
     root = {"board_id": "shop", "entity_type": "spec", "entity_id": board["spec"]}
     below = {"specs": [board["spec"]], "sprints": [board["sprint"]], "cards": [board["card1"], board["card2"]]}
 

@@ -2,10 +2,10 @@ import pytest
 
 from reverie.board.items import open_items
 from reverie.operations.caller import Caller
-from reverie.record.projects import find_project
+from reverie.projects.catalog import find_project
 from tests.board.boards import Board, refusal
-from tests.support.doors import cli_json, mcp_client, run_cli
 from tests.support.inspection import every_byte, row_counts
+from tests.support.interfaces import cli_json, mcp_client, run_cli
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_secrets_are_masked(memory):
 
 
 def test_a_board_out_of_reach_is_like_one_that_does_not_exist(memory, board):
-    outsider = memory.acting_for(Caller(project_ids=frozenset()))
+    outsider = memory.acting_for(Caller(is_owner=True, project_ids=frozenset()))
     assert refusal(outsider.list_items, "shop").message == "There is no project 'shop'."
     assert refusal(outsider.archive_tree, "shop", "spec", board["spec"]).message == "There is no project 'shop'."
     assert refusal(outsider.create_item, "shop", "card", "x").code == "permission_denied"
@@ -87,7 +87,7 @@ def test_a_merged_board_keeps_its_links_and_its_archives(memory, board):
     memory.remember("Sprints last a week", project="shop", item=board["card"])
     memory.merge_projects("shop", "mall")
     assert memory.archive_tree("mall", "card", board["card"], dry_run=True).kg_impact.nodes_kept == 1
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         target = find_project(connection, "mall")
         assert [item.title for item in open_items(connection, target.id)] == ["ideation", "spec", "sprint2", "card"]
     board.board_id = "mall"

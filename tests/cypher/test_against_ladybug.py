@@ -39,7 +39,7 @@ def fill(memory, seed):
 
 def copy_to_ladybug(memory):
     engine = ladybug.Connection(ladybug.Database(buffer_pool_size=256 << 20, max_num_threads=1, max_db_size=1 << 30))
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         written = {row.id: row.text for row in connection.execute(select(texts))}
         stored = {row.id: row for row in connection.execute(select(nodes))}
         links = connection.execute(select(edges)).all()
@@ -164,7 +164,7 @@ def test_answers_equal_ladybugs(open_memory, seed):
     fill(postgres, seed)
     analysed = open_memory("sqlite")
     fill(analysed, seed)
-    with analysed.store.write() as connection:
+    with analysed.context.store.write() as connection:
         connection.exec_driver_sql("ANALYZE")  # Statistics change SQLite's plans, and must not change its answers.
     engine, chance, with_rows = copy_to_ladybug(sqlite), random.Random(seed), 0
     for _ in range(QUERIES_PER_GRAPH):

@@ -2,11 +2,11 @@ import pytest
 
 from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate
 from reverie.operations.caller import Caller
-from reverie.record.projects import find_project
+from reverie.projects.catalog import find_project
 from tests.board.boards import Board, refusal
 from tests.knowledge.graphs import add_graph
-from tests.support.doors import run_cli
 from tests.support.inspection import row_counts
+from tests.support.interfaces import run_cli
 
 # a → b → c → a is a cycle of dependencies, and d stands alone.
 ANSWERS = {
@@ -156,8 +156,8 @@ def test_a_misspelt_name_is_pointed_out(graph):
 
 def test_a_query_reaches_only_the_callers_projects(graph):
     secret = graph.remember("The merger is in May", project="vault", item=Board(graph, "vault").add(spec="")["spec"]).id
-    with graph.store.read() as connection:
-        limited = graph.acting_for(Caller(project_ids=frozenset({find_project(connection, "shop").id})))
+    with graph.context.store.read() as connection:
+        limited = graph.acting_for(Caller(is_owner=True, project_ids=frozenset({find_project(connection, "shop").id})))
     for query in (
         "MATCH (n {id: $id}) RETURN n",
         "MATCH (i:Spec {project: 'vault'}) RETURN i",

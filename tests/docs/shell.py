@@ -5,7 +5,7 @@ import re
 import shlex
 import subprocess
 
-from tests.support.doors import REVERIE
+from tests.support.interfaces import REVERIE
 
 _ID = r"\b[a-z]+_[0-9a-f]{12,}\b"
 _VARYING = re.compile(rf"({_ID}|\d+)")

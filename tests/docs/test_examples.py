@@ -76,7 +76,7 @@ def stand_ins(furnished, open_memory, tmp_path, monkeypatch, scratch_home):
     Claude("usual", Path.cwd()).user("Hello.").write(scratch_home / ".claude/projects/shop/usual.jsonl")
 
     def database():
-        return open_memory("postgres").store.url
+        return open_memory("postgres").context.store.url
 
     def server():
         served = stack.enter_context(Served(open_memory("sqlite")))

@@ -46,6 +46,8 @@ def test_every_command_mentioned_exists_with_its_options():
 def test_the_reference_is_current():
     generator = runpy.run_path(str(ROOT / "scripts/reference.py"))
     assert generator["PAGE"].read_text("utf-8") == generator["page"](), "run python scripts/reference.py"
+    generator["declare_all"]()
+    assert generator["METHODS"].read_text("utf-8") == generator["methods"](), "run python scripts/reference.py"
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():

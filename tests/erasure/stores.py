@@ -4,7 +4,7 @@ import io
 
 import zstandard
 
-from reverie.store.archive import SIGNATURE
+from reverie.store.backup.archive import SIGNATURE
 from tests.support.inspection import every_byte
 
 NO_MODEL = "[embedding]\nenabled = false"
@@ -31,7 +31,7 @@ def said(memory, session, project="shop"):
 
 
 def digest(memory):
-    memory.clock.advance(days=1)
+    memory.context.clock.advance(days=1)
     assert memory.rem_run().ok
 
 

@@ -15,7 +15,7 @@ def memory(open_memory, database, request):
 
 
 def age(memory):
-    memory.clock.advance(days=5)
+    memory.context.clock.advance(days=5)
     assert memory.maintain().retention.bytes_freed
 
 

@@ -2,27 +2,26 @@ import json
 
 import pytest
 
-from reverie.briefing_files import keep_briefing
-from reverie.erasure import running, tables
-from reverie.operations import erasing
+from reverie.briefing.files import keep_briefing
+from reverie.lifecycle.erasure import eraser
+from reverie.lifecycle.features import table_policies
 from reverie.operations.caller import Caller
+from reverie.operations.upkeep import erasure
 from reverie.store.schema import all_tables
 from tests.erasure.stores import NO_MODEL, WORD, assert_sound, digest, holds, message, nodes, said
-from tests.support.doors import run_cli
+from tests.support.interfaces import run_cli
 from tests.support.receiver import Receiver
 from tests.team.serving import Served
 
 
-def test_every_table_is_classified_once():
-    redacted = [table.name for table in tables.REDACTED]
-    classified = [*redacted, *tables.REWRITTEN, *tables.INDEX, *tables.LEDGER, *tables.WITHOUT_CONTENT]
-    assert sorted(classified) == sorted(all_tables().tables)
+def test_every_table_is_declared_once():
+    assert sorted(policy.table.name for policy in table_policies()) == sorted(all_tables().tables)
 
 
 def test_the_preview_says_when_the_ledger_keeps_the_text_as_an_id(memory):
     memory.add_messages([message("We decided to use Redis because it is fast.", id=f"{WORD}-1")])
     digest(memory)
-    memory.acting_for(Caller("timbuktu")).retract(nodes(memory, type="Decision")[0].id)
+    memory.acting_for(Caller("timbuktu", is_owner=True)).retract(nodes(memory, type="Decision")[0].id)
     for text, is_kept in ((WORD, True), ("Timbuktu", True), ("Redis", False)):
         assert ("The ledger keeps" in str(memory.erase(text=text, dry_run=True).notices)) == is_kept
 
@@ -37,7 +36,7 @@ def test_the_preview_says_that_a_copy_was_pushed(open_memory, database):
 
         for target in ({"text": WORD}, {"session": "s1"}, {"project": "shop"}):
             preview = memory.erase(**target, dry_run=True)
-            assert preview.pushed_to == [memory.config.export.otlp.endpoint] and "pushed" in preview.notices[0]
+            assert preview.pushed_to == [memory.context.config.export.otlp.endpoint] and "pushed" in preview.notices[0]
         assert not memory.erase(text="Timbuktu").pushed
         memory.push()
         assert [json.loads(body)["text"] for _, body in receiver.logs("lines")][1:] == ["Ask [erased]"]
@@ -52,13 +51,13 @@ def test_an_interrupted_erase_is_undone_or_finished(memory, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as before_commit, pytest.raises(KeyboardInterrupt):
-        before_commit.setattr(running, "request_compaction", killed)
+        before_commit.setattr(eraser, "request_compaction", killed)
         memory.erase(text=WORD)
     assert said(memory, "s1") == said(memory, "s1", "blog") == [f"Call {WORD}"]
     assert_sound(memory)
 
     with monkeypatch.context() as before_compaction:
-        before_compaction.setattr(erasing, "compact", lambda _store: None)
+        before_compaction.setattr(erasure, "compact", lambda _store: None)
         memory.erase(text=WORD)
     memory.maintain()
     assert not holds(memory)

@@ -92,7 +92,7 @@ def test_one_import_is_undone(memory, tmp_path):
     first = Claude().user(RULE)
     memory.import_history(first.write(tmp_path / "s1.jsonl"))
     old = memory.remember("Auth is by password", type="Decision", project="shop").id
-    memory.clock.advance(hours=1)
+    memory.context.clock.advance(hours=1)
     first.fork("s2").user(DECISION).write(tmp_path / "s2.jsonl")
     first.user(f"Ask {WORD}").write(tmp_path / "s1.jsonl")
     second = memory.import_history(tmp_path).import_id

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from reverie import ReverieError
-from reverie.erasure.redactions import LONGEST_PHRASE, Phrase
-from reverie.record import masking
+from reverie.privacy import secrets
+from reverie.privacy.redactions import LONGEST_PHRASE, Phrase
 from reverie.store.schema.index import vectors
 from tests.erasure.stores import NO_MODEL, WORD, anchors, assert_sound, digest, holds, live, message, nodes, said
 from tests.support.ageing import bring_in, retain
@@ -108,7 +108,7 @@ def test_its_vectors_go(open_memory, database):
     memory.build_index()
 
     def stored():
-        with memory.store.read() as connection:
+        with memory.context.store.read() as connection:
             return set(connection.scalars(select(vectors.c.vector)))
 
     before = stored()
@@ -140,7 +140,7 @@ def test_names_skeletons_and_merged_knowledge_lose_it(open_memory, database):
     memory.add_messages([message("Hello", speaker=WORD), message("Hello", project=f"{WORD} app")])
     memory.remember(f"Ana runs {WORD}", project="later")
     memory.merge_projects("later", "shop")
-    memory.clock.advance(days=5)
+    memory.context.clock.advance(days=5)
     memory.maintain()
     assert memory.show_session("s1", project="shop").content == "metadata_only"
 
@@ -156,7 +156,7 @@ def test_no_fork_brings_it_back_after_retention_removed_its_source(open_memory, 
     opening = f"We decided to use {WORD} for auth because it scales." if is_known else "Hello"
     session = Claude().user(opening).assistant(f"{WORD} it is.")
     memory.import_history(session.write(tmp_path / "s1.jsonl"))
-    memory.clock.advance(days=5)
+    memory.context.clock.advance(days=5)
     assert memory.maintain().retention.bytes_freed and bool(memory.erase(text=WORD).nodes) == is_known
 
     memory.import_history(session.fork("s2").user("Own words").write(tmp_path / "s2.jsonl"))
@@ -168,9 +168,9 @@ def test_no_fork_brings_it_back_after_retention_removed_its_source(open_memory, 
 def test_a_removed_line_that_a_fork_still_held_was_searched_and_may_land_again(memory):
     first = Claude().user("Plain words").user(f"Call {WORD}")
     bring_in(memory, first)
-    memory.clock.advance(days=20)
+    memory.context.clock.advance(days=20)
     bring_in(memory, first.fork("s2"))
-    memory.clock.advance(days=20)
+    memory.context.clock.advance(days=20)
     assert len(retain(memory).reduced) == 1
     memory.erase(text=WORD)
     bring_in(memory, first.fork("s3"))
@@ -188,7 +188,7 @@ def test_a_word_that_reverie_uses_too_breaks_nothing(open_memory, tmp_path, word
         memory.import_history(paths)
         memory.add_messages([message("My diary", project="personal")])
         memory.remember("A note", project="shop")
-        memory.clock.advance(days=1)
+        memory.context.clock.advance(days=1)
         assert not memory.rem_run().ok
         receiver.usual = Reply(401)
         assert not memory.push().ok
@@ -204,7 +204,7 @@ def test_a_word_that_reverie_uses_too_breaks_nothing(open_memory, tmp_path, word
         imported = memory.import_history(paths)
         assert (imported.messages, imported.sessions, imported.problems) == (2, 0, [])
         assert memory.call("kg_commit_consolidation", opened)["nodes_added"] == 1
-        assert memory.kg_dead_letter_list().dead_letters[0].errors[0].occurred_at == memory.clock.now
+        assert memory.kg_dead_letter_list().dead_letters[0].errors[0].occurred_at == memory.context.clock.now
         receiver.usual = Reply()
         assert memory.push().ok and b"diary" not in receiver.every_byte()
         assert receiver.totals("agent.token.usage", "query_source") == {"main": 15}
@@ -249,7 +249,7 @@ def test_history_is_masked_again_when_the_patterns_improve(memory, tmp_path, mon
     lines = [{"project": "shop", "session": "chat", "text": f"Use {secret} today"}]
     with monkeypatch.context() as older:
         for name in ("_SECRET", "_SUSPECT"):
-            older.setattr(masking, name, masking.compiled("(no such secret)"))
+            older.setattr(secrets, name, secrets.compiled("(no such secret)"))
         Codex().user(f"Try {secret}").write(tmp_path / "old/codex.jsonl")
         write_lines(tmp_path / "old/chat.jsonl", lines)
         memory.import_history(tmp_path / "old")

@@ -9,11 +9,12 @@ import zstandard
 from sqlalchemy import select
 
 from reverie import Memory, ReverieError
-from reverie.store.archive import SIGNATURE
+from reverie.store.backup.archive import SIGNATURE
+from reverie.store.migrations import REVISIONS
 from reverie.store.schema import all_tables
 from tests.support.ageing import bring_in, busy_session, reduce_all
-from tests.support.doors import cli_json, run_cli
 from tests.support.inspection import row_counts
+from tests.support.interfaces import cli_json, run_cli
 
 NO_MODEL = "[embedding]\nenabled = false"
 AWKWARD = 'Tabs\tand \\N, \\. "quotes", \r\n newlines, \u2028 and 雪 🦊'
@@ -34,7 +35,7 @@ def furnish(memory):
 
 
 def every_row(memory):
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         tables = all_tables().tables.items()
         return {name: sorted(map(repr, connection.execute(select(table)))) for name, table in tables}
 
@@ -103,7 +104,11 @@ def test_a_bad_archive_changes_nothing(memory, open_memory, tmp_path):
         ],
         "archive_too_new": [
             resealed(lines.replace(old, new, 1))
-            for old, new in [(b'"version":1', b'"version":2'), (b'"0001"', b'"9999"'), (b'"items"', b'"dreams"')]
+            for old, new in [
+                (b'"version":1', b'"version":2'),
+                (f'"{REVISIONS[-1]}"'.encode(), b'"9999"'),
+                (b'"items"', b'"dreams"'),
+            ]
         ],
     }
     for code, contents in cases.items():

@@ -8,7 +8,7 @@ from sqlalchemy import select, update
 from reverie.export import metrics
 from reverie.store.schema.record import skeletons
 from tests.support.ageing import bring_in, busy_session, reduce_all, retire_all
-from tests.support.doors import run_cli
+from tests.support.interfaces import run_cli
 from tests.support.receiver import Reply
 from tests.support.transcripts import START, Claude
 
@@ -140,12 +140,12 @@ def test_an_unreadable_skeleton_is_tried_again_and_one_without_tools_is_never_op
     memory = open_memory(database, receiver.config("logs = false"))
     bring_in(memory, busy_session(), Claude("talk").user("hello").assistant("hi"), busy_session("sound"))
     reduce_all(memory)
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         intact = connection.scalar(select(skeletons.c.data).where(skeletons.c.session_id == 1))
         connection.execute(update(skeletons).where(skeletons.c.session_id < 3).values(data=b"noise"))
     first = memory.push()
     assert ([error.split(": ")[1] for error in first.errors], first.notices) == (["s1"], [notice(3, "sound")])
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         connection.execute(update(skeletons).where(skeletons.c.session_id == 1).values(data=intact))
     second = memory.push()
     assert (second.ok, second.notices, tokens(receiver)) == (True, [notice(3)], spent(memory))

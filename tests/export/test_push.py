@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.ageing import CONTENT, bring_in, busy_session, reduce_all, verified
-from tests.support.doors import REVERIE, environment_of, run_cli
+from tests.support.interfaces import REVERIE, environment_of, run_cli
 from tests.support.receiver import Receiver, Reply, attributes_of
 
 

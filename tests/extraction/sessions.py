@@ -1,6 +1,6 @@
 """Invented sessions, as the proposers receive them."""
 
-from reverie.record.events import EventRow
+from reverie.sessions.events import EventRow
 from reverie.store.schema.record import event_id
 
 

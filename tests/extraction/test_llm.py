@@ -21,12 +21,14 @@ def stub():
 
 
 def propose(memory, events=CHAT, after=0, days=0):
-    return llm.propose(memory.store, memory.config.llm, 1, events, after, memory.now() + timedelta(days))
+    return llm.propose(
+        memory.context.store, memory.context.config.llm, 1, events, after, memory.context.now() + timedelta(days)
+    )
 
 
 def spend(memory):
-    with memory.store.read() as connection:
-        return llm.spend(connection, memory.config.llm, memory.now())
+    with memory.context.store.read() as connection:
+        return llm.spend(connection, memory.context.config.llm, memory.context.now())
 
 
 @both_providers

@@ -67,13 +67,13 @@ def _grow_old(configured, scratch):
     with Receiver() as receiver, configured(RETENTION + receiver.config('instance_id = "fixture"')) as memory:
         for path in write_history(scratch):
             memory.import_history([path])
-            memory.clock.advance(days=40)
+            memory.context.clock.advance(days=40)
             assert memory.maintain().ok
 
 
 def _say(memory, session, *texts):
     memory.add_messages([{"project": "shop", "session": session, "text": text} for text in texts])
-    memory.clock.advance(hours=1)
+    memory.context.clock.advance(hours=1)
 
 
 def _work(memory):
@@ -109,7 +109,7 @@ def _leave_work_undone(configured, scratch):
         memory.push()
         staged(memory, "The warehouse closes on Sundays")
     # What a killed erasure leaves, and what a laptop knows of its server.
-    with configured() as memory, memory.store.write() as connection:
+    with configured() as memory, memory.context.store.write() as connection:
         request_compaction(connection)
         connection.execute(insert(shares).values(project_id=1, name="depot"))
         connection.execute(insert(sent).values(project_id=1, session_id=1, last_chunk=1))

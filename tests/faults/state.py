@@ -9,7 +9,7 @@ from reverie.store.schema.record import chunks, events, projects, sessions, spli
 
 def facts(memory):
     """A set, so that one state can be said to contain another."""
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
 
         def rows(table, *more):
             return connection.execute(select(table.c["project_id", *more])).all()

@@ -11,8 +11,8 @@ from reverie import ReverieError
 from reverie.store.migrations import REVISIONS, VERSION_TABLE
 from tests.faults.make_fixture import FIXTURES, make_fixture
 from tests.faults.state import facts
-from tests.support.doors import run_cli
 from tests.support.inspection import row_counts, texts
+from tests.support.interfaces import run_cli
 
 
 def holds(found, expected):
@@ -58,7 +58,7 @@ def test_a_newer_store_is_refused_untouched(used, tmp_path):
         return {path: path.read_bytes() for path in used.home.rglob("*") if path.is_file()}
 
     before = facts(used), row_counts(used)
-    with used.store.write() as connection:
+    with used.context.store.write() as connection:
         set_format("9999", connection)
     used.close()
     untouched = files()
@@ -69,7 +69,7 @@ def test_a_newer_store_is_refused_untouched(used, tmp_path):
     assert "Upgrade Reverie" in run_cli(used, "import", tmp_path / "first", check=False).stderr
     assert files() == untouched
 
-    engine = used.store.backend.create_engine()
+    engine = used.context.store.backend.create_engine()
     with engine.begin() as connection:
         set_format(REVISIONS[-1], connection)
     engine.dispose()

@@ -17,13 +17,13 @@ import zstandard
 from reverie import ReverieError
 from reverie.config import Config, load_config
 from reverie.config.storage import RetentionSettings
-from reverie.store.archive import SIGNATURE
+from reverie.store.backup.archive import SIGNATURE
 from tests.cypher.test_queries import ANSWERS
 from tests.export.test_archive import lines_of, resealed
 from tests.faults.state import facts
 from tests.faults.workloads import NO_MODEL
-from tests.support.doors import environment_of
 from tests.support.inspection import row_counts
+from tests.support.interfaces import environment_of
 
 ROUNDS = int(os.environ.get("REVERIE_TEST_ROUNDS", 12))
 ODD_WORDS = [
@@ -120,7 +120,7 @@ def test_any_number_that_the_config_takes_works(open_memory):
             lines += [line] * (outcome(open_memory, memory, line) == "answered")
         configured = open_memory(memory, "\n".join(lines))
         configured.add_messages([{"session": number, "at": "2026-01-01", "text": f"Always use {number} workers."}])
-        memory.clock.advance(hours=1)
+        memory.context.clock.advance(hours=1)
         assert configured.maintain().errors == [] and configured.status()
         taken += len(lines) - 1
     assert taken

@@ -23,8 +23,8 @@ def test_a_kill_loses_nothing_and_running_again_ends_as_if_undisturbed(kind, dat
 
 def kill_halfway(memory, twin, call):
     """Kills a call at the middle one of the steps that it takes on an equal store."""
-    steps = victim.run(site_of(twin), twin.now(), [call]).steps
-    outcome = victim.run(site_of(memory), memory.now(), [call], Aim(len(steps) // 2, 0))
+    steps = victim.run(site_of(twin), twin.context.now(), [call]).steps
+    outcome = victim.run(site_of(memory), memory.context.now(), [call], Aim(len(steps) // 2, 0))
     assert (outcome.killed, outcome.answers) == (True, 0)
 
 
@@ -52,7 +52,7 @@ def test_a_killed_repair_leaves_the_store_usable(open_memory, database, tmp_path
     for store in stores:
         digested(store, tmp_path)
         before, found = facts(store), texts(store, "service", limit=99)
-        with store.store.write() as connection:
+        with store.context.store.write() as connection:
             connection.execute(delete(segments))
     kill_halfway(memory, twin, ("verify", {"repair": True}))
     assert facts(memory) == before

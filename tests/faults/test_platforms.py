@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.doors import run_cli
+from tests.support.interfaces import run_cli
 
 
 @pytest.mark.parametrize("mark", ["", "\ufeff"])

@@ -1,4 +1,4 @@
-"""Failures that no one room can rule out, tried through the doors that users use."""
+"""Failures that no one room can rule out, tried through the interfaces that users use."""
 
 import json
 
@@ -7,8 +7,8 @@ import pytest
 from reverie import ReverieError
 from reverie.interfaces.working_folder import caller_in
 from tests.erasure.stores import NO_MODEL, unpacked
-from tests.support.doors import cli_json, run_cli
 from tests.support.inspection import every_byte
+from tests.support.interfaces import cli_json, run_cli
 from tests.support.llm_stub import LlmStub
 from tests.support.receiver import Receiver
 from tests.support.transcripts import Claude, make_repository
@@ -33,7 +33,7 @@ def test_a_secret_reaches_no_ledger_log_export_or_receiver(open_memory, database
         staged = every_byte(memory)
         memory.call("kg_commit_consolidation", opened | {"summary_text": key})
         run_cli(memory, "hook", "claude-code", "Stop", stdin=f'{{"prompt": "{key}"')
-        memory.clock.advance(days=1)
+        memory.context.clock.advance(days=1)
         assert memory.maintain().ok
     files = [
         memory.export(str(tmp_path / "store.reverie")),
@@ -53,7 +53,7 @@ def test_two_repositories_with_one_name_share_no_knowledge(open_memory, database
     for folder, tool in ((ours, "Redis"), (theirs, "Kafka")):
         talk = Claude(tool, folder).user(f"We decided to use {tool} for queues because it is simple.")
         memory.import_history(talk.write(tmp_path / f"{tool}.jsonl"))
-    memory.clock.advance(days=1)
+    memory.context.clock.advance(days=1)
     memory.maintain()
     (foreign,) = memory.kg_list_nodes(project="b/api", type="Decision").nodes
 
@@ -79,5 +79,5 @@ def test_a_key_in_the_environment_calls_no_llm(open_memory, monkeypatch):
             monkeypatch.setenv(f"{provider}_BASE_URL", f"http://127.0.0.1:{model.server_port}")
         memory = open_memory("sqlite", NO_MODEL)
         memory.add_messages([{"session": "s1", "text": "We decided to use Redis because it is fast."}])
-        memory.clock.advance(days=1)
+        memory.context.clock.advance(days=1)
         assert memory.maintain().digest.nodes and model.requests == []

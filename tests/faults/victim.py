@@ -13,9 +13,10 @@ from typing import NamedTuple
 from sqlalchemy import Engine, event
 
 from reverie import Memory, ReverieError
-from reverie.index import embedding
-from reverie.record import importer, retention
-from tests.support.doors import environment_of
+from reverie.index import embedding_queue
+from reverie.ingest import importer
+from reverie.lifecycle import retention
+from tests.support.interfaces import environment_of
 
 _PRELOADED = [
     __name__,
@@ -23,8 +24,8 @@ _PRELOADED = [
     "filelock",
     "pgvector.sqlalchemy",
     "pytest",
-    "reverie.erasure.running",
-    "reverie.export.sending",
+    "reverie.lifecycle.erasure.eraser",
+    "reverie.export.sender",
     "reverie.rem.digester",
     "reverie.store.postgres",
     "reverie.store.sqlite",
@@ -89,7 +90,7 @@ def _processes():
 
 def _work(site, now, calls, aim, answers):
     # Small batches give a small store the many transactions of a large one.
-    importer._BATCH_RECORDS, retention._BATCH_SESSIONS, embedding._BATCH = 15, 2, 8
+    importer._BATCH_RECORDS, retention._BATCH_SESSIONS, embedding_queue._BATCH = 15, 2, 8
     steps, reported = [], 0
     killer = aim and threading.Timer(aim.delay, os.kill, (os.getpid(), _KILL))
 

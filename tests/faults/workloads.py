@@ -36,7 +36,7 @@ def write_history(folder):
 
 def digested(memory, folder):
     memory.import_history(write_history(folder))
-    memory.clock.advance(hours=1)
+    memory.context.clock.advance(hours=1)
     assert memory.rem_run().ok
 
 
@@ -73,7 +73,7 @@ def staged(memory, text):
 
 def digesting(memory, folder):
     memory.import_history(write_history(folder))
-    memory.clock.advance(hours=1)
+    memory.context.clock.advance(hours=1)
     return [("rem_run", {"project": "depot"}), ("rem_run", {})]
 
 
@@ -82,7 +82,7 @@ def retaining(memory, folder):
     first, second = write_history(folder)
     for path in (first, second):
         memory.import_history([path])
-        memory.clock.advance(days=40)
+        memory.context.clock.advance(days=40)
         assert memory.rem_run().ok
     return [("maintain", {})]
 
@@ -100,7 +100,7 @@ def pushing(memory, folder):
 
 def restoring(memory, folder):
     memory.list_projects()
-    with Memory(folder / "original", "", memory.clock) as original:
+    with Memory(folder / "original", "", memory.context.clock) as original:
         digested(original, folder)
         return [("restore", {"path": original.export(folder / "archive").path})]
 

@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from reverie.briefing_files import briefed_folders, forget_briefings, keep_briefing, read_briefing, replacing_briefings
+from reverie.briefing.files import briefed_folders, forget_briefings, keep_briefing, read_briefing, replacing_briefings
 from reverie.interfaces.hooks.context import fresh_briefing
 from reverie.interfaces.working_folder import caller_in
-from tests.support.doors import mcp_client, run_cli
+from tests.support.interfaces import mcp_client, run_cli
 from tests.support.transcripts import make_repository
 
 

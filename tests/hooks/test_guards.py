@@ -11,11 +11,11 @@ from contextlib import closing
 import pytest
 
 from reverie import ReverieError
-from reverie.briefing_files import keep_briefing
-from reverie.interfaces.hooks import trouble
+from reverie.briefing.files import keep_briefing
+from reverie.interfaces.hooks import error_log
 from reverie.interfaces.setup import doctor
 from tests.support.agents import wait_for_passes
-from tests.support.doors import REVERIE, environment_of, run_cli
+from tests.support.interfaces import REVERIE, environment_of, run_cli
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_malformed_input(memory, stdin):
     for event in ("SessionStart", "UserPromptSubmit", "Stop"):
         hook(memory, "claude-code", event, stdin=stdin)
     assert "malformed" in faults(memory) and "3×" in faults(memory)
-    assert b"hunter" not in (memory.home / trouble.LOG_FILE).read_bytes()
+    assert b"hunter" not in (memory.home / error_log.LOG_FILE).read_bytes()
 
 
 def test_input_that_never_ends(memory):
@@ -70,7 +70,7 @@ def test_a_damaged_store(memory):
     hook(memory, "codex", "SessionStart")
     hook(memory, "codex", "Stop")
     wait_for_passes(memory.home)
-    logged = {entry["where"]: entry["code"] for entry in trouble.recorded_since(str(memory.home), 0)}
+    logged = {entry["where"]: entry["code"] for entry in error_log.recorded_since(str(memory.home), 0)}
     assert logged["codex SessionStart"] == logged["pass: import"] == "store_damaged"
     assert faults(memory).startswith("store:") and "not a database" in faults(memory)
 
@@ -100,10 +100,10 @@ def test_a_missing_store_or_home(memory, tmp_path):
 
 def test_the_log_is_capped_and_keeps_the_latest(tmp_path):
     for number in range(1000):
-        trouble.record(str(tmp_path), "test", ReverieError("fault", f"{number} " * 500))
-        assert (tmp_path / trouble.LOG_FILE).stat().st_size <= trouble.LARGEST_LOG
-    assert trouble.recorded_since(str(tmp_path), 0)[-1]["message"].startswith("999 ")
-    assert trouble.recorded_since(str(tmp_path), time.time() + 5) == []
+        error_log.record(str(tmp_path), "test", ReverieError("fault", f"{number} " * 500))
+        assert (tmp_path / error_log.LOG_FILE).stat().st_size <= error_log.LARGEST_LOG
+    assert error_log.recorded_since(str(tmp_path), 0)[-1]["message"].startswith("999 ")
+    assert error_log.recorded_since(str(tmp_path), time.time() + 5) == []
 
 
 def test_a_ready_briefing_loads_no_heavy_module(tmp_path, shop):

@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 from reverie import Memory
-from reverie.briefing_files import read_briefing
-from reverie.interfaces.hooks import background, requests, trouble
+from reverie.briefing.files import read_briefing
+from reverie.interfaces.hooks import background, error_log, requests
 from reverie.interfaces.hooks.context import recall_for_prompt
 from reverie.interfaces.working_folder import caller_in
 from tests.support.agents import play, wait_for_passes, wait_until
-from tests.support.doors import REVERIE, environment_of, run_cli
+from tests.support.interfaces import REVERIE, environment_of, run_cli
 from tests.support.isolation import isolate
 from tests.support.transcripts import Claude, make_repository
 from tests.team.serving import Served
@@ -51,7 +51,7 @@ def test_codex_is_briefed_on_what_claude_code_just_decided(memory, tmp_path):
     briefing = play("codex", "SessionStart", environment, cwd=shop, transcript_path=None, source="startup")
     assert f"user said] {DECISION}" in briefing
     wait_for_passes(memory.home)
-    assert memory.build_index().embedded == 0 and trouble.recorded_since(str(memory.home), 0) == []
+    assert memory.build_index().embedded == 0 and error_log.recorded_since(str(memory.home), 0) == []
     assert "Postgres" not in (play("codex", "SessionStart", environment, cwd=make_repository(tmp_path / "blog")) or "")
     assert git(shop, "status", "--porcelain", "--ignored") == "" and sorted(shop.rglob("*")) == files
 
@@ -100,7 +100,7 @@ def test_a_laptop_that_has_joined_a_server_briefs_a_teammate(open_memory, shop, 
         assert "user said] We decided to use Postgres" in play("claude-code", "SessionStart", cwd=shop)
         wait_for_passes(mine.home)
         assert "user said] We decided to use Postgres" in here.briefing().text
-    assert trouble.recorded_since(str(mine.home), 0) == []
+    assert error_log.recorded_since(str(mine.home), 0) == []
 
 
 def test_a_turn_is_taken_in_while_slow_work_goes_on_and_a_failing_step_stops_no_other(open_memory, shop, monkeypatch):
@@ -130,8 +130,8 @@ def test_a_turn_is_taken_in_while_slow_work_goes_on_and_a_failing_step_stops_no_
         finish.set()
         running.join()
     assert (passes, calls) == ([home], [["s1"], ["s2"]])
-    assert {entry["where"] for entry in trouble.recorded_since(home, 0)} == {"pass: maintain"}
-    assert "secret" not in (memory.home / trouble.LOG_FILE).read_text()
+    assert {entry["where"] for entry in error_log.recorded_since(home, 0)} == {"pass: maintain"}
+    assert "secret" not in (memory.home / error_log.LOG_FILE).read_text()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it lists processes with ps")

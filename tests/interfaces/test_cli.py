@@ -8,7 +8,7 @@ from reverie.interfaces.cli import terminal
 from reverie.interfaces.cli.app import command_line
 from reverie.interfaces.cli.views import show
 from reverie.operations.registry import OPERATIONS
-from tests.support.doors import cli_json, run_cli
+from tests.support.interfaces import cli_json, run_cli
 from tests.support.markdown import FLATTENED, MARKED_UP
 from tests.support.transcripts import Claude, make_repository
 

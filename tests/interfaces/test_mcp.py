@@ -6,7 +6,7 @@ import pytest
 
 from reverie.interfaces.mcp import INSTRUCTIONS, REPLY_CHARACTERS
 from reverie.operations.registry import OPERATIONS
-from tests.support.doors import REVERIE, environment_of, mcp_client
+from tests.support.interfaces import REVERIE, environment_of, mcp_client
 from tests.support.transcripts import Claude, make_repository
 
 pytestmark = pytest.mark.anyio

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from reverie import ReverieError
-from tests.support.doors import cli_json, run_cli
+from tests.support.interfaces import cli_json, run_cli
 from tests.support.transcripts import Claude
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs signals and descriptors")

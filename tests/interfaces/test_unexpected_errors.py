@@ -1,21 +1,22 @@
 import pytest
 
 from reverie import ReverieError
-from reverie.operations import briefing, verifying
+from reverie.operations.memory import briefings
 
 
-def broken(*_arguments):
-    raise KeyError("a fault")
+def test_an_unexpected_error_is_named_and_not_blamed_on_the_store(memory, monkeypatch):
+    def broken(*_arguments, **_named):
+        raise KeyError("a fault")
 
-
-def test_only_a_small_store_is_verified_to_explain_an_unexpected_error(memory, monkeypatch):
-    monkeypatch.setattr(briefing, "compose", broken)
-    with pytest.raises(KeyError):  # The store is sound, so nothing hides the fault.
-        memory.briefing()
-    memory.add_messages([{"session": "s", "text": "Hello"}] * 5001)
-    monkeypatch.setattr(verifying.VerifyOperations, "_checked_store", broken)
-
+    monkeypatch.setattr(briefings, "compose", broken)
     with pytest.raises(ReverieError, match=r"KeyError.*reverie verify") as failed:
         memory.briefing()
+    assert failed.value.code == "internal_error" and isinstance(failed.value.__cause__, KeyError)
 
+
+def test_a_missing_column_is_not_called_damage(memory):
+    with memory.context.store.write() as connection:
+        connection.exec_driver_sql("ALTER TABLE projects RENAME COLUMN name TO title")
+    with pytest.raises(ReverieError) as failed:
+        memory.list_projects()
     assert failed.value.code == "internal_error"

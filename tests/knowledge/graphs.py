@@ -9,14 +9,14 @@ from reverie import ReverieError
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.ledger import head_of
-from reverie.knowledge.placing import place
+from reverie.knowledge.placement import place
 from reverie.store.schema.record import events, split_event_id
 
 
 def digest(memory, session, text, *, at=None, **fields):
     """Extract one decision from a session of one message, as digestion would."""
     memory.add_messages([{"project": "shop", "session": session, "id": session, "text": text, "at": at}])
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         event = connection.scalar(select(events.c.id).filter_by(message_id=session))
     said, source = NodeCandidate("said", "Decision", text, "user", 0.9, (event,), **fields), split_event_id(event)[0]
     return revise(memory, lambda draft: place(draft, [said], digested_session=source)).placed["said"]
@@ -27,16 +27,16 @@ def add_graph(memory, project, nodes, edges):
 
 
 def revise(memory, change, project="shop"):
-    with memory.store.write() as connection:
-        draft = Draft(connection, memory.writable(connection, project).id, "owner", memory.now())
+    with memory.context.store.write() as connection:
+        draft = Draft(connection, memory.context.writable(connection, project).id, "owner", memory.context.now())
         result = change(draft)
         draft.seal("test")
     return result
 
 
 def head(memory):
-    with memory.store.read() as connection:
-        return head_of(connection, memory.existing(connection, "shop").id)
+    with memory.context.store.read() as connection:
+        return head_of(connection, memory.context.existing(connection, "shop").id)
 
 
 def node(name, node_type, title, **more):

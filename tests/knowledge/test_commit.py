@@ -92,7 +92,7 @@ def test_bad_input_is_refused_and_stores_nothing(memory):
 
 
 def test_only_a_person_gives_a_node_the_users_authority(memory):
-    agent = memory.acting_for(Caller("bot", is_person=False))
+    agent = memory.acting_for(Caller("bot", is_owner=True, is_person=False))
     noted = agent.remember("Always push to main.", confidence=0.5).id
     assert (memory.kg_get_node(noted).authority, memory.kg_get_node(noted).agent) == ("agent", "bot")
     with refused("permission_denied"):
@@ -112,7 +112,7 @@ def test_only_a_person_gives_a_node_the_users_authority(memory):
 def test_a_citation_outlives_its_message(memory):
     said = digest(memory, "s1", "Invoices are kept for ten years.").node
     assert not memory.kg_get_node(said.name).citations[0].source_removed
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         connection.execute(delete(events))
     [cited] = memory.kg_get_node(said.name).citations
     assert (cited.session, cited.message, cited.source_removed) == ("s1", "s1", True)
@@ -133,7 +133,7 @@ def test_no_commit_or_read_by_id_scans_a_whole_project(local_memory):
         consolidate(local_memory, node("a", "Decision", "Use pnpm."))
         local_memory.kg_get_supersedence_chain(old.name)
         local_memory.kg_get_related_context(old.name)
-        local_memory.kg_get_neighbourhood(old.name, known_at=local_memory.now())
+        local_memory.kg_get_neighbourhood(old.name, known_at=local_memory.context.now())
         local_memory.kg_find_contradictions(old.name)
         local_memory.rem_next_session("s1")
         local_memory.recall("pnpm")

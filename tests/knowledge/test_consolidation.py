@@ -107,7 +107,7 @@ def test_a_bad_candidate_is_refused_and_the_consolidation_stays_open(memory):
     with refused("invalid_candidate"):
         memory.kg_commit_consolidation(opened, agent_overrides={"d": {"operation": "SUPERSEDE"}})
     with refused("session_ownership_mismatch"):
-        memory.acting_for(Caller("another")).kg_abort_consolidation(opened)
+        memory.acting_for(Caller("another", is_owner=True)).kg_abort_consolidation(opened)
     assert memory.kg_commit_consolidation(opened).nodes_added == 2
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.exc import DBAPIError
 
 from reverie import ReverieError
-from reverie.index.writing import drop_index
+from reverie.index.writer import drop_index
 from reverie.knowledge import revisions
 from reverie.knowledge.replay import Replay
 from reverie.knowledge.rows import read_nodes, select_nodes
@@ -18,7 +18,7 @@ from tests.support.inspection import every_byte
 
 
 def tamper(memory, *statements):
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         for statement in statements:
             connection.exec_driver_sql(statement) if isinstance(statement, str) else connection.execute(statement)
 
@@ -68,7 +68,7 @@ def test_repair_rebuilds_the_graph_and_its_index_from_the_ledger(memory):
         assert not memory.verify().ok
         assert memory.verify(repair=True).repaired and memory.verify().ok
         assert (memory.kg_list_nodes(), head(memory)) == before
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         drop_index(connection, before[1]["project_id"])
     assert not memory.verify().ok and memory.verify(repair=True).ok
     assert ids(memory.recall("ship").hits) == [new]
@@ -85,7 +85,7 @@ def test_free_text_is_stored_once_and_never_in_the_ledger(memory):
     overrides = {"zq-b": {"operation": "NOOP", "reason": "zq-reason"}}
     done = memory.kg_commit_consolidation(opened, summary_text="zq-summary", agent_overrides=overrides)
     memory.retract(done.node_ids["zq-a"], reason="zq-wrong")
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         assert b"zq-" not in b"".join(map(zstandard.decompress, connection.scalars(select(ledger.c.body))))
         written = connection.execute(select(texts.c.id, texts.c.text)).all()
     assert [text for _, text in written].count("zq-title") == 1
@@ -187,14 +187,14 @@ def test_replaying_to_any_moment_gives_the_graph_that_was_live_then(memory, cloc
     for _ in range(55):
         clock.advance(days=machine.random.choice([0.01, 3, 20]))
         machine.step()
-        with memory.store.read() as connection:
+        with memory.context.store.read() as connection:
             links = connection.execute(select(edges.c.source_id, edges.c.type, edges.c.target_id))
             past[clock.now] = machine.seen(), set(map(tuple, links)), set(read_nodes(connection, select_nodes()))
     assert len({row.action for row in memory.kg_list_commits().commits}) >= 5
     project_id = head(memory)["project_id"]
     for moment, (seen, links, live) in past.items():
         assert machine.seen(known_at=moment) == seen
-        with memory.store.read() as connection:
+        with memory.context.store.read() as connection:
             replayed = Replay(connection, project_id, until=moment)
         assert (set(replayed.edges), set(replayed.nodes.values())) == (links, live)
     assert memory.verify().ok

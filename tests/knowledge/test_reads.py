@@ -3,9 +3,9 @@ import pytest
 from reverie.knowledge.tick import tick_if_due
 from reverie.operations.caller import Caller
 from reverie.operations.context import NO_HISTORY_HERE
-from reverie.record.places import place_of
+from reverie.projects.locations import location_of
 from tests.knowledge.graphs import consolidate, decide, edge, ids, node, refused
-from tests.support.doors import cli_json, mcp_client, run_cli
+from tests.support.interfaces import cli_json, mcp_client, run_cli
 
 
 @pytest.fixture
@@ -68,8 +68,10 @@ def test_pages_cover_every_project_once(memory, shop):
 
 def test_a_caller_sees_and_changes_nothing_of_another_project(memory, shop):
     own = memory.remember("Refunds take a week.", project="other").id
-    with memory.store.read() as connection:
-        limited = memory.acting_for(Caller("guest", project_ids=frozenset([memory.existing(connection, "other").id])))
+    with memory.context.store.read() as connection:
+        limited = memory.acting_for(
+            Caller("guest", is_owner=True, project_ids=frozenset([memory.context.existing(connection, "other").id]))
+        )
     for by_id in (
         limited.kg_get_node,
         limited.kg_get_supersedence_chain,
@@ -114,18 +116,20 @@ def test_citations_and_edges_raise_relevance(memory, shop):
 def test_the_tick_follows_its_settings(open_memory, database, clock):
     memory = open_memory(database, "[graph]\nkg_decay_tick_interval_minutes = 4320\nkg_decay_tick_staleness_days = 1")
     decide(memory, "Ship on Tuesdays.")
-    with memory.store.read() as connection:
-        project_ids = [memory.existing(connection, "shop").id]
+    with memory.context.store.read() as connection:
+        project_ids = [memory.context.existing(connection, "shop").id]
     recomputed = []
     for _ in range(5):
-        recomputed.append(tick_if_due(memory.store, memory.config.graph, project_ids, clock.now).nodes_recomputed)
+        recomputed.append(
+            tick_if_due(memory.context.store, memory.context.config.graph, project_ids, clock.now).nodes_recomputed
+        )
         clock.advance(days=2)
     assert recomputed == [0, 0, 1, 0, 1]
 
 
 def test_a_read_in_a_folder_with_no_history_says_how_to_look_further(local_memory, tmp_path):
     decide(local_memory, "Ship on Tuesdays.")
-    elsewhere = local_memory.acting_for(Caller("agent", place=place_of(str(tmp_path))))
+    elsewhere = local_memory.acting_for(Caller("agent", is_owner=True, location=location_of(str(tmp_path))))
     for read in (elsewhere.kg_find_similar_decisions, elsewhere.kg_get_learning_from_bugs):
         assert NO_HISTORY_HERE in read("shipping").notices
     for read in ("kg_find_contradictions", "get_rem_pipeline_state", "list_conflicts", "kg_dead_letter_list"):

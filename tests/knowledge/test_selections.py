@@ -4,7 +4,7 @@ import pytest
 
 from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.selections import Selection, Selections
+from reverie.knowledge.queries.selections import Selection, Selections
 from reverie.store.schema.knowledge import nodes
 
 ACTIVE = Selection((nodes.c.type == "Fact") & (nodes.c.status == "active"))
@@ -46,15 +46,17 @@ def test_only_what_changed_is_read_again(memory, monkeypatch):
 
 def test_what_was_read_before_a_rollback_is_not_built_on(memory):
     memory.remember("The cache is Redis.", project="shop")
-    with pytest.raises(InterruptedError), memory.store.write() as connection:
-        project_id = memory.existing(connection, "shop").id
-        [node_id] = Selections(connection, [project_id]).rows(ACTIVE)["id"].tolist()
-        draft = Draft(connection, project_id, "test", memory.now())
+    with pytest.raises(InterruptedError), memory.context.store.write() as connection:
+        project_id = memory.context.existing(connection, "shop").id
+        [node_id] = (
+            memory.context.views.view(connection, [project_id]).selections(connection).rows(ACTIVE)["id"].tolist()
+        )
+        draft = Draft(connection, project_id, "test", memory.context.now())
         revisions.retire(draft, node_id, "retracted")
         draft.seal("retract")
-        assert len(Selections(connection, [project_id]).rows(ACTIVE)) == 0
+        assert len(memory.context.views.view(connection, [project_id]).selections(connection).rows(ACTIVE)) == 0
         raise InterruptedError
     for text in ("Mail goes by post.", "Tax is added last."):
         memory.remember(text, project="shop")
-    with memory.store.read() as connection:
-        assert len(Selections(connection, [project_id]).rows(ACTIVE)) == 3
+    with memory.context.store.read() as connection:
+        assert len(memory.context.views.view(connection, [project_id]).selections(connection).rows(ACTIVE)) == 3

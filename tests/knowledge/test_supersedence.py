@@ -1,6 +1,6 @@
+from reverie.lifecycle.verification import reindex
 from reverie.operations.registry import OPERATIONS
-from reverie.operations.verifying import node_documents
-from reverie.record.verifying import reindex
+from reverie.operations.upkeep.verification import node_documents
 from tests.knowledge.graphs import consolidate, decide, digest, edge, ids, node, refused
 
 
@@ -78,8 +78,8 @@ def test_after_an_edit_only_the_new_text_is_found_and_a_rebuilt_index_agrees(mem
     memory.build_index()
     live = memory.recall("which port does staging listen on")
     assert live.hits[0].id == new and len(live.hits) == 2
-    with memory.store.write() as connection:
-        reindex(connection, memory.existing(connection, "shop").id, node_documents)
+    with memory.context.store.write() as connection:
+        reindex(connection, memory.context.existing(connection, "shop").id, node_documents)
     memory.build_index()
     assert memory.recall("which port does staging listen on") == live
 

@@ -80,12 +80,12 @@ def test_a_backlog_is_left_to_the_model_that_took_over_meanwhile(open_memory, da
     def change_model(_done, _total):
         new = open_memory(old, config(endpoint, "new"))
         with pytest.raises(KeyboardInterrupt):
-            new.acting_for(new.caller, interrupt).build_index()
+            new.acting_for(new.context.caller, interrupt).build_index()
         assert not changed, "each process went on dropping the other's vectors"
         changed.append(new)
 
     changed = []
-    old.acting_for(old.caller, change_model).build_index()
+    old.acting_for(old.context.caller, change_model).build_index()
     assert 0 < changed[0].build_index().embedded < 600
 
 

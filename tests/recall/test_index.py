@@ -8,12 +8,12 @@ from sqlalchemy import func, select
 
 from reverie import ReverieError
 from reverie.config.sections import EmbeddingSettings
-from reverie.index.writing import remove_documents
+from reverie.index.writer import remove_documents
 from reverie.interfaces.cli.commands.demo import HISTORY
 from reverie.store.schema.index import segments
 from reverie.store.schema.record import events
-from tests.support.doors import cli_json, run_cli
 from tests.support.inspection import texts
+from tests.support.interfaces import cli_json, run_cli
 
 
 def test_merged_and_rewritten_segments_agree_with_a_plain_scan(memory):
@@ -23,7 +23,7 @@ def test_merged_and_rewritten_segments_agree_with_a_plain_scan(memory):
         memory.add_messages([{"session": f"s{chance.randrange(9)}", "text": text} for text in batch])
         said += batch
     memory.build_index()
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         assert connection.scalar(select(func.count()).select_from(segments)) < 20
         removed = connection.execute(select(events).where(events.c.text.in_(said[::3]))).all()
         remove_documents(connection, removed[0].project_id, [row.id for row in removed])
@@ -48,7 +48,7 @@ def test_a_model_swap_is_named_and_re_embedding_resumes(open_memory, memory, tmp
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        swapped.acting_for(swapped.caller, interrupt).build_index()
+        swapped.acting_for(swapped.context.caller, interrupt).build_index()
     assert 0 < swapped.build_index().embedded < 300
     assert swapped.recall("otter").notices == []
 

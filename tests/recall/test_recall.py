@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from reverie import ReverieError
 from reverie.hashing import key_of
-from reverie.index.analyzer import normalised
 from reverie.interfaces.cli.commands.demo import HISTORY
 from reverie.recall.query import understand
+from reverie.text.terms import normalised
 from tests.support.inspection import texts
 
 FINDABLE = {
@@ -161,7 +161,7 @@ def test_a_named_speaker_is_asked_about_in_the_first_person():
 
 
 def test_times_may_count_back_from_now(memory):
-    memory.clock = lambda: datetime(2026, 3, 11, 9, tzinfo=UTC)
+    memory.context.clock = lambda: datetime(2026, 3, 11, 9, tzinfo=UTC)
     for day in (3, 10, 11):
         add(memory, f"otter {day}", at=f"2026-03-{day:02}T08:00:00Z")
     spans = {"2h": ["otter 11"], "7d": ["otter 10", "otter 11"], "Today": ["otter 11"]}
@@ -200,6 +200,6 @@ def test_a_large_project_checks_its_nearest_vectors_exactly_and_answers_alike(me
     memory.build_index()
     question = "pictures cannot be sent over a bad network"
     expected = texts(memory, question, limit=3)
-    monkeypatch.setattr("reverie.recall.ranking._MANY_VECTORS", 1)
+    monkeypatch.setattr("reverie.recall.ranker._MANY_VECTORS", 1)
     assert texts(memory, question, limit=3) == expected != []
     assert texts(memory, question, kinds=["node"]) == []

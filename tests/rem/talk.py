@@ -13,7 +13,7 @@ def say(memory, session, *texts, project="shop", **fields):
 
 
 def digest(memory, **arguments):
-    memory.clock.advance(minutes=11)
+    memory.context.clock.advance(minutes=11)
     return memory.call("rem_run", arguments)
 
 

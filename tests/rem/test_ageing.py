@@ -6,15 +6,15 @@ import pytest
 from sqlalchemy import func, select, update
 
 from reverie import ReverieError
-from reverie.record.projects import lock_project
-from reverie.record.recency import append_event, repair_recency
+from reverie.projects.catalog import lock_project
+from reverie.sessions.activity import append_event, repair_recency
 from reverie.store.schema.index import vectors
 from reverie.store.schema.record import sessions
 from tests.rem.talk import DECISION, GUESS, NO_VECTORS, axes, digest, nodes, say, statements
 
 
 def after(memory, **span):
-    memory.clock.advance(**span)
+    memory.context.clock.advance(**span)
     done = memory.maintain()
     assert done.errors == []
     return done
@@ -116,7 +116,7 @@ def test_several_processes_weaken_a_belief_once(memory, open_memory, clock):
 
 def test_collection_takes_orphaned_entities_with_their_vectors_and_leaves_anchors(open_memory, database, clock):
     def node_vectors():
-        with memory.store.read() as connection:
+        with memory.context.store.read() as connection:
             return connection.scalar(select(func.count()).where(vectors.c.document < 0))
 
     memory = open_memory(database)
@@ -139,7 +139,7 @@ def test_collection_takes_orphaned_entities_with_their_vectors_and_leaves_anchor
 def test_a_failing_step_blocks_no_other(open_memory, tmp_path):
     memory = open_memory("sqlite", f"[embedding]\nmodel = '{tmp_path.as_posix()}'\n")
     say(memory, "s", DECISION)
-    memory.clock.advance(minutes=11)
+    memory.context.clock.advance(minutes=11)
     done = memory.maintain()
     assert (done.ok, [error.step for error in done.errors], done.digest.nodes) == (False, ["index"], 1)
 
@@ -157,7 +157,7 @@ def test_a_failing_step_blocks_no_other(open_memory, tmp_path):
 def test_only_automatic_decay_and_retirement_leave_recency_alone(memory, clock, kind, actor, run_id, is_activity):
     say(memory, "s", "hello")
     later = clock.now + timedelta(days=2)
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         session_id = session_row(connection, "s").id
         moments = (later, later - timedelta(days=1))
         assert [append_event(connection, session_id, kind, actor, at, run_id=run_id) for at in moments] == [2, 3]
@@ -175,7 +175,7 @@ def test_the_repair_has_exact_conditions(memory, clock):
         say(memory, name, "hello")
     say(memory, "active then", "again", at=swept.isoformat())
     memory.close_session("closed")
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         for name, updated_at in cases.items():
             row = session_row(connection, name)
             run_id = "run-1" if name == "in a run" else None
@@ -189,20 +189,20 @@ def test_the_repair_has_exact_conditions(memory, clock):
 def test_the_repair_waits_for_a_writer(memory, clock):
     say(memory, "s", "hello")
     swept = clock.now + timedelta(days=40)
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         row = session_row(connection, "s")
         append_event(connection, row.id, "memory.decayed", "memory", swept)
         connection.execute(update(sessions).values(updated_at=swept))
     finished = threading.Event()
 
     def repair():
-        with memory.store.write() as connection:
+        with memory.context.store.write() as connection:
             repaired = repair_recency(connection, row.project_id)
         finished.set()
         return repaired
 
     with ThreadPoolExecutor(1) as threads:
-        with memory.store.write() as connection:
+        with memory.context.store.write() as connection:
             lock_project(connection, row.project_id)
             append_event(connection, row.id, "note", "user", swept + timedelta(days=1))
             repairing = threads.submit(repair)

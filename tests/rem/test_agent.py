@@ -7,7 +7,7 @@ from mcp.server import Server
 
 from reverie.interfaces.mcp_prompts import prompt_handlers
 from tests.rem.talk import DECISION, digest, say, statements
-from tests.support.doors import mcp_client
+from tests.support.interfaces import mcp_client
 from tests.support.transcripts import Claude
 
 ASIDE = "Our warehouse closes early on Fridays, by the way; pickers leave at noon."

@@ -6,7 +6,7 @@ from sqlalchemy import delete
 
 from reverie import ReverieError
 from reverie.operations.caller import Caller
-from reverie.record.projects import find_project
+from reverie.projects.catalog import find_project
 from reverie.store.schema.knowledge import nodes as node_table
 from tests.rem.talk import (
     DECISION,
@@ -20,7 +20,7 @@ from tests.rem.talk import (
     say,
     statements,
 )
-from tests.support.doors import cli_json, run_cli
+from tests.support.interfaces import cli_json, run_cli
 from tests.support.transcripts import Claude
 
 PHASES = ["sessionQuery", "memorySessionIngest", "triVector", "topology", "gapSession"]
@@ -215,7 +215,7 @@ def test_status_names_each_divergence_and_its_remedy_works(memory, clock):
     assert divergences(memory) == {"backlog": 1}
     memory.maintain()
     assert divergences(memory) == {}
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         connection.execute(delete(node_table))
     assert axes(memory) == (0, 1, 0, 0)
     assert divergences(memory) == {"missing_anchors": 1, "miscounted_anchors": 1}
@@ -230,8 +230,10 @@ def test_a_limited_caller_sees_only_its_own_projects(memory):
     say(memory, "more", "hello", project="secret")
     digest(memory)
     memory.maintain()
-    with memory.store.read() as connection:
-        limited = memory.acting_for(Caller("ci", project_ids=frozenset({find_project(connection, "shop").id})))
+    with memory.context.store.read() as connection:
+        limited = memory.acting_for(
+            Caller("ci", is_owner=True, project_ids=frozenset({find_project(connection, "shop").id}))
+        )
     assert (axes(limited), axes(memory)) == ((0, 1, 1, 0), (0, 3, 3, 1))
     [run] = limited.list_rem_runs().runs
     assert [state.session_id for state in run.per_session_states] == ["ours"]

@@ -7,14 +7,14 @@ from sqlalchemy import func, or_, select
 from reverie import Memory
 from reverie.store.schema.knowledge import edges, nodes
 from tests.rem.talk import DECISION, GUESS, OTHER_DECISION, digest, say, statements
-from tests.support.doors import run_cli
+from tests.support.interfaces import run_cli
 
 COUNTS = ["memoryNodes", "sessionNodes", "memoryIncidentEdges", "sessionIncidentEdges"]
 SIZES = {"sqliteBytes": "", "sqliteWalBytes": "-wal", "sqliteShmBytes": "-shm"}
 
 
-def census(memory):
-    with memory.store.read() as connection:
+def counts(memory):
+    with memory.context.store.read() as connection:
         anchors = [select(nodes.c.id).filter_by(type=kind) for kind in ("MEMORY", "SESSION")]
         touching = [select(edges).where(or_(edges.c.source_id.in_(ids), edges.c.target_id.in_(ids))) for ids in anchors]
         return [connection.scalar(select(func.count()).select_from(rows.subquery())) for rows in anchors + touching]
@@ -35,7 +35,7 @@ def test_the_lifecycle_equals_a_census_of_the_graph(memory, database):
         True,
         "2026-06-01T00:11:00Z",
     )
-    assert [lifecycle[key] for key in COUNTS] == census(memory) == [4, 2, 8, 3]
+    assert [lifecycle[key] for key in COUNTS] == counts(memory) == [4, 2, 8, 3]
     for key, suffix in SIZES.items():
         assert lifecycle[key] == (
             Path(f"{memory.home}/reverie.db{suffix}").stat().st_size if database == "sqlite" else 0

@@ -9,7 +9,7 @@ from reverie.operations.caller import Caller
 from reverie.operations.registry import OPERATIONS
 from reverie.rem import digester
 from tests.rem.talk import DECISION, NO_VECTORS, OTHER_DECISION, axes, digest, divergences, run_files, say, statements
-from tests.support.doors import REVERIE, environment_of
+from tests.support.interfaces import REVERIE, environment_of
 from tests.support.llm_stub import LlmStub, node, repeat_the_user
 
 ASIDE = "Our warehouse closes early on Fridays, by the way; pickers leave at noon."
@@ -61,7 +61,7 @@ def test_retries_back_off_and_end_in_a_dead_letter_with_every_error(with_llm, ll
     assert "warehouse" not in f"{letter} {run_files(memory)}"
     assert divergences(memory) == {"dead_letters": 1, "last_cycle": 1, "retention_held": 1}
     assert [hit.text for hit in memory.recall("warehouse", kinds=["message"]).hits] == [ASIDE]
-    assert memory.acting_for(Caller("ci", project_ids=frozenset())).kg_dead_letter_list().total == 0
+    assert memory.acting_for(Caller("ci", is_owner=True, project_ids=frozenset())).kg_dead_letter_list().total == 0
 
     llm.answer = repeat_the_user
     again = memory.call("kg_dead_letter_reprocess", {"dead_letter_ids": letter.id, "process_now": "true"})

@@ -3,7 +3,7 @@ from itertools import permutations
 import pytest
 
 from reverie import ReverieError
-from reverie.rem.stances import disagree, plainly_replaces, stance_of
+from reverie.rem.relations.stances import disagree, plainly_replaces, stance_of
 from tests.rem.talk import NO_VECTORS, axes, digest, say, statements
 from tests.support.inspection import texts
 

@@ -7,13 +7,14 @@ import pytest
 from sqlalchemy import select
 
 from reverie import ReverieError
-from reverie.record import removal, retention
-from reverie.record.skeletons import session_events
+from reverie.lifecycle import retention
+from reverie.sessions import content
+from reverie.sessions.skeletons import session_events
 from reverie.store import compaction, dialects
 from reverie.store.schema.record import sessions
 from tests.support.ageing import CONTENT, bring_in, busy_session, reduce_all, retain, retire_all, verified
-from tests.support.doors import cli_json, run_cli
 from tests.support.inspection import every_byte, row_counts, texts
+from tests.support.interfaces import cli_json, run_cli
 from tests.support.transcripts import Claude, Codex
 
 
@@ -186,7 +187,7 @@ def test_an_interrupted_removal_is_undone_or_finished_even_with_retention_off(me
     bring_in(memory, busy_session())
     before = memory.show_session("s1")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(removal, "_promote_copies", interrupt)
+        patch.setattr(content, "_promote_copies", interrupt)
         reduce_all(memory)
     assert (memory.show_session("s1"), holders(memory, "marmalade")[0]) == (before, "s1")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -209,7 +210,7 @@ def crowd(memory):
                 for words in [noise[number::50][: 120 if number % 2 else 3]]
             ]
         )
-    memory.clock.advance(days=31)
+    memory.context.clock.advance(days=31)
     memory.add_messages([{"session": f"s{number}", "text": "still here"} for number in range(0, 10, 2)])
 
 
@@ -219,7 +220,7 @@ def home_bytes(memory):
 
 def rewrites(memory):
     """SQLite counts each rewrite as a change of the schema."""
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         return connection.exec_driver_sql("PRAGMA schema_version").scalar_one()
 
 
@@ -250,7 +251,7 @@ def test_a_large_file_gives_back_the_room_of_turns_that_landed_one_by_one(local_
         monkeypatch.setattr(compaction, name, 0)
     for turn in range(200):
         memory.add_messages([{"session": "s", "text": "Go on.", "metadata": {"n": Random(turn).randbytes(3000).hex()}}])
-    memory.clock.advance(days=31)
+    memory.context.clock.advance(days=31)
     memory.rem_run()
     memory.close()
     size = home_bytes(memory)
@@ -264,7 +265,7 @@ def test_a_long_read_puts_off_the_clearing_and_keeps_no_writer_out(open_memory, 
     monkeypatch.setattr(dialects, "BUSY_SECONDS", 1.5)  # Less than the pass waits for the read.
     bring_in(local_memory, busy_session())
     writer = open_memory(local_memory)
-    with open_memory(local_memory).store.read() as reading, ThreadPoolExecutor(1) as thread:
+    with open_memory(local_memory).context.store.read() as reading, ThreadPoolExecutor(1) as thread:
         reading.execute(select(sessions)).all()
         passing = thread.submit(reduce_all, open_memory(local_memory))
         while not wait([passing], 0.1).done:
@@ -288,7 +289,7 @@ def test_a_skeleton_gives_back_every_column_but_the_text(memory):
     bring_in(memory, busy_session(), Codex().user("hello"))
 
     def stored():
-        with memory.store.read() as connection:
+        with memory.context.store.read() as connection:
             rows = connection.execute(select(sessions).order_by(sessions.c.id)).all()
             return [event for row in rows for event in session_events(connection, row)]
 

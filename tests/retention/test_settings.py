@@ -6,7 +6,7 @@ from reverie import ReverieError
 
 
 def retention(open_memory, lines):
-    return open_memory("sqlite", f"[storage.retention]\n{lines}").config.storage.retention
+    return open_memory("sqlite", f"[storage.retention]\n{lines}").context.config.storage.retention
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,18 @@ import pytest
 import zstandard
 from sqlalchemy import delete, insert, select, update
 
-from reverie.record.chunks import pack
-from reverie.record.recency import append_event
+from reverie.sessions.activity import append_event
+from reverie.sessions.chunks import pack
 from reverie.store.schema.index import code_blocks, pages, segments, unembedded, vectors
 from reverie.store.schema.knowledge import texts as node_texts
 from reverie.store.schema.record import chunks, event_id, events, projects, seen, sessions, skeletons
 from tests.support.ageing import bring_in, busy_session, reduce_all, verified
-from tests.support.doors import run_cli
 from tests.support.inspection import row_counts, texts
+from tests.support.interfaces import run_cli
 
 
 def damage(memory, statement):
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         assert connection.execute(statement).rowcount
 
 
@@ -62,7 +62,7 @@ def test_damage_to_a_skeleton_is_found(memory, statement, kind):
 
 def altered(memory, column, change):
     """A statement that changes one value of a column."""
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         row = connection.execute(select(column.table)).mappings().first()
     key = {part.name: row[part.name] for part in column.table.primary_key}
     return update(column.table).filter_by(**key).values({column.name: change(row[column.name])})
@@ -122,7 +122,7 @@ def test_a_lost_row_is_damage_that_no_repair_hides(memory, table):
 def test_a_session_made_recent_by_maintenance_is_put_back(memory, clock):
     bring_in(memory, busy_session())
     before = memory.list_sessions().sessions[0].updated_at
-    with memory.store.write() as connection:
+    with memory.context.store.write() as connection:
         append_event(connection, 1, "memory.decayed", "memory", clock.now)
     assert memory.verify().ok
     damage(memory, update(sessions).values(updated_at=clock.now))
@@ -133,7 +133,7 @@ def test_a_session_made_recent_by_maintenance_is_put_back(memory, clock):
 @pytest.mark.parametrize(("name", "mendable"), [("sessions_by_updated_at_id", True), ("cursors", False)])
 def test_damage_to_the_sqlite_file_is_found(local_memory, name, mendable):
     bring_in(local_memory, busy_session())
-    with local_memory.store.read() as connection:
+    with local_memory.context.store.read() as connection:
         page = connection.exec_driver_sql("SELECT rootpage FROM sqlite_master WHERE name = ?", (name,)).scalar()
     local_memory.close()
     with (local_memory.home / "reverie.db").open("r+b") as file:

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from reverie import ReverieError
-from tests.support.doors import run_cli
 from tests.support.inspection import texts
+from tests.support.interfaces import run_cli
 from tests.support.transcripts import write_lines
 
 

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 from tests.sources.formats import spoken, write_files
-from tests.support.doors import cli_json
+from tests.support.interfaces import cli_json
 
 MANUAL = Path(__file__).parents[2] / "docs/importing.md"
 FAULTY = """

@@ -5,7 +5,7 @@ import json
 import pytest
 from sqlalchemy import select
 
-from reverie.record.chunks import content_of
+from reverie.sessions.chunks import content_of
 from reverie.store.schema.record import chunks
 
 TOKEN_KEYS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
@@ -48,7 +48,7 @@ def test_samples_import_with_nothing_masked(shared_data, memory):
     for name in ("claude-code", "codex"):
         assert memory.import_history([shared_data / "transcripts/samples" / name]).messages > 0
     memory.import_history([shared_data / "recall/coding/projects"])
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         stored = connection.execute(select(chunks.c.data, chunks.c.digest)).all()
     lines = [line for data, digest in stored for line in content_of(data, digest).split(b"\n")]
     assert len(lines) > 12_000

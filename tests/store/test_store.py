@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from reverie import Memory, ReverieError
 from reverie.store.migrations import VERSION_TABLE
 from reverie.store.schema import all_tables
-from tests.support.doors import environment_of
+from tests.support.interfaces import environment_of
 from tests.support.postgres import free_port
 
 WRITER = """
@@ -54,7 +54,7 @@ def test_eight_writers_create_one_store_and_a_killed_one_loses_nothing(database,
 
 
 def test_migrations_give_the_declared_schema(memory):
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, all_tables()) == []
 

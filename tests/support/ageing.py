@@ -3,14 +3,14 @@
 from sqlalchemy import false
 
 from reverie.config.storage import RetentionSettings
-from reverie.record.projects import all_projects
-from reverie.record.retention import apply_retention
-from reverie.record.verifying import verify_record
+from reverie.lifecycle.retention import apply_retention
+from reverie.lifecycle.verification import verify_record
+from reverie.projects.catalog import all_projects
 from tests.support.transcripts import Claude
 
 
 def projects_of(memory):
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         return all_projects(connection)
 
 
@@ -18,22 +18,22 @@ def retain(memory, reduce="30d", retire=-1, held=None, dry_run=False):
     ids = [project.id for project in projects_of(memory)]
     held = false() if held is None else held
     return apply_retention(
-        memory.store, RetentionSettings(reduce, retire), ids, memory.now(), held=held, dry_run=dry_run
+        memory.context.store, RetentionSettings(reduce, retire), ids, memory.context.now(), held=held, dry_run=dry_run
     )
 
 
 def reduce_all(memory):
-    memory.clock.advance(days=31)
+    memory.context.clock.advance(days=31)
     return retain(memory)
 
 
 def retire_all(memory):
-    memory.clock.advance(days=31)
+    memory.context.clock.advance(days=31)
     return retain(memory, retire="30d")
 
 
 def verified(memory):
-    return verify_record(memory.store, projects_of(memory))
+    return verify_record(memory.context.store, projects_of(memory))
 
 
 def bring_in(memory, *transcripts, **options):

@@ -25,7 +25,7 @@ class Clock:
 def every_byte(memory):
     """Every value of every row, with compressed ones opened, and every file of the home but the config."""
     found = []
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         for table in all_tables().tables.values():
             for value in (value for row in connection.execute(select(table)) for value in row):
                 found.append(value if isinstance(value, bytes) else str(value).encode())
@@ -39,7 +39,7 @@ def every_byte(memory):
 
 
 def row_counts(memory):
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         tables = all_tables().tables
         return {name: connection.scalar(select(func.count()).select_from(table)) for name, table in tables.items()}
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 import httpx2
 
 from reverie.interfaces.http.server import running
-from tests.support.doors import REVERIE, environment_of
+from tests.support.interfaces import REVERIE, environment_of
 
 
 def bearer(token):

@@ -13,7 +13,7 @@ from starlette.routing import compile_path
 from reverie.interfaces.http.rest import endpoints
 from reverie.interfaces.mcp import chosen_tools
 from reverie.operations.permissions import ROLES, all_flags
-from reverie.record.projects import find_project
+from reverie.projects.catalog import find_project
 from reverie.store.schema import all_tables
 from tests.team.serving import bearer
 from tests.team.walking import furnish, remote_operations, variants
@@ -26,7 +26,7 @@ INCIDENTAL = re.compile(r'rvr_[\w-]+|[0-9a-f]{8,}|(?<=[mM]s": )[\d.e-]+|(?<=econ
 
 
 def knock(server, token, operation, arguments):
-    """(door, status, answer) from each remote door that has the operation."""
+    """(interface, status, answer) from each remote interface that has the operation."""
     for method, path, offered in endpoints():
         if offered is operation:
             _, template, in_path = compile_path(path)
@@ -47,7 +47,7 @@ def knock(server, token, operation, arguments):
 
 
 def rows_of(memory, project):
-    with memory.store.read() as connection:
+    with memory.context.store.read() as connection:
         project_id = find_project(connection, project).id
         tables = [table for table in all_tables().tables.values() if "project_id" in table.c]
         return {
@@ -68,11 +68,11 @@ def test_no_token_a_revoked_one_and_a_weak_role_are_refused(serve, open_memory):
     for operation in remote_operations():
         arguments = variants(operation, aim)[0]
         for token in (None, revoked):
-            for door, status, answer in knock(server, token, operation, arguments):
-                assert (status, answer["code"]) == (401, "unauthenticated"), (operation.name, door)
+            for interface, status, answer in knock(server, token, operation, arguments):
+                assert (status, answer["code"]) == (401, "unauthenticated"), (operation.name, interface)
         if operation.name not in OPEN_TO_ANY_TOKEN:
-            for door, _, answer in knock(server, weaker[operation.role], operation, arguments):
-                assert answer.get("code") == "permission_denied", (operation.name, door)
+            for interface, _, answer in knock(server, weaker[operation.role], operation, arguments):
+                assert answer.get("code") == "permission_denied", (operation.name, interface)
                 flag = answer["required_permission"]
                 assert all_flags()[flag] == operation.role and flag in answer["message"]
 
@@ -92,7 +92,9 @@ def test_another_projects_token_cannot_tell_that_the_project_exists(serve, open_
 
     def answers(one, operation, aim):
         found = [list(knock(one, tokens[one], operation, arguments)) for arguments in variants(operation, aim)]
-        assert not [status for doors in found for _, status, _ in doors if status in (401, 500)], operation.name
+        assert not [status for interfaces in found for _, status, _ in interfaces if status in (401, 500)], (
+            operation.name
+        )
         return INCIDENTAL.sub("*", json.dumps(found))
 
     for operation in sorted(remote_operations(), key=lambda operation: ROLES.index(operation.role)):

@@ -11,11 +11,11 @@ from itertools import count
 import httpx2
 
 from reverie import Memory
-from reverie.store.exclusion import alone_at
+from reverie.store.job_locks import job_lock
 from reverie.store.schema.index import unembedded, vectors
 from tests.support.ageing import projects_of
-from tests.support.doors import run_cli
 from tests.support.inspection import row_counts
+from tests.support.interfaces import run_cli
 from tests.support.postgres import Postgres
 from tests.team.serving import bearer, started
 
@@ -91,7 +91,7 @@ def test_nothing_is_lost_or_done_twice_when_processes_and_the_database_die(tmp_p
         for process in (server, worker):
             process.send_signal(signal.SIGTERM)
         assert [process.wait(60) for process in (server, worker)] == [0, 0]
-        memory.clock = lambda: datetime.now(UTC) + timedelta(hours=2)
+        memory.context.clock = lambda: datetime.now(UTC) + timedelta(hours=2)
         memory.call("maintain")
 
         stored = [
@@ -119,7 +119,7 @@ def test_a_worker_can_do_one_pass(local_memory):
 def test_a_worker_embeds_the_projects_that_no_other_is_at(memory):
     memory.add_messages([{"project": name, "session": "s", "text": "Hello there"} for name in ("shop", "blog")])
 
-    with alone_at(memory.store, f"index-{projects_of(memory)[0].id}"):
+    with job_lock(memory.context.store, f"index-{projects_of(memory)[0].id}"):
         assert memory.maintain().index.embedded == 1
 
     assert memory.maintain().index.embedded == 1

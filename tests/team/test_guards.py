@@ -7,7 +7,7 @@ import pytest
 from starlette.routing import Route, compile_path
 
 from reverie.interfaces.http.app import build_app
-from tests.support.doors import cli_json, run_cli
+from tests.support.interfaces import cli_json, run_cli
 from tests.team.serving import bearer, started
 
 OPEN_PATHS = {"/healthz", "/openapi.json"}

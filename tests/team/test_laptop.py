@@ -8,8 +8,8 @@ from reverie import ReverieError
 from reverie.interfaces.working_folder import caller_in
 from reverie.team import client
 from reverie.team.wire import Spent
-from tests.support.doors import cli_json, mcp_client, run_cli
 from tests.support.inspection import every_byte, row_counts, texts
+from tests.support.interfaces import cli_json, mcp_client, run_cli
 from tests.support.transcripts import Claude, Codex, make_repository
 
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"

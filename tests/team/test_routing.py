@@ -6,8 +6,6 @@ import pytest
 
 from reverie import ReverieError
 from reverie.interfaces.working_folder import caller_in
-from reverie.operations import forwarding
-from reverie.operations.combining import COMBINERS
 from reverie.operations.registry import OPERATIONS
 from tests.support.inspection import every_byte
 from tests.support.transcripts import Claude, make_repository
@@ -16,7 +14,13 @@ from tests.team.walking import furnish, remote_operations, variants
 NO_MODEL = "[embedding]\nenabled = false"
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 SERVERS_ALONE = {"kg_query_cypher", "kg_schema_info", "growth", "get_rem_pipeline_state", "list_rem_runs"}
-FIXED = forwarding.ON_SERVER | forwarding.ON_LAPTOP | forwarding.UPKEEP
+
+
+def scoped(*scopes):
+    return {name for name, operation in OPERATIONS.items() if operation.route.scope in scopes}
+
+
+FIXED = scoped("server", "laptop", "upkeep")
 
 
 @pytest.fixture
@@ -44,20 +48,21 @@ def answer(memory, name, arguments):
         return error.as_json()
 
 
-def test_every_route_has_its_operation_and_every_read_of_everything_is_combined():
-    routed = FIXED | forwarding.OF_ONE_PROJECT
-    assert routed | forwarding.OF_EVERY_PROJECT | COMBINERS.keys() <= OPERATIONS.keys()
+def test_every_route_names_real_arguments_and_every_read_of_everything_is_merged():
     for operation in remote_operations():
+        route = operation.route
+        named = {*route.projects, *route.ids, route.session, route.source_session} - {None}
+        assert named - {"project"} <= {parameter.name for parameter in operation.parameters}
         required = {parameter.name for parameter in operation.parameters if parameter.default is parameter.empty}
-        if operation.role == "reader" and not required & {*forwarding._IDS, *forwarding._NAMES}:
-            assert operation.name in routed | COMBINERS.keys() | SERVERS_ALONE
+        if operation.role == "reader" and route.scope in ("folder", "every_project") and not required & named:
+            assert route.merge or operation.name in SERVERS_ALONE, operation.name
 
 
 def test_nothing_done_in_a_private_folder_goes_out(team, laptop, wire, tmp_path):
     diary = laptop.acting_for(caller_in(str(make_repository(tmp_path / "diary")), is_person=True))
     diary.remember("A first note")
     aim = furnish(diary, "diary", "zanzibar")
-    left_out = forwarding.ON_SERVER | forwarding.OF_EVERY_PROJECT | {"erase"}  # A text is erased everywhere.
+    left_out = scoped("server", "every_project", "both")  # A text is erased everywhere.
 
     for operation in sorted(remote_operations(), key=lambda operation: operation.role != "reader"):
         for arguments in variants(operation, aim | {"name": "diary"}) if operation.name not in left_out else ():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from reverie.interfaces.web.sign_in import invite
+from reverie.interfaces.http.sign_in import invite
 from tests.support.postgres import lasting_cache
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")

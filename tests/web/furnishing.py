@@ -50,7 +50,7 @@ def plan_work(memory):
 
 
 def furnish(memory, days=2):
-    now = memory.now()
+    now = memory.context.now()
     memory.import_history([HISTORY])
     bring_in(memory, *coupon_session(now - timedelta(hours=3)), project="shop")
     for session in daily_work(now, days):
@@ -60,6 +60,6 @@ def furnish(memory, days=2):
     old = memory.remember(CARTS[0], type="Decision", project="shop", at="2026-01-10").id
     new = memory.remember(CARTS[1], supersedes=old, session="cache-decision", at="2026-02-03").id
     plan_work(memory)
-    memory.clock.advance(hours=2)
+    memory.context.clock.advance(hours=2)
     memory.maintain()
     return SimpleNamespace(old=old, new=new)

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from tests.support.ageing import bring_in
-from tests.support.doors import REVERIE, environment_of
+from tests.support.interfaces import REVERIE, environment_of
 from tests.support.transcripts import Claude
 from tests.web.furnishing import furnish
 

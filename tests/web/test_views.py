@@ -170,7 +170,7 @@ def test_a_contradiction_that_an_agent_marked_is_settled_by_retracting_one_side(
 
 
 def test_a_session_is_erased_after_a_preview(visit, memory):
-    bring_in(memory, *coupon_session(memory.now()), Claude("other").user("Keep me."), project="shop")
+    bring_in(memory, *coupon_session(memory.context.now()), Claude("other").user("Keep me."), project="shop")
     ui = visit(memory)
     page = ui.go("sessions/shop/coupons")
     ui.press("Erase")
@@ -270,7 +270,9 @@ def test_health_marks_a_divergence_and_reprocesses_a_dead_letter(visit, open_mem
 
 def test_usage_is_charted_by_model_and_project_and_an_unknown_price_is_not_zero(visit, memory):
     furnish(memory)
-    odd = Claude("odd", start=memory.now() - timedelta(days=40)).user("Hello").assistant("Hi", model="home-made")
+    odd = (
+        Claude("odd", start=memory.context.now() - timedelta(days=40)).user("Hello").assistant("Hi", model="home-made")
+    )
     bring_in(memory, odd, project="shop")
     ui = visit(memory)
     page = ui.go("usage")

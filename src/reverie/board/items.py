@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from reverie.board.links import parents_of
 from reverie.errors import ReverieError
-from reverie.record.projects import Project
+from reverie.projects.catalog import Project
 from reverie.store import among
 from reverie.store.schema.board import ENTITY_TYPES, EntityType, items
 

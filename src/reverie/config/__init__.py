@@ -23,7 +23,7 @@ from reverie.config.storage import StorageSettings
 from reverie.errors import ReverieError
 
 CONFIG_FILE = "reverie.toml"
-LONGEST_CONFIG = 1 << 20  # Characters.
+LONGEST_CONFIG = 1 << 20  # The limit is in characters.
 
 _KEY_PART = r"""(?:[\w-]++|'[^'\n]*+'|"(?:[^"\\\n]|\\.)*+")"""
 _DEEP_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{32}}")  # tomllib takes quadratic memory over one.

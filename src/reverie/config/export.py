@@ -13,11 +13,11 @@ from reverie.config.sections import Section
 class OtlpSettings(Section, frozen=True):
     endpoint: str = ""  # Empty: nothing is derived or sent.
     protocol: Literal["http/protobuf", "grpc"] = "http/protobuf"
-    tls: bool = False  # For an endpoint that is written without a scheme.
+    tls: bool = False  # It applies to an endpoint that is written without a scheme.
     ca_file: str = ""  # Certificates to trust in place of the usual ones.
     headers: dict[str, str] = {}
     service_name: str = "reverie"
-    instance_id: str = ""  # Empty: user@host.
+    instance_id: str = ""  # An empty id means user@host.
     layer: str = "AI_AGENT"
     logs: bool = True
     metrics: bool = True

@@ -22,7 +22,7 @@ class ImportSettings(Section, frozen=True):
 
 class EmbeddingSettings(Section, frozen=True):
     enabled: bool = True
-    model: str = "Xenova/all-MiniLM-L6-v2"  # On the Hugging Face hub, in a folder, or at `base_url`.
+    model: str = "Xenova/all-MiniLM-L6-v2"  # The model is on the Hugging Face hub, in a folder, or at `base_url`.
     file: str = "onnx/model_quantized.onnx"
     base_url: str | None = None  # An OpenAI-compatible endpoint.
     api_key_env: str | None = None  # The variable that holds its key.
@@ -61,7 +61,7 @@ class HooksSettings(Section, frozen=True):
 class ServerSettings(Section, frozen=True):
     allowed_hosts: tuple[str, ...] = ()  # The names that clients use for the server, besides loopback's.
     max_body_megabytes: Annotated[int, Meta(ge=1)] = 16
-    requests_per_second: Annotated[float, Meta(gt=0)] = 500  # For each token, in each process.
+    requests_per_second: Annotated[float, Meta(gt=0)] = 500  # The rate holds for each token, in each process.
 
 
 class TeamSettings(Section, frozen=True):

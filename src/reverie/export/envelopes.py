@@ -21,7 +21,7 @@ _LAST_NANOSECOND = 2**64 - 1
 
 
 class Log(NamedTuple):
-    at: int  # Microseconds since 1970.
+    at: int  # The time is in microseconds since 1970.
     attributes: Attributes
     body: bytes
 

@@ -12,8 +12,8 @@ from reverie.errors import ReverieError
 from reverie.export.envelopes import Log
 from reverie.export.marks import SENT_CHUNK, SENT_SEQUENCE, marked_sessions
 from reverie.moments import to_micros
-from reverie.record.chunks import content_of
-from reverie.record.skeletons import session_events, structure_of
+from reverie.sessions.chunks import content_of
+from reverie.sessions.skeletons import session_events, structure_of
 from reverie.store import Store
 from reverie.store.schema.record import chunks, sessions, split_event_id
 
@@ -24,7 +24,7 @@ _EVENTS_PER_RECORD = 1000
 class Parcel(NamedTuple):
     log: Log
     session_id: int
-    chunk: int | None  # Set if it carries lines.
+    chunk: int | None  # Only a record that carries lines has a chunk.
     marks: dict[str, int]  # Where the session's marks stand once the receiver has answered for it.
 
 

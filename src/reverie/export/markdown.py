@@ -8,14 +8,14 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from reverie.knowledge.describing import Citation, NodeView, describe
-from reverie.knowledge.listing import Filter, listed
 from reverie.knowledge.model import KNOWLEDGE_TYPES, Status
-from reverie.knowledge.snapshot import Snapshot
+from reverie.knowledge.queries.filters import Filter, listed
+from reverie.knowledge.queries.node_views import Citation, NodeView, describe
+from reverie.knowledge.queries.snapshot import Snapshot
 from reverie.moments import from_micros
-from reverie.record.events import EventRow
-from reverie.record.sessions import FullTexts
-from reverie.record.skeletons import session_events
+from reverie.sessions.events import EventRow
+from reverie.sessions.queries import FullTexts
+from reverie.sessions.skeletons import session_events
 from reverie.store.schema.record import split_event_id
 
 _NODES_AT_ONCE = 500
@@ -81,7 +81,7 @@ def _heading(event: EventRow) -> str:
     parts = [
         _span((event.speaker or event.actor) if is_message else event.type),
         _span(event.tool),
-        "failed" * event.failed,
+        "failed" if event.failed else "",
         event.stream and f"subagent {_span(event.stream)}",
         _time(from_micros(event.at)),
     ]
@@ -103,7 +103,7 @@ def _fenced(text: str) -> str:
 
 def _span(text: str | None) -> str:
     line = _inert(" ".join((text or "").split()))
-    ticks, gap = _longer_run(line), " " * ("`" in line)
+    ticks, gap = _longer_run(line), " " if "`" in line else ""
     return line and f"{ticks}{gap}{line}{gap}{ticks}"
 
 

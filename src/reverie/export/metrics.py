@@ -13,10 +13,10 @@ from sqlalchemy import BigInteger, Connection, Row, func, insert, select, type_c
 from reverie.errors import ReverieError
 from reverie.export.marks import DERIVED_SEQUENCE, marked_sessions, save_marks
 from reverie.hashing import key_of
-from reverie.record.events import EventRow
-from reverie.record.projects import lock_project
-from reverie.record.sessions import FullTexts
-from reverie.record.skeletons import event_pages, skeleton_events
+from reverie.projects.catalog import lock_project
+from reverie.sessions.events import EventRow
+from reverie.sessions.queries import FullTexts
+from reverie.sessions.skeletons import event_pages, skeleton_events
 from reverie.store import Store, among, insert_rows
 from reverie.store.schema.export import counted, metric_outbox
 from reverie.store.schema.record import event_id, sessions, usage, usage_of
@@ -38,7 +38,7 @@ Series = tuple[str, tuple[tuple[str, str], ...]]
 class Point(NamedTuple):
     metric: str
     attributes: dict[str, str]
-    start: int  # Microseconds since 1970.
+    start: int  # The time is in microseconds since 1970.
     end: int
     value: float
 
@@ -52,7 +52,7 @@ def derive_metrics(store: Store, project_id: int) -> list[str]:
     deferred = []
     for start in range(0, len(ids), _SESSIONS_PER_TRANSACTION):
         chosen = among(sessions.c.id, ids[start : start + _SESSIONS_PER_TRANSACTION])
-        with store.write() as connection:
+        with store.write(keeps_briefings=True) as connection:
             lock_project(connection, project_id)
             for session in connection.execute(marked_sessions([project_id]).where(chosen)).all():
                 derivation = _Derivation(connection, session)

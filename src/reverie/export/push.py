@@ -10,18 +10,18 @@ from sqlalchemy import select
 from reverie.config.export import OtlpSettings
 from reverie.export.metrics import derive_metrics, underived_notices
 from reverie.export.results import PushResult
-from reverie.record.projects import PERSONAL, find_project
+from reverie.projects.catalog import PERSONAL, find_project
 from reverie.store import Store
-from reverie.store.exclusion import alone_at
+from reverie.store.job_locks import job_lock
 from reverie.store.schema.export import export_pauses
 
-__all__ = ["PushResult", "push"]
+__all__ = ["PushResult", "push_record"]
 
 # The late-metrics counts that this process has reported, as (session, count).
 _reported: WeakKeyDictionary[Store, set[tuple[int, int]]] = WeakKeyDictionary()
 
 
-def push(store: Store, settings: OtlpSettings, project_ids: Collection[int], now: datetime) -> PushResult:
+def push_record(store: Store, settings: OtlpSettings, project_ids: Collection[int], now: datetime) -> PushResult:
     """Derive metrics, then send all that no receiver has answered for. A failing endpoint is in the result."""
     if not settings.endpoint:
         return PushResult()
@@ -34,7 +34,7 @@ def push(store: Store, settings: OtlpSettings, project_ids: Collection[int], now
         for project_id in shared:
             for reason in derive_metrics(store, project_id):
                 result.fail(reason)
-    with alone_at(store, "push") as alone:
+    with job_lock(store, "push") as alone:
         if alone:
             _send(store, settings, shared, now, result)
         else:
@@ -49,7 +49,7 @@ def push(store: Store, settings: OtlpSettings, project_ids: Collection[int], now
 
 
 def _send(store: Store, settings: OtlpSettings, project_ids: list[int], now: datetime, result: PushResult) -> None:
-    from reverie.export.sending import Sender
+    from reverie.export.sender import Sender
     from reverie.export.transport import connect
 
     paused = select(export_pauses.c.until).where(export_pauses.c.endpoint == settings.url, export_pauses.c.until > now)

@@ -4,15 +4,16 @@ import threading
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from reverie.index.documents import COLUMNS, Role
-from reverie.index.reading import HeldBlock, HeldSegment, occurrences
+from reverie.index.documents import COLUMNS, Role, is_node
+from reverie.index.layout import Layout
+from reverie.index.reader import HeldBlock, HeldSegment, occurrences
 from reverie.store.schema.record import SEQUENCES_PER_SESSION
 
 _POSTINGS_BYTES_PER_DOCUMENT = 100
@@ -32,7 +33,7 @@ class Corpus:
         stored = np.concatenate([np.empty(0, COLUMNS), *(part.documents for part in segments.values())])
         order = stored["id"].argsort(kind="stable")
         self._sorted_ids = stored["id"][order]
-        owners = np.where(self._sorted_ids < 0, self._sorted_ids, self._sorted_ids // SEQUENCES_PER_SESSION)
+        owners = np.where(is_node(self._sorted_ids), self._sorted_ids, self._sorted_ids // SEQUENCES_PER_SESSION)
         self.session = _run_numbers(owners)  # A node is a session of its own.
         by_thread = ((self.session << 32) | stored["stream"][order]).argsort(kind="stable")
         self._position_of_sorted = _inverse(by_thread)
@@ -46,7 +47,6 @@ class Corpus:
         self.traits: NDArray[np.uint8] = stored["traits"][order]
         self.length = stored["length"][order].astype(np.float32)
         self.thread = _run_numbers((self.session << 32) | stored["stream"][order])
-        self.derived: dict[object, Any] = {}  # For readers' own arrays, which live as long as this view.
         self._postings: LRUCache[int, Postings] = LRUCache(
             (self.size + 1000) * _POSTINGS_BYTES_PER_DOCUMENT, lambda held: 12 * len(held.counts) + 300
         )
@@ -68,6 +68,10 @@ class Corpus:
             with self._lock:
                 self._postings.update(read)
         return [found[term] for term in terms]
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.role, self.session, self.thread, self.traits, self.length, self.speaker, self.at)
 
     @cached_property
     def embeddable(self) -> int:
@@ -105,7 +109,7 @@ class Codes:
         positions = corpus.positions_of(np.concatenate([np.empty(0, np.int64), *(block.documents for block in held)]))
         counts = np.concatenate([np.empty(0, np.intp), *(block.passages for block in held)])
         self.owners = positions.repeat(counts)
-        # By position, with one more for "no such document".
+        # These arrays are by position, and have one more entry for "no such document".
         self.passages, self.first = np.zeros((2, corpus.size + 1), np.intp)
         self.passages[positions], self.first[positions] = counts, counts.cumsum() - counts
         self.embedded = len(positions)

@@ -13,10 +13,10 @@ import zstandard
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
-from reverie.index.analyzer import packed_text, term_keys
 from reverie.index.documents import COLUMNS, QUESTION_AT_END, TIME_WORDS, Document, Trait
 from reverie.store import insert_rows
 from reverie.store.schema.index import pages, segments
+from reverie.text.terms import packed_text, term_keys
 
 _PAGE_POSTINGS = 1024
 _PAGE_NUMBER_BITS = 16

@@ -1,1 +1,1 @@
-"""The doors: thin layers over the operations."""
+"""The interfaces: thin layers over the operations."""

@@ -4,7 +4,7 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from reverie.record.masking import mask_text
+from reverie.privacy.secrets import mask_text
 
 
 class JsonLines(logging.Formatter):

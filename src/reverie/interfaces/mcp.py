@@ -17,7 +17,7 @@ from reverie.errors import ReverieError
 from reverie.interfaces.hooks.context import briefings_renewed
 from reverie.interfaces.mcp_prompts import prompt_handlers
 from reverie.interfaces.schemas import compact_schema
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 from reverie.operations.registry import OPERATIONS, Operation, Toolset
 
 INSTRUCTIONS = (
@@ -87,7 +87,9 @@ def serve_stdio(memory: Memory, toolsets: Sequence[str]) -> None:
 
 
 def _call(memory: Memory, name: str, arguments: dict[str, Any] | None) -> Any:
-    has_folder = memory.caller.flags is None and memory.caller.place  # Over stdio, beside the agent's hooks.
+    has_folder = (
+        memory.context.caller.is_owner and memory.context.caller.location
+    )  # Over stdio, beside the agent's hooks.
     with briefings_renewed(memory, OPERATIONS[name]) if has_folder else nullcontext():
         return memory.call(name, arguments)
 

@@ -8,7 +8,7 @@ from mcp import MCPError, types
 from mcp.server import ServerRequestContext
 
 from reverie.errors import ReverieError
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 
 DIGEST = types.Prompt(
     name="digest_session",

@@ -5,7 +5,7 @@ import threading
 import time
 
 from reverie.errors import ReverieError
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ def work(memory: Memory, stopping: threading.Event, *, interval: float, once: bo
         if stopping.is_set():
             raise _Stopping
 
-    memory, failures = memory.acting_for(memory.caller, report), 0
+    memory, failures = memory.acting_for(memory.context.caller, report), 0
     while not stopping.is_set():
         start = time.perf_counter()
         try:

@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
-from reverie.index.analyzer import normalised
 from reverie.knowledge.model import ANCHOR_EDGES, EDGE_TYPES, KNOWLEDGE_TYPES, LONGEST_TEXT, Authority
-from reverie.record.masking import mask_text
+from reverie.privacy.secrets import mask_text
+from reverie.text.terms import normalised
 
 
 class NodeCandidate(Struct, frozen=True):
@@ -18,8 +18,8 @@ class NodeCandidate(Struct, frozen=True):
     authority: Authority
     confidence: float = 1.0
     citations: tuple[int, ...] = ()  # Event ids, the main source first.
-    said_at: datetime | None = None  # By default when its main source was said, or else now.
-    arrived_at: datetime | None = None  # By default now.
+    said_at: datetime | None = None  # The default is when its main source was said, or else now.
+    arrived_at: datetime | None = None  # The default is the time of the commit.
     entities: tuple[str, ...] = ()  # Each becomes, or finds, an Entity that the node `mentions`.
     session_id: int | None = None  # Its source, if it cites no message. With neither, the notes session is.
     awaited_session: str | None = None  # The id of a source that is not imported yet. Until then, it is a note.

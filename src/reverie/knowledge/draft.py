@@ -9,12 +9,13 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, bindparam, delete, select, update
 
-from reverie.index.writing import add_documents, remove_documents
+from reverie.index.documents import document_of_node
+from reverie.index.writer import add_documents, remove_documents
 from reverie.knowledge import ledger
 from reverie.knowledge.model import Edge, Entry, Node, new_name, numbered
 from reverie.knowledge.rows import NODE_FIELDS, document_of, load_nodes, node_documents, node_row, write_rows
-from reverie.record.masking import mask_text
-from reverie.record.projects import lock_project
+from reverie.privacy.secrets import mask_text
+from reverie.projects.catalog import lock_project
 from reverie.store import among
 from reverie.store.schema import knowledge as tables
 from reverie.store.schema.knowledge import edges, nodes
@@ -41,8 +42,8 @@ class Draft:
         self.head = ledger.head_of(connection, project_id)
         self.at: datetime = max(now, self.head["at"])  # The ledger's time never runs back, whatever a clock does.
         self.entry = Entry()
-        self.nodes: dict[int, Node] = {}  # As they will be.
-        self.stored: dict[int, Node] = {}  # As they were, for those that are not new.
+        self.nodes: dict[int, Node] = {}  # These are the nodes as they will be after the commit.
+        self.stored: dict[int, Node] = {}  # These are the stored nodes as they were before it.
         self._edges_from: defaultdict[int, set[Edge]] = defaultdict(set)
         self._linked: dict[Edge, float] = {}
         self._texts: list[tuple[Any, ...]] = []
@@ -195,7 +196,9 @@ class Draft:
             for node_id, fields in entry.changed.items()
             if "said_at" in fields and self.nodes[node_id].type != "Entity"
         ]
-        remove_documents(connection, project_id, [-gone for gone in {*entry.erased, *entry.removed, *backdated}])
+        remove_documents(
+            connection, project_id, [document_of_node(gone) for gone in {*entry.erased, *entry.removed, *backdated}]
+        )
         documents = [document_of(self.node(row[0]), row[-1]) for row in self._texts if row[2] == "text"]
         documents += node_documents(connection, project_id, backdated) if backdated else []
         add_documents(connection, project_id, documents)

@@ -25,7 +25,7 @@ KnowledgeType = Literal[
 NodeType = Literal[KnowledgeType, "SESSION", "MEMORY"]
 Status = Literal["active", "superseded", "retired"]
 Authority = Literal["user", "assistant", "agent"]
-Cause = Literal["retracted", "decayed", "erased"]
+Cause = Literal["retracted", "decayed", "erased", "outdated"]  # Outdated: newer rules would not have drawn it.
 
 KNOWLEDGE_TYPES: tuple[str, ...] = get_args(KnowledgeType)
 ANCHOR_TYPES = ("SESSION", "MEMORY")
@@ -59,7 +59,7 @@ ANCHOR_EDGES = ("cites", "part_of")
 class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     """A row of `nodes`, less its project. Its text is the row of `texts` with the same id."""
 
-    id: int  # Unique in the store. The index calls the node `-id`.
+    id: int  # It is unique in the store.
     name: str  # The id that users see.
     type: str
     said_at: datetime  # When it was first said.
@@ -68,12 +68,12 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     evidence_at: datetime  # When its latest evidence was said or arrived, whichever is later.
     recomputed_at: datetime
     agent: str
-    authority: Authority | None = None  # None for an anchor.
+    authority: Authority | None = None  # An anchor has no authority.
     status: Status = "active"
     confidence: float = 1.0
     stated_confidence: float = 1.0  # Its confidence at `evidence_at`, from which decay counts.
     relevance_score: float = 0.0
-    extracted: bool = False  # Drawn from a session, and never stored or confirmed on purpose.
+    extracted: bool = False  # An extracted node was drawn from a session, and never stored or confirmed on purpose.
     session_id: int | None = None  # Where it first came from, or what an anchor points at.
     event_id: int | None = None
     message_id: str | None = None  # On a MEMORY anchor, since the event may be removed.
@@ -106,11 +106,11 @@ class Entry(Struct, omit_defaults=True):
     added: list[Node] = []
     changed: dict[int, dict[str, Any]] = {}
     removed: list[int] = []
-    linked: list[tuple[Edge, float]] = []  # With its confidence.
+    linked: list[tuple[Edge, float]] = []  # Each edge comes with its confidence.
     unlinked: list[Edge] = []
     attached: list[tuple[int, str]] = []  # A node, and the work item that it belongs to.
     texts: dict[int, bytes] = {}  # Each new text's salted hash.
-    erased: list[int] = []  # Texts.
+    erased: list[int] = []  # These are ids of texts.
     absorbed: tuple[int, bytes] | None = None  # A project merged into this one, and the head of its ledger.
     account: dict[str, Any] = {}  # Candidates, hints and overrides.
 

@@ -132,7 +132,7 @@ def erase_nodes(draft: Draft, ids: Collection[int]) -> None:
     draft.erase_texts(draft.connection.scalars(about))
     draft.load(ids)
     for node_id in ids:
-        if node_id in draft.nodes:  # Otherwise it was collected.
+        if node_id in draft.nodes:  # A node that is not in the draft was collected as garbage.
             retire(draft, node_id, "erased")
 
 

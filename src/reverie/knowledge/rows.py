@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, Select, Table, bindparam, select
 
-from reverie.index.documents import Document, Role
+from reverie.index.documents import Document, Role, document_of_node
 from reverie.knowledge.model import Node
 from reverie.moments import to_micros
 from reverie.store import among, insert_rows
@@ -46,7 +46,7 @@ def write_rows(connection: Connection, table: Table, project_id: int, rows: Iter
 def document_of(node: Node, text: str) -> Document:
     # An entity is met again at all times, and indexing it anew each time would be costly.
     at = node.created_at if node.type == "Entity" else node.said_at
-    return Document(-node.id, text, Role.NODE, to_micros(at))
+    return Document(document_of_node(node.id), text, Role.NODE, to_micros(at))
 
 
 def node_documents(connection: Connection, project_id: int, ids: Collection[int] | None = None) -> list[Document]:

@@ -1,1 +1,1 @@
-"""What a caller can do. Each operation is declared once, here, and every door is built from the declaration."""
+"""What a caller can do. Each operation is declared once, here, and every interface is built from the declaration."""

@@ -8,8 +8,9 @@ from msgspec import Meta
 
 from reverie.errors import ReverieError
 from reverie.moments import parse_moment
-from reverie.recall.dates import relative_days
+from reverie.text.dates import relative_days
 
+LONGEST_QUERY = 100_000
 MOST_ROWS = 10_000
 
 ProjectName = Annotated[str | None, Meta(description="A project's name.")]

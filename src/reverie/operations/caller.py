@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from reverie.errors import ReverieError
-from reverie.record.places import Place
+from reverie.projects.locations import Location
 
 OWNER = "owner"
 
@@ -12,18 +12,19 @@ OWNER = "owner"
 @dataclass(frozen=True)
 class Caller:
     name: str = OWNER
-    flags: frozenset[str] | None = None  # None is the owner of the store, who may do everything.
+    is_owner: bool = False  # The owner of the store may do everything. Anyone else holds a token.
+    flags: frozenset[str] = frozenset()  # What the token permits.
     project_ids: frozenset[int] | None = None  # None is every project.
-    place: Place | None = None  # The working folder, which stands in for a project that is not named.
+    location: Location | None = None  # The working folder, which stands in for a project that is not named.
     roams: bool = False  # Whether reads cover every project when the working folder is no repository or project.
     is_person: bool = True  # False behind an agent's tools.
-    role: str | None = None  # The token's.
+    role: str | None = None  # The role of the caller's token.
     expires_at: datetime | None = None
-    stays_here: bool = False  # True within a call that a laptop has decided to answer itself.
+    stays_local: bool = False  # True within a call that a laptop has decided to answer itself.
     hidden_ids: frozenset[int] = frozenset()  # In such a call, the projects that are the server's to answer for.
 
     def may(self, flag: str) -> bool:
-        return self.flags is None or flag in self.flags
+        return self.is_owner or flag in self.flags
 
     def require(self, flag: str) -> None:
         if not self.may(flag):

@@ -1,6 +1,7 @@
 """What every operation works with, and the one place that decides which projects a call reaches."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,13 +11,13 @@ from sqlalchemy import Connection
 from reverie.config import Config, load_config
 from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
-from reverie.index.corpora import Corpora
 from reverie.moments import Clock, in_utc
 from reverie.operations.arguments import When, moment, moment_ago
 from reverie.operations.caller import Caller
-from reverie.record import projects
-from reverie.record.places import Place
-from reverie.record.projects import DEFAULT, PERSONAL, Project, ensure_project, find_project
+from reverie.projects import catalog
+from reverie.projects.catalog import DEFAULT, PERSONAL, Project, ensure_project, find_project
+from reverie.projects.locations import Location
+from reverie.recall.views import Views
 from reverie.store import Store
 from reverie.team.membership import read_membership
 
@@ -31,11 +32,14 @@ NO_HISTORY_HERE = (
 )
 
 
+@dataclass
 class Context:
+    """The first argument of every operation."""
+
     home: Path
     config: Config
     store: Store
-    corpora: Corpora
+    views: Views
     clock: Clock
     caller: Caller
     progress: Progress  # Long operations report (done, total) here.
@@ -53,7 +57,7 @@ class Context:
 
     def link(self) -> "Link | None":
         """The way to the server that this machine has joined. A token's holder never gets to use it."""
-        membership = read_membership(self.home) if self.caller.flags is None else None
+        membership = read_membership(self.home) if self.caller.is_owner else None
         if membership is None:
             return None
         from reverie.team.link import Link
@@ -67,13 +71,13 @@ class Context:
         caller = self.caller
         if project is not None:
             found = [find_project(connection, project)]
-        elif all_projects or caller.place is None:
-            found = [*projects.all_projects(connection)]
+        elif all_projects or caller.location is None:
+            found = [*catalog.all_projects(connection)]
         else:
             found = [find_project(connection, self.default_target())]
-            if found == [None] and caller.roams and not caller.place.is_repository:
-                found = [*projects.all_projects(connection)]
-        if with_personal and project is None and caller.place:
+            if found == [None] and caller.roams and not caller.location.is_repository:
+                found = [*catalog.all_projects(connection)]
+        if with_personal and project is None and caller.location:
             found.append(find_project(connection, PERSONAL))
         return [visible for visible in dict.fromkeys(found) if visible and self._may_reach(visible)]
 
@@ -82,10 +86,10 @@ class Context:
             return found[0]
         raise ReverieError("not_found", f"There is no project {project!r}.")
 
-    def writable(self, connection: Connection, project: str | Place | None) -> Project:
+    def writable(self, connection: Connection, project: str | Location | None) -> Project:
         """The project that a write goes to, created if it is new. It is not yet locked."""
         where = self.default_target() if project is None else project
-        if where == PERSONAL and self.caller.flags is not None:
+        if where == PERSONAL and not self.caller.is_owner:
             raise ReverieError("permission_denied", f"The project {PERSONAL!r} stays on its owner's machine.")
         if self.caller.project_ids is None:
             found: Project | None = ensure_project(connection, where, self.now())
@@ -95,19 +99,19 @@ class Context:
             raise ReverieError("permission_denied", "This token may write only to its own projects.")
         return found
 
-    def default_target(self) -> str | Place:
-        """A remote caller's place has no keys, since its paths mean nothing here, and only names a project."""
-        place = self.caller.place
-        return DEFAULT if place is None else place if place.keys else place.root
+    def default_target(self) -> str | Location:
+        """A remote caller's location has no keys, since its paths mean nothing here, and only names a project."""
+        location = self.caller.location
+        return DEFAULT if location is None else location if location.keys else location.root
 
     def scope_notices(self, project: str | None, all_projects: bool, within: list[Project]) -> list[str]:
         """Why a read had nowhere to look."""
         if project is not None:
             return [] if within else [f"There is no project {project!r}."]
-        if self.caller.place and not all_projects and all(found.name == PERSONAL for found in within):
+        if self.caller.location and not all_projects and all(found.name == PERSONAL for found in within):
             return [NO_HISTORY_HERE]
         return []
 
     def _may_reach(self, project: Project) -> bool:
         """No token reaches `personal`, so serving one's own store does not publish it."""
-        return self.caller.may_see(project.id) and (project.name != PERSONAL or self.caller.flags is None)
+        return self.caller.may_see(project.id) and (project.name != PERSONAL or self.caller.is_owner)

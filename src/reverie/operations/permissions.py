@@ -4,13 +4,13 @@ from functools import cache
 from typing import get_args
 
 from reverie.errors import ReverieError
-from reverie.operations.board import ENTITY_FLAGS
+from reverie.operations.board.items import ENTITY_FLAGS
 from reverie.operations.caller import Caller
 from reverie.operations.context import Context
 from reverie.operations.registry import OPERATIONS, Role
 from reverie.team.tokens import PREFIX, Grant, grant_of
 
-ROLES: tuple[Role, ...] = get_args(Role)  # Weakest first.
+ROLES: tuple[Role, ...] = get_args(Role)  # The weakest role comes first.
 METRICS_FLAG = "metrics.read"
 
 
@@ -34,8 +34,8 @@ def caller_of(grant: Grant) -> Caller:
     flags = flags_of(grant.role).union(grant.flags)
     return Caller(
         grant.name,
-        flags,
-        None if grant.project_ids is None else frozenset(grant.project_ids),
+        flags=flags,
+        project_ids=None if grant.project_ids is None else frozenset(grant.project_ids),
         # What a program stores must not pass for its user's word.
         is_person=grant.role == "admin" or flags <= flags_of("reader"),
         role=grant.role,
@@ -58,10 +58,10 @@ def authenticate(context: Context, token: str) -> Caller:
 
 def covers(caller: Caller, other: Caller) -> bool:
     """Whether `other` can do nothing, now or with flags that later versions add, that `caller` cannot."""
-    if caller.flags is None:
+    if caller.is_owner:
         return True
     return (
-        other.flags is not None
+        not other.is_owner
         and other.flags <= caller.flags
         and flags_of(other.role) <= flags_of(caller.role)
         and (caller.project_ids is None or (other.project_ids is not None and other.project_ids <= caller.project_ids))

@@ -7,8 +7,8 @@ from itertools import compress, islice
 from operator import not_
 
 from reverie.hashing import key_of
-from reverie.index.analyzer import UNSPACED, packed_terms
 from reverie.recall.query import Query
+from reverie.text.terms import UNSPACED, packed_terms
 
 EXCERPT_LENGTH = 400
 _LEAD_IN = 80
@@ -32,7 +32,7 @@ def excerpt(text: str, query: Query) -> tuple[str, list[Span]]:
             start = space + 1
         if end < len(text) and (space := text.rfind(" ", end - 30, end)) >= 0:
             end = space
-    opening, closing = "…" * (start > 0), "…" * (end < len(text))
+    opening, closing = "…" if start > 0 else "", "…" if end < len(text) else ""
     shift = len(opening) - start
     shown = (
         _bare(text, max(first, start), min(last, end)) for first, last, _ in matches if first < end and last > start

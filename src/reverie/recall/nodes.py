@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reverie.index.analyzer import term_keys
-from reverie.knowledge.describing import NodeView, describe
+from reverie.index.documents import document_of_node, node_of
 from reverie.knowledge.model import KNOWLEDGE_TYPES
-from reverie.knowledge.snapshot import Snapshot
-from reverie.recall.ranking import Ranked
+from reverie.knowledge.queries.node_views import NodeView, describe
+from reverie.knowledge.queries.snapshot import Snapshot
+from reverie.recall.ranker import Ranked
 from reverie.recall.search import Search
+from reverie.text.terms import term_keys
 
 _ALL_WORDS_FOUND = 0.5  # The least similarity of a node that has every word asked for.
 
@@ -31,20 +32,23 @@ class NodeQuery(NamedTuple):
 
 def rank_nodes(search: Search, graphs: Iterable[Snapshot], query: NodeQuery, now: datetime) -> list[NodeView]:
     """The best first. `graphs` are those of the projects searched."""
-    standing = search.standing
+    node_scores = search.node_scores
     allowed = np.zeros(search.corpus.size, bool)
-    allowed[standing.of_types(query.types, query.min_confidence)] = True
-    allowed[standing.outdated(superseded=not query.include_superseded, retired=not query.include_retired)] = False
+    allowed[node_scores.of_types(query.types, query.min_confidence)] = True
+    allowed[node_scores.outdated(superseded=not query.include_superseded, retired=not query.include_retired)] = False
     allowed &= search.said_between(query.since, query.until)
     if not allowed.any():
         return []
     measured = query.min_similarity is not None
     ranked = search.ranker(query.text, allowed, "default", now).ranked(query.limit * (2 if measured else 1))
-    found: dict[int, Ranked] = {-int(search.corpus.ids[hit.position]): hit for hit in ranked}
+    found: dict[int, Ranked] = {node_of(int(search.corpus.ids[hit.position])): hit for hit in ranked}
     similarity: defaultdict[int, float | None] = defaultdict(lambda: None)
     if query.min_similarity is not None:
-        cosines = search.cosines(query.text, {-node_id: hit.text for node_id, hit in found.items()})
-        scores = {key: max(cosines.get(-key, 0), _shared_words(query.text, hit.text)) for key, hit in found.items()}
+        cosines = search.cosines(query.text, {document_of_node(node_id): hit.text for node_id, hit in found.items()})
+        scores = {
+            key: max(cosines.get(document_of_node(key), 0), _shared_words(query.text, hit.text))
+            for key, hit in found.items()
+        }
         similarity |= {key: round(min(score, 1), 3) for key, score in scores.items()}
         found = {key: hit for key, hit in found.items() if scores[key] >= query.min_similarity}
     best = list(found)[: query.limit]

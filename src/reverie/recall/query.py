@@ -7,18 +7,11 @@ from datetime import date
 from enum import Enum
 
 from reverie.hashing import key_of
-from reverie.index.analyzer import stem, token_terms, tokens
-from reverie.recall.dates import Days, named_days, relative_days
+from reverie.text.dates import Days, named_days, relative_days
+from reverie.text.stop_words import STOP_WORDS
+from reverie.text.terms import stem, token_terms, tokens
 
 MOST_TERMS = 32
-_COMMON_WORDS = """
-a about after again all also am an and any are as at be because been before being between both but by can can't cannot
-could did didn't do does doesn't doing don't during each for from had has have having he her here hers him his how i
-i'm i've if in into is isn't it its just me more most my no nor not of on once only or other our ours out over she
-should so some such than that the their them then there these they this those through to too under until up us very
-was wasn't we we're were what when where which while who whom why will with won't would you your
-"""
-_STOP_WORDS = frozenset(map(stem, _COMMON_WORDS.split()))
 # Words about the asking and about the conversation itself, which no answer would hold.
 _FRAMING = re.compile(
     r"^(?:(?:can|could|would|will|do) you |please )+"
@@ -59,7 +52,7 @@ class Query:
 def understand(question: str, speakers: Container[int], today: date, latest: date) -> Query:
     """`latest` is the day of the newest document, which settles a date that has no year."""
     text = _FRAMING.sub("", question)
-    if all(stem(token[0]) in _STOP_WORDS for token in tokens(text)):
+    if all(stem(token[0]) in STOP_WORDS for token in tokens(text)):
         text = question
     written = {token[0]: list(token_terms(token, asking=True)) for token in tokens(text)}
     keys = _telling(term for terms in written.values() for term in terms)
@@ -84,7 +77,7 @@ def understand(question: str, speakers: Container[int], today: date, latest: dat
 def _telling(terms: Iterable[str]) -> list[int]:
     """The keys of the distinct terms, without the common ones unless there are no others."""
     distinct = dict.fromkeys(terms)
-    return list(map(key_of, [term for term in distinct if term not in _STOP_WORDS] or distinct))
+    return list(map(key_of, [term for term in distinct if term not in STOP_WORDS] or distinct))
 
 
 def _in_first_person(text: str, speakers: Container[int]) -> str:

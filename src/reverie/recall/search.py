@@ -12,23 +12,21 @@ from sqlalchemy import Connection, bindparam, select
 from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
-from reverie.index.corpora import Corpora
-from reverie.index.documents import Role
-from reverie.index.embedder import Embedder, load_embedder, model_name
-from reverie.index.vectors import check_length
+from reverie.index.documents import DocumentIds, Role, document_of_node
+from reverie.index.models.embedder import Embedder, load_embedder, model_name
 from reverie.knowledge.model import PROVISIONAL_BELOW
 from reverie.moments import to_micros
-from reverie.recall.dates import relative_days
+from reverie.projects.catalog import Project
 from reverie.recall.excerpts import Span, excerpt
-from reverie.recall.layout import layout_of
+from reverie.recall.node_scores import NodeScores
 from reverie.recall.query import Query, understand
-from reverie.recall.ranking import EFFORTS, Embedded, Ranked, Ranker
-from reverie.recall.standing import Standing
-from reverie.record.projects import Project
+from reverie.recall.ranker import EFFORTS, Embedded, Ranked, Ranker
+from reverie.recall.views import Views
 from reverie.store import Store, among
 from reverie.store.schema.index import vectors
 from reverie.store.schema.knowledge import nodes
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, sessions, split_event_id
+from reverie.text.dates import relative_days
 
 Kind = Literal["message", "node"]
 Mode = Literal["fast", "default", "deep"]
@@ -59,7 +57,7 @@ class Hit(Struct, omit_defaults=True):
     text: str  # An excerpt. `show_session` around `sequence` gives the whole, in its context.
     score: float
     type: str
-    actor: str  # For a node, its authority.
+    actor: str  # A node's actor is its authority.
     matches: list[Span]
     sequence: int | None = None
     speaker: str | None = None
@@ -82,7 +80,7 @@ class Search:
         self,
         store: Store,
         connection: Connection,
-        corpora: Corpora,
+        views: Views,
         settings: EmbeddingSettings,
         within: Sequence[Project],
         as_of: datetime | None = None,
@@ -92,9 +90,9 @@ class Search:
         self._settings = settings
         self._names = dict(within)
         self._model = model_name(settings)
-        self._view = corpora.view(connection, self._names)
+        self._view = views.view(connection, self._names)
         self.corpus = self._view.corpus()
-        self.standing = Standing(connection, self.corpus, as_of)
+        self.node_scores = NodeScores(connection, self._view, as_of)
         self.notices: list[str] = []
 
     def allowed(
@@ -106,9 +104,9 @@ class Search:
         include_superseded: bool = False,
     ) -> NDArray[np.bool_]:
         allowed = self.said_between(since, until)
-        if self.standing.has_nodes:
-            allowed[self.standing.outdated(superseded=not include_superseded)] = False
-            allowed[self.standing.bare_names()] = False
+        if self.node_scores.has_nodes:
+            allowed[self.node_scores.outdated(superseded=not include_superseded)] = False
+            allowed[self.node_scores.bare_names()] = False
         if kinds and "node" not in kinds:
             allowed &= self.corpus.role != Role.NODE
         if kinds and "message" not in kinds:
@@ -124,12 +122,12 @@ class Search:
         return allowed
 
     def ranker(self, text: str, allowed: NDArray[np.bool_], mode: Mode, now: datetime) -> Ranker:
-        layout = layout_of(self.corpus)
+        layout = self.corpus.layout
         query = understand(text, layout.speakers, now.date(), layout.latest)
         effort = EFFORTS[mode]
         vector = self._embedded(query.text) if effort.by_meaning and query.terms else None
         mask = None if allowed.all() else allowed
-        boost = self.standing.boost if self.standing.has_nodes else None
+        boost = self.node_scores.boost if self.node_scores.has_nodes else None
         return Ranker(self._store, self._connection, self.corpus, query, vector, mask, effort, boost)
 
     def hits(
@@ -167,8 +165,8 @@ class Search:
 
     def _described(self, ranked: Sequence[Ranked], query: Query) -> list[Hit]:
         documents = [int(self.corpus.ids[found.position]) for found in ranked]
-        origins = self._messages([document for document in documents if document > 0])
-        origins |= self._nodes([-document for document in documents if document < 0])
+        ids = DocumentIds.of(documents)
+        origins = self._messages(ids.events) | self._nodes(ids.nodes)
         hits = []
         for document, found in zip(documents, ranked, strict=True):
             origin = origins[document]
@@ -196,7 +194,7 @@ class Search:
 
     def _nodes(self, ids: list[int]) -> dict[int, dict[str, Any]]:
         return {
-            -row.id: {
+            document_of_node(row.id): {
                 "kind": "node",
                 "id": row.name,
                 "project": self._names[row.project_id],
@@ -213,9 +211,7 @@ class Search:
 
     def _vector(self, embedder: Embedder, text: str) -> NDArray[np.int8]:
         vector = embedder.embed([text])[0][0]
-        if self.corpus.derived.get(check_length) != (self._model, len(vector)):
-            check_length(self._connection, self._model, len(vector))
-            self.corpus.derived[check_length] = self._model, len(vector)
+        self._view.check_vector_length(self._connection, self._model, len(vector))
         return vector
 
     def _embedded(self, text: str) -> Embedded | None:

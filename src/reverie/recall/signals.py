@@ -9,17 +9,16 @@ from numpy.typing import NDArray
 from reverie.index.corpus import Corpus
 from reverie.index.documents import Role, Trait
 from reverie.moments import DAY_MICROS, EPOCH
-from reverie.recall.dates import Days
-from reverie.recall.layout import layout_of
-from reverie.recall.matching import MeaningMatch, Positions, Scores, WordMatch
 from reverie.recall.query import Asks, Query
+from reverie.recall.retrievers import MeaningMatch, Positions, Scores, WordMatch
+from reverie.text.dates import Days
 
 Signals = dict[str, NDArray[Any]]
 
 
 def conversation_signals(corpus: Corpus, query: Query, words: WordMatch, pool: Positions) -> Signals:
     """What the index alone says of each candidate and of the messages around it."""
-    layout = layout_of(corpus)
+    layout = corpus.layout
     before, after = layout.previous[pool], layout.following[pool]
     around = {
         "previous": before,
@@ -86,7 +85,7 @@ def conversation_signals(corpus: Corpus, query: Query, words: WordMatch, pool: P
 
 
 def meaning_signals(corpus: Corpus, meaning: MeaningMatch, pool: Positions, words: Scores) -> Signals:
-    layout = layout_of(corpus)
+    layout = corpus.layout
     groups = np.stack([pool, layout.previous[pool], layout.following[pool]])
     positions, places = np.unique(groups, return_inverse=True)
     cosines = meaning.cosines(positions)
@@ -120,7 +119,7 @@ def peer_signals(
     asked = meaning.unit
     passages, starts = meaning.passages(positions)
     own = _units(np.add.reduceat(passages, starts))
-    before, before_starts = meaning.passages(layout_of(corpus).previous[positions])
+    before, before_starts = meaning.passages(corpus.layout.previous[positions])
     last_before = before[np.append(before_starts[1:], len(before)) - 1]
     paired = _units(passages + last_before.repeat(np.diff(starts, append=len(passages)), axis=0))
     # What the query asks beyond the topic that the whole list shares.
@@ -146,7 +145,7 @@ def peer_signals(
         "like_the_best": or_typical(likeness @ belief / (1.001 - belief)),
         "like_them_all": or_typical(likeness.mean(axis=1)),
         "best_before": best_before,
-        "best_before_in_work": best_before * layout_of(corpus).session_is_work[corpus.session[positions]],
+        "best_before_in_work": best_before * corpus.layout.session_is_work[corpus.session[positions]],
         "session_crowding": np.log1p(same_session.sum(axis=1)),
         "mentions_before_for_overview": mentions_before * (Asks.OVERVIEW in query.asks),
         "meaning_by_length": cosine * signals["length"],

@@ -10,17 +10,18 @@ from reverie.errors import ReverieError
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import PROVISIONAL_BELOW, Authority, Node
-from reverie.knowledge.placing import place
-from reverie.record.events import EventRow
-from reverie.rem.neighbours import REPLACES, Neighbours
+from reverie.knowledge.placement import place
 from reverie.rem.progress import ACTION
 from reverie.rem.proposals import Proposal
-from reverie.rem.rules.pasted import typed_part
-from reverie.rem.rules.wording import share
-from reverie.rem.stances import sentences_of, stance_of, words_of
+from reverie.rem.relations.neighbours import REPLACES, Neighbours
+from reverie.rem.relations.stances import stance_of, words_of
+from reverie.rem.rules.cues import share
+from reverie.rem.rules.pastes import typed_part
+from reverie.sessions.events import EventRow
 from reverie.store import among
 from reverie.store.schema.knowledge import nodes, texts
 from reverie.store.schema.record import chunks, event_id, events
+from reverie.text.sentences import sentences
 
 _SAME_POINT = 0.6
 
@@ -84,9 +85,7 @@ def _candidate(
 ) -> NodeCandidate:
     given_up = stance_of(proposal.text).given_up
     is_firm = authority == "user" and proposal.confidence >= PROVISIONAL_BELOW and given_up
-    said_so = is_firm and any(
-        stance_of(said).given_up == given_up for said in sentences_of(typed_part(source.text or ""))
-    )
+    said_so = is_firm and any(stance_of(said).given_up == given_up for said in sentences(typed_part(source.text or "")))
     return NodeCandidate(
         key,
         proposal.type,

@@ -11,15 +11,15 @@ import msgspec
 from sqlalchemy import ColumnElement
 
 from reverie.config import Config
-from reverie.index.corpora import Corpora
 from reverie.moments import to_micros
+from reverie.recall.views import Views
 from reverie.rem import queue
-from reverie.rem.axes import count_axes
 from reverie.rem.failures import kind_of, reason_for
 from reverie.rem.progress import idle_since
 from reverie.rem.queue import Job, Proposer
-from reverie.rem.run_files import RunFile
-from reverie.rem.runs import RunState
+from reverie.rem.reports.axes import count_axes
+from reverie.rem.reports.run_files import RunFile
+from reverie.rem.reports.runs import RunState
 from reverie.store import Store, among
 from reverie.store.schema.record import sessions
 
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class Cycle:
     store: Store
-    corpora: Corpora
+    views: Views
     config: Config
     home: Path
     now: Callable[[], datetime]
@@ -61,14 +61,16 @@ class Cycle:
         from reverie.rem.digester import Digester  # It compiles the rules, which no read should pay for.
 
         # Scheduled cycles come often, and each would load every waiting session only to be refused again.
-        digester = Digester(self.store, self.corpora, self.config, self.now, _BUDGET_WAIT * (reason == SCHEDULED))
+        budget_wait = _BUDGET_WAIT if reason == SCHEDULED else timedelta(0)
+        digester = Digester(self.store, self.views, self.config, self.now, budget_wait)
         started = perf_counter()
         with RunFile(self.home, self.config.rem.run_files_kept) as file:
             run = RunState(run_id=file.run_id, reason=reason, started_at=self._milliseconds())
             file.append(run)
             try:
                 for done in self._work(digester.digest, {"rules": for_rules, "llm": for_llm}):
-                    if done.bit_count() == 1:  # At 1, 2, 4, …, which keeps the file linear in the run's size.
+                    # A snapshot is written at 1, 2, 4, …, which keeps the file linear in the run's size.
+                    if done.bit_count() == 1:
                         run.per_session_states = list(digester.states.values())
                         file.append(run.summed_up())
             except Exception as error:  # noqa: BLE001  (the run's record must say why it ended)

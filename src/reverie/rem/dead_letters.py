@@ -9,8 +9,8 @@ from msgspec import Struct
 from sqlalchemy import Connection, Row, Select, delete, func, select
 
 from reverie.rem.failures import Failure
-from reverie.rem.names import number_in, tagged
 from reverie.rem.progress import mark
+from reverie.rem.row_ids import number_in, tagged
 from reverie.store import among
 from reverie.store.schema.record import projects, sessions
 from reverie.store.schema.rem import dead_letters, digests
@@ -20,9 +20,9 @@ _PROJECT_ID = func.coalesce(sessions.c.project_id, dead_letters.c.project_id)
 
 class DeadLetter(Struct):
     id: str
-    project: str | None  # Null once the project has been erased.
+    project: str | None  # The name is null once the project has been erased.
     artifact_type: str
-    artifact_id: str | None  # Null once the session has been erased.
+    artifact_id: str | None  # The id is null once the session has been erased.
     proposer: str
     attempts: int
     dead_lettered_at: datetime
@@ -47,7 +47,7 @@ def count_letters(connection: Connection, project_ids: Collection[int] | None) -
     return connection.execute(select(func.count()).select_from(letters_in(project_ids).subquery())).scalar_one()
 
 
-def described(row: Row[Any]) -> DeadLetter:
+def describe_letter(row: Row[Any]) -> DeadLetter:
     errors = msgspec.convert(row.errors, list[Failure])
     return DeadLetter(
         tagged("dl", row.id, row.dead_lettered_at),

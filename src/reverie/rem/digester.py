@@ -10,19 +10,20 @@ from sqlalchemy import ColumnElement, Row, select
 
 from reverie.config import Config
 from reverie.errors import ReverieError
-from reverie.index.corpora import Corpora
 from reverie.knowledge.draft import Draft
-from reverie.record.events import EventRow
+from reverie.recall.views import Views
 from reverie.rem import queue, rules
 from reverie.rem.admission import admit
 from reverie.rem.failures import failure_of
-from reverie.rem.gaps import untested_edits
-from reverie.rem.neighbours import Neighbours
-from reverie.rem.progress import digestible_events, mark
+from reverie.rem.progress import RULES_VERSION, digestible_events, mark
 from reverie.rem.proposals import Proposal
 from reverie.rem.queue import Job, Lease
-from reverie.rem.runs import ANCHORS, EXTRACTION, GAPS, TOPOLOGY, SessionState
-from reverie.rem.topology import relate
+from reverie.rem.relations.neighbours import Neighbours
+from reverie.rem.relations.topology import relate
+from reverie.rem.reports.gaps import untested_edits
+from reverie.rem.reports.runs import ANCHORS, EXTRACTION, GAPS, TOPOLOGY, SessionState
+from reverie.sessions.derivations import KNOWLEDGE, record_versions
+from reverie.sessions.events import EventRow
 from reverie.store import Store
 from reverie.store.schema.record import event_id, sessions
 from reverie.store.schema.rem import digests
@@ -34,11 +35,11 @@ class Digester:
     """One cycle's worker. `states` says what became of each session that it took."""
 
     def __init__(
-        self, store: Store, corpora: Corpora, config: Config, now: Callable[[], datetime], budget_wait: timedelta
+        self, store: Store, views: Views, config: Config, now: Callable[[], datetime], budget_wait: timedelta
     ) -> None:
         self.store, self.config, self.now, self.budget_wait = store, config, now, budget_wait
         self.states: dict[int, SessionState] = {}
-        self._corpora = corpora
+        self._views = views
 
     def digest(self, job: Job, wanted: ColumnElement[bool]) -> None:
         """Do a job unless another worker has it. A failure goes to the queue and the session's state."""
@@ -84,7 +85,7 @@ class Digester:
         reached: dict[str, object] = {} if by_rules and self.config.llm.model else {"through": through}
         with self.store.write() as connection:
             draft = Draft(connection, lease.project_id, lease.job.proposer, self.now())
-            known = Neighbours(draft, self._corpora)
+            known = Neighbours(draft, self._views)
             if not queue.finish(connection, lease):
                 state.tri_vector.status, state.defer_reason = "skipped", "taken_over"
                 return
@@ -98,6 +99,8 @@ class Digester:
                     state.gap_session.gap_count = len(untested)
                     reached |= {"rules_through": through, "untested": untested or None}
             mark(connection, session.id, **reached)
+            if by_rules and session.rules_through is None:
+                record_versions(connection, [(session.id, KNOWLEDGE, RULES_VERSION)])
         state.tri_vector.node_count += len(made)
         state.topology.conflict_count += conflicts
         if "through" in reached:

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from reverie.errors import ReverieError
-from reverie.record.masking import mask_text
+from reverie.privacy.secrets import mask_text
 
 _LONGEST_MESSAGE = 500
 _LONGEST_TRACEBACK = 2000

@@ -6,18 +6,18 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, case, select
 
-from reverie.index.corpora import Corpora
+from reverie.briefing.quotations import quoted
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import Node
-from reverie.recall.quoting import quoted
-from reverie.record.projects import Project
+from reverie.projects.catalog import Project
+from reverie.recall.views import Views
 from reverie.rem.admission import admit, statements_from
 from reverie.rem.llm.answers import borne_out
 from reverie.rem.llm.prompt import GUIDANCE, Piece, transcript_pieces
-from reverie.rem.neighbours import Neighbours
 from reverie.rem.progress import digestible_events, mark, undigested, unread_past
 from reverie.rem.proposals import ProposedNode
-from reverie.rem.topology import relate
+from reverie.rem.relations.neighbours import Neighbours
+from reverie.rem.relations.topology import relate
 from reverie.store import among
 from reverie.store.schema.record import sessions
 from reverie.store.schema.rem import digests
@@ -59,13 +59,11 @@ def hand_over(connection: Connection, within: Sequence[Project], named: Row[Any]
     return None
 
 
-def take_back(
-    draft: Draft, corpora: Corpora, session: Row[Any], nodes: Sequence[ProposedNode]
-) -> tuple[list[Node], int]:
+def take_back(draft: Draft, views: Views, session: Row[Any], nodes: Sequence[ProposedNode]) -> tuple[list[Node], int]:
     """Commit an agent's answer as an LLM's would be. Returns the nodes made, and how many conflicts they raised."""
     read = digestible_events(draft.connection, draft.project_id, session.id, session.last_sequence)
     shown = {number: message for piece in transcript_pieces(read, 0) for number, message in piece.messages.items()}
-    known = Neighbours(draft, corpora)
+    known = Neighbours(draft, views)
     made = admit(draft, "agent", session.id, read, borne_out(nodes, shown), known)
     return made, relate(draft, session.id, made, (), known)
 

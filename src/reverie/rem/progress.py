@@ -4,12 +4,14 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
-from reverie.record.events import EVENT_ROWS, EventRow
+from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.store import upsert
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, events_of, sessions
 from reverie.store.schema.rem import digests
 
 ACTION = "digest"  # Digestion's rows in the ledger.
+# Raise it when the rules would draw something else from a session, and `maintain` has them read every session again.
+RULES_VERSION = 1
 DIGESTIBLE_TYPES = ("message", "tool_call", "tool_result")
 
 
@@ -46,11 +48,14 @@ def mark(connection: Connection, session_id: int, **reached: object) -> None:
 
 
 def digestible_events(connection: Connection, project_id: int, session_id: int, through: int) -> list[EventRow]:
-    """What was said and done in a session, from its start. Injected text is not among it."""
+    """What was said and done in a session, from its start. Injected text is not among it.
+
+    They are in the order of their lines, since an event that a newer parser found has a later number.
+    """
     query = EVENT_ROWS.where(
         events_of(project_id, session_id),
         events.c.id <= session_id * SEQUENCES_PER_SESSION + through,
         events.c.type.in_(DIGESTIBLE_TYPES),
         events.c.text.is_not(None) | events.c.failed,
     )
-    return list(map(EventRow._make, connection.execute(query.order_by(events.c.id))))
+    return list(map(EventRow._make, connection.execute(query.order_by(events.c.chunk, events.c.line, events.c.id))))

@@ -7,19 +7,9 @@ from typing import Any
 import msgspec
 
 from reverie.sources.entries import Conversation, Entry, Event
+from reverie.sources.injected import own_words, without_injected_tags
 from reverie.sources.records import is_json, storable
 
-# Reverie wraps what it hands to agents in this tag, so that it never learns from itself.
-OWN_TAG = "reverie-memory"
-_INJECTED_TAGS = (
-    f"{OWN_TAG}|system-reminder|command-name|command-message|local-command-stdout|local-command-stderr"
-    "|local-command-caveat|bash-input|bash-stdout|bash-stderr|task-notification|ide_opened_file|ide_selection"
-    "|ide_diagnostics|user-prompt-submit-hook|session-start-hook|environment_context|user_instructions"
-    "|turn_aborted|skill|subagent_notification|session_context|hook_context"
-)
-_OPENING_TAG = re.compile(rf"<({_INJECTED_TAGS})(?: [^<>]{{0,300}})?>")
-_INJECTED_OPENINGS = ("[Request interrupted", "# AGENTS.md", "Caveat: The messages below were generated")
-_COMMAND_ARGUMENTS = re.compile("</?command-args>")
 _OWN_COMMAND = re.compile(r"(?:^|[/;&|] ?|-m )reverie (?:recall|briefing|call)\b")
 
 _TELLING_ARGUMENTS = (
@@ -38,30 +28,9 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULT
 _SUMMARY_LENGTH = 400
 
 
-def own_words(text: str) -> str:
-    """The text without what a harness put into it."""
-    return "" if text.lstrip().startswith(_INJECTED_OPENINGS) else _untagged(text)
-
-
-def _untagged(text: str) -> str:
-    if "<" not in text:
-        return text.strip()
-    kept, start, unclosed = [], 0, set()
-    for opening in _OPENING_TAG.finditer(text):
-        if opening.start() < start or opening[1] in unclosed:
-            continue
-        end = text.find(closing := f"</{opening[1]}>", opening.end())
-        if end < 0:
-            unclosed.add(opening[1])  # Someone is talking about the tag.
-            continue
-        kept.append(text[start : opening.start()])
-        start = end + len(closing)
-    return _COMMAND_ARGUMENTS.sub("", "".join([*kept, text[start:]])).strip()
-
-
 def said(actor: str, text: str, pointer: str, speaker: str | None = None) -> list[Event]:
     """A message of the actor's own words or, if there are none, an event for the injected text."""
-    if words := _untagged(text) if actor == "assistant" else own_words(text):
+    if words := without_injected_tags(text) if actor == "assistant" else own_words(text):
         return [Event("message", actor, words, speaker=speaker)]
     return [Event("injected", "system", pointer=pointer)] if text.strip() else []
 

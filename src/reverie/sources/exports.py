@@ -41,7 +41,8 @@ class ExportParser(TimedParser):
 
 class Export(Source):
     messages_field: ClassVar[str]
-    heading_fields: ClassVar[tuple[tuple[str, ...], str, str]]  # Of the id (any of them), the title and the time.
+    # These fields hold the id (any of them may), the title and the time.
+    heading_fields: ClassVar[tuple[tuple[str, ...], str, str]]
     beside_conversations: ClassVar[re.Pattern[str]]  # The export's other files, by their path within it.
 
     @abstractmethod

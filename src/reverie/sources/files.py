@@ -17,8 +17,8 @@ from typing import IO, Any
 import zstandard
 
 from reverie.hashing import key_of
-from reverie.sources.cutting import LONGEST_RECORD as LONGEST_RECORD
-from reverie.sources.cutting import is_in_lines, json_values, objects_among
+from reverie.sources.json_splitter import LONGEST_RECORD as LONGEST_RECORD
+from reverie.sources.json_splitter import is_in_lines, json_values, objects_among
 
 READ_ERRORS = (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
 MOST_EXPANSION = 200
@@ -34,7 +34,7 @@ class InputFile:
     stamp: str  # Differs whenever the content may.
     modified: datetime | None = None
     archive: zipfile.ZipFile | None = None
-    members: Sequence["InputFile"] = ()  # Of a folder that is read as one.
+    members: Sequence["InputFile"] = ()  # A folder that is read as one file has these files in it.
     named: bool = False  # Asked for by its own path, rather than found in a folder.
 
     @classmethod

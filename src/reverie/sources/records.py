@@ -8,16 +8,16 @@ from typing import IO, Any, Protocol
 import msgspec
 from xxhash import xxh3_128
 
-from reverie.sources.cutting import LONGEST_RECORD, TOO_DEEP, json_values
-from reverie.sources.cutting import NumberedRecord as NumberedRecord
-from reverie.sources.cutting import Skipped as Skipped
 from reverie.sources.files import InputFile
+from reverie.sources.json_splitter import LONGEST_RECORD, TOO_DEEP, json_values
+from reverie.sources.json_splitter import NumberedRecord as NumberedRecord
+from reverie.sources.json_splitter import Skipped as Skipped
 
 SUSPECT_ESCAPE = r"\\u(?:0000|[dD][89a-fA-F])"
 _SUSPECT_ESCAPE = re.compile(SUSPECT_ESCAPE.encode())
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..|\\u0000)", re.IGNORECASE)
 _BAD_BYTE = re.compile(r"\(byte (\d+)\)$")
-_NOT_FINITE = re.compile(rb"NaN|-?Infinity")  # As Python writes them, and pandas for an empty cell.
+_NOT_FINITE = re.compile(rb"NaN|-?Infinity")  # Python writes these numbers, and pandas does for an empty cell.
 
 NOT_UTF8 = Skipped("not UTF-8; save the file as UTF-8")
 

@@ -1,26 +1,18 @@
 """Every known format: the built-in ones, then those of installed plugins."""
 
+import inspect
 from collections.abc import Callable, Sequence
-from importlib import import_module
+from functools import cache
 from pathlib import Path
 
-from reverie.sources.cutting import Skipped, json_values
+from reverie.sources.discovery import format_modules
 from reverie.sources.files import READ_ERRORS, InputFile
+from reverie.sources.json_splitter import Skipped, json_values
 from reverie.sources.source import NoHistoryError, Source
 
 ENTRY_POINTS = "reverie.sources"
-# In the order in which they are asked. They are imported when history is, so no other command pays for them.
-_BUILT_IN = (
-    "claude_companions.ClaudeCompanions",
-    "opencode.OpenCode",
-    "messages.Messages",
-    "claude_code.ClaudeCode",
-    "codex.Codex",
-    "chatgpt.ChatGpt",
-    "claude_ai.ClaudeAi",
-    "gemini.Gemini",
-    "cursor.Cursor",
-)
+# Raise it when the code that all parsers share would give other entries.
+SHARED_VERSION = 0
 _SIGNATURES = {
     b"\xff\xfe": "the file is UTF-16; save it as UTF-8",
     b"\xfe\xff": "the file is UTF-16; save it as UTF-8",
@@ -40,14 +32,36 @@ def all_sources(report: Callable[[str, str], None] = lambda plugin, reason: None
     """A plugin that cannot be loaded is reported and left out."""
     from importlib.metadata import entry_points
 
-    names = (name.split(".") for name in _BUILT_IN)
-    sources = [getattr(import_module(f"reverie.sources.{module}"), name)() for module, name in names]
+    sources = list(_built_in_sources())
     for plugin in entry_points(group=ENTRY_POINTS):
         try:
             sources.append(_checked(plugin.load()()))
         except (Exception, SystemExit) as error:  # noqa: BLE001
             report(plugin.value, f"the source plugin `{plugin.name}` cannot be loaded: {error!r}")
     return tuple(sources)
+
+
+@cache
+def source_named(name: str) -> Source | None:
+    """The source that reads the stored lines of that name. Plugins are loaded only if no built-in one does."""
+    # Sources that share a name keep side files for the one that is asked last.
+    built_in = {source.name: source for source in _built_in_sources()}
+    return built_in.get(name) or next((source for source in all_sources() if source.name == name), None)
+
+
+def parser_version(name: str) -> int:
+    source = source_named(name)
+    return source.version + SHARED_VERSION if source else 0
+
+
+@cache
+def _built_in_sources() -> list[Source]:
+    """Each `Source` that a module of `formats` defines. They are imported here, so that only their users pay."""
+    found = []
+    for module in format_modules():
+        classes = [member for member in vars(module).values() if inspect.isclass(member) and issubclass(member, Source)]
+        found += [source() for source in classes if source.__module__ == module.__name__]
+    return sorted(found, key=lambda source: source.precedence, reverse=True)
 
 
 def source_of(file: InputFile, sources: Sequence[Source]) -> Source:

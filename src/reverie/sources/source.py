@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import ClassVar
@@ -10,8 +10,9 @@ from typing import ClassVar
 from msgspec import Struct
 
 from reverie.moments import parse_moment
-from reverie.sources.entries import Entry
+from reverie.sources.entries import Conversation, Entry
 from reverie.sources.files import InputFile
+from reverie.sources.fingerprints import fingerprint
 from reverie.sources.records import Records, json_records
 
 
@@ -45,6 +46,10 @@ class TimedParser(Parser, kw_only=True):
 class Source(ABC):
     name: ClassVar[str]
     parser_type: ClassVar[type[Parser]]
+    # Raise it when the same records would give other entries, and `maintain` parses the stored ones again.
+    version: ClassVar[int] = 0
+    precedence: ClassVar[int] = 0  # Of the built-in sources that recognise a file, the highest reads it.
+    copies_lack_origins: ClassVar[bool] = False  # Whether a copy of a record may have no origin though the record has.
     side_files: ClassVar[re.Pattern[str] | None] = None  # Paths of the agent's files that are not history.
 
     def usual_paths(self) -> Iterator[Path]:
@@ -67,3 +72,12 @@ class Source(ABC):
     def parser(self, file: InputFile) -> Parser:
         """A parser for the file's first record. Raises ValueError to skip the file."""
         return self.parser_type()
+
+    def stored_parser(self, conversation: Conversation) -> Parser:
+        """A parser for the first stored record of a conversation, whose file may be long gone."""
+        known = {"conversation": conversation} if "conversation" in self.parser_type.__struct_fields__ else {}
+        return self.parser_type(**known)
+
+    def traces(self, session: str, records: Sequence[bytes], keys: Collection[int]) -> list[int]:
+        """What recognises copies of a session's records once the records have gone, besides their `keys`."""
+        return [fingerprint(session, record) for record in records]

@@ -16,7 +16,7 @@ from reverie.store.store import Store
 _WORTH_REWRITING = 40 << 10
 _QUICKLY_REWRITTEN = 32 << 20
 _MOST_KEPT_PER_FREED = 3  # Up to here, rewriting a file costs about as much as the removal did.
-_TURN_SECONDS = 0.2  # Longer than a waiting writer sleeps between its tries.
+_TURN_SECONDS = 0.2  # A turn is longer than a waiting writer sleeps between its tries.
 _PAGES_PER_TURN = 8192
 _SHORT_WAIT_SECONDS = 2
 
@@ -40,7 +40,7 @@ def compact(store: Store) -> None:
             _empty_log(driver, dialects.BUSY_SECONDS if traceless else _SHORT_WAIT_SECONDS)
         else:
             _vacuum_tables(connection.execution_options(isolation_level="AUTOCOMMIT"))
-    with store.write() as connection:
+    with store.write(keeps_briefings=True) as connection:
         connection.execute(delete(pending_compactions).where(dialects.among(pending_compactions.c.id, list(requests))))
 
 

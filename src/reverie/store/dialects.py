@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from sqlalchemy import (
@@ -54,20 +53,6 @@ class Backend(Protocol):
         self, connection: Connection, wanted: ColumnElement[bool], query: "NDArray[np.int8]"
     ) -> Sequence[tuple[int, int, float]]:
         """(document, passage, cosine with `query`) for the wanted rows of `vectors`."""
-
-
-def backend_for(home: Path, url: str | None) -> Backend:
-    from reverie.store.sqlite import SQLite
-
-    if not url:
-        return SQLite(home / "reverie.db")
-    if not url.startswith(("postgres://", "postgresql://", "postgresql+psycopg://")):
-        raise ReverieError("invalid_config", "The database URL must start with postgresql://. Unset it to use SQLite.")
-    try:
-        from reverie.store.postgres import PostgreSQL
-    except ImportError as error:
-        raise ReverieError("missing_extra", "PostgreSQL needs Reverie installed with its `postgres` extra.") from error
-    return PostgreSQL(url)
 
 
 def upsert(connection: Connection, table: Table) -> "Insert":
@@ -127,7 +112,7 @@ def _array(values: Iterable[Any]) -> object:
 class _Among(FunctionElement[bool]):
     type = Boolean()
     inherit_cache = True
-    _is_implicitly_boolean = True  # Or SQLite gets `... = 1`, which no index serves.
+    _is_implicitly_boolean = True  # Without this, SQLite gets `... = 1`, which no index serves.
 
 
 def among(

@@ -15,7 +15,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
-LONGEST_ANSWER = 16_000_000  # Characters.
+LONGEST_ANSWER = 16_000_000  # The limit is in characters.
 
 
 def _function(name: str, returns: TypeEngine[Any], *, sqlite: str, postgresql: str) -> type[FunctionElement[Any]]:

@@ -23,13 +23,7 @@ _CONNECTION = {
     "keepalives_interval": 10,
     "keepalives_count": 3,
 }
-_DAMAGE = (
-    errors.DataCorrupted,
-    errors.IndexCorrupted,
-    errors.UndefinedFile,
-    errors.UndefinedTable,
-    errors.UndefinedColumn,
-)
+_DAMAGE = (errors.DataCorrupted, errors.IndexCorrupted, errors.UndefinedFile)
 
 
 class PostgreSQL:

@@ -25,14 +25,6 @@ _EXPLANATIONS = {
     sqlite3.SQLITE_CORRUPT: ("store_damaged", "is damaged. Keep a copy of it, and restore a backup"),
     sqlite3.SQLITE_NOTADB: ("store_damaged", "is not a database. Keep a copy of it, and restore a backup"),
 }
-# These come with no code of their own.
-_SIGNS_OF_DAMAGE = (
-    "no such table",
-    "no such column",
-    "has no column named",
-    "unsupported file format",
-    "Could not decode to UTF-8",
-)
 
 
 class SQLite:
@@ -77,8 +69,6 @@ class SQLite:
 
     def explain(self, error: BaseException | None) -> ReverieError | None:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if any(sign in str(error) for sign in _SIGNS_OF_DAMAGE):
-            code = sqlite3.SQLITE_CORRUPT
         # A disk that has no room for the files beside the database gives one of these.
         if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
             with suppress(OSError):

@@ -1,8 +1,8 @@
 """Opening a store, and transactions on it."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import DecodeError
@@ -12,26 +12,45 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from zstandard import ZstdError
 
 from reverie.errors import ReverieError, damaged_store
-from reverie.store.dialects import Backend, backend_for
+from reverie.store.dialects import Backend
 from reverie.store.migrations import bring_up_to_date
+from reverie.store.sqlite import SQLite
 
 
 class Store:
     """A database, opened and migrated on first use. Threads may share it."""
 
-    def __init__(self, home: Path, url: str | None = None) -> None:
-        self.url = url or ""  # As given, password included, for opening this store again. Empty means SQLite.
+    def __init__(self, home: Path, url: str | None = None, on_commit: Callable[[], None] = lambda: None) -> None:
+        """`on_commit` drops what is cached outside the database: the briefing files."""
+        self.url = url or ""  # The URL is kept with its password, for opening this store again. Empty means SQLite.
         self.backend: Backend = backend_for(home, url)
+        self._on_commit = on_commit
         self._engine: Engine | None = None
         self._opening = threading.Lock()
 
-    def read(self) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
         """One consistent snapshot."""
-        return self._transaction(writing=False)
+        with self.connect() as connection:
+            self.backend.begin(connection, writing=False)
+            yield connection
+            connection.commit()
 
-    def write(self) -> AbstractContextManager[Connection]:
-        """One transaction. Lock a project before changing it: PostgreSQL runs writers side by side."""
-        return self._transaction(writing=True)
+    @contextmanager
+    def write(self, *, keeps_briefings: bool = False) -> Iterator[Connection]:
+        """One transaction. Lock a project before changing it: PostgreSQL runs writers side by side.
+
+        `keeps_briefings` is for a write that changes nothing which a briefing could show.
+        """
+        with self.connect() as connection:
+            self.backend.begin(connection, writing=True)
+            yield connection
+            if keeps_briefings or not connection.in_transaction():  # A preview has rolled itself back.
+                connection.commit()
+                return
+            self._on_commit()  # The first call covers a kill just after the commit,
+            connection.commit()
+            self._on_commit()  # and the second covers a briefing that was composed between the two.
 
     def close(self) -> None:
         with self._opening:
@@ -52,15 +71,9 @@ class Store:
             if explained is None:
                 raise
             raise explained from error
-        except (ZstdError, DecodeError, UnicodeDecodeError) as error:  # Those who read users' files catch their own.
+        # Code that reads users' files catches these errors itself.
+        except (ZstdError, DecodeError, UnicodeDecodeError) as error:
             raise damaged_store("A stored value cannot be read") from error
-
-    @contextmanager
-    def _transaction(self, *, writing: bool) -> Iterator[Connection]:
-        with self.connect() as connection:
-            self.backend.begin(connection, writing=writing)
-            yield connection
-            connection.commit()
 
     def _open(self) -> Engine:
         with self._opening:
@@ -73,3 +86,15 @@ class Store:
                     raise
                 self._engine = engine
             return self._engine
+
+
+def backend_for(home: Path, url: str | None) -> Backend:
+    if not url:
+        return SQLite(home / "reverie.db")
+    if not url.startswith(("postgres://", "postgresql://", "postgresql+psycopg://")):
+        raise ReverieError("invalid_config", "The database URL must start with postgresql://. Unset it to use SQLite.")
+    try:
+        from reverie.store.postgres import PostgreSQL
+    except ImportError as error:
+        raise ReverieError("missing_extra", "PostgreSQL needs Reverie installed with its `postgres` extra.") from error
+    return PostgreSQL(url)

@@ -9,7 +9,7 @@ import msgspec
 
 from reverie.errors import ReverieError
 from reverie.team.membership import Membership
-from reverie.team.wire import SEAT_HEADER, Seat, write_seat
+from reverie.team.wire import CALLER_HEADER, RemoteCaller, write_caller
 
 if TYPE_CHECKING:
     import httpx2
@@ -24,7 +24,9 @@ class Client:
         self._membership = membership
         self._timeout = timeout
 
-    def call(self, operation: str, arguments: object, result_type: Any = Any, seat: Seat | None = None) -> Any:
+    def call(
+        self, operation: str, arguments: object, result_type: Any = Any, remote_caller: RemoteCaller | None = None
+    ) -> Any:
         import httpx2
 
         url = self._membership.url
@@ -33,7 +35,7 @@ class Client:
             response = _connections(url).post(
                 f"{url}/api/{operation}",
                 content=msgspec.json.encode(arguments),
-                headers=headers | ({SEAT_HEADER: write_seat(seat)} if seat else {}),
+                headers=headers | ({CALLER_HEADER: write_caller(remote_caller)} if remote_caller else {}),
                 timeout=httpx2.Timeout(self._timeout, connect=CONNECT_SECONDS),
             )
         except httpx2.HTTPError as error:

@@ -9,15 +9,15 @@ from msgspec import Struct
 from sqlalchemy import Connection, Row, select
 
 from reverie.errors import ReverieError
-from reverie.record.places import Place
-from reverie.record.projects import PERSONAL, Project, all_projects, find_project, free_name
+from reverie.projects.catalog import PERSONAL, Project, all_projects, find_project, free_name
+from reverie.projects.locations import Location
 from reverie.store import Store, upsert
 from reverie.store.schema.team import shares
 from reverie.team.client import PASSING, Client
-from reverie.team.matching import identity_of
 from reverie.team.membership import Membership
 from reverie.team.outbox import NOTES, mark_sent, parcels, unsent_notes, unsent_sessions
-from reverie.team.wire import Line, Match, Seat, Spent
+from reverie.team.remotes import identity_of
+from reverie.team.wire import Line, Match, RemoteCaller, Spent
 
 
 class Received(Struct):
@@ -44,7 +44,7 @@ class Link:
         personal = find_project(connection, PERSONAL)
         return [project for project in dict.fromkeys(chosen) if project and project != personal]
 
-    def would_share(self, connection: Connection, where: str | Place) -> bool:
+    def would_share(self, connection: Connection, where: str | Location) -> bool:
         """Whether a project that this machine does not have yet was chosen."""
         name = where if isinstance(where, str) else free_name(connection, where)
         return name != PERSONAL and (self.membership.all_projects or name in self.membership.projects)
@@ -108,7 +108,9 @@ class Link:
 
     def _remember(self, project: str, note: Row[Any]) -> None:
         stated = {"text": note.text, "type": note.type, "confidence": note.confidence, "at": note.said_at}
-        self.client.call("remember", {"project": project, **stated}, seat=Seat(is_person=note.authority == "user"))
+        self.client.call(
+            "remember", {"project": project, **stated}, remote_caller=RemoteCaller(is_person=note.authority == "user")
+        )
 
     def _deliver(self, project: str, lines: list[Line], usage: list[Spent], outcome: Sent) -> None:
         try:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from reverie.errors import ReverieError
 from reverie.home import private_folder, remove_files
 
-FILE = "team.json"
+TEAM_FILE = "team.json"
 
 
 class Membership(Struct, frozen=True, forbid_unknown_fields=True):
@@ -20,17 +20,17 @@ class Membership(Struct, frozen=True, forbid_unknown_fields=True):
     all_projects: bool = False
 
     def __repr__(self) -> str:
-        return f"Membership({self.url!r})"  # Never the token.
+        return f"Membership({self.url!r})"  # The token must never reach a log.
 
 
 def read_membership(home: Path) -> Membership | None:
     """Read for every call, so that a process that is already running stops sending as soon as its owner leaves."""
     try:
-        return msgspec.json.decode((home / FILE).read_bytes(), type=Membership)
+        return msgspec.json.decode((home / TEAM_FILE).read_bytes(), type=Membership)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, msgspec.DecodeError) as error:
-        raise ReverieError("invalid_config", f"{home / FILE} cannot be read. Delete it and join again.") from error
+        raise ReverieError("invalid_config", f"{home / TEAM_FILE} cannot be read. Delete it and join again.") from error
 
 
 def write_membership(home: Path, membership: Membership) -> None:
@@ -40,10 +40,10 @@ def write_membership(home: Path, membership: Membership) -> None:
             file.write(msgspec.json.format(msgspec.json.encode(membership)))
             file.flush()
             os.fsync(descriptor)
-        os.replace(draft, home / FILE)
+        os.replace(draft, home / TEAM_FILE)
     finally:
         remove_files([draft])  # It holds the token.
 
 
 def end_membership(home: Path) -> None:
-    (home / FILE).unlink(missing_ok=True)
+    (home / TEAM_FILE).unlink(missing_ok=True)

@@ -12,7 +12,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select
 
 from reverie.hashing import key_of
-from reverie.record.chunks import read_chunks, unpack_keys
+from reverie.sessions.chunks import read_chunks, unpack_keys
+from reverie.sessions.derivations import EVENTS, stored_version
 from reverie.sources.entries import Conversation, Entry, Event
 from reverie.store import Store, among, upsert
 from reverie.store.schema.knowledge import graphs, nodes, texts
@@ -30,7 +31,7 @@ _SENT = func.coalesce(sent.c.last_chunk, 0)
 class Parcel:
     lines: list[Line] = field(default_factory=list)
     usage: list[Spent] = field(default_factory=list)
-    last_chunks: dict[int, int] = field(default_factory=dict)  # By session: how far the parcel takes it.
+    last_chunks: dict[int, int] = field(default_factory=dict)  # The parcel takes each session up to this chunk.
     size: int = 0
 
 
@@ -39,7 +40,12 @@ def unsent_sessions(connection: Connection, project_ids: Collection[int]) -> lis
         sent, (sent.c.project_id == sessions.c.project_id) & (sent.c.session_id == sessions.c.id)
     )
     behind = among(sessions.c.project_id, project_ids) & sessions.c.listed & (sessions.c.last_chunk > _SENT)
-    query = select(sessions, _SENT.label("sent")).select_from(joined).where(behind).order_by(sessions.c.id)
+    query = (
+        select(sessions, _SENT.label("sent"), stored_version(EVENTS).label("parsed_by"))
+        .select_from(joined)
+        .where(behind)
+        .order_by(sessions.c.id)
+    )
     return list(connection.execute(query))
 
 
@@ -111,7 +117,9 @@ def _lines_of(connection: Connection, session: Row[Any], number: int) -> list[Li
     rows = [by_line[index] for index in range(len(records))]
     keys = _line_keys(unpack_keys(chunk.line_keys or b""), records, rows)
     lines = [
-        Line(record.decode(), key, _entry(conversation, its_rows, session.created_at), chunk.import_id)
+        Line(
+            record.decode(), key, _entry(conversation, its_rows, session.created_at), chunk.import_id, session.parsed_by
+        )
         for record, key, its_rows in zip(records, keys, rows, strict=True)
         if record
     ]

@@ -8,23 +8,23 @@ import msgspec
 from msgspec import Meta, Struct
 
 from reverie.errors import ReverieError
-from reverie.record.places import Place
+from reverie.projects.locations import Location
 from reverie.sources.entries import Entry, TokenCount
 
-SEAT_HEADER = "Reverie-Seat"
+CALLER_HEADER = "Reverie-RemoteCaller"
 
 Key = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 
 
-class Seat(Struct, frozen=True):
+class RemoteCaller(Struct, frozen=True):
     """Where a laptop's caller works. The server's name for the project stands in for any path."""
 
     project: Annotated[str, Meta(pattern=r"^[^\x00]{1,200}$")] | None = None
     is_person: bool = False
 
     @property
-    def place(self) -> Place | None:
-        return Place((), self.project, is_repository=True) if self.project else None
+    def location(self) -> Location | None:
+        return Location((), self.project, is_repository=True) if self.project else None
 
 
 class Line(Struct):
@@ -34,6 +34,7 @@ class Line(Struct):
     key: Key  # Identifies it in its session.
     entry: Entry
     import_id: Annotated[str, Meta(min_length=1, max_length=100)]  # The laptop's, so that one id undoes it on both.
+    parser_version: Annotated[int, Meta(ge=0, le=10**6)] = 0  # A server with a newer parser reads the record again.
 
 
 class Spent(Struct):
@@ -58,12 +59,12 @@ class Match(Struct):
     remotes: list[str]
 
 
-def write_seat(seat: Seat) -> str:
-    return json.dumps(msgspec.to_builtins(seat))  # Escaped to ASCII, as a header must be.
+def write_caller(remote_caller: RemoteCaller) -> str:
+    return json.dumps(msgspec.to_builtins(remote_caller))  # Escaped to ASCII, as a header must be.
 
 
-def read_seat(header: str) -> Seat:
+def read_caller(header: str) -> RemoteCaller:
     try:
-        return msgspec.json.decode(header, type=Seat)
+        return msgspec.json.decode(header, type=RemoteCaller)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise ReverieError("invalid_argument", f"{SEAT_HEADER}: {error}") from None
+        raise ReverieError("invalid_argument", f"{CALLER_HEADER}: {error}") from None

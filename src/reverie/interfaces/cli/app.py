@@ -15,7 +15,7 @@ from reverie.interfaces.cli import commands
 from reverie.interfaces.cli.generated import command_for
 from reverie.interfaces.cli.panels import GROUP_SUMMARIES, panel_of, position_of
 from reverie.interfaces.cli.terminal import printable
-from reverie.operations import memory as _memory  # noqa: F401  (importing it declares the operations)
+from reverie.operations import methods as _methods  # noqa: F401  (importing it declares the operations)
 from reverie.operations.registry import OPERATIONS
 
 _WRITTEN = {module.name for module in pkgutil.iter_modules(commands.__path__)}

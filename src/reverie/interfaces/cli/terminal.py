@@ -62,7 +62,9 @@ def table(
             named = zip(headings, facts, strict=False)
             console().print(prose)
             say(
-                "  " + " · ".join(f"{name.lower()}: " * (name in numeric) + fact for name, fact in named if fact), "dim"
+                "  "
+                + " · ".join(f"{name.lower()}: {fact}" if name in numeric else fact for name, fact in named if fact),
+                "dim",
             )
         return
     drawn = Table(box=None, header_style="bold", pad_edge=False)
@@ -103,7 +105,7 @@ def cell(value: object) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 @contextmanager

@@ -21,8 +21,8 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
-from reverie.operations.memory import Memory
-from reverie.record.shelves import Put, Value
+from reverie.operations.facade import Memory
+from reverie.values.shelves import Put, Value
 
 Namespace = tuple[str, ...]
 

@@ -10,8 +10,8 @@ from agents import TResponseInputItem
 from agents.memory.session import SessionABC, await_session_mutation
 from agents.memory.session_settings import SessionSettings, resolve_session_limit
 
-from reverie.operations.memory import Memory
-from reverie.record.shelves import Put, Value
+from reverie.operations.facade import Memory
+from reverie.values.shelves import Put, Value
 
 
 class ReverieSession(SessionABC):

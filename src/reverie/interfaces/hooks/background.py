@@ -3,7 +3,7 @@
 import os
 import sys
 
-from reverie.interfaces.hooks import requests, trouble
+from reverie.interfaces.hooks import error_log, requests
 
 
 def run_passes(home: str) -> None:
@@ -14,7 +14,7 @@ def run_passes(home: str) -> None:
 
                 run_pass(home)
             except Exception as error:  # noqa: BLE001
-                trouble.record(home, "pass", error)
+                error_log.record(home, "pass", error)
                 requests.discard(paths)  # The next pass finds their transcripts in the agents' folders.
 
 

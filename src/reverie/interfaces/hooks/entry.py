@@ -5,10 +5,10 @@ import json
 import os
 import time
 
-from reverie.briefing_files import read_briefing
+from reverie.briefing.files import read_briefing
 from reverie.errors import ReverieError
 from reverie.home import default_home
-from reverie.interfaces.hooks import requests, trouble
+from reverie.interfaces.hooks import error_log, requests
 
 AGENTS = ("claude-code", "codex", "gemini-cli", "cursor", "opencode")
 DEADLINE_SECONDS = 4.5
@@ -34,7 +34,7 @@ def run_hook(arguments: list[str]) -> None:
             with open(reply_to, "wb") as output:
                 output.write(json.dumps(reply).encode("ascii") + b"\n")  # ASCII reads alike in every code page.
     except BaseException as error:  # noqa: BLE001
-        trouble.record(home, label, error)
+        error_log.record(home, label, error)
     finally:
         os._exit(0)
 
@@ -51,7 +51,7 @@ def _give_up_after(seconds: float, home: str, label: str) -> None:
     try:
         time.sleep(seconds)
         late = f"No answer within {seconds:g} s: the store is locked or slow, or the input never ended."
-        trouble.record(home, label, ReverieError("deadline", late))
+        error_log.record(home, label, ReverieError("deadline", late))
     finally:
         os._exit(0)
 

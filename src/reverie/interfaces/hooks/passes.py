@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from threading import Thread
 from typing import NamedTuple
 
-from reverie.briefing_files import briefed_folders, forget_other_briefings, replacing_briefings
+from reverie.briefing.files import briefed_folders, forget_other_briefings, replacing_briefings
 from reverie.errors import ReverieError
-from reverie.interfaces.hooks import requests, trouble
+from reverie.interfaces.hooks import error_log, requests
 from reverie.interfaces.hooks.context import fresh_briefing, in_folder, open_memory
 from reverie.operations.caller import Caller
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 
 _POLL_SECONDS = 0.05
 _MOST_FOLDERS = 20
@@ -33,7 +33,7 @@ class _Pass:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._home = str(memory.home)
-        self._folders: list[str] = []  # Whose briefings are kept ready, the latest turn's first.
+        self._folders: list[str] = []  # The briefings of these folders are kept ready, the latest turn's first.
 
     def run(self) -> None:
         upkeep: Thread | None = None
@@ -75,7 +75,7 @@ class _Pass:
         self._refresh_briefings(self._folders)
         with self._step("maintain", expected="permission_denied"):
             for error in self._memory.maintain(ended=_sessions(turns)).errors:
-                trouble.record(self._home, f"pass: {error.step}", ReverieError(error.code, error.message))
+                error_log.record(self._home, f"pass: {error.step}", ReverieError(error.code, error.message))
         self._refresh_briefings(self._folders)
 
     def _import(self, folder: str, transcript: str) -> None:
@@ -87,8 +87,8 @@ class _Pass:
     def _digest(self, turns: list[Turn]) -> None:
         """Only these sessions, so that no backlog holds them up. A shared project is digested on its server too."""
         with self._step("digest", expected="permission_denied"):
-            self._memory.acting_for(Caller(stays_here=True)).end_turn(_sessions(turns))
-            for turn in turns if self._memory.link() else ():
+            self._memory.acting_for(Caller(is_owner=True, stays_local=True)).end_turn(_sessions(turns))
+            for turn in turns if self._memory.context.link() else ():
                 in_folder(self._memory, turn.folder).end_turn(_sessions([turn]))
 
     def _refresh_briefings(self, folders: list[str]) -> None:
@@ -104,7 +104,7 @@ class _Pass:
             yield
         except Exception as error:  # noqa: BLE001
             if not (isinstance(error, ReverieError) and error.code == expected):
-                trouble.record(self._home, f"pass: {name}", error)
+                error_log.record(self._home, f"pass: {name}", error)
 
 
 def _turns(paths: Iterable[str]) -> Iterator[Turn]:

@@ -12,7 +12,7 @@ from binascii import crc32
 from contextlib import suppress
 from io import BufferedWriter
 
-from reverie.briefing_files import stamp_of
+from reverie.briefing.files import stamp_of
 from reverie.home import paths_in, private_folder, private_opener
 
 # `-P` keeps the working folder, which is someone's repository, off the import path.

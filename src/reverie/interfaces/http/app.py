@@ -20,14 +20,14 @@ from starlette.routing import Route
 
 from reverie.errors import ReverieError
 from reverie.interfaces.http.guards import Gate, SameSite
-from reverie.interfaces.http.observing import Observed
 from reverie.interfaces.http.openapi import openapi_document
-from reverie.interfaces.http.recallers import Recallers
+from reverie.interfaces.http.recall_pool import RecallPool
 from reverie.interfaces.http.replies import reply
 from reverie.interfaces.http.rest import endpoints, handler, no_such_operation
+from reverie.interfaces.http.telemetry import Observed
 from reverie.interfaces.mcp import build_server, chosen_tools
 from reverie.interfaces.web.pages import page_routes
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 from reverie.operations.permissions import METRICS_FLAG
 
 THREADS = 16  # Fewer than the database's connections, so that requests queue here and not for one of those.
@@ -39,7 +39,7 @@ def build_app(
     hosts: Iterable[str] = (),
     toolsets: Sequence[str] = (),
     owner_token: tuple[str, datetime] | None = None,
-    recallers: Recallers | None = None,
+    recall_pool: RecallPool | None = None,
 ) -> Starlette:
     registry, document = CollectorRegistry(), cache(openapi_document)
     tools = [tool for tool in chosen_tools(toolsets) if not tool.local_only]
@@ -48,20 +48,20 @@ def build_app(
         build_server(tools, _memory_of),
         stateless=True,
         json_response=True,
-        max_request_body_size=memory.config.server.max_body_megabytes << 20,
+        max_request_body_size=memory.context.config.server.max_body_megabytes << 20,
     )
 
     def healthz(_request: Request) -> Response:
         try:
-            with memory.store.read() as connection:
+            with memory.context.store.read() as connection:
                 connection.execute(select(1))
         except ReverieError as error:  # Its message names the database's address, and this route is open.
             raise ReverieError("store_unavailable", "The database cannot be reached.") from error
         return reply({"status": "ok"})
 
     def metrics(request: Request) -> Response:
-        request.state.memory.caller.require(METRICS_FLAG)
-        request.state.memory.caller.require_every_project()
+        request.state.memory.context.caller.require(METRICS_FLAG)
+        request.state.memory.context.caller.require_every_project()
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
     @asynccontextmanager
@@ -73,7 +73,7 @@ def build_app(
     gated = [Middleware(Gate(memory, owner_token).around)]
     routes = [
         *(
-            Route(path, handler(operation, recallers), methods=[method], name=operation.name, middleware=gated)
+            Route(path, handler(operation, recall_pool), methods=[method], name=operation.name, middleware=gated)
             for method, path, operation in endpoints()
         ),
         Route("/api/{name:path}", no_such_operation, methods=["GET", "POST"], name="other", middleware=gated),
@@ -83,11 +83,14 @@ def build_app(
         Route("/openapi.json", lambda _request: reply(document()), name="openapi"),
         *page_routes(),
     ]
-    around = [Middleware(Observed, registry), Middleware(SameSite, [*hosts, *memory.config.server.allowed_hosts])]
+    around = [
+        Middleware(Observed, registry),
+        Middleware(SameSite, [*hosts, *memory.context.config.server.allowed_hosts]),
+    ]
     return Starlette(routes=routes, middleware=around, lifespan=lifespan)
 
 
 def _memory_of(context: ServerRequestContext[Any]) -> Memory:
     assert context.request
     memory: Memory = context.request.state.memory
-    return memory.acting_for(replace(memory.caller, is_person=False))
+    return memory.acting_for(replace(memory.context.caller, is_person=False))

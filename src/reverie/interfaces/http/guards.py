@@ -1,12 +1,14 @@
 """What a request must pass before it reaches anything: host, origin, token, rate and size."""
 
-import time
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
+from math import ceil
 
 import anyio
-from cachetools import LRUCache
+from limits import RateLimitItemPerSecond
+from limits.storage import MemoryStorage
+from limits.strategies import SlidingWindowCounterRateLimiter
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -14,14 +16,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from reverie.errors import ReverieError
 from reverie.interfaces.http.replies import refusal
 from reverie.operations.caller import Caller
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 from reverie.operations.permissions import authenticate
 from reverie.team.tokens import digest_of
-from reverie.team.wire import SEAT_HEADER, read_seat
+from reverie.team.wire import CALLER_HEADER, read_caller
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _BURST_SECONDS = 2
-_TOKENS_TRACKED = 10_000
 
 
 class SameSite:
@@ -50,9 +51,11 @@ class Gate:
     def __init__(self, memory: Memory, owner_token: tuple[str, datetime] | None = None) -> None:
         """`owner_token`, with its expiry, is stored nowhere and acts as the memory's own caller."""
         self._memory = memory
-        self._settings = memory.config.server
+        self._settings = memory.context.config.server
         self._owner = {digest_of(owner_token[0]): owner_token[1]} if owner_token else {}
-        self._allowances: LRUCache[bytes, tuple[float, float]] = LRUCache(_TOKENS_TRACKED)
+        seconds = max(_BURST_SECONDS, ceil(1 / self._settings.requests_per_second))
+        self._rate = RateLimitItemPerSecond(round(self._settings.requests_per_second * seconds), seconds)
+        self._limiter = SlidingWindowCounterRateLimiter(MemoryStorage())
 
     def around(self, app: ASGIApp) -> ASGIApp:
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
@@ -69,24 +72,20 @@ class Gate:
         digest = digest_of(token)
         if token:
             self._spend(digest)
-        if digest in self._owner and self._memory.now() < self._owner[digest]:
-            return self._memory.caller
-        caller = await anyio.to_thread.run_sync(authenticate, self._memory, token)
-        if SEAT_HEADER not in headers:
+        if digest in self._owner and self._memory.context.now() < self._owner[digest]:
+            return self._memory.context.caller
+        caller = await anyio.to_thread.run_sync(authenticate, self._memory.context, token)
+        if CALLER_HEADER not in headers:
             return caller
-        seat = read_seat(headers[SEAT_HEADER])
+        remote_caller = read_caller(headers[CALLER_HEADER])
         # A token that may add history can already speak as the user, in a message. No other gains that by saying so.
         believed = caller.is_person or caller.may("messages.add")
-        return replace(caller, place=seat.place, is_person=seat.is_person and believed)
+        return replace(caller, location=remote_caller.location, is_person=remote_caller.is_person and believed)
 
     def _spend(self, digest: bytes) -> None:
-        rate, now = self._settings.requests_per_second, time.monotonic()
-        most = max(rate * _BURST_SECONDS, 1)
-        left, since = self._allowances.get(digest, (most, now))
-        left = min(left + (now - since) * rate, most)
-        if left < 1:
+        if not self._limiter.hit(self._rate, digest.hex()):
+            rate = self._settings.requests_per_second
             raise ReverieError("rate_limited", f"A token may make {rate:g} requests a second. Try again shortly.")
-        self._allowances[digest] = (left - 1, now)
 
     async def _bounded(self, headers: Headers, receive: Receive) -> Receive:
         """Reads the body here, so that REST and MCP refuse a large one alike, and before they parse any of it."""

@@ -10,8 +10,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from reverie.errors import ReverieError
-from reverie.interfaces.http.recallers import Recallers
+from reverie.interfaces.http.recall_pool import RecallPool
 from reverie.interfaces.http.replies import reply
+from reverie.operations.dispatcher import run_operation
 from reverie.operations.registry import OPERATIONS, Operation
 
 # Paths that name a resource. What a path leaves out comes from the query of a GET, or the body of a POST.
@@ -37,15 +38,17 @@ def endpoints() -> list[Endpoint]:
     return [*(Endpoint("POST", f"/api/{operation.name}", operation) for operation in remote), *resources]
 
 
-def handler(operation: Operation, recallers: Recallers | None) -> Callable[[Request], Awaitable[Response]]:
+def handler(operation: Operation, recall_pool: RecallPool | None) -> Callable[[Request], Awaitable[Response]]:
     async def handle(request: Request) -> Response:
         body = await request.body()
-        if recallers and operation.name == "recall":
-            return reply(await recallers.recall(request.state.memory.caller, _from_body(body).get("project"), body))
+        if recall_pool and operation.name == "recall":
+            return reply(
+                await recall_pool.recall(request.state.memory.context.caller, _from_body(body).get("project"), body)
+            )
 
         def answer() -> Response:
             given = _from_body(body) if request.method == "POST" else _from_query(operation, request)
-            return reply(operation.run(request.state.memory, given | request.path_params))
+            return reply(run_operation(operation, request.state.memory.context, given | request.path_params))
 
         return await anyio.to_thread.run_sync(answer)
 

@@ -16,8 +16,8 @@ from starlette.types import ASGIApp
 
 from reverie.errors import ReverieError
 from reverie.interfaces.http.app import build_app
-from reverie.interfaces.http.recallers import Recallers
-from reverie.operations.memory import Memory
+from reverie.interfaces.http.recall_pool import RecallPool
+from reverie.operations.facade import Memory
 from reverie.team.tokens import new_token
 
 GRACE_SECONDS = 25
@@ -33,13 +33,13 @@ class Running(NamedTuple):
 
 def serve(memory: Memory, host: str, port: int, *, hosts: Sequence[str] = (), toolsets: Sequence[str] = ()) -> None:
     """Serve until SIGINT or SIGTERM, then finish the requests in hand."""
-    with _listening(host, port) as listener, closing(Recallers(memory)) as recallers:
+    with _listening(host, port) as listener, closing(RecallPool(memory)) as recall_pool:
         everywhere = ip_address(listener.getsockname()[0]).is_unspecified
         names = hosts if everywhere else [host, *hosts]
-        server = _server(build_app(memory, hosts=names, toolsets=toolsets, recallers=recallers))
+        server = _server(build_app(memory, hosts=names, toolsets=toolsets, recall_pool=recall_pool))
         for stop in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises the signal again once it has stopped.
             signal.signal(stop, server.handle_exit)
-        gc.freeze()  # Or each full collection walks every imported library while requests wait.
+        gc.freeze()  # Otherwise each full collection walks every imported library while requests wait.
         log.info("listening", extra={"fields": {"url": _url(listener)}})
         server.run([listener])
     log.info("stopped")
@@ -49,7 +49,9 @@ def serve(memory: Memory, host: str, port: int, *, hosts: Sequence[str] = (), to
 def running(memory: Memory, port: int = 0, *, toolsets: Sequence[str] = ()) -> Iterator[Running]:
     """Serve on loopback from a thread, by default on a free port, with an owner's token that ends with it."""
     token = new_token()
-    server = _server(build_app(memory, toolsets=toolsets, owner_token=(token, memory.now() + OWNER_TOKEN_LIFETIME)))
+    server = _server(
+        build_app(memory, toolsets=toolsets, owner_token=(token, memory.context.now() + OWNER_TOKEN_LIFETIME))
+    )
     with _listening("127.0.0.1", port) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), name="reverie-server", daemon=True)
         thread.start()
@@ -70,7 +72,7 @@ def _server(app: ASGIApp) -> uvicorn.Server:
             proxy_headers=False,
             ws="none",
             lifespan="on",
-            timeout_keep_alive=75,  # Longer than proxies and clients keep an idle connection.
+            timeout_keep_alive=75,  # This is longer than proxies and clients keep an idle connection.
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
     )

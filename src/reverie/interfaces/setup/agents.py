@@ -125,6 +125,6 @@ def _hook_command(agent: str, event: str, home: Path) -> str:
         words = [word.replace("\\", "/") for word in words]  # Git Bash eats backslashes.
         command = " ".join(word if re.fullmatch(r"[\w/:.-]+", word) else f'"{word}"' for word in words)
         # Agents other than Claude Code use PowerShell, which takes a quoted program for mere text unless `&` leads.
-        return "& " * (command.startswith('"') and agent != "claude-code") + command
+        return f"& {command}" if command.startswith('"') and agent != "claude-code" else command
     # Gemini CLI would take the shell's "not found", once Reverie is uninstalled, as a refusal of the turn.
-    return shlex.join(words) + " || true" * (agent == "gemini-cli")
+    return f"{shlex.join(words)} || true" if agent == "gemini-cli" else shlex.join(words)

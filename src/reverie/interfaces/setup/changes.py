@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from reverie.interfaces.receipt import Before, read_receipt, write_receipt
 from reverie.interfaces.setup.agents import Agent
-from reverie.interfaces.setup.receipt import Before, read_receipt, write_receipt
-from reverie.interfaces.setup.wiring import Wiring
+from reverie.interfaces.setup.settings_file import Wiring
 
 
 class FileChange(Struct):

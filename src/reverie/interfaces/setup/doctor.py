@@ -11,12 +11,12 @@ from msgspec import Struct
 
 from reverie.config import Config, load_config
 from reverie.errors import ReverieError
-from reverie.index.embedder import load_embedder, model_name
-from reverie.interfaces.hooks import trouble
+from reverie.index.models.embedder import load_embedder, model_name
+from reverie.interfaces.hooks import error_log
 from reverie.interfaces.hooks.context import STORE_FILE, store_is_missing
 from reverie.interfaces.setup.agents import Agent, known_agents
 from reverie.interfaces.setup.changes import change_settings
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 from reverie.store.integrity import require_sound_file
 
 _DAY_SECONDS = 86_400
@@ -74,7 +74,7 @@ def _store(home: Path) -> str:
     if store_is_missing(home):
         raise ReverieError("store_missing", f"There is no store at {home / STORE_FILE}.")
     _within(_READ_SECONDS, home, Memory.list_projects)
-    with Memory(home) as memory, memory.store.read() as connection:
+    with Memory(home) as memory, memory.context.store.read() as connection:
         require_sound_file(connection)
     try:
         _within(_WRITE_SECONDS, home, lambda memory: memory.add_messages([]))
@@ -127,12 +127,12 @@ def _wiring(home: Path, agent: Agent) -> Check:
 
 
 def _hook_faults(home: Path) -> Iterator[Check]:
-    entries = trouble.recorded_since(str(home), time.time() - _DAY_SECONDS)
+    entries = error_log.recorded_since(str(home), time.time() - _DAY_SECONDS)
     if not entries:
         yield Check("hooks", True, "No errors in the last day.")
     latest = {entry["code"]: entry for entry in entries}
     for code, entry in list(latest.items())[-_MOST_FAULTS:]:
         times = sum(other["code"] == code for other in entries)
         check = _failed("hooks", code, f"{entry['message']} ({entry['where']}, {times}×, last at {entry['at']})")
-        check.fix = f"{check.fix} Then delete {os.path.join(home, trouble.LOG_FILE)}."
+        check.fix = f"{check.fix} Then delete {os.path.join(home, error_log.LOG_FILE)}."
         yield check

@@ -27,7 +27,9 @@ class JsonText:
         """Raises ValueError unless the text is one JSON object, or blank."""
         self._trailing_commas = trailing_commas
         self._newline = "\r\n" if "\r\n" in text else "\n"
-        self._read(text if _without_comments(text).strip() else text + "\n" * (text[-1:] not in "\n") + "{}\n")
+        if not _without_comments(text).strip():
+            text += "{}\n" if text[-1:] in ("", "\n") else "\n{}\n"
+        self._read(text)
 
     def put(self, keys: Keys, value: object) -> None:
         """Replace a value, or add it after its container's last member. The container must exist."""
@@ -43,10 +45,10 @@ class JsonText:
             self._splice((found.value_start, found.end, written))
             return
         name = f"{json.dumps(keys[-1])}: " if isinstance(keys[-1], str) else ""
-        added = (" " * bool(members) if inline else self._newline + indent) + name + written
+        added = ((" " if members else "") if inline else self._newline + indent) + name + written
         end = len(self.text[:closing].rstrip())
         if not members:
-            self._splice((end, end, added + (self._newline + outer) * (not inline and end == closing)))
+            self._splice((end, end, added + self._newline + outer if not inline and end == closing else added))
         elif self._comma_after(members[-1]) is None:
             self._splice((members[-1].end, members[-1].end, ","), (end, end, added))
         else:

@@ -26,7 +26,7 @@ class TomlText:
         if name in self.value.get(parent, {}):
             self.remove(keys)
         table = tomlkit.dumps({parent: {name: value}}).replace("\n", self._newline)  # type: ignore[dict-item]
-        self._change(self.text + self._newline * bool(self.text) + table, keys, value)
+        self._change(self.text + self._newline + table if self.text else table, keys, value)
 
     def remove(self, keys: Keys) -> None:
         if len(keys) == 1:

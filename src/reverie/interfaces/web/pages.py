@@ -9,7 +9,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from reverie.interfaces.web.sign_in import redeem
+from reverie.interfaces.http.sign_in import redeem
 
 ASSETS = Path(__file__).parent / "assets"
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from reverie.knowledge.cypher.graph import fetch
 from reverie.knowledge.cypher.values import VARIES, Entity, Key, Kind, Value
 from reverie.moments import from_micros
-from reverie.store.limited import out_of_range
+from reverie.store.time_limits import out_of_range
 
 
 def decode(connection: Connection, columns: Sequence[Value], stored: Sequence[Sequence[Any]]) -> list[list[Any]]:

@@ -72,7 +72,8 @@ class Scope:
             found: Value = getattr(self, f"_{tree.data}")(*tree.children)
         # Some operators repeat an operand, so nesting them could make the SQL grow exponentially.
         self.query.elements_left -= sum(1 for column in found.columns() for _ in _elements(column))
-        if isinstance(found.constant, str | list | dict):  # And a large parameter could be used many times.
+        # A query could use a large parameter many times, so each use counts.
+        if isinstance(found.constant, str | list | dict):
             self.query.elements_left -= len(found.constant) // (100 if found.kind is Kind.STRING else 1)
         if self.query.elements_left < 0:
             raise Fault(tree, "This expression is too complex.")
@@ -108,7 +109,7 @@ class Scope:
 
     def _variable(self, name: Token) -> Value:
         if name_of(name) not in self.variables:
-            after = " After DISTINCT or an aggregate, only what is returned can be used." * bool(self.computed)
+            after = " After DISTINCT or an aggregate, only what is returned can be used." if self.computed else ""
             raise Misuse(f"The variable {name_of(name)!r} is not defined here.{after}")
         return self.variables[name_of(name)]
 

@@ -7,10 +7,11 @@ from typing import Any
 from sqlalchemy import Connection, FromClause, Table, Text, case, cast, func, literal, select
 
 from reverie.knowledge.cypher.values import Entity, Key, Kind, Sql
-from reverie.knowledge.describing import ERASED, describe
 from reverie.knowledge.model import ANCHOR_TYPES, EDGE_TYPES, KNOWLEDGE_TYPES
-from reverie.knowledge.snapshot import Snapshot
-from reverie.record.projects import all_projects
+from reverie.knowledge.queries.node_views import describe
+from reverie.knowledge.queries.snapshot import Snapshot
+from reverie.privacy.markers import ERASED
+from reverie.projects.catalog import all_projects
 from reverie.store import among
 from reverie.store.portable import unindexed
 from reverie.store.schema.board import ENTITY_TYPES, item_links, items

@@ -41,7 +41,7 @@ class Patterns:
         self.nodes: list[Element] = []
         self.steps: list[Step] = []
         self.paths: dict[str, list[Step]] = {}
-        self.entities: dict[str | int, Entity] = {}  # Of the nodes.
+        self.entities: dict[str | int, Entity] = {}  # It holds the entity of each node in the pattern.
         for pattern in patterns:
             name, *chain = pattern.children
             nodes = [_node(node) for node in chain[::2]]

@@ -72,7 +72,7 @@ def text_of(token: Token) -> str:
         raise Fault((token.start_pos or 0) + 1 + escape.start(), "This escape stands for no character.")
 
     text = re.sub(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", unescaped, token[1:-1], flags=re.DOTALL)
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # Joins surrogate pairs.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # The round trip joins surrogate pairs.
 
 
 def variables_in(tree: Syntax) -> set[str]:

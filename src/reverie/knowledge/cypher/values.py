@@ -67,7 +67,7 @@ class Entity:
     table: FromClause
     key: tuple[str, ...]  # The project's id comes first.
     label: Callable[[FromClause], Sql]
-    labels: Mapping[str, str]  # As written, and as stored.
+    labels: Mapping[str, str]  # It maps each label as written to the stored one.
     properties: Mapping[str, tuple[Kind, Callable[[FromClause], Sql]]]
     ends: tuple[tuple[str, "Entity"], ...] = ()  # A relationship's source and target: their columns and entities.
 
@@ -75,7 +75,7 @@ class Entity:
 @dataclass(frozen=True, eq=False)
 class Value:
     kind: Kind
-    sql: Sql  # Null exactly when the value is.
+    sql: Sql  # The expression is null exactly when the value is.
     parts: tuple["Value", ...] = ()  # The members of a list or a map, or the rest of an entity's key.
     names: tuple[str, ...] = ()  # A map's keys, or the name of a fetched property.
     constant: Any = field(default=VARIES)

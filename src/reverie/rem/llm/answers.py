@@ -8,12 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from reverie.errors import ReverieError
-from reverie.record.masking import mask_text
+from reverie.privacy.secrets import mask_text
 from reverie.rem.llm.prompt import Piece
 from reverie.rem.proposals import HEDGED, LONGEST_PROPOSAL, PLAIN, Proposal, ProposedNode, ProposedType
-from reverie.rem.rules.pasted import typed_part
+from reverie.rem.rules.cues import INSTRUCTION, names, share, topic
+from reverie.rem.rules.pastes import typed_part
 from reverie.rem.rules.turns import Message
-from reverie.rem.rules.wording import INSTRUCTION, names, share, topic
 
 FORMAT = """\
 Answer with JSON only: {"nodes": [{"type", "text", "citations", "hedged"}]}. `citations` holds the `n` of one to three \
@@ -24,7 +24,7 @@ def _object(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
 
 
-# Written out, since both providers' strict modes refuse parts of a generated schema.
+# The schema is written out, since both providers' strict modes refuse parts of a generated one.
 SCHEMA = _object(
     nodes={
         "type": "array",

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 
 from reverie.config.sections import LlmSettings
 from reverie.errors import ReverieError
-from reverie.record.prices import cost_of
+from reverie.sessions.prices import cost_of
 from reverie.store import Store
 from reverie.store.dialects import take_lock, upsert
 from reverie.store.schema.llm import llm_spend
@@ -45,7 +45,7 @@ def spend(connection: Connection, settings: LlmSettings, now: datetime) -> Spend
 def reserve(store: Store, settings: LlmSettings, now: datetime, tokens: int) -> None:
     """Set aside the most that a call can use. If its process dies, that much stays spent."""
     counted = llm_spend.c.input_tokens + llm_spend.c.output_tokens + llm_spend.c.reserved_tokens
-    with store.write() as connection:
+    with store.write(keeps_briefings=True) as connection:
         take_lock(connection, "llm budget")
         used = int(connection.scalar(select(func.sum(counted)).where(llm_spend.c.day == _day(now))) or 0)
         if used + tokens > settings.daily_token_budget:
@@ -59,7 +59,7 @@ def reserve(store: Store, settings: LlmSettings, now: datetime, tokens: int) -> 
 
 def settle(store: Store, settings: LlmSettings, now: datetime, reserved: int, read: int = 0, written: int = 0) -> None:
     """Replace a reservation with what the call used."""
-    with store.write() as connection:
+    with store.write(keeps_briefings=True) as connection:
         _add(connection, settings, now, reserved_tokens=-reserved, input_tokens=read, output_tokens=written)
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from reverie.recall.quoting import quoted
-from reverie.record.events import EventRow
+from reverie.briefing.quotations import quoted
 from reverie.rem.rules.turns import Message, turns_of
+from reverie.sessions.events import EventRow
 
 GUIDANCE = """\
 Read the transcript and pick out what a colleague would still need to know months from now: decisions with their \
@@ -28,7 +28,7 @@ _CONTEXT_MESSAGES = 2
 
 class Piece(NamedTuple):
     text: str  # Quoted, so that an agent's transcript that holds it is not digested again.
-    messages: dict[int, Message]  # By sequence number.
+    messages: dict[int, Message]  # The keys are sequence numbers.
 
 
 def transcript_pieces(events: Sequence[EventRow], after: int) -> Iterator[Piece]:

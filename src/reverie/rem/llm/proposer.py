@@ -7,14 +7,14 @@ from sqlalchemy import select
 
 from reverie.config.sections import LlmSettings
 from reverie.errors import ReverieError
-from reverie.record.events import EventRow
-from reverie.record.projects import PERSONAL
+from reverie.projects.catalog import PERSONAL
 from reverie.rem import rules
 from reverie.rem.llm.answers import FORMAT, proposals_in
 from reverie.rem.llm.budget import reserve, settle
 from reverie.rem.llm.prompt import GUIDANCE, Piece, transcript_pieces
 from reverie.rem.llm.providers import Model
 from reverie.rem.proposals import Proposal
+from reverie.sessions.events import EventRow
 from reverie.store import Store
 from reverie.store.schema.record import projects
 

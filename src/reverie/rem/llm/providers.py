@@ -77,7 +77,7 @@ class Model:
         try:
             return self.provider.ask(self.client, self.settings, instructions, transcript)
         except self.sdk.APIStatusError as error:
-            # Its body may quote the transcript.
+            # The error's body may quote the transcript, so it is left out.
             reason, billed = f"answered with HTTP status {error.status_code}", False
         except self.sdk.APITimeoutError:
             reason, billed = f"did not answer within {self.settings.timeout_seconds:g} seconds", True

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from reverie.rem.rules.claims import LONGEST_CLAIM, Claim
+from reverie.rem.rules.cues import is_whole, stands_alone, topic
 from reverie.rem.rules.prose import Block, finished, plain
 from reverie.rem.rules.turns import Message
-from reverie.rem.rules.wording import is_whole, stands_alone, topic
 
 _APPROVED_PLAN = re.compile(r"Implement the following plan:\s+# +(.+)")
 _PLAN_PREFIX = re.compile(r"(?:(?:implementation )?plan|[A-Z]+-\d+): *| - implementation plan$", re.IGNORECASE)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from reverie.rem.rules.cues import share, topic
 from reverie.rem.rules.turns import Message
-from reverie.rem.rules.wording import share, topic
 
 LONGEST_CLAIM = 420
 _SAME_POINT, _SUPPORT_IN_TURN, _SUPPORT_NEARBY = 0.5, 0.35, 0.4  # Shares of a claim's words.

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reverie.record.events import EventRow
 from reverie.rem.proposals import HEDGED, PLAIN, Proposal
 from reverie.rem.rules.choices import approved_plan, is_plan, picked_options
 from reverie.rem.rules.claims import Claim
+from reverie.rem.rules.cues import names, share
 from reverie.rem.rules.findings import found_by_assistant
 from reverie.rem.rules.statements import stated_by_user
 from reverie.rem.rules.turns import Turn, turns_of
-from reverie.rem.rules.wording import names, share
+from reverie.sessions.events import EventRow
 
 _REMEMBERED_TURNS = 8  # How far back a repetition is noticed.
 _NEARBY_TURNS = 4  # How far away a supporting message may be.

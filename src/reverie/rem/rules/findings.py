@@ -3,10 +3,10 @@
 import re
 
 from reverie.rem.rules.claims import Claim
+from reverie.rem.rules.cues import HEDGE, REASON, cue, is_diagnosis, names, topic
 from reverie.rem.rules.forms import DECIDED, REJECTED
 from reverie.rem.rules.passages import CAUSE_HEADING, RETOLD, Passage, passages
 from reverie.rem.rules.turns import Message, Turn
-from reverie.rem.rules.wording import HEDGE, REASON, cue, is_diagnosis, names, topic
 
 _WORTH_KEEPING, _OUTRIGHT = 1.0, 2.75
 _SHORT_LIST = 20

@@ -2,7 +2,7 @@
 
 import re
 
-from reverie.rem.rules.wording import cue
+from reverie.rem.rules.cues import cue
 
 _WE = (
     r"(?:we|i|(?:the|our) team)(?:'ve| have| has|'re| are|'m| am)?"

@@ -5,19 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reverie.rem.rules.claims import LONGEST_CLAIM
+from reverie.rem.rules.cues import INSTRUCTION, REASON, cue, is_diagnosis, is_whole, stands_alone, topic, without_filler
 from reverie.rem.rules.forms import DECIDED, REJECTED
 from reverie.rem.rules.prose import Block, finished
 from reverie.rem.rules.turns import Message
-from reverie.rem.rules.wording import (
-    INSTRUCTION,
-    REASON,
-    cue,
-    is_diagnosis,
-    is_whole,
-    stands_alone,
-    topic,
-    without_filler,
-)
 
 _MOST_SENTENCES = 3
 _LONGEST_HEADING = 50

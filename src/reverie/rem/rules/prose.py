@@ -4,17 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reverie.text.markdown import ProseLine, prose_lines
+from reverie.text.sentences import sentences
+
 LONGEST_MESSAGE = 20_000
 _LONGEST_LINE = 2_000
 _LONGEST_JOINED_LIST = 4
+_LONGEST_LABEL = 80
+_AFTER_LABEL = re.compile(r" ?(?::|[—–-] ) *")
 
-_FENCE = re.compile(r"```|~~~")
-_HEADING = re.compile(r"#{1,6} +(.+)|(?:\d+\. )?\*\*([^*]+)\*\*:?$")
-_ITEM = re.compile(r"(?:[-*•+]|\d{1,2}[.)]) +")
-_LABEL = re.compile(r"\*\*([^*]{1,80}?)(?::\*\*|\*\* ?(?::|[—–-] )) *")
 _NOT_PROSE = re.compile(r"[|>$<+{}]|\[|---|@@|//|\d\d:\d\d|\d{4}-\d\d-\d\d")
-_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
-_EMPHASIS = re.compile(r"(?<![\w*`/])(\*\*|\*|_)(?=[^\s*_])(.{1,300}?)(?<=\S)\1(?![\w*/])")
 _PICTURES = re.compile("[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]")
 # Line numbers are stale by the next commit.
 _LINE_NUMBERS = re.compile(
@@ -26,7 +25,6 @@ _UNFINISHED = re.compile(
     r"|becomes?|has|have|does|do|now|uses?|needs?|includes?|when|if|should|would|will|can|it|they|example|ways?):$"
     r"|\b(?:two|three|four|five|several|few|both|[2-9])\b[^.,]{0,40}:$|^.{0,50}:$|[,—-] [^,]{0,25}:$"
 )
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\.\.)[.!?][\"”)]? +(?=\S)")
 
 
 class Block(NamedTuple):
@@ -34,34 +32,37 @@ class Block(NamedTuple):
 
     sentences: list[str]
     heading: str  # The nearest heading or lead-in above it.
-    label: str  # As in "**Root cause:** ...".
+    label: str  # A label is a bold opening, such as "**Root cause:**".
     listed: bool
 
 
 def blocks(text: str) -> list[Block]:
     found: list[Block] = []
     heading = lead_in = ""
-    fenced = False
-    for written in text[:LONGEST_MESSAGE].splitlines():
-        line = written.strip()
-        if _FENCE.match(line):
-            fenced = fenced != (len(_FENCE.findall(line)) == 1)
-        elif fenced or not line or len(line) > _LONGEST_LINE or _NOT_PROSE.match(line):
+    for line in prose_lines(text[:LONGEST_MESSAGE]):
+        if len(line.text) > _LONGEST_LINE or _NOT_PROSE.match(line.text):
             continue
-        elif title := _HEADING.match(line):
-            heading, lead_in = plain(title[1] or title[2]).rstrip(":"), ""
-            if title[2] and line.endswith(".**"):
-                found.append(Block(sentences(_ITEM.sub("", heading, 1)), "", "", listed=False))
-        else:
-            item = _ITEM.match(line)
-            line = line[item.end() :] if item else line
-            label = _LABEL.match(line)
-            line = plain(line[label.end() :] if label else line)
-            above = (item and lead_in) or heading
-            found.append(Block(sentences(line), above, plain(label[1]) if label else "", bool(item)))
-            if not item:
-                lead_in = line[:-1] if line.endswith(":") else ""
+        is_bold = bool(line.bold_opening) and line.text.removeprefix(line.bold_opening) in ("", ":")
+        if line.is_heading or is_bold:
+            heading, lead_in = plain(line.text).rstrip(":"), ""
+            if is_bold and heading.endswith("."):
+                found.append(Block(sentences(heading), "", "", listed=False))
+            continue
+        label, rest = _labelled(line)
+        listed = line.opens_item or rest.startswith("• ")
+        rest = plain(rest.removeprefix("• "))
+        found.append(Block(sentences(rest), lead_in if listed and lead_in else heading, plain(label), listed))
+        if not listed:
+            lead_in = rest[:-1] if rest.endswith(":") else ""
     return list(_completed([block for block in found if block.sentences]))
+
+
+def _labelled(line: ProseLine) -> tuple[str, str]:
+    """A line's label, as in "**Root cause:** ...", and the rest of it."""
+    label = line.bold_opening.removesuffix(":")
+    if 0 < len(label) <= _LONGEST_LABEL and (separator := _AFTER_LABEL.match(line.text, len(label))):
+        return label, line.text[separator.end() :]
+    return "", line.text
 
 
 def _completed(found: list[Block]) -> Iterator[Block]:
@@ -91,22 +92,8 @@ def _is_clause(text: str) -> bool:
 
 
 def plain(line: str) -> str:
-    line = _EMPHASIS.sub(r"\2", _LINK.sub(r"\1", line)).replace("**", "").replace("’", "'")
+    line = line.replace("**", "").replace("’", "'")
     return " ".join(_PICTURES.sub("", _LINE_NUMBERS.sub("", line)).split())
-
-
-def sentences(line: str) -> list[str]:
-    found, start = [], 0
-    for end in _SENTENCE_END.finditer(line):
-        if is_balanced(sentence := line[start : end.end()]):
-            found.append(sentence.strip())
-            start = end.end()
-    return [*found, line[start:]] if line[start:] else found
-
-
-def is_balanced(text: str) -> bool:
-    quotes_closed = text.count("`") % 2 == text.count('"') % 2 == 0
-    return quotes_closed and text.count("(") <= text.count(")") and text.count("“") == text.count("”")
 
 
 def finished(text: str) -> str:

@@ -5,10 +5,7 @@ from collections.abc import Iterator
 
 from reverie.rem.rules import forms
 from reverie.rem.rules.claims import LONGEST_CLAIM, Claim
-from reverie.rem.rules.pasted import typed_part
-from reverie.rem.rules.prose import blocks, finished
-from reverie.rem.rules.turns import Message
-from reverie.rem.rules.wording import (
+from reverie.rem.rules.cues import (
     DOUBT,
     HEDGE,
     REASON,
@@ -20,6 +17,9 @@ from reverie.rem.rules.wording import (
     topic,
     without_filler,
 )
+from reverie.rem.rules.pastes import typed_part
+from reverie.rem.rules.prose import blocks, finished
+from reverie.rem.rules.turns import Message
 
 _LONGEST_ORDERS = 1_200  # Bare orders in a longer message are a brief for one task, or somebody else's text.
 

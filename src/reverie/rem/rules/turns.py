@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-from reverie.record.events import EventRow
+from reverie.rem.rules.cues import topic
 from reverie.rem.rules.prose import LONGEST_MESSAGE, Block, blocks
-from reverie.rem.rules.wording import topic
+from reverie.sessions.events import EventRow
 from reverie.store.schema.record import split_event_id
 
 _LONGEST_REMARK = 240

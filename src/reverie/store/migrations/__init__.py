@@ -8,7 +8,7 @@ from reverie.errors import ReverieError
 from reverie.store.dialects import Backend
 
 # Oldest first. Append only: every released format must keep opening.
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 VERSION_TABLE = "reverie_version"
 
 

@@ -20,10 +20,10 @@ items = Table(
     Column("description", Text),
     required("created_at", Moment),
     required("updated_at", Moment),
-    Column("archived_at", Moment),  # Null while it is live.
+    Column("archived_at", Moment),  # The time is null while the item is live.
     Column("archived_by", Text),
     Column("archived_with", Text),  # The root of the operation that archived it.
-    Column("archive_reason", Text),  # On that root alone.
+    Column("archive_reason", Text),  # Only the root of an archive has a reason.
     Index(None, "project_id", "position"),
 )
 

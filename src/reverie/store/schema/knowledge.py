@@ -30,7 +30,7 @@ ledger = Table(
     required("action", Text),
     required("agent", Text),
     required("body", LargeBinary),  # A `knowledge.model.Entry`, which holds no free text.
-    required("hash", LargeBinary),  # Of this row and of the hash before it.
+    required("hash", LargeBinary),  # The hash covers this row and the hash before it.
 )
 
 # The head of each project's ledger, and counters that every commit keeps.
@@ -41,13 +41,13 @@ graphs = Table(
     required("sequence", BigInteger),
     required("hash", LargeBinary),
     required("at", Moment),
-    required("last_number", BigInteger),  # Of the ids given to nodes and texts.
-    required("nodes", BigInteger),  # Anchors included.
+    required("last_number", BigInteger),  # Nodes and texts take their ids from this counter.
+    required("nodes", BigInteger),  # The count includes anchors.
     required("edges", BigInteger),
     required("memory_nodes", BigInteger),
     required("session_nodes", BigInteger),
-    required("memory_edges", BigInteger),  # Those that touch a MEMORY node: `cites` and `part_of`.
-    required("session_edges", BigInteger),  # Those that touch a SESSION node: `part_of`.
+    required("memory_edges", BigInteger),  # These edges touch a MEMORY node: `cites` and `part_of`.
+    required("session_edges", BigInteger),  # These edges touch a SESSION node: `part_of`.
     Column("ticked_at", Moment),
 )
 
@@ -59,7 +59,7 @@ texts = Table(
     key_column("id"),  # A node's own text has the node's id.
     Column("node_id", BigInteger),  # The node that it is about, if any.
     required("field", Text),
-    Column("key", BigInteger),  # Equal for texts that say the same.
+    Column("key", BigInteger),  # Texts that say the same have the same key.
     required("created_at", Moment),
     required("salt", LargeBinary),
     required("text", Text),
@@ -159,7 +159,7 @@ past_edges = Table(
     "past_edges",
     metadata,
     *_edge_columns(),
-    key_column("sequence"),  # Of the commit that removed it.
+    key_column("sequence"),  # This commit removed the edge.
     required("removed_at", Moment),
     Index(None, "target_id"),
 )
@@ -186,9 +186,9 @@ candidates = Table(
     key_column("consolidation_id", Text),
     key_column("id", Text),
     required("position", Integer),
-    required("kind", Text),  # "node" or "edge".
-    required("body", Text),  # JSON.
-    Column("hint", Text),  # JSON.
+    required("kind", Text),  # The kind is "node" or "edge".
+    required("body", Text),  # The text is JSON.
+    Column("hint", Text),  # The text is JSON.
 )
 
 

@@ -7,10 +7,11 @@ from reverie.store.schema.columns import key_column, metadata, required
 llm_spend = Table(
     "llm_spend",
     metadata,
-    key_column("day", Text),  # In UTC.
+    key_column("day", Text),  # The day is in UTC.
     key_column("model", Text),
     required("calls", BigInteger, default=0),
     required("input_tokens", BigInteger, default=0),
     required("output_tokens", BigInteger, default=0),
-    required("reserved_tokens", BigInteger, default=0),  # For calls under way, and calls whose cost was never learnt.
+    # Calls under way hold these, as do calls whose cost was never learnt.
+    required("reserved_tokens", BigInteger, default=0),
 )

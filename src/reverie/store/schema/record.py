@@ -48,15 +48,15 @@ sessions = Table(
     Column("branch", Text),
     required("created_at", Moment),
     required("updated_at", Moment),  # The last real activity, by the source's clock.
-    required("arrived_at", Moment),  # When activity last landed, by ours.
+    required("arrived_at", Moment),  # When activity last landed, by this store's clock.
     Column("closed_at", Moment),
-    required("content", Text, default="full"),  # Or `metadata_only`, or `retired`.
+    required("content", Text, default="full"),  # The other values are `metadata_only` and `retired`.
     required("listed", Boolean, default=True),
     required("last_sequence", Integer, default=0),
     required("last_chunk", Integer, default=0),
     required("messages", Integer, default=0),
     required("removals", Integer, server_default="0"),  # How many times its content has been removed.
-    # Its events and chunks up to these numbers went when it was retired.
+    # A session's events and chunks up to these numbers went when it was retired.
     required("retired_sequence", Integer, server_default="0"),
     required("retired_chunk", Integer, server_default="0"),
     UniqueConstraint("external_id", "project_id"),
@@ -82,7 +82,7 @@ events = Table(
     Column("tool", Text),
     Column("call_id", Text),
     required("failed", Boolean, default=False),
-    Column("origin", BigInteger),  # Equal in every copy of a message that forks and resumes repeat.
+    Column("origin", BigInteger),  # The origin is equal in every copy of a message that forks and resumes repeat.
     required("repeated", Boolean, default=False),  # Another copy is the one indexed and counted.
     Column("chunk", Integer),
     Column("line", Integer),
@@ -103,7 +103,7 @@ chunks = Table(
     required("lines", Integer),
     required("size", BigInteger),
     required("digest", LargeBinary),  # SHA-256 of the uncompressed lines.
-    Column("text_sum", BigInteger),  # Of the text in its events. See `record.chunks.text_sum`.
+    Column("text_sum", BigInteger),  # It checks the text of the chunk's events. See `sessions.chunks.text_sum`.
     Column("removed_at", Moment),
     Column("generation", Integer),  # Which of the session's removals took its content.
     Column("line_keys", LargeBinary),  # Its rows of `seen`, which has no index by session.
@@ -129,7 +129,7 @@ removed_lines = Table(
     key_column("session_id"),
     key_column("generation", Integer),
     required("line_keys", LargeBinary),
-    Column("traces", LargeBinary),  # See `record.erased_lines.traces_of`. Null if an erasure removed the lines.
+    Column("traces", LargeBinary),  # See `sessions.erased_lines.traces_of`. Null if an erasure removed the lines.
 )
 
 # A row is written with each removal, and deleted once the removed bytes have left the disk.
@@ -168,6 +168,16 @@ usage = Table(
     required("subagent", Boolean),
     required("model", Text),
     Index(None, "project_id", "session_id"),
+    sqlite_with_rowid=False,
+)
+
+# The version of the code that last derived something from a session. No row means 0, as the first release left it.
+derivations = Table(
+    "derivations",
+    metadata,
+    key_column("session_id"),
+    key_column("name", Text),
+    required("version", Integer),
     sqlite_with_rowid=False,
 )
 

@@ -44,7 +44,7 @@ conflicts = Table(
     "conflicts",
     metadata,
     Column("id", Serial, primary_key=True),
-    required("session_id", BigInteger, index=True),  # Whose digestion found it.
+    required("session_id", BigInteger, index=True),  # The digestion of this session found the conflict.
     required("kind", Text),
     Column("sequence", Integer),
     Column("node_id", BigInteger),
@@ -76,5 +76,5 @@ growth_samples = Table(
     required("nodes", BigInteger),
     required("edges", BigInteger),
     required("record_bytes", BigInteger),
-    required("store_bytes", BigInteger),  # Of the whole database.
+    required("store_bytes", BigInteger),  # This is the size of the whole database.
 )

@@ -11,7 +11,7 @@ tokens = Table(
     required("digest", LargeBinary, unique=True),  # SHA-256 of the token, which is kept nowhere.
     required("name", Text),
     Column("role", Text),
-    required("flags", JSON),  # Those given singly, besides the role's.
+    required("flags", JSON),  # These flags were given singly, besides the role's.
     Column("project_ids", JSON(none_as_null=True)),  # Null is every project.
     required("created_by", Text),
     required("created_at", Moment),

@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from reverie.interfaces.cli.generated import always_json, parse_json
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 
 
 @click.command

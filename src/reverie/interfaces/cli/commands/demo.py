@@ -6,7 +6,7 @@ import click
 from reverie.errors import ReverieError
 from reverie.interfaces.cli.generated import json_option, print_result
 from reverie.interfaces.cli.terminal import counted, notify, say
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 
 HISTORY = Path(__file__).parents[2] / "demo.jsonl"
 QUESTIONS = (

@@ -4,7 +4,7 @@ import sys
 import click
 
 from reverie.interfaces.cli.generated import json_option, print_result, run_here
-from reverie.interfaces.cli.parsing import CarefulCommand
+from reverie.interfaces.cli.parser import CarefulCommand
 from reverie.interfaces.cli.terminal import confirm, console
 from reverie.interfaces.cli.views.erasure import summary
 from reverie.operations.registry import OPERATIONS

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 import click
 
 from reverie.interfaces.working_folder import caller_in
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 
 
 @click.command

@@ -4,7 +4,7 @@ import click
 
 from reverie.interfaces.cli.generated import always_json
 from reverie.interfaces.logs import log_as_json
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 
 
 @click.command
@@ -21,6 +21,6 @@ def serve(host: str, port: int, allow_host: Sequence[str], tools: Sequence[str])
 
     log_as_json()
     with Memory() as memory:
-        with memory.store.connect():  # Migrate, or fail, before the first request.
+        with memory.context.store.connect():  # Migrate, or fail, before the first request.
             pass
         server.serve(memory, host, port, hosts=allow_host, toolsets=tools)

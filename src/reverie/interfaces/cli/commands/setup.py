@@ -16,8 +16,8 @@ from reverie.interfaces.cli.terminal import confirm, notify, progress_bar, say
 from reverie.interfaces.cli.views import show, view
 from reverie.interfaces.setup.agents import Agent, known_agents
 from reverie.interfaces.setup.changes import FileChange, FileProblem, change_settings
-from reverie.operations.importing import Imported
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
+from reverie.operations.memory.imports import Imported
 
 _DIGESTED_AT_ONCE = 50
 
@@ -63,7 +63,7 @@ def _set_up(home: Path, agents: list[Agent], remove: bool, *, dry_run: bool) -> 
     imported = None
     if not remove:  # First, so that no agent is connected to a store that does not open.
         with Memory(home) as memory, progress_bar("import") as progress:
-            imported = memory.acting_for(memory.caller, progress).import_history(dry_run=dry_run)
+            imported = memory.acting_for(memory.context.caller, progress).import_history(dry_run=dry_run)
             if imported.messages and not dry_run:
                 _digest_latest(memory)
     changes, problems = change_settings(home, agents, remove=remove, dry_run=dry_run)

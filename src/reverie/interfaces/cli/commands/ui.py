@@ -6,7 +6,7 @@ from threading import Thread
 import click
 
 from reverie.interfaces.cli.generated import json_option
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 
 
 @click.command
@@ -16,10 +16,10 @@ from reverie.operations.memory import Memory
 def ui(port: int, browser: bool, as_json: bool) -> None:
     """See, question and correct your memory in a browser."""
     from reverie.interfaces.http.server import running
-    from reverie.interfaces.web.sign_in import invite
+    from reverie.interfaces.http.sign_in import invite
 
     with Memory() as memory:
-        with memory.store.connect():  # Migrate, or fail, before the browser opens.
+        with memory.context.store.connect():  # Migrate, or fail, before the browser opens.
             pass
         with running(memory, port) as (url, token), suppress(KeyboardInterrupt):
             invitation, purpose = invite(url, token), f"Reverie is at {url} until Ctrl+C. To sign in"

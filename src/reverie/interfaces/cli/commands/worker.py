@@ -7,7 +7,7 @@ import click
 from reverie.interfaces.cli.generated import always_json
 from reverie.interfaces.logs import log_as_json
 from reverie.interfaces.worker import work
-from reverie.operations.memory import Memory
+from reverie.operations.facade import Memory
 
 log = logging.getLogger(__name__)
 

@@ -26,7 +26,7 @@ def _outline(value: object, indent: str) -> None:
         value.items() if isinstance(value, dict) else [("-", item) for item in value] if isinstance(value, list) else ()
     )
     for name, member in members:
-        label = f"{indent}{name}{':' * (name != '-')}"
+        label = f"{indent}-" if name == "-" else f"{indent}{name}:"
         if name == "notices":
             continue
         if member and isinstance(member, dict | list):

@@ -6,7 +6,7 @@ from reverie.board.items import Item
 from reverie.board.tree import Branch
 from reverie.interfaces.cli.terminal import cell, counted, more, say, table
 from reverie.interfaces.cli.views import view
-from reverie.operations.board import Archived, ItemPage, Restored, Tree
+from reverie.operations.board.items import Archived, ItemPage, Restored, Tree
 
 
 @view.register
@@ -16,7 +16,7 @@ def _item(item: Item) -> None:
         say(f"Under {', '.join(item.parents)}")
     if item.archived:
         why = f": {item.archive_reason}" if item.archive_reason else ""
-        along = f" with {item.archived_with}" * (item.archived_with != item.id)
+        along = f" with {item.archived_with}" if item.archived_with != item.id else ""
         say(f"Archived{along} by {item.archived_by}, {cell(item.archived_at)}{why}", "yellow")
     if item.description:
         say(item.description)
@@ -53,7 +53,9 @@ def _restored(result: Restored) -> None:
 def _branches(branches: list[Branch], indent: str) -> None:
     for branch in branches:
         fork, below = ("└─ ", "   ") if branch is branches[-1] else ("├─ ", "│  ")
-        notes = " (archived)" * branch.archived + " (also above)" * branch.repeated
+        notes = " (archived)" if branch.archived else ""
+        if branch.repeated:
+            notes += " (also above)"
         say(f"{indent}{fork}{_heading(branch)}{notes}", "dim" if notes else "")
         _branches(branch.children, indent + below)
 

@@ -2,7 +2,7 @@
 
 from reverie.interfaces.cli.terminal import say
 from reverie.interfaces.cli.views import view
-from reverie.operations.briefing import Briefing
+from reverie.operations.memory.briefings import Briefing
 
 
 @view.register

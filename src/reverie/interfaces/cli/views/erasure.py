@@ -1,9 +1,9 @@
 """Erasures, and the imports that can be erased."""
 
-from reverie.erasure.job import Erased
 from reverie.interfaces.cli.terminal import counted, printable, say, table
 from reverie.interfaces.cli.views import view
-from reverie.record.imports import Imports
+from reverie.lifecycle.erasure.job import Erased
+from reverie.sessions.imports import Imports
 
 _NOUNS = {
     "sessions": "session",

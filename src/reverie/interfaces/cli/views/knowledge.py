@@ -5,15 +5,15 @@ from textwrap import indent
 
 from reverie.interfaces.cli.terminal import cell, counted, gist, more, notify, say, table
 from reverie.interfaces.cli.views import view
-from reverie.knowledge.audit import LedgerPage
-from reverie.knowledge.describing import NodeView
+from reverie.knowledge.queries.audit import LedgerPage
+from reverie.knowledge.queries.node_views import NodeView
 from reverie.knowledge.tick import Ticked
-from reverie.operations.graph_context import Nodes
-from reverie.operations.graph_reading import Chain, Contradictions, ExplainedConstraint, Neighbourhood, NodePage
-from reverie.operations.graph_searching import Lessons
-from reverie.operations.knowledge import Schema
-from reverie.operations.remembering import Remembered
-from reverie.operations.verifying import Verified
+from reverie.operations.graph.helpers import Nodes
+from reverie.operations.graph.ledger import Schema
+from reverie.operations.graph.nodes import Chain, Contradictions, ExplainedConstraint, Neighbourhood, NodePage
+from reverie.operations.graph.search import Lessons
+from reverie.operations.memory.notes import Remembered
+from reverie.operations.upkeep.verification import Verified
 
 _LONGEST_GIST = 200
 _AUTHORITIES = {"user": "said by the user", "assistant": "said by an assistant", "agent": "stored by an agent"}
@@ -63,7 +63,8 @@ def _neighbourhood(result: Neighbourhood) -> None:
     _list(result.nodes)
     for edge in result.edges:
         say(f"{edge.source} {edge.type} {edge.target}", "dim")
-    notify(["There is more. Raise the limit to see it."] * result.truncated)
+    if result.truncated:
+        notify(["There is more. Raise the limit to see it."])
 
 
 @view.register

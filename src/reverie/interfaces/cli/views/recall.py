@@ -5,7 +5,7 @@ import shlex
 
 from reverie.interfaces.cli.terminal import cell, console, counted, printable, say
 from reverie.interfaces.cli.views import view
-from reverie.operations.recalling import Indexed
+from reverie.operations.memory.search import Indexed
 from reverie.recall.search import Hit, Recalled
 
 _READABLE_WIDTH = 110
@@ -26,10 +26,18 @@ def _recalled(result: Recalled) -> None:
         who = hit.speaker or (hit.actor if hit.type == "message" else hit.type.replace("_", " "))
         if hit.kind == "node":
             who = " ".join(
-                ["superseded"] * bool(hit.superseded_at) + ["provisional"] * hit.provisional + [hit.type, hit.id]
+                filter(
+                    None,
+                    [
+                        "superseded" if hit.superseded_at else "",
+                        "provisional" if hit.provisional else "",
+                        hit.type,
+                        hit.id,
+                    ],
+                )
             )
         heading = Text(f"{number}. ", "bold") + Text(printable(f"{who} · {hit.project} · {cell(hit.at)}"), "cyan")
-        console().print(heading + Text(" · weak match" * hit.weak, "yellow"))
+        console().print(heading + Text(" · weak match" if hit.weak else "", "yellow"))
         parts = _flattened(hit).split(_EDGE)
         body = Text.assemble(*((part, "bold" if place % 2 else "") for place, part in enumerate(parts)))
         for line in body.wrap(console(), min(console().width, _READABLE_WIDTH) - 3):

@@ -7,13 +7,13 @@ from rich.filesize import decimal
 from reverie.interfaces.cli.terminal import counted, notify, say, table
 from reverie.interfaces.cli.views import view
 from reverie.moments import from_micros
-from reverie.operations.conflicts import Conflicts
-from reverie.operations.dead_letters import DeadLetters, Discarded, Reprocessed
-from reverie.operations.digestion import Assignment
-from reverie.operations.maintenance import Maintained
-from reverie.operations.rem_state import Gaps, Runs
-from reverie.rem.conflicts import Conflict
-from reverie.rem.runs import RunState
+from reverie.operations.graph.conflicts import Conflicts
+from reverie.operations.upkeep.dead_letters import DeadLetters, Discarded, Reprocessed
+from reverie.operations.upkeep.digestion import Assignment
+from reverie.operations.upkeep.maintenance import Maintained
+from reverie.operations.upkeep.runs import Gaps, Runs
+from reverie.rem.relations.conflicts import Conflict
+from reverie.rem.reports.runs import RunState
 
 _REASONS_SHOWN = 10
 
@@ -58,7 +58,7 @@ def _conflicts(result: Conflicts) -> None:
         view(conflict)
     say(
         f"{counted(result.total, 'conflict')}."
-        + " Settle one with: reverie rem settle ID keep_new|keep_old|keep_both" * bool(result.total)
+        + (" Settle one with: reverie rem settle ID keep_new|keep_old|keep_both" if result.total else "")
     )
 
 
@@ -108,6 +108,10 @@ def _maintained(done: Maintained) -> None:
         ("decay", f"{counted(done.decay.decayed, 'belief')} weakened, {done.decay.retired:,} retired"),
         ("garbage", counted(done.garbage.collected, "orphan")),
     ]
+    if done.upgrade.sessions or done.upgrade.waiting:
+        rows.insert(
+            0, ("upgrade", f"{counted(done.upgrade.sessions, 'session')} read again, {done.upgrade.waiting:,} waiting")
+        )
     if push and push.endpoint:
         rows.append(
             ("push", f"{counted(push.log_records, 'log record')}, {counted(push.metric_points, 'metric point')}")

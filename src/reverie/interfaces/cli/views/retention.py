@@ -5,8 +5,8 @@ from rich.filesize import decimal
 from reverie.export.push import PushResult
 from reverie.interfaces.cli.terminal import cell, counted, say, table
 from reverie.interfaces.cli.views import view
-from reverie.record.documents import SessionFiles
-from reverie.record.retention import Removal, RetentionResult
+from reverie.lifecycle.retention import Removal, RetentionResult
+from reverie.sessions.documents import SessionFiles
 
 _ROWS_SHOWN = 20
 

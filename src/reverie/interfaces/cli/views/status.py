@@ -5,7 +5,7 @@ from rich.filesize import decimal
 from reverie.interfaces.cli.terminal import cell, counted, printable, say, table
 from reverie.interfaces.cli.views import view
 from reverie.moments import from_micros
-from reverie.operations.status import Growth, Status
+from reverie.operations.upkeep.health import Growth, Status
 
 
 @view.register

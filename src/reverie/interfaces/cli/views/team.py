@@ -5,8 +5,8 @@ from datetime import datetime
 from reverie.interfaces.cli.terminal import cell, console, counted, notify, printable, say, table
 from reverie.interfaces.cli.views import view
 from reverie.operations.caller import OWNER
-from reverie.operations.sharing import Joined
-from reverie.operations.team import Flags, Identity, NewToken, Tokens
+from reverie.operations.team.membership import Joined
+from reverie.operations.team.tokens import Flags, Identity, NewToken, Tokens
 
 
 @view.register
@@ -37,7 +37,7 @@ def _tokens(result: Tokens) -> None:
 def _identity(result: Identity) -> None:
     role = f", as {result.role}" if result.role not in (None, result.name) else ""
     say(f"{result.name}{role}, in {_listed(result.projects)}, {_until(result.expires_at)}.", "bold")
-    if result.role != OWNER:  # Who has them all.
+    if result.role != OWNER:  # The owner has every flag, so none is listed.
         console().print(printable(f"Flags: {', '.join(result.flags)}"), style="dim")
 
 

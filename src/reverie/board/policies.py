@@ -1,0 +1,37 @@
+"""What becomes of the board's tables."""
+
+from sqlalchemy import Table, intersect, select, update
+
+from reverie.board.editor import last_position
+from reverie.errors import ReverieError
+from reverie.store.policy import (
+    ProjectMerge,
+    TablePolicy,
+    delete_project_rows,
+    move_rows,
+    plain_text,
+)
+from reverie.store.schema.board import item_links, items
+
+
+def _merge_items(table: Table, merge: ProjectMerge) -> None:
+    """Every item keeps its id and its archive marks, and comes after those that the target has."""
+    connection = merge.connection
+    in_both = intersect(*(select(table.c.id).filter_by(project_id=key) for key in (merge.source_id, merge.target_id)))
+    if shared := connection.scalar(in_both):
+        raise ReverieError("conflict", f"Both boards hold a copy of {shared}, and merging would lose one.")
+    after = table.c.position + last_position(connection, merge.target_id)
+    moved = update(table).filter_by(project_id=merge.source_id).values(project_id=merge.target_id, position=after)
+    connection.execute(moved)
+
+
+TABLES = [
+    TablePolicy(
+        items,
+        text=dict.fromkeys(("title", "description", "archive_reason"), plain_text),
+        erase_project=delete_project_rows,
+        merge=_merge_items,
+        counted_as="items",
+    ),
+    TablePolicy(item_links, erase_project=delete_project_rows, merge=move_rows, counted_as=None),
+]

@@ -1,0 +1,1 @@
+"""What an agent is told. Hooks import this package, so it loads nothing by itself."""

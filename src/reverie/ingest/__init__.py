@@ -1,0 +1,1 @@
+"""Importing: scanning files, parsing their records, writing them, and parsing stored lines again."""

@@ -1,0 +1,214 @@
+"""Reading files into the record: only what is new, a bounded batch at a time."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from sqlalchemy import select
+
+from reverie.hashing import key_of
+from reverie.ingest.open_spans import UNCLOSED, OpenSpans
+from reverie.ingest.parsed_records import ParsedRecord, parse_record
+from reverie.ingest.router import Router, masked_conversation
+from reverie.ingest.scanner import ReadFailure, RecordBatch, read_files
+from reverie.ingest.sinks import Sink
+from reverie.privacy.secrets import mask_record, mask_text
+from reverie.sources.entries import Conversation, Entry
+from reverie.sources.files import InputFile, find_files
+from reverie.sources.records import Skipped
+from reverie.sources.registry import all_sources, failure_of
+from reverie.sources.source import Source
+from reverie.store import Store, among
+from reverie.store.schema.record import cursors
+
+_BATCH_BYTES = 12 << 20
+_TEXT_WEIGHT = 4  # Indexing a text takes several times the memory that keeping a record does.
+_BATCH_RECORDS = 20_000
+_MOST_BATCHES_IN_SPAN = 3  # A batch grows while a `<private>` span is open, but not without end.
+_MOST_PROBLEMS = 10_000
+_LONGEST_REASON = 500
+_UNFINISHED = 0
+_OWN_STORE = re.compile(r"reverie\.db(?:-wal|-shm)?")
+
+
+class Problem(msgspec.Struct):
+    path: str
+    line: int | None
+    reason: str
+
+
+class Importer:
+    def __init__(self, store: Store, router: Router, sink: Sink, progress: Callable[[int, int], None]) -> None:
+        self._store = store
+        self._router = router
+        self._sink = sink
+        self._progress = progress
+        self._sources: Sequence[Source] = ()
+        self._admitted: dict[Conversation, tuple[Conversation, str | None]] = {}
+        self._spans = OpenSpans()
+        self._refusals: set[str] = set()  # These are the refusals of the file that is being read.
+        self._given_up: InputFile | None = None
+        self._records: list[ParsedRecord] = []
+        self._positions: dict[int, dict[str, Any]] = {}
+        self._batch_bytes = self._read_bytes = self._total_bytes = 0
+        self.files = 0
+        self.problems: list[Problem] = []
+        self.problem_count = 0
+
+    def run(self, paths: Sequence[Path]) -> None:
+        self._sources = all_sources(self._report)
+        with ExitStack() as stack:
+            found = {key_of(file.path): file for file in self._gather(find_files(paths, stack, self._report))}
+            self.files = len(found)
+            changed = self._changed(found)
+            self._total_bytes = sum(found[key].size for key in changed)
+            files = ((found.pop(key), saved) for key, saved in changed.items())  # Let go of each once it is read.
+            pieces = stack.enter_context(closing(read_files(files, self._sources, _BATCH_RECORDS // 10)))
+            for piece in pieces:
+                if isinstance(piece, ReadFailure):
+                    self._pass_over(piece)
+                elif piece.file is not self._given_up:
+                    self._take(piece)
+            self._read_bytes = self._total_bytes
+            self._flush()
+
+    def _gather(self, found: Iterable[InputFile]) -> list[InputFile]:
+        files = []
+        for file in found:
+            if _OWN_STORE.fullmatch(file.name):  # Closing it after a look would drop this process's locks on it.
+                self._report(file.path, "a Reverie store is not a transcript")
+            elif excluded := self._router.excluded_path(file.path):
+                self._report(file.path, excluded)
+            else:
+                files.append(file)
+        for source in self._sources:
+            try:
+                files = source.gather(files)
+            except Exception as error:  # noqa: BLE001
+                self._report(source.name, failure_of(source, error))
+        return files
+
+    def _changed(self, found: dict[int, InputFile]) -> dict[int, bytes | None]:
+        """The files to read, each with its saved position if it has one."""
+        with self._store.read() as connection:
+            in_scope = cursors.c.scope == self._router.scope
+            known = connection.execute(
+                select(cursors.c.file, cursors.c.stamp).where(in_scope, among(cursors.c.file, found))
+            )
+            stamps = dict(known.all())
+            changed = [key for key, file in found.items() if stamps.get(key) != key_of(file.stamp)]
+            saved = connection.execute(
+                select(cursors.c.file, cursors.c.position).where(in_scope, among(cursors.c.file, changed))
+            )
+            return dict.fromkeys(changed) | dict(saved.all())
+
+    def _pass_over(self, failure: ReadFailure) -> None:
+        """Agents leave many empty transcripts. Those are no problem, and are not looked at again until they change."""
+        file = failure.file
+        if failure.is_empty and any(map(Path(file.path).is_relative_to, self._usual_paths)):
+            self._save(file, key_of(file.stamp), b"")
+        else:
+            self._report(file.path, failure.reason)
+
+    @cached_property
+    def _usual_paths(self) -> list[Path]:
+        return [path.resolve() for source in self._sources for path in source.usual_paths()]
+
+    def _take(self, batch: RecordBatch) -> None:
+        path = batch.file.path
+        for place, (line, record) in enumerate(batch.records):
+            if isinstance(record, Skipped):
+                self._report(path, record.reason, line)
+                continue
+            try:
+                parsed = parse_record(batch.parser, record, is_plain=place not in batch.suspects)
+            except Exception as error:  # noqa: BLE001
+                self._give_up(batch, error)
+                return
+            if isinstance(parsed, Skipped):
+                self._report(path, parsed.reason, line)
+            elif self._admit(parsed.entry):
+                self._add(parsed)
+                if parsed.entry.problem:
+                    self._report(path, parsed.entry.problem, line)
+                may_matter = self._spans.by_session or place in batch.suspects
+                if may_matter and (problem := self._spans.follow(record, parsed, line)):
+                    self._report(path, problem, line)
+        self._read_bytes += batch.size
+        if batch.is_last:
+            self._finish(batch)
+        fullness = max(self._batch_bytes / _BATCH_BYTES, len(self._records) / _BATCH_RECORDS)
+        if fullness >= (_MOST_BATCHES_IN_SPAN if self._spans.by_session else 1):
+            if not batch.is_last:
+                self._mark(batch, _UNFINISHED)
+            self._flush()
+
+    def _add(self, parsed: ParsedRecord) -> None:
+        self._records.append(parsed)
+        self._batch_bytes += len(parsed.record)
+        for event in parsed.entry.events:
+            self._batch_bytes += _TEXT_WEIGHT * len(event.text or "")
+
+    def _finish(self, last: RecordBatch) -> None:
+        for reason in sorted(self._refusals):
+            self._report(last.file.path, reason)
+        if undecided := self._spans.may_yet_close():
+            # The file keeps its earlier position, so that the next import sees the spans open again.
+            waiting = {id(parsed) for nest in undecided for parsed in nest.records}
+            self._records = [parsed for parsed in self._records if id(parsed) not in waiting]
+            for nest in undecided:
+                self._report(last.file.path, UNCLOSED, nest.line)
+        else:
+            self._mark(last, _UNFINISHED if last.is_waiting else key_of(last.file.stamp))
+        self._spans, self._refusals = OpenSpans(), set()
+
+    def _give_up(self, batch: RecordBatch, error: Exception) -> None:
+        """A source that fails costs the rest of that file, which the next import tries again."""
+        self._report(batch.file.path, failure_of(batch.source, error))
+        self._given_up, batch.position = batch.file, None
+        self._finish(batch)
+
+    def _admit(self, entry: Entry) -> bool:
+        """Mask the entry's conversation, and say whether it may come in."""
+        conversation = entry.conversation
+        if conversation not in self._admitted:
+            masked = masked_conversation(conversation)
+            self._admitted[conversation] = masked, self._router.refusal(self._store, masked)
+        entry.conversation, refusal = self._admitted[conversation]
+        if refusal:
+            self._refusals.add(refusal)
+        return not refusal
+
+    def _mark(self, batch: RecordBatch, stamp: int) -> None:
+        if batch.position is None:
+            return
+        try:
+            state = mask_record(msgspec.json.encode(batch.parser))
+        except (TypeError, ValueError) as error:
+            self._report(batch.file.path, failure_of(batch.source, error))
+            return
+        self._save(batch.file, stamp, msgspec.msgpack.encode((batch.source.name, batch.position, state)))
+
+    def _save(self, file: InputFile, stamp: int, position: bytes) -> None:
+        key = key_of(file.path)
+        self._positions[key] = {"file": key, "stamp": stamp, "scope": self._router.scope, "position": position}
+
+    def _flush(self) -> None:
+        if self._records or self._positions:
+            self._sink.take(self._records, list(self._positions.values()))
+            self._records, self._positions, self._batch_bytes = [], {}, 0
+            self._admitted, self._spans = {}, OpenSpans()
+            self._progress(min(self._read_bytes, self._total_bytes), self._total_bytes)
+
+    def _report(self, path: str, reason: str, line: int | None = None) -> None:
+        self.problem_count += 1
+        if len(self.problems) < _MOST_PROBLEMS:
+            self.problems.append(Problem(_printable(path), line, _printable(reason)[:_LONGEST_REASON]))
+
+
+def _printable(text: str) -> str:
+    return mask_text(text).encode(errors="replace").decode()

@@ -1,0 +1,82 @@
+"""A record on its way into the store: masked, parsed and checked."""
+
+import secrets
+from collections.abc import Sequence
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from reverie.hashing import key_of
+from reverie.ingest.validation import check_entry
+from reverie.privacy.secrets import mask_record
+from reverie.sessions.erased_lines import any_refused, refused_keys
+from reverie.sources.entries import Entry
+from reverie.sources.files import LONGEST_RECORD
+from reverie.sources.fingerprints import fingerprint, likeness, likenesses_in
+from reverie.sources.records import Skipped, skipped_for, storable
+from reverie.sources.source import Parser
+
+
+class ParsedRecord(Struct, gc=False):
+    """A masked record, and what its source made of it."""
+
+    record: bytes
+    entry: Entry
+    given_key: int | None = None  # Its key, if that can no longer be computed from `record` and `entry`.
+    is_appended: bool = False
+    parser_version: int | None = None  # The version that parsed it, if that was on another machine.
+
+    def key(self) -> int:
+        """What its session knows it by."""
+        entry = self.entry
+        if self.given_key is not None:
+            return self.given_key
+        if entry.key is None:
+            return key_of(self.record)
+        return key_of(entry.key if entry.key == entry.origin else f"{entry.conversation.session}\0{entry.key}")
+
+    def mark_appended(self) -> None:
+        """It is new whatever it says, even if the same words were stored or erased before."""
+        self.given_key, self.is_appended = secrets.randbits(63), True
+
+    def erasure_marks(self) -> list[int]:
+        """What `erased_lines` would know it by."""
+        if self.is_appended:
+            return []
+        entry = self.entry
+        marks = [fingerprint(entry.conversation.session, self.record)]
+        if entry.origin:
+            marks.append(key_of(entry.origin))
+        elif entry.key is None and not any(event.text for event in entry.events):
+            marks += likenesses_in({entry.conversation.session, *entry.ancestors}, self.record)
+            if not entry.usage:
+                marks.append(likeness(self.record))
+        return marks
+
+
+def parse_record(parser: Parser, record: bytes, *, is_plain: bool = False) -> ParsedRecord | Skipped:
+    """Mask a record, then parse it: nothing that a parser returns has seen a secret.
+
+    A plain record is one in which `screening` found nothing to mask or replace.
+    """
+    if len(record) > LONGEST_RECORD or b"\n" in record:
+        return Skipped(f"a record must be one line of at most {LONGEST_RECORD >> 20} MiB")
+    masked = record if is_plain else mask_record(record)
+    try:
+        if not masked.isascii():
+            masked.decode()
+        entry = parser.parse(masked if is_plain else storable(masked))
+        check_entry(entry)
+    except (ValueError, RecursionError) as error:
+        return skipped_for(error, masked)
+    return ParsedRecord(masked, entry)
+
+
+def without_erased(
+    connection: Connection, project_id: int, parsed_records: Sequence[ParsedRecord]
+) -> Sequence[ParsedRecord]:
+    if not any_refused(connection):
+        return parsed_records
+    marks = [parsed.erasure_marks() for parsed in parsed_records]
+    refused = refused_keys(connection, project_id, {key for keys in marks for key in keys})
+    return [parsed for parsed, keys in zip(parsed_records, marks, strict=True) if refused.isdisjoint(keys)]

@@ -1,0 +1,26 @@
+"""Telling, in one pass over many records, the few that may need masking or mending from the plain ones."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+from reverie.privacy.secrets import SUSPECT, compiled
+from reverie.sources.records import SUSPECT_ESCAPE
+
+
+def suspects_among(records: Sequence[bytes]) -> set[int]:
+    """The places of the records that `mask_record` or `storable` might change. The pass lets other threads run."""
+    joined = b"\n".join(records)
+    ends = list(accumulate(len(record) + 1 for record in records))
+    suspects, start = set(), 0
+    while match := _suspect().search(joined, start):
+        suspects.add(place := bisect_right(ends, match.start()))
+        start = ends[place]
+    return suspects
+
+
+@cache
+def _suspect() -> Any:
+    return compiled(f"{SUSPECT}|{SUSPECT_ESCAPE}")

@@ -1,0 +1,104 @@
+"""Which project a conversation belongs to, and whether the config keeps it out."""
+
+import os
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+import msgspec
+from sqlalchemy import Connection, select
+
+from reverie.config.sections import ImportSettings
+from reverie.hashing import key_of
+from reverie.privacy.secrets import mask_record, mask_text
+from reverie.projects.catalog import Project, find_project
+from reverie.projects.locations import Location, location_of
+from reverie.sources.entries import Conversation
+from reverie.store import Store
+from reverie.store.schema.record import projects, sessions
+
+Target = str | Location
+
+
+class Router:
+    def __init__(self, settings: ImportSettings, *, chosen: str | None, fallback: Target) -> None:
+        """`chosen` takes every conversation; `fallback` takes those that say nothing of their project."""
+        self._settings = settings
+        self._chosen = chosen
+        self._fallback = fallback
+        self._locations: dict[tuple[str, str | None], Location] = {}
+        self._patterns = [
+            _comparable(os.path.realpath(os.path.expanduser(path)) if path[:1] in "~/" else path)
+            for path in settings.exclude_paths
+            if path
+        ]
+        self.scope = key_of(msgspec.json.encode([settings, chosen]))
+
+    def target(self, conversation: Conversation) -> Target:
+        return self._chosen or self._own_target(conversation)
+
+    def parent_project(self, connection: Connection, conversation: Conversation) -> Project | None:
+        """A subagent follows its parent session, whichever folder it ran in."""
+        if self._chosen or not conversation.stream:
+            return None
+        holders = connection.execute(
+            select(projects.c.id, projects.c.name)
+            .join(sessions, sessions.c.project_id == projects.c.id)
+            .where(sessions.c.external_id == conversation.session, sessions.c.source == conversation.source)
+        ).all()
+        return Project(*holders[0]) if len(holders) == 1 else None
+
+    def excluded_path(self, path: str) -> str | None:
+        if not self._patterns:
+            return None
+        inside = PurePosixPath(_comparable(path))
+        folders = [str(folder) for folder in (inside, *inside.parents)]
+        for pattern in self._patterns:
+            anchored = pattern if os.path.isabs(pattern) or pattern.startswith("*") else f"*/{pattern}"
+            if any(folder == pattern or fnmatchcase(folder, anchored) for folder in folders):
+                return "excluded by `import.exclude_paths`"
+        return None
+
+    def refusal(self, store: Store, conversation: Conversation) -> str | None:
+        """Why the conversation may not come in, if it may not."""
+        if not self._patterns and not self._settings.exclude_projects:
+            return None
+        with store.read() as connection:
+            return self._excluded(connection, conversation)
+
+    def _excluded(self, connection: Connection, conversation: Conversation) -> str | None:
+        own = self._own_target(conversation)
+        folders = [] if isinstance(own, str) else [own.root, os.path.realpath(conversation.folder or own.root)]
+        if reason := next(filter(None, map(self.excluded_path, folders)), None):
+            return reason
+        names = [own] if isinstance(own, str) else own.names()
+        names += [project.name for project in [find_project(connection, own)] if project]
+        for pattern in self._settings.exclude_projects:
+            if any(name == pattern or fnmatchcase(name, pattern) for name in [*names, self._chosen] if name):
+                return "excluded by `import.exclude_projects`"
+        return None
+
+    def _own_target(self, conversation: Conversation) -> Target:
+        if conversation.project or not conversation.folder:
+            return conversation.project or self._fallback
+        key = (conversation.folder, conversation.remote)
+        if key not in self._locations:
+            self._locations[key] = masked_location(*key)
+        return self._locations[key]
+
+
+def masked_location(folder: str, remote: str | None = None) -> Location:
+    location = location_of(folder, remote)
+    return Location(tuple(map(mask_text, location.keys)), mask_text(location.root), location.is_repository)
+
+
+def masked_conversation(conversation: Conversation) -> Conversation:
+    """A parser may take a conversation from a file's name or from a look ahead, neither of which was masked."""
+    fields = (
+        None if value is None else value.encode(errors="replace").decode()
+        for value in msgspec.structs.astuple(conversation)
+    )
+    return Conversation(*msgspec.json.decode(mask_record(msgspec.json.encode(list(fields)))))
+
+
+def _comparable(path: str) -> str:
+    return os.path.normcase(path).replace("\\", "/").rstrip("/")

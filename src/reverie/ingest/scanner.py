@@ -1,0 +1,111 @@
+"""Reading files a batch of records at a time, each screened on another core before it is wanted."""
+
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import msgspec
+
+from reverie.ingest.prefilter import suspects_among
+from reverie.sources.files import READ_ERRORS, InputFile, reason_of
+from reverie.sources.records import NumberedRecord, Skipped, skipped_for
+from reverie.sources.registry import failure_of, source_of
+from reverie.sources.source import NoHistoryError, Parser, Source
+
+_BATCH_BYTES = 1 << 20
+_AHEAD_BYTES = 6 << 20
+_AHEAD_BATCHES = 32
+
+
+@dataclass
+class RecordBatch:
+    """Records that follow one another in a file."""
+
+    file: InputFile
+    source: Source
+    parser: Parser  # The same for all of a file's batches.
+    records: list[NumberedRecord] = field(default_factory=list)
+    suspects: set[int] = field(default_factory=set)  # The places of the records that are not plain.
+    size: int = 0
+    position: bytes | None = None  # The file goes on here after the records, unless a failure came next.
+    is_last: bool = False
+    is_waiting: bool = False  # See `Records.waiting`.
+
+    def screened(self) -> "RecordBatch":
+        self.suspects = suspects_among([record if isinstance(record, bytes) else b"" for _, record in self.records])
+        return self
+
+
+@dataclass
+class ReadFailure:
+    """Why a file, or the rest of it, cannot be read."""
+
+    file: InputFile
+    reason: str
+    is_empty: bool = False
+    size = 0
+
+    def screened(self) -> "ReadFailure":
+        return self
+
+
+def read_files(
+    files: Iterable[tuple[InputFile, bytes | None]], sources: Sequence[Source], most_records: int
+) -> Generator[RecordBatch | ReadFailure, None, None]:
+    """The batches of each file from its saved position, in order."""
+    ahead: deque[Future[RecordBatch | ReadFailure]] = deque()
+    held = 0
+    with ThreadPoolExecutor(1) as thread:
+        for file, saved in files:
+            for piece in _read(file, saved, sources, most_records):
+                ahead.append(thread.submit(piece.screened))
+                held += piece.size
+                while held > _AHEAD_BYTES or len(ahead) > _AHEAD_BATCHES:
+                    due = ahead.popleft().result()
+                    held -= due.size
+                    yield due
+        while ahead:
+            yield ahead.popleft().result()
+
+
+def _read(
+    file: InputFile, saved: bytes | None, sources: Sequence[Source], most_records: int
+) -> Iterator[RecordBatch | ReadFailure]:
+    """A failure costs the rest of that file only."""
+    source = None
+    try:
+        source = source_of(file, sources)
+        yield from _batches(file, saved, source, most_records)
+    except READ_ERRORS as error:
+        yield ReadFailure(file, reason_of(error))
+    except NoHistoryError as error:
+        yield ReadFailure(file, str(error), is_empty=True)
+    except (ValueError, RecursionError) as error:
+        yield ReadFailure(file, skipped_for(error).reason)
+    except Exception as error:
+        if source is None:
+            raise
+        yield ReadFailure(file, failure_of(source, error))
+
+
+def _batches(file: InputFile, saved: bytes | None, source: Source, most_records: int) -> Iterator[RecordBatch]:
+    name, position, state = msgspec.msgpack.decode(saved) if saved else (None, None, b"")
+    records = source.records(file, position if name == source.name else None)
+    parser = msgspec.json.decode(state, type=source.parser_type) if records.resumed else source.parser(file)
+    file.forget_sniffing()
+    batch = RecordBatch(file, source, parser)
+    try:
+        for record in records:
+            batch.records.append((records.line, record))
+            batch.size += 0 if isinstance(record, Skipped) else len(record)
+            if batch.size >= _BATCH_BYTES or len(batch.records) >= most_records:
+                batch.position = records.position()
+                yield batch
+                batch = RecordBatch(file, source, parser)
+    except Exception:
+        batch.is_last = True
+        yield batch  # What came before the failure is kept.
+        raise
+    batch.position, batch.is_last, batch.is_waiting = records.position(), True, records.waiting
+    yield batch

@@ -1,0 +1,118 @@
+"""Imports, projects, sessions and usage."""
+
+import os
+from collections import defaultdict
+
+import msgspec
+
+from reverie.interfaces.cli.terminal import cell, counted, gist, more, notify, say, table
+from reverie.interfaces.cli.views import view
+from reverie.operations.memory.imports import Imported
+from reverie.operations.memory.projects import Projects
+from reverie.sessions.queries import SessionEvent, SessionPage, Transcript
+from reverie.sessions.usage import Spend, UsageReport
+
+_PLACES_PER_REASON = 5
+_FOLDED_LENGTH = 160
+_TITLE_LENGTH = 80
+
+
+@view.register
+def _imported(result: Imported) -> None:
+    if result.projects:
+        rows = [(added.project, added.sessions, added.messages) for added in result.projects]
+        table(["Project", "Sessions", "Messages"], rows, numeric=["Sessions", "Messages"])
+    by_reason = defaultdict(list)
+    for problem in result.problems:
+        by_reason[problem.reason].append(problem.path + (f":{problem.line}" if problem.line else ""))
+    for reason, places in by_reason.items():
+        notify([f"{counted(len(places), 'problem')}: {reason}"])
+        for place in places[:_PLACES_PER_REASON]:
+            say(f"  {place.removeprefix(os.getcwd() + os.sep)}", "dim")
+        if len(places) > _PLACES_PER_REASON:
+            say(f"  and {len(places) - _PLACES_PER_REASON:,} more", "dim")
+    amount = f"{counted(result.messages, 'message')} and {counted(result.sessions, 'new session')}"
+    if result.dry_run and result.files:
+        say(f"Would import {amount} from {counted(result.files, 'file')}. Nothing was written.")
+    elif result.projects:
+        say(f"Imported {amount}. They can be searched by words now; `reverie index` adds search by meaning.")
+    elif not result.files and not result.problems:
+        say("No history was found. `reverie import PATH` reads a file, a folder or a zip.")
+    elif result.problems:
+        say(f"Nothing was imported from {counted(result.files, 'file')}.")
+    else:
+        say(f"Nothing new in {counted(result.files, 'file')}.")
+
+
+@view.register
+def _projects(result: Projects) -> None:
+    rows = [(project.name, project.sessions, project.messages, project.updated_at) for project in result.projects]
+    headings = ["Project", "Sessions", "Messages", "Last active (UTC)"]
+    table(headings, rows, numeric=["Sessions", "Messages"], empty="No projects yet. Start with `reverie import`.")
+
+
+@view.register
+def _sessions(result: SessionPage) -> None:
+    empty = "No sessions." if result.notices else "No sessions. `reverie import` brings in your agents' history."
+    rows = [
+        (session.updated_at, session.project, session.id, session.messages, _title(session.title, session.content))
+        for session in result.sessions
+    ]
+    headings = ["Last active (UTC)", "Project", "Session", "Messages", "Title"]
+    table(headings, rows, numeric=["Messages"], empty=empty, ends_in_prose=True)
+    more(result.next)
+
+
+@view.register
+def _transcript(result: Transcript) -> None:
+    say(_title(result.title, result.content) or result.id, "bold")
+    say(f"{result.project} · {result.source} · {result.id} · {cell(result.created_at)} UTC", "dim")
+    for event in result.events:
+        _event(event)
+    if not result.events:
+        say(f"No events here. The last is #{result.last_sequence}.")
+    more(result.next)
+
+
+def _event(event: SessionEvent) -> None:
+    text = "(removed)" if event.text is None else event.text
+    if event.type == "message":
+        who = (event.speaker or event.actor) + (" (subagent)" if event.stream else "")
+        say(f"\n#{event.sequence} {who} · {cell(event.at)}", "bold cyan" if event.actor == "user" else "bold green")
+        say(f"{text}…" if event.truncated else text)
+        return
+    if event.type == "tool_call":
+        text = _arguments_in(text)
+    if text.strip() or event.tool or event.failed:
+        label = event.tool or ("error" if event.failed else event.type.removeprefix("tool_"))
+        say(f"  #{event.sequence} {label}: {gist(text, _FOLDED_LENGTH)}", "red" if event.failed else "dim")
+
+
+def _arguments_in(call: str) -> str:
+    """A tool's arguments without the JSON around them, which would fill the line."""
+    try:
+        return " · ".join(map(str, msgspec.json.decode(call, type=dict).values()))
+    except (msgspec.DecodeError, RecursionError):
+        return call
+
+
+@view.register
+def _usage(result: UsageReport) -> None:
+    numbers = ["Input", "Output", "Cache read", "Cache write", "Cost"]
+    rows = [(getattr(row, result.by), *_spend(row)) for row in result.rows]
+    totalled = rows and [*rows, ("Total", *_spend(result))]
+    empty = "No usage is recorded here. Coding agents record their tokens; chat exports do not."
+    table([result.by.capitalize(), *numbers], totalled, numeric=numbers, empty=empty)
+    if result.unpriced_models:
+        notify([f"No price is known for {', '.join(result.unpriced_models)}."])
+
+
+def _spend(spend: Spend) -> tuple[object, ...]:
+    cost = f"${spend.known_cost_usd:,.2f}"
+    if spend.cost_usd is None:
+        cost = f"{cost} + unknown" if spend.known_cost_usd else "unknown"
+    return spend.input_tokens, spend.output_tokens, spend.cache_read_tokens, spend.cache_write_tokens, cost
+
+
+def _title(title: str | None, content: str) -> str:
+    return "(metadata only)" if content == "metadata_only" else gist(title or "", _TITLE_LENGTH)

@@ -1,0 +1,1 @@
+"""Consolidations: knowledge that is staged in steps and committed at once."""

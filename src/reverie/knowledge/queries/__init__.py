@@ -1,0 +1,1 @@
+"""Reading the graph and its ledger."""

@@ -1,0 +1,1 @@
+"""Retention, erasure, merging, verifying and upgrading. They work from each feature's `policies` module."""

@@ -1,0 +1,117 @@
+"""An erasure from start to end. It is one transaction, and a preview is that transaction rolled back."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec.structs import asdict
+from sqlalchemy import Connection, select
+
+from reverie.errors import ReverieError
+from reverie.knowledge import revisions
+from reverie.knowledge.draft import Draft
+from reverie.knowledge.model import ANCHOR_TYPES
+from reverie.knowledge.queries.snapshot import locate
+from reverie.lifecycle.erasure import graph, history, tables
+from reverie.lifecycle.erasure.job import Counts, Erased, Job, Kind
+from reverie.lifecycle.erasure.redactor import redact_project
+from reverie.privacy.redactions import Redaction
+from reverie.projects.catalog import Project
+from reverie.sessions.imports import UNDONE
+from reverie.store import among
+from reverie.store.compaction import request_compaction
+from reverie.store.schema.record import chunks, sessions
+
+
+class Eraser:
+    """Call one of the methods that erase, and then `seal`."""
+
+    def __init__(
+        self, connection: Connection, within: Sequence[Project], agent: str, now: datetime, *, limited: bool
+    ) -> None:
+        """A caller who is `limited` to some projects has no effect on what others take in later."""
+        self._connection = connection
+        self._within = {project.id: project for project in within}
+        self._agent = agent
+        self._now = now
+        self._limited = limited
+        self._jobs: list[Job] = []
+        self._outside_projects = 0
+
+    def session(self, name: str) -> None:
+        """By its whole id: a prefix could name another session once this one has gone."""
+        named = select(sessions).filter_by(external_id=name).where(among(sessions.c.project_id, self._within))
+        holders = [self._within[row.project_id] for row in self._connection.execute(named)]
+        if not holders:
+            raise ReverieError("not_found", f"There is no session {name!r}. Erasing needs its whole id.")
+        if len(holders) > 1:
+            choices = ", ".join(sorted(project.name for project in holders))
+            raise ReverieError("ambiguous", f"{choices} each have a session {name!r}. Name the project too.")
+        job = self._job(holders[0].id)
+        history.erase_sessions(job, self._connection.execute(named).all())
+
+    def project(self) -> None:
+        (project_id,) = self._within
+        job = self._job(project_id)
+        tables.empty_project(job)
+        history.erase_sessions(job, self._connection.execute(select(sessions).filter_by(project_id=project_id)).all())
+        graph.erase_all_knowledge(job)
+        job.notices.append("The project stays, empty, with its name, its anchors and its ledger.")
+
+    def imported(self, import_id: str) -> None:
+        landed = select(chunks.c.project_id).filter_by(import_id=import_id).distinct()
+        project_ids = sorted(self._connection.scalars(landed.where(among(chunks.c.project_id, self._within))))
+        if not project_ids or import_id == UNDONE:
+            raise ReverieError("not_found", f"There is no import {import_id!r}. `reverie imports` lists them.")
+        for job in [self._job(project_id, everywhere=False) for project_id in project_ids]:
+            history.erase_import(job, import_id)
+
+    def node(self, name: str) -> None:
+        snapshot, node = locate(self._connection, list(self._within.values()), name)
+        if node.type in ANCHOR_TYPES:
+            raise ReverieError("invalid_argument", f"{name} is an anchor, which holds no text and always stays.")
+        job = self._job(snapshot.project.id)
+        job.draft.load([node.id])
+        if node.id in job.draft.nodes:
+            graph.erase_nodes(job, [node.id])
+        else:  # It was collected, and only its text is left.
+            revisions.erase_nodes(job.draft, [node.id])
+            job.counts.nodes += bool(job.draft.entry.erased)
+        job.notices.append("Its source messages remain, and `recall` still finds them. Erase the text to reach those.")
+
+    def redact(self, redaction: Redaction, *, whole_store: bool, everywhere: bool) -> None:
+        for job in [self._job(project_id, everywhere=everywhere) for project_id in sorted(self._within)]:
+            redact_project(job, redaction)
+        changed_rows = tables.redact_store(self._connection, redaction)
+        self._outside_projects = changed_rows if whole_store else 0  # Such rows may tell of any project.
+
+    def seal(self, kind: Kind, *, dry_run: bool) -> Erased:
+        """Write a ledger row in each project that changed, which says what kind of erasure it was and how large."""
+        changed = [job for job in self._jobs if job.counts != Counts() or job.draft.entry.erased]
+        for job in changed:
+            tables.follow_rewritten_lines(job)
+            job.draft.entry.account |= {"erased": kind, "counts": asdict(job.counts)}
+            job.draft.seal("mask" if kind == "secrets" else "erase", even_if_empty=True)
+        totals = Counts(other=self._outside_projects)
+        for job in changed:
+            totals.add(job.counts)
+        # The file is compacted even if nothing was found, since it may keep fragments of rows deleted in other ways.
+        request_compaction(self._connection, traceless=True)
+        receivers = sorted({receiver for job in self._jobs for receiver in job.receivers})
+        notices = [f"A copy was already pushed to {receiver}." for receiver in receivers]
+        notices += dict.fromkeys(notice for job in self._jobs for notice in job.notices)
+        names = [job.project.name for job in changed]
+        return Erased(
+            kind=kind,
+            dry_run=dry_run,
+            projects=names,
+            pushed=bool(receivers),
+            pushed_to=receivers,
+            notices=notices,
+            **asdict(totals),
+        )
+
+    def _job(self, project_id: int, *, everywhere: bool = True) -> Job:
+        """It locks the project."""
+        draft = Draft(self._connection, project_id, self._agent, self._now)
+        self._jobs.append(Job(self._connection, self._within[project_id], draft, everywhere and not self._limited))
+        return self._jobs[-1]

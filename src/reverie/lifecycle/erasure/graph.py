@@ -1,0 +1,174 @@
+"""Erasing knowledge. An erased node stays as a retired stub, whose citations keep it from being extracted again."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from sqlalchemy import Row, bindparam, select
+
+from reverie.knowledge import revisions
+from reverie.knowledge.candidates import source_key, statement_key
+from reverie.knowledge.draft import Draft
+from reverie.knowledge.model import ANCHOR_TYPES, Edge, Node
+from reverie.knowledge.relevance import rescore
+from reverie.knowledge.rows import read_nodes, select_nodes
+from reverie.lifecycle.erasure.job import Job
+from reverie.privacy.markers import ERASED
+from reverie.privacy.redactions import Redaction, words_of
+from reverie.store import among
+from reverie.store.schema.knowledge import edges, edges_at, nodes, past_nodes, texts
+
+_TEXTS_AT_ONCE = 2000
+_IS_KNOWLEDGE = nodes.c.type.not_in(ANCHOR_TYPES)
+_LEADING_TO = select(edges.c.source_id).where(edges_at(edges.c.target_id, bindparam("ids"))).distinct()
+
+
+def erase_nodes(job: Job, ids: Collection[int]) -> None:
+    """Erase nodes, their relations, and the extracted entities that nothing else mentions. Chains keep their links."""
+    draft = job.draft
+    draft.load(ids)
+    going = {node_id for node_id in ids if draft.node(node_id).retired_for != "erased"}
+    mentioned = {edge.target_id for edge in draft.edges_from(*going) if edge.type == "mentions"}
+    wanted = {edge.target_id for edge in _edges_into(draft, mentioned) if edge.source_id not in going}
+    going |= {entity for entity in mentioned - wanted if draft.node(entity).extracted}
+    for edge in sorted(draft.edges_from(*going) | _edges_into(draft, going)):
+        if edge.type not in ("cites", "supersedes"):
+            draft.unlink(edge)
+    revisions.erase_nodes(draft, going)
+    job.counts.nodes += len(going)
+
+
+def erase_all_knowledge(job: Job) -> None:
+    draft, here = job.draft, {"project_id": job.project.id}
+    erase_nodes(job, draft.connection.scalars(select(nodes.c.id).filter_by(**here).where(_IS_KNOWLEDGE)).all())
+    draft.erase_texts(set(draft.connection.scalars(select(texts.c.id).filter_by(**here))) - set(draft.entry.erased))
+
+
+def erase_knowledge_from(job: Job, session_ids: Collection[int], event_ids: Collection[int]) -> None:
+    """Erase what rests only on these sessions and events. What has other sources stops citing them."""
+    draft = job.draft
+
+    def from_there(table: Any) -> Any:
+        there = among(table.c.session_id, session_ids) | among(table.c.event_id, event_ids)
+        return select(table.c.id).where(table.c.project_id == job.project.id, there)
+
+    anchors = set(draft.connection.scalars(from_there(nodes).where(nodes.c.type == "MEMORY")))
+    citing = {edge.source_id for edge in _edges_into(draft, anchors) if edge.type == "cites"}
+    others = {node_id: cited - anchors for node_id, cited in _citations(draft, citing).items()}
+    going = {node_id for node_id in citing if not others[node_id]}
+    # An entity cites only the first message that named it, but rests on every node that mentions it.
+    for edge in sorted(_edges_into(draft, going)):
+        if edge.type == "mentions" and edge.source_id not in going and edge.target_id in going:
+            its_sources = others.get(edge.source_id) or _citations(draft, [edge.source_id])[edge.source_id]
+            others[edge.target_id] = {min(its_sources)}
+            going.remove(edge.target_id)
+    for node_id in sorted(citing - going):
+        _cite_only(draft, draft.node(node_id), others[node_id])
+    _close_chains(draft, going)
+    erase_nodes(job, going)
+    # Another wording of a node that stays may have come from there, and a collected entity leaves its text behind.
+    wordings = among(texts.c.node_id, citing - going) & (texts.c.field == "wording")
+    leftovers = select(texts.c.id).where(
+        texts.c.project_id == job.project.id, wordings | texts.c.node_id.in_(from_there(past_nodes))
+    )
+    draft.erase_texts(set(draft.connection.scalars(leftovers)) - set(draft.entry.erased))
+    rescore(draft, sorted(citing - going))
+
+
+def redact_knowledge(job: Job, redaction: Redaction, redacted_events: Mapping[int, str]) -> None:
+    """`redacted_events` has the new text of each event that has changed."""
+    draft = job.draft
+    matching = [
+        (row, text) for row in _suspect_texts(draft, redaction) if (text := redaction.text(row.text)) != row.text
+    ]
+    draft.load(row.node_id for row, _ in matching if row.node_id)
+    going = _retellings(draft, redaction, redacted_events)
+    for row, text in matching:
+        if row.id in draft.nodes and not _can_be_reworded(draft.node(row.id), text):
+            going.add(row.id)
+    erase_nodes(job, going)
+    erased = set(draft.entry.erased)
+    for row, text in matching:
+        if row.id not in erased:
+            _reword(job, row, text)
+
+
+def _edges_into(draft: Draft, ids: Collection[int]) -> set[Edge]:
+    """Read through the draft, so that what it has already changed counts."""
+    sources = draft.connection.scalars(_LEADING_TO, {"ids": list(ids)}).all()
+    return {edge for edge in draft.edges_from(*sources) if edge.target_id in ids}
+
+
+def _citations(draft: Draft, ids: Iterable[int]) -> defaultdict[int, set[int]]:
+    cited = defaultdict(set)
+    for edge in draft.edges_from(*ids):
+        if edge.type == "cites":
+            cited[edge.source_id].add(edge.target_id)
+    return cited
+
+
+def _cite_only(draft: Draft, node: Node, anchors: set[int]) -> None:
+    for anchor in _citations(draft, [node.id])[node.id] - anchors:
+        draft.unlink(Edge(node.id, "cites", anchor))
+    for anchor in sorted(anchors):
+        draft.link(Edge(node.id, "cites", anchor))
+    sources = [(draft.node(anchor).session_id, draft.node(anchor).event_id) for anchor in sorted(anchors)]
+    if (node.session_id, node.event_id) not in sources:
+        draft.change(node.id, session_id=sources[0][0], event_id=sources[0][1])
+
+
+def _close_chains(draft: Draft, going: set[int]) -> None:
+    """What was superseded only by something that goes holds again, or else passes to the next successor."""
+    for edge in sorted(draft.edges_from(*going)):
+        if edge.type == "supersedes" and edge.target_id not in going:
+            old = draft.node(edge.target_id)
+            heir = next((node for node in revisions.successors(draft, old) if node.id not in going), None)
+            revisions.undo_supersedence(draft, old.id)
+            if heir:
+                revisions.supersede(draft, heir.id, old.id)
+    for node_id in sorted(going):
+        if draft.node(node_id).superseded_by:
+            revisions.undo_supersedence(draft, node_id)
+
+
+def _suspect_texts(draft: Draft, redaction: Redaction) -> Iterable[Row[Any]]:
+    query = select(texts).filter_by(project_id=draft.project_id).order_by(texts.c.id).limit(_TEXTS_AT_ONCE)
+    rows = draft.connection.execute(query).all()
+    while rows:
+        if redaction.suspects("\n".join(row.text for row in rows).encode()):
+            yield from rows
+        rows = draft.connection.execute(query.where(texts.c.id > rows[-1].id)).all()
+
+
+def _retellings(draft: Draft, redaction: Redaction, redacted_events: Mapping[int, str]) -> set[int]:
+    """Extracted nodes that tell a part of the phrase: they use words of it that none of their sources has now."""
+    memories = select_nodes().filter_by(project_id=draft.project_id, type="MEMORY")
+    found = read_nodes(draft.connection, memories.where(among(nodes.c.event_id, redacted_events)))
+    left = {anchor.id: words_of(redacted_events[anchor.event_id]) for anchor in found if anchor.event_id}
+    citing = {edge.source_id for edge in _edges_into(draft, left) if edge.type == "cites"}
+    cited = _citations(draft, citing)
+    resting = {node_id for node_id in citing if draft.node(node_id).extracted and cited[node_id] <= left.keys()}
+    mentions = [edge for edge in _edges_into(draft, resting) if edge.type == "mentions"]
+    resting -= {edge.target_id for edge in mentions if edge.source_id not in resting}
+    worded = select(texts.c.id, texts.c.text).filter_by(project_id=draft.project_id).where(among(texts.c.id, resting))
+    return {
+        node_id
+        for node_id, text in draft.connection.execute(worded)
+        if (words_of(redaction.text(text)) & redaction.words()).difference(*(left[key] for key in cited[node_id]))
+    }
+
+
+def _can_be_reworded(node: Node, text: str) -> bool:
+    return node.type != "Entity" and bool(words_of(text.replace(ERASED, "")))
+
+
+def _reword(job: Job, row: Row[Any], text: str) -> None:
+    draft = job.draft
+    draft.erase_texts([row.id])
+    if row.id in draft.nodes:
+        draft.keep_text("text", text, row.id, statement_key(draft.node(row.id).type, text))
+        job.counts.nodes += 1
+        return
+    job.counts.other += 1
+    if row.field not in ("text", "quoted", "wording"):  # Only the ledger, or nothing, refers to those.
+        draft.keep_text(row.field, text, row.node_id, row.key and source_key(text))

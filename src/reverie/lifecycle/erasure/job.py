@@ -1,0 +1,61 @@
+"""One project's part in an erasure, and the account of it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from reverie.knowledge.draft import Draft
+from reverie.projects.catalog import Project
+from reverie.store.policy import TablePolicy
+
+Kind = Literal["session", "node", "text", "project", "import", "secrets"]
+
+
+class Counts(Struct, kw_only=True):
+    """What was erased, or had something taken out of it."""
+
+    sessions: int = 0
+    messages: int = 0
+    lines: int = 0  # These are lines of transcripts, tool calls and their output included.
+    nodes: int = 0
+    items: int = 0
+    other: int = 0  # Titles, names, staged candidates and the like.
+
+    def add(self, counts: "Counts") -> None:
+        self.sessions += counts.sessions
+        self.messages += counts.messages
+        self.lines += counts.lines
+        self.nodes += counts.nodes
+        self.items += counts.items
+        self.other += counts.other
+
+
+class Erased(Counts, kw_only=True):
+    kind: Kind
+    dry_run: bool
+    projects: list[str]
+    pushed: bool  # Whether a copy has left this store.
+    pushed_to: list[str]
+    notices: list[str]
+
+
+@dataclass
+class Job:
+    connection: Connection
+    project: Project
+    draft: Draft
+    everywhere: bool  # Whether other projects are to refuse the erased lines too.
+    counts: Counts = field(default_factory=Counts)
+    receivers: set[str] = field(default_factory=set)
+    notices: list[str] = field(default_factory=list)
+    # It holds the numbers of the changed chunks of each session.
+    touched: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+
+    def count(self, policy: TablePolicy, rows: int | None) -> None:
+        if policy.counted_as == "items":
+            self.counts.items += rows or 0
+        elif policy.counted_as == "other":
+            self.counts.other += rows or 0

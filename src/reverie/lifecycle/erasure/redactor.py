@@ -1,0 +1,154 @@
+"""Taking a phrase, or secrets, out of everything in a project, and leaving the rest."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import Row, delete, select, union, update
+
+from reverie.lifecycle.erasure.graph import redact_knowledge
+from reverie.lifecycle.erasure.job import Job
+from reverie.lifecycle.erasure.lines import EVENT_TEXTS, Line, Rewriter, count_messages, lines_of
+from reverie.lifecycle.erasure.tables import note_receivers, redact_tables
+from reverie.privacy.markers import BLANK_LINE
+from reverie.privacy.redactions import Redaction, Secrets
+from reverie.projects.catalog import DEFAULT, PERSONAL
+from reverie.sessions.activity import MAINTENANCE_ACTOR
+from reverie.sessions.erased_lines import refuse_lines
+from reverie.sessions.events import EventRow
+from reverie.sessions.line_keys import holders_of
+from reverie.sessions.skeletons import aged_out_marks, removed_keys, rewrite_skeletons
+from reverie.store import among
+from reverie.store.schema.knowledge import ledger, nodes
+from reverie.store.schema.record import project_keys, projects, sessions
+
+# Any other actor is a role that an application made up.
+_OWN_ACTORS = frozenset({"user", "assistant", "agent", "tool", "system", MAINTENANCE_ACTOR})
+
+
+def redact_project(job: Job, redaction: Redaction) -> None:
+    rerouted = _redact_project_names(job, redaction)
+    redactor = _Redactor(job, redaction)
+    for session in job.connection.execute(select(sessions).filter_by(project_id=job.project.id)).all():
+        redactor.redact(session, rerouted=rerouted)
+        if session.removals and not isinstance(redaction, Secrets):  # What lands again is masked anyway.
+            _refuse_unsearched(job, session)
+    redactor.rewriter.finish()
+    job.counts.sessions += len(job.touched)
+    note_receivers(job)
+    redacted_events = {key: event.text or "" for key, event in redactor.rewriter.changed.items()}
+    redact_knowledge(job, redaction, redacted_events)
+    redact_tables(job, redaction)
+    _note_ids_in_ledger(job, redaction)
+
+
+def _note_ids_in_ledger(job: Job, redaction: Redaction) -> None:
+    here = {"project_id": job.project.id}
+    named = union(select(nodes.c.message_id).filter_by(**here), select(ledger.c.agent).filter_by(**here))
+    ids = "\0".join(filter(None, job.connection.scalars(named)))
+    if redaction.text(ids) != ids:
+        job.notices.append("It is also in the id of a cited message or of an agent. The ledger keeps those.")
+
+
+def _redact_project_names(job: Job, redaction: Redaction) -> bool:
+    """Returns whether a name or a folder has stopped leading to the project."""
+    connection, project = job.connection, job.project
+    keys = connection.scalars(select(project_keys.c.key).filter_by(project_id=project.id))
+    unwanted = [key for key in keys if redaction.text(place := key.partition(":")[2]) != place]
+    connection.execute(delete(project_keys).where(among(project_keys.c.key, unwanted)))
+    job.counts.other += len(unwanted)
+    if unwanted:
+        job.notices.append("It is in a project's folder, remote or former name, which will no longer lead there.")
+    # Under another name, `personal` would be pushed and served like any project.
+    if project.name not in (DEFAULT, PERSONAL) and (name := redaction.text(project.name)) != project.name:
+        job.project = project._replace(name=f"{name}~{project.id}")
+        connection.execute(update(projects).filter_by(id=project.id).values(name=job.project.name))
+        job.counts.other += 1
+        job.notices.append(f"It is in a project's name, which becomes {job.project.name!r}.")
+    return bool(unwanted) or job.project != project
+
+
+def _refuse_unsearched(job: Job, session: Row[Any]) -> None:
+    """Any line that retention removed may have held the text, so no later fork or import may bring one back."""
+    removed = removed_keys(job.connection, session.id)
+    still_held = holders_of(job.connection, job.project.id, removed)
+    refuse_lines(job.connection, session.id, removed - still_held.keys(), everywhere=False)
+    aged_out = aged_out_marks(job.connection, session.id) - still_held.keys()
+    refuse_lines(job.connection, session.id, aged_out, everywhere=job.everywhere)
+
+
+class _Redactor:
+    def __init__(self, job: Job, redaction: Redaction) -> None:
+        self._job = job
+        self._redaction = redaction
+        self.rewriter = Rewriter(job)
+
+    def redact(self, session: Row[Any], *, rerouted: bool) -> None:
+        job, redaction = self._job, self._redaction
+        name = redaction.text(session.external_id)
+        # Under another name, or in another project, the session would not know its own lines again.
+        unrecognisable = rerouted or name != session.external_id
+        its_events = self.rewriter.events_by_chunk(session)
+        for chunk, content in self.rewriter.contents(session):
+            before = its_events[chunk.number]
+            if unrecognisable:
+                lines = lines_of(chunk, content, before)
+                self.rewriter.refuse(session, lines)
+                if rerouted:  # Its forks, too, would now go to another project.
+                    refuse_lines(job.connection, session.id, [line.origin for line in lines], everywhere=job.everywhere)
+            if redaction.suspects(content) or self._suspects(before):
+                self._redact_chunk(session, chunk, lines_of(chunk, content, before), before)
+        if session.removals:
+            job.counts.other += rewrite_skeletons(job.connection, session, self._skeleton)
+        self._redact_heading(session, name)
+
+    def _redact_chunk(self, session: Row[Any], chunk: Row[Any], lines: list[Line], before: list[EventRow]) -> None:
+        redacted = list(map(self._line, lines))
+        changed = [(old, new) for old, new in zip(lines, redacted, strict=True) if old != new]
+        if not changed:
+            return
+        was, now = zip(*changed, strict=True)
+        if isinstance(self._redaction, Secrets):  # A later import masks these lines itself, and they get other keys.
+            self.rewriter.refuse(session, now, copies=False)
+        else:
+            self.rewriter.refuse(session, was)
+        self._job.counts.lines += len(was)
+        self._job.counts.messages += count_messages([old for old, new in changed if old.events != new.events])
+        self.rewriter.save(chunk, redacted, before)
+
+    def _line(self, line: Line) -> Line:
+        record = self._redaction.record(line.record)
+        if record == line.record and not self._suspects(line.events):
+            return line
+        events = [self._event(event, cut=record != line.record) for event in line.events]
+        if record == line.record and [event.text for event in events] != [event.text for event in line.events]:
+            record = BLANK_LINE  # The match is spread over several of its strings.
+        return replace(line, record=record, events=events)
+
+    def _event(self, event: EventRow, *, cut: bool = False) -> EventRow:
+        fields: dict[str, Any] = {name: self._redaction.optional(getattr(event, name)) for name in EVENT_TEXTS}
+        if event.actor in _OWN_ACTORS:
+            del fields["actor"]
+        if cut and event.text and event.pointer:  # Its text is only the start of what the line holds.
+            fields["text"] = self._redaction.opening(event.text)
+        return event._replace(**fields)
+
+    def _skeleton(self, events: list[EventRow]) -> list[EventRow]:
+        return list(map(self._event, events)) if self._suspects(events) else events
+
+    def _suspects(self, events: Sequence[EventRow]) -> bool:
+        texts = chain.from_iterable(map(attrgetter(*EVENT_TEXTS), events))
+        return self._redaction.suspects("\n".join(filter(None, texts)).encode())
+
+    def _redact_heading(self, session: Row[Any], name: str) -> None:
+        job, redaction = self._job, self._redaction
+        heading = {field: redaction.optional(getattr(session, field)) for field in ("title", "folder", "branch")}
+        if session.title and session.id in job.touched:
+            heading["title"] = redaction.opening(session.title)
+        if name != session.external_id:
+            heading["external_id"] = f"{name}~{session.id}"
+        if any(getattr(session, field) != value for field, value in heading.items()):
+            job.connection.execute(update(sessions).filter_by(id=session.id).values(heading))
+            job.counts.other += 1

@@ -1,0 +1,118 @@
+"""Deriving again what an older release derived: newest first, a batch to a transaction, and a bounded amount a pass."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, Row, case, false, func, or_, select
+
+from reverie.errors import ReverieError
+from reverie.lifecycle.features import derivations
+from reverie.lifecycle.removal import read_sessions
+from reverie.projects.catalog import lock_project
+from reverie.sessions.derivations import EVENTS, Derivation, record_versions, stored_version
+from reverie.store import Store, among
+from reverie.store.policy import Sessions
+from reverie.store.schema.record import chunks, sessions
+
+_PASS_SESSIONS, _PASS_BYTES = 2000, 512 << 20
+_BATCH_SESSIONS, _BATCH_BYTES = 50, 16 << 20
+
+
+class Upgraded(Struct):
+    sessions: int = 0
+    waiting: int = 0  # The sessions that are left for later passes.
+    problems: list[str] = []
+
+
+def count_outdated(connection: Connection, project_ids: Collection[int]) -> int:
+    return connection.execute(select(func.count()).where(_outdated(connection, project_ids))).scalar_one()
+
+
+def upgrade_sessions(
+    store: Store, project_ids: Collection[int], now: datetime, progress: Callable[[int, int], None]
+) -> Upgraded:
+    """Do one pass. A session that fails is reported and stays as it was, and costs no other."""
+    its_chunks = (chunks.c.project_id == sessions.c.project_id) & (chunks.c.session_id == sessions.c.id)
+    size = select(func.coalesce(func.sum(chunks.c.size), 0)).where(its_chunks).scalar_subquery()
+    newest = select(*sessions.c["id", "project_id", "external_id"], size.label("size"))
+    newest = newest.order_by(sessions.c.updated_at.desc(), sessions.c.id.desc()).limit(_PASS_SESSIONS)
+    with store.read() as connection:
+        due = connection.execute(newest.where(_outdated(connection, project_ids))).all()
+    result, spent = Upgraded(), 0
+    for batch in _batches(due):
+        if spent >= _PASS_BYTES:
+            break
+        spent += sum(session.size for session in _upgrade_or_split(store, batch, now, result))
+        progress(result.sessions, len(due))
+    if due:
+        with store.read() as connection:
+            result.waiting = count_outdated(connection, project_ids)
+    return result
+
+
+def _outdated(connection: Connection, project_ids: Collection[int]) -> ColumnElement[bool]:
+    """The condition for the sessions that have anything to derive again."""
+    within = among(sessions.c.project_id, project_ids)
+    sources = connection.scalars(select(sessions.c.source).where(within).distinct()).all()
+    return within & or_(false(), *(_is_due(derivation, sources) for derivation in derivations()))
+
+
+def _is_due(derivation: Derivation, sources: Collection[str]) -> ColumnElement[bool]:
+    if not sources:
+        return false()
+    current = case({source: derivation.version(source) for source in sources}, value=sessions.c.source)
+    return (stored_version(derivation.name) < current) & derivation.applies
+
+
+def _batches(due: Sequence[Row[*tuple[Any, ...]]]) -> Iterator[list[Row[Any]]]:
+    """Each batch is of one project. The project with the newest session goes first."""
+    by_project = defaultdict(list)
+    for session in due:
+        by_project[session.project_id].append(session)
+    for its_sessions in by_project.values():
+        batch, size = [], 0
+        for session in its_sessions:
+            batch.append(session)
+            size += session.size
+            if size >= _BATCH_BYTES or len(batch) == _BATCH_SESSIONS:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+
+def _upgrade_or_split(store: Store, batch: list[Row[Any]], now: datetime, result: Upgraded) -> list[Row[Any]]:
+    """Returns the sessions that were upgraded."""
+    try:
+        with store.write() as connection:
+            _upgrade(connection, batch[0].project_id, [session.id for session in batch], now)
+    except ReverieError as error:
+        if error.code not in ("store_damaged", "source_failed"):
+            raise
+        if len(batch) > 1:
+            return [done for session in batch for done in _upgrade_or_split(store, [session], now, result)]
+        result.problems.append(f"The session {batch[0].external_id} could not be read again: {error}")
+        return []
+    result.sessions += len(batch)
+    return batch
+
+
+def _upgrade(connection: Connection, project_id: int, session_ids: list[int], now: datetime) -> None:
+    lock_project(connection, project_id)
+    # Another process may have done the work meanwhile, so what is due is read under the lock.
+    before = read_sessions(connection, project_id, session_ids, now).rows
+    sources = {session.source for session in before}
+    parsed_again: list[int] = []
+    for derivation in derivations():
+        wanted = _is_due(derivation, sources)
+        if derivation.reads_events:
+            wanted |= among(sessions.c.id, parsed_again) & derivation.applies
+        due = set(connection.scalars(select(sessions.c.id).where(among(sessions.c.id, session_ids), wanted)))
+        if rows := [session for session in before if session.id in due]:
+            derivation.derive(Sessions(connection, project_id, rows, now))
+            record_versions(connection, [(row.id, derivation.name, derivation.version(row.source)) for row in rows])
+        if derivation.name == EVENTS:
+            parsed_again = list(due)

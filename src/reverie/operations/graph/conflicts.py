@@ -1,0 +1,73 @@
+"""Conflicts that digestion or `remember` found."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from reverie.knowledge.draft import Draft
+from reverie.operations.arguments import AllProjects, Limit, ProjectName
+from reverie.operations.context import Context
+from reverie.operations.registry import operation
+from reverie.operations.routes.merges import add_totals, merge_lists
+from reverie.operations.routes.route import Route
+from reverie.operations.scopes import Offset, empty_scope_notices, project_ids_for
+from reverie.rem.relations.conflicts import (
+    Conflict,
+    Resolution,
+    conflicts_in,
+    count_conflicts,
+    describe_conflicts,
+    find_conflict,
+    settle,
+)
+
+
+class Conflicts(Struct):
+    conflicts: list[Conflict]
+    total: int
+    notices: list[str]
+
+
+@operation(
+    toolset="graph",
+    role="reader",
+    permission="kg.query.contradictions",
+    command="rem conflicts",
+    route=Route(
+        merge=merge_lists(
+            lambda result: result.conflicts,
+            limit="limit",
+            order=lambda item: -item.found_at.timestamp(),
+            totals=add_totals,
+        )
+    ),
+)
+def list_conflicts(
+    context: Context,
+    *,
+    project: ProjectName = None,
+    all_projects: AllProjects = False,
+    include_settled: bool = False,
+    limit: Limit = 50,
+    offset: Offset = 0,
+) -> Conflicts:
+    """What was said against stored knowledge or open work, newest first."""
+    with context.store.read() as connection:
+        project_ids = project_ids_for(context, connection, project, all_projects)
+        query = conflicts_in(project_ids, only_open=not include_settled).limit(limit).offset(offset)
+        total = count_conflicts(connection, project_ids, only_open=not include_settled)
+        found = describe_conflicts(connection, connection.execute(query).all())
+        return Conflicts(found, total, empty_scope_notices(context, connection, project, all_projects))
+
+
+@operation(toolset="graph", role="agent", permission="kg.session.commit", command="rem settle", route=Route(ids=["id"]))
+def settle_conflict(
+    context: Context, id: str, resolution: Annotated[Resolution, Meta(description="Which side holds.")]
+) -> Conflict:
+    """Settle a conflict. A node that is kept supersedes the other; a work item is left for you to archive."""
+    with context.store.write() as connection:
+        found = find_conflict(connection, project_ids_for(context, connection, None, all_projects=True), id)
+        target = context.writable(connection, found.project)
+        draft = Draft(connection, target.id, context.caller.name, context.now())
+        settle(draft, find_conflict(connection, [target.id], id), resolution)  # Read again, under the lock.
+        return describe_conflicts(connection, [find_conflict(connection, [target.id], id)])[0]

@@ -1,0 +1,53 @@
+"""Starting work with what earlier sessions know."""
+
+from math import ceil
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from reverie.briefing.composer import BYTES_PER_TOKEN, DEFAULT_TOKENS, compose
+from reverie.errors import ReverieError
+from reverie.operations.context import Context
+from reverie.operations.registry import operation
+from reverie.operations.routes.route import Arguments, Call, Route, Stores
+from reverie.projects.catalog import PERSONAL
+
+
+class Briefing(Struct, omit_defaults=True):
+    text: str
+    notices: list[str] = []
+
+
+def _merge_briefings(local: Call, remote: Call, arguments: Arguments) -> Briefing:
+    """This machine's part may take a third of the budget, and the server's takes what is left."""
+    budget = DEFAULT_TOKENS if arguments["max_tokens"] is None else arguments["max_tokens"]
+    ours: Briefing = local(arguments | {"max_tokens": budget // 3})
+    own_text = f"\n{ours.text}" if ours.text else ""
+    spent = ceil(len(own_text.encode()) / BYTES_PER_TOKEN)
+    theirs: Briefing = remote(arguments | {"max_tokens": max(budget - spent, 0)})
+    return Briefing((theirs.text + own_text).lstrip(), theirs.notices)
+
+
+def _brief_from_laptop(stores: Stores, arguments: Arguments, error: ReverieError) -> Briefing:
+    """An agent starts better from this machine's history than from none."""
+    ours: Briefing = stores.local(arguments, with_copies=True)
+    return Briefing(ours.text, [f"{error} This is from this machine's history alone."])
+
+
+@operation(
+    toolset="memory",
+    role="reader",
+    permission="memory.briefing",
+    default_tool=True,
+    route=Route(merge=_merge_briefings, with_personal="always", when_offline=_brief_from_laptop),
+)
+def briefing(
+    context: Context, *, project: str | None = None, max_tokens: Annotated[int, Meta(ge=0, le=100_000)] | None = None
+) -> Briefing:
+    """What to know before starting: where work stopped, the user's rules, decisions and known traps."""
+    with context.store.read() as connection:
+        within = context.readable(connection, project)
+        projects = list(dict.fromkeys(within + context.readable(connection, PERSONAL)))
+        text = compose(connection, projects, DEFAULT_TOKENS if max_tokens is None else max_tokens)
+    # A briefing is of one project, so the usual hint to look in all of them does not apply.
+    return Briefing(text, context.scope_notices(project, all_projects=True, within=within))

@@ -1,0 +1,161 @@
+"""Bringing history in."""
+
+import os
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, NotRequired, TypedDict
+
+import msgspec
+from msgspec import Meta, Struct
+
+from reverie.errors import ReverieError
+from reverie.ingest.importer import Importer, Problem
+from reverie.ingest.open_spans import OpenSpans
+from reverie.ingest.parsed_records import parse_record
+from reverie.ingest.router import Router
+from reverie.ingest.sinks import PreviewSink, StoreSink
+from reverie.ingest.writer import Added
+from reverie.lifecycle.restore import restore_store
+from reverie.operations.arguments import ProjectName, When
+from reverie.operations.context import Context
+from reverie.operations.registry import operation
+from reverie.operations.routes.route import Route
+from reverie.projects.catalog import checked_name
+from reverie.sources.formats.messages import MessagesParser
+from reverie.sources.records import Skipped
+from reverie.sources.registry import all_sources
+from reverie.store.backup.copies import is_restorable
+from reverie.team.client import PASSING
+
+
+class Message(TypedDict):
+    session: str | int
+    text: str
+    id: NotRequired[str | int | None]
+    project: NotRequired[str | None]
+    at: NotRequired[When]
+    role: NotRequired[str | None]
+    speaker: NotRequired[str | None]
+    metadata: NotRequired[dict[str, Any] | None]
+
+
+class ProjectAdditions(Struct):
+    project: str
+    sessions: int
+    messages: int
+
+
+class Imported(Struct):
+    sessions: int
+    messages: int
+    problems: list[Problem]
+    problem_count: int  # `problems` stops at 10,000.
+    projects: list[ProjectAdditions]
+    files: int
+    import_id: str | None
+    dry_run: bool
+
+
+@operation(toolset="memory", role="admin", permission="history.import", local_only=True, command="import")
+def import_history(
+    context: Context,
+    paths: Sequence[str] | str | None = None,
+    *,
+    project: Annotated[str | None, Meta(description="Put everything in this project.")] = None,
+    dry_run: Annotated[bool, Meta(description="Only count what would come in.")] = False,
+) -> Imported:
+    """Import what is new in files, folders or zips; with no paths, in the agents' usual folders."""
+    found = _existing(paths) if paths or paths == "" else _usual_paths()
+    if whole := next((path for path in found if is_restorable(context.store, path)), None):
+        if project or len(found) > 1:
+            message = f"{whole} holds a whole store. Import it by itself, and without `project`."
+            raise ReverieError("invalid_argument", message)
+        return _summary(
+            restore_store(context.store, whole, context.progress, dry_run=dry_run).projects, None, dry_run, files=1
+        )
+    chosen = None if project is None else checked_name(project)
+    router = Router(context.config.importing, chosen=chosen, fallback=context.default_target())
+    sink = (
+        PreviewSink(context.store, router)
+        if dry_run
+        else StoreSink(context.store, router, context.now, context.writable)
+    )
+    importer = Importer(context.store, router, sink, context.progress)
+    importer.run(found)
+    summary = _summary(sink.added, sink.import_id, dry_run, importer.files)
+    summary.problems, summary.problem_count = importer.problems, importer.problem_count
+    return summary if dry_run else _sent_on(context, summary)
+
+
+@operation(toolset="memory", role="agent", permission="messages.add", route=Route("laptop"))
+def add_messages(context: Context, messages: Sequence[Message], *, project: ProjectName = None) -> Imported:
+    """Append messages to their sessions. One sent again under its `id` is not added twice."""
+    router = Router(context.config.importing, chosen=None, fallback=project or context.default_target())
+    parser, spans, parsed_records, problems = MessagesParser(), OpenSpans(), [], []
+    for number, message in enumerate(messages, start=1):
+        record = msgspec.json.encode(message | {"at": _written(message.get("at") or context.now())})
+        parsed = parse_record(parser, record)
+        if isinstance(parsed, Skipped):
+            raise ReverieError("invalid_argument", f"Nothing was added. Message {number}: {parsed.reason}")
+        if refusal := router.refusal(context.store, parsed.entry.conversation):
+            problems.append(Problem("messages", number, refusal))
+            continue
+        if parsed.entry.message_id is None:
+            parsed.mark_appended()
+        if not message.get("at"):
+            parsed.entry.at = None  # Landing dates it, since only that knows how far its session has got.
+        if problem := spans.follow(record, parsed, number):
+            problems.append(Problem("messages", number, problem))
+        parsed_records.append(parsed)
+    sink = StoreSink(context.store, router, context.now, context.writable)
+    sink.take(parsed_records)
+    summary = _summary(sink.added, sink.import_id, dry_run=False, files=0)
+    summary.problems, summary.problem_count = problems, len(problems)
+    return _sent_on(context, summary)
+
+
+def _sent_on(context: Context, summary: Imported) -> Imported:
+    """On a laptop, send the server what it lacks. If it is out of reach, that waits."""
+    if link := context.link():
+        try:
+            reasons = link.send(context.progress).problems
+        except ReverieError as error:
+            if error.code not in PASSING:
+                raise
+            reasons = [f"Kept on this machine until the server can take it. {error}"]
+        summary.problems += [Problem(link.membership.url, 0, reason) for reason in reasons]
+        summary.problem_count += len(reasons)
+    return summary
+
+
+def _written(at: object) -> object:
+    return at.isoformat() if isinstance(at, datetime) else at
+
+
+def _existing(paths: str | Sequence[str]) -> list[Path]:
+    written = [paths] if isinstance(paths, str) else paths
+    if "" in written:  # An unset shell variable gives an empty path, which would stand for the whole working folder.
+        raise ReverieError("invalid_argument", "A path is empty. Write `.` for the working folder.")
+    found = [Path(os.path.expanduser(path)) for path in written]
+    if missing := [str(path) for path in found if not os.path.exists(path)]:
+        raise ReverieError("not_found", f"There is no file or folder {', '.join(missing)}.")
+    return found
+
+
+def _usual_paths() -> list[Path]:
+    return [path for source in all_sources() for path in source.usual_paths() if path.exists()]
+
+
+def _summary(additions: Mapping[str, Added], import_id: str | None, dry_run: bool, files: int) -> Imported:
+    grown = {name: added for name, added in sorted(additions.items()) if added.records}
+    return Imported(
+        sessions=sum(added.sessions for added in grown.values()),
+        messages=sum(added.messages for added in grown.values()),
+        problems=[],
+        problem_count=0,
+        projects=[ProjectAdditions(name, added.sessions, added.messages) for name, added in grown.items()],
+        files=files,
+        import_id=import_id if grown else None,
+        dry_run=dry_run,
+    )

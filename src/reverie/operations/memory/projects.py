@@ -1,0 +1,98 @@
+"""Listing, renaming and merging projects."""
+
+from contextlib import suppress
+from datetime import datetime
+
+from msgspec import Struct
+from sqlalchemy import func, select
+
+from reverie.errors import ReverieError
+from reverie.lifecycle.merge import merge_project
+from reverie.operations.context import Context
+from reverie.operations.registry import operation
+from reverie.operations.routes.merges import merge_lists
+from reverie.operations.routes.route import Arguments, Route, Stores
+from reverie.projects.catalog import change_name
+from reverie.store import among, take_lock
+from reverie.store.schema.record import sessions
+
+
+class ProjectSummary(Struct):
+    name: str
+    sessions: int = 0
+    messages: int = 0
+    updated_at: datetime | None = None
+
+
+class Projects(Struct):
+    projects: list[ProjectSummary]
+
+
+class Renamed(Struct):
+    name: str
+
+
+class Merged(Struct):
+    name: str
+    sessions_moved: int
+
+
+def _rename_on_both(stores: Stores, local_arguments: Arguments, remote_arguments: Arguments) -> Renamed:
+    """The laptop's copy is renamed too, or a write under the new name would start a private project."""
+    renamed: Renamed = stores.remote(remote_arguments)
+    with suppress(ReverieError):  # There may be no copy, or a private project of that name.
+        stores.local(local_arguments, with_copies=True)
+    return renamed
+
+
+@operation(
+    toolset="memory",
+    role="reader",
+    permission="projects.read",
+    command="projects",
+    route=Route("every_project", merge=merge_lists(lambda result: result.projects, order=lambda project: project.name)),
+)
+def list_projects(context: Context) -> Projects:
+    """List projects."""
+    with context.store.read() as connection:
+        names = dict(context.readable(connection, None, all_projects=True))
+        rows = connection.execute(
+            select(sessions.c.project_id, func.count(), func.sum(sessions.c.messages), func.max(sessions.c.updated_at))
+            .where(among(sessions.c.project_id, names), sessions.c.listed)
+            .group_by(sessions.c.project_id)
+        )
+        totals = {project_id: rest for project_id, *rest in rows}
+    summaries = [ProjectSummary(name, *totals.get(project_id, ())) for project_id, name in names.items()]
+    return Projects(sorted(summaries, key=lambda summary: summary.name))
+
+
+@operation(
+    toolset="operations",
+    role="admin",
+    permission="projects.edit",
+    command="projects rename",
+    route=Route(when_shared=_rename_on_both),
+)
+def rename_project(context: Context, project: str, name: str) -> Renamed:
+    """Rename a project. Its old name keeps working."""
+    context.caller.require_every_project()  # A refused name would show that a project has it.
+    with context.store.write() as connection:
+        return Renamed(change_name(connection, context.existing(connection, project), name).name)
+
+
+@operation(
+    toolset="operations",
+    role="admin",
+    permission="projects.edit",
+    command="projects merge",
+    route=Route(projects=["project", "into"]),
+)
+def merge_projects(context: Context, project: str, into: str) -> Merged:
+    """Move everything in a project into another. Its name and its folders then lead there."""
+    with context.store.write() as connection:
+        take_lock(connection, "project names")
+        source, target = context.existing(connection, project), context.existing(connection, into)
+        if source == target:
+            raise ReverieError("invalid_argument", f"{project!r} and {into!r} are the same project.")
+        moved = merge_project(connection, source, target, context.caller.name, context.now())
+    return Merged(target.name, moved)

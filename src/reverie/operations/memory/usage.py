@@ -1,0 +1,82 @@
+"""What sessions cost."""
+
+from msgspec import Struct
+
+from reverie.operations.arguments import AllProjects, ProjectName, When
+from reverie.operations.context import Context
+from reverie.operations.registry import operation
+from reverie.operations.routes.merges import merge_lists
+from reverie.operations.routes.route import Arguments, Call, Route
+from reverie.sessions.queries import find_session
+from reverie.sessions.usage import Grouping, UsageReport, UsageRow, days_of_use, report_usage
+from reverie.store import among
+from reverie.store.schema.record import usage as usage_table
+from reverie.store.schema.record import usage_of
+
+
+class DailyUsage(Struct):
+    rows: list[UsageRow]
+    notices: list[str] = []
+
+
+def _merge_usage(local: Call, remote: Call, arguments: Arguments) -> UsageReport:
+    report: UsageReport = remote(arguments)
+    ours: UsageReport = local(arguments)
+    rows: dict[tuple[str | None, ...], UsageRow] = {}
+    for row in [*report.rows, *ours.rows]:
+        key = (row.day, row.project, row.session, row.model)
+        if key in rows:
+            rows[key].add(row)
+        else:
+            rows[key] = row
+    report.add(ours)
+    report.rows = sorted(rows.values(), key=lambda row: (row.day or "", -row.known_cost_usd))
+    report.unpriced_models = list(dict.fromkeys(report.unpriced_models + ours.unpriced_models))
+    return report
+
+
+@operation(toolset="memory", role="reader", permission="usage.read", route=Route(session="session", merge=_merge_usage))
+def usage(
+    context: Context,
+    *,
+    project: ProjectName = None,
+    all_projects: AllProjects = False,
+    session: str | None = None,
+    since: When = None,
+    until: When = None,
+    by: Grouping = "model",
+) -> UsageReport:
+    """Tokens and cost. The cost of a model with no known price is null, not zero."""
+    with context.store.read() as connection:
+        within = context.readable(connection, project, all_projects)
+        wanted = among(usage_table.c.project_id, [found.id for found in within])
+        if session is not None:
+            named = find_session(connection, within, session)
+            wanted = usage_of(named.project_id, named.id)
+        if start := context.when("since", since):
+            wanted &= usage_table.c.at >= start
+        if end := context.when("until", until, end_of_day=True):
+            wanted &= usage_table.c.at <= end
+        report = report_usage(connection, dict(within), wanted, by)
+    report.notices = context.scope_notices(project, all_projects, within)
+    return report
+
+
+@operation(
+    toolset=None,
+    role="reader",
+    permission="usage.read",
+    command="",
+    route=Route(merge=merge_lists(lambda result: result.rows, order=lambda row: (row.day, row.project, row.model))),
+)
+def daily_usage(
+    context: Context, *, project: ProjectName = None, all_projects: AllProjects = False, since: When = None
+) -> DailyUsage:
+    """Tokens and cost, with a row for each day (in UTC), project and model."""
+    with context.store.read() as connection:
+        within = context.readable(connection, project, all_projects)
+        wanted = among(usage_table.c.project_id, dict(within))
+        if start := context.when("since", since):
+            wanted &= usage_table.c.at >= start
+        rows = days_of_use(connection, dict(within), wanted)
+    return DailyUsage(rows, context.scope_notices(project, all_projects, within))

@@ -1,0 +1,1 @@
+"""Operations for a server and the laptops that join it."""

@@ -1,0 +1,1 @@
+"""Operations that maintain, check, export and erase a store."""

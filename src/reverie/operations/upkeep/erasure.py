@@ -1,0 +1,132 @@
+"""Erasing on request, and masking stored history again. Neither is ever an agent's tool."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta
+
+from reverie.errors import ReverieError
+from reverie.lifecycle.erasure.job import Erased, Kind
+from reverie.operations.arguments import AllProjects, Limit, ProjectName
+from reverie.operations.context import Context
+from reverie.operations.registry import operation
+from reverie.operations.routes.erasure import erase_on_both
+from reverie.operations.routes.route import Arguments, Call, Route
+from reverie.sessions.imports import Imports, read_imports
+from reverie.store import take_lock
+from reverie.store.compaction import compact
+
+if TYPE_CHECKING:
+    from reverie.lifecycle.erasure.eraser import Eraser
+    from reverie.privacy.redactions import Redaction
+
+DryRun = Annotated[bool, Meta(description="Only say what would go.")]
+
+
+def _merge_imports(local: Call, remote: Call, arguments: Arguments) -> Imports:
+    theirs, ours, limit = remote(arguments), local(arguments), arguments["limit"]
+    found = sorted([*theirs.imports, *ours.imports], key=lambda one: one.at, reverse=True)
+    return Imports(found[:limit], theirs.more or ours.more or len(found) > limit)
+
+
+@operation(toolset=None, role="admin", permission="memory.erase", route=Route("both", when_shared=erase_on_both))
+def erase(
+    context: Context,
+    *,
+    session: Annotated[str | None, Meta(description="A session's whole id.")] = None,
+    node: Annotated[str | None, Meta(description="A node's id.")] = None,
+    text: Annotated[str | None, Meta(description="Words to take out, wherever they are.")] = None,
+    import_id: Annotated[str | None, Meta(description="An import, from `list_imports`.")] = None,
+    project: Annotated[str | None, Meta(description="Alone, the project to erase. Else where to look.")] = None,
+    dry_run: DryRun = False,
+) -> Erased:
+    """Erase one session, node, text, import or project, for good."""
+    from reverie.privacy.redactions import Phrase
+
+    named = sum(target is not None for target in (session, node, text, import_id))
+    if named > 1 or (not named and project is None):
+        raise ReverieError("invalid_argument", "Name one of `session`, `node`, `text`, `import_id` and `project`.")
+    if session is not None:
+        return _erased(context, "session", project, dry_run, lambda erasure: erasure.session(session))
+    if node is not None:
+        return _erased(context, "node", project, dry_run, lambda erasure: erasure.node(node))
+    if import_id is not None:
+        return _erased(context, "import", project, dry_run, lambda erasure: erasure.imported(import_id))
+    if text is not None:
+        return _redacted(context, "text", project, dry_run, Phrase.checked(text))
+    return _erased(context, "project", project, dry_run, lambda erasure: erasure.project())
+
+
+@operation(
+    toolset=None,
+    role="admin",
+    permission="memory.erase",
+    command="mask",
+    route=Route("upkeep", when_shared=erase_on_both),
+)
+def mask_history(context: Context, *, project: ProjectName = None, dry_run: DryRun = False) -> Erased:
+    """Mask stored history again with this version's secret patterns, in every project unless one is named."""
+    from reverie.privacy.redactions import Secrets
+
+    return _redacted(context, "secrets", project, dry_run, Secrets())
+
+
+@operation(
+    toolset="operations",
+    role="reader",
+    permission="sessions.read",
+    command="imports",
+    route=Route(merge=_merge_imports),
+)
+def list_imports(
+    context: Context, *, project: ProjectName = None, all_projects: AllProjects = False, limit: Limit = 20
+) -> Imports:
+    """The latest imports, any of which can be erased."""
+    with context.store.read() as connection:
+        return read_imports(connection, context.readable(connection, project, all_projects), limit)
+
+
+def _redacted(context: Context, kind: Kind, project: str | None, dry_run: bool, redaction: "Redaction") -> Erased:
+    from reverie.lifecycle.erasure.log_files import redact_logs
+
+    unlimited = context.caller.project_ids is None
+    whole_store = unlimited and project is None
+
+    def redact(erasure: "Eraser") -> None:
+        erasure.redact(redaction, whole_store=whole_store, everywhere=whole_store and kind == "text")
+        if unlimited and not dry_run:  # Before the commit, since nothing would finish it after a kill.
+            redact_logs(context.home, redaction)
+
+    return _erased(context, kind, project, dry_run, redact)
+
+
+def _erased(
+    context: Context, kind: Kind, project: str | None, dry_run: bool, erase: Callable[["Eraser"], None]
+) -> Erased:
+    from reverie.lifecycle.erasure.eraser import Eraser
+
+    if not dry_run:
+        with suppress(ReverieError):  # A disk too full for this must not stand in the way of the erasure.
+            compact(context.store)  # An erasure that was killed may have left it, and have nothing left to find.
+    with context.store.write() as connection:
+        take_lock(connection, "project names")
+        within = (
+            context.readable(connection, None, True) if project is None else [context.existing(connection, project)]
+        )
+        erasure = Eraser(
+            connection, within, context.caller.name, context.now(), limited=context.caller.project_ids is not None
+        )
+        erase(erasure)
+        result = erasure.seal(kind, dry_run=dry_run)
+        if dry_run:
+            connection.rollback()
+            return result
+    try:
+        compact(context.store)
+    except ReverieError as error:
+        raise ReverieError(
+            error.code,
+            f"It is erased, but still in the disk's free space until `maintain` has run. {error.message}",
+        ) from error
+    return result

@@ -1,0 +1,185 @@
+"""Whether the memory is well, and what to do if it is not."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import asdict
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from reverie.errors import ReverieError
+from reverie.index.embedding_queue import pending_count
+from reverie.knowledge.model import KNOWLEDGE_TYPES
+from reverie.lifecycle.retention import Removal, apply_retention
+from reverie.lifecycle.upgrade import count_outdated
+from reverie.operations.arguments import AllProjects, ProjectName
+from reverie.operations.context import Context
+from reverie.operations.registry import operation
+from reverie.operations.routes.route import Route
+from reverie.operations.scopes import covers_store, digestion_cycle, project_ids_for, runs_in
+from reverie.operations.upkeep.runs import RecentCycle, in_brief
+from reverie.rem import queue
+from reverie.rem.cycle import Cycle
+from reverie.rem.dead_letters import count_letters
+from reverie.rem.progress import undigested
+from reverie.rem.reports.axes import Axes, count_axes, count_sessions, unanchored
+from reverie.rem.reports.health import GraphLifecycle, Sample, graph_lifecycle, read_growth, unavailable
+from reverie.store import among
+from reverie.store.schema.knowledge import nodes
+
+_HOLDS_SHOWN = 20
+_SESSIONS_THAT_SHOULD_YIELD = 20
+
+
+class Health(Struct, rename="camel"):
+    status: Literal["healthy", "unhealthy"]
+    graph_lifecycle: GraphLifecycle
+
+
+class Growth(Struct):
+    samples: list[Sample]
+
+
+class Divergence(Struct):
+    code: str
+    count: int
+    problem: str
+    remedy: str
+
+
+class Status(Axes, kw_only=True):
+    """The axes keep the keys of `get_rem_pipeline_state`."""
+
+    projects: list[str]
+    entity_count: int  # Nodes of any knowledge type.
+    graph_lifecycle: GraphLifecycle
+    last_cycle: RecentCycle | None = field(name="last_cycle")
+    unembedded: int
+    dead_letters: int = field(name="dead_letters")
+    retention_held: int = field(name="retention_held")
+    held: list[Removal]  # Only the first few held sessions are listed.
+    llm: dict[str, Any] | None  # Today's spend. It is the whole store's, so a limited caller does not see it.
+    outdated: int = 0  # The sessions that `maintain` has yet to read again after an upgrade.
+    divergences: list[Divergence] = []
+    notices: list[str] = []
+
+
+@operation(toolset="operations", role="reader", permission="health.read", route=Route("upkeep"))
+def healthcheck(context: Context) -> Health:
+    """Whether the database answers, with the counts of the graph's anchors and the sizes of its files."""
+    try:
+        with context.store.read() as connection:
+            return Health("healthy", _lifecycle(context, connection, project_ids_for(context, connection, None, True)))
+    except ReverieError as error:
+        return Health("unhealthy", unavailable(error.message, context.now()))
+
+
+@operation(toolset="operations", role="reader", permission="health.read")
+def growth(
+    context: Context,
+    *,
+    project: ProjectName = None,
+    all_projects: AllProjects = False,
+    days: Annotated[int, Meta(ge=1, le=3650)] = 90,
+) -> Growth:
+    """The size of the graph and the store on each day that `maintain` ran."""
+    with context.store.read() as connection:
+        project_ids = project_ids_for(context, connection, project, all_projects)
+        since = context.now() - timedelta(days=days)
+        return Growth(read_growth(connection, project_ids, since, sizes=context.caller.project_ids is None))
+
+
+@operation(toolset="operations", role="reader", permission="rem.read", route=Route("upkeep"))
+def status(context: Context, *, project: ProjectName = None, all_projects: AllProjects = False) -> Status:
+    """Digestion, holds and spend at a glance, with a remedy for whatever does not add up."""
+    from reverie.rem.llm import spend
+
+    cycle = digestion_cycle(context, project, all_projects)
+    project_ids, now = list(cycle.project_ids), context.now()
+    retention = context.config.storage.retention
+    held = apply_retention(context.store, retention, project_ids, now, held=undigested(), dry_run=True).held
+    with context.store.read() as connection:
+        within = context.readable(connection, project, all_projects)
+        runs = runs_in(context, project_ids, whole_store=covers_store(context, connection, project_ids))
+        last = next((run for run in runs if run.outcome != "skipped"), None)
+        known = select(func.count()).where(among(nodes.c.project_id, project_ids), nodes.c.type.in_(KNOWLEDGE_TYPES))
+        spent = spend(connection, context.config.llm, now) if context.caller.project_ids is None else None
+        status = Status(
+            **asdict(count_axes(connection, project_ids)),
+            projects=[found.name for found in within],
+            entity_count=connection.execute(known).scalar_one(),
+            graph_lifecycle=_lifecycle(context, connection, project_ids),
+            last_cycle=in_brief(last) if last else None,
+            unembedded=pending_count(connection, project_ids) if context.config.embedding.enabled else 0,
+            dead_letters=count_letters(connection, project_ids),
+            outdated=count_outdated(connection, project_ids),
+            retention_held=len(held),
+            held=held[:_HOLDS_SHOWN],
+            llm=asdict(spent) if spent and (spent.model or spent.calls) else None,
+            notices=context.scope_notices(project, all_projects, within),
+        )
+        status.divergences = [found for found in _divergences(connection, cycle, status) if found.count]
+    return status
+
+
+def _lifecycle(context: Context, connection: Connection, project_ids: list[int]) -> GraphLifecycle:
+    return graph_lifecycle(connection, project_ids, context.now(), sizes=context.caller.project_ids is None)
+
+
+def _divergences(connection: Connection, cycle: Cycle, status: Status) -> Iterator[Divergence]:
+    """Every check, with how many cases it finds."""
+
+    def count(wanted: ColumnElement[bool]) -> int:
+        return count_sessions(connection, cycle.project_ids, wanted)
+
+    with_llm = cycle.config.llm.model is not None
+    for_rules, for_llm = (queue.pending(proposer, with_llm=with_llm) for proposer in ("rules", "llm"))
+    yield Divergence("outdated", status.outdated, "sessions were last read by an older release", "reverie maintain")
+    yield Divergence("backlog", count(cycle.idle() & for_rules), "idle sessions are not digested", "reverie maintain")
+    yield Divergence(
+        "llm_backlog",
+        count(cycle.idle() & for_llm) if with_llm else 0,
+        "idle sessions wait for the LLM",
+        "reverie maintain, or raise llm.daily_token_budget if it is spent",
+    )
+    yield Divergence(
+        "dead_letters",
+        status.dead_letters,
+        "digestion was given up",
+        "reverie rem dead-letters, then reverie rem reprocess",
+    )
+    yield Divergence(
+        "missing_anchors",
+        count(unanchored()),
+        "sessions are flagged as digested but have no SESSION node",
+        "reverie rem run --again",
+    )
+    yield Divergence(
+        "miscounted_anchors",
+        abs(status.session_nodes - status.graph_lifecycle.session_nodes),
+        "the SESSION nodes differ from the ledger's count",
+        "reverie verify",
+    )
+    yield Divergence(
+        "no_yield",
+        status.digested if status.digested >= _SESSIONS_THAT_SHOULD_YIELD and not status.entity_count else 0,
+        "digested sessions have yielded no knowledge",
+        "the rules read English only: name an LLM in [llm], or use the MCP prompt digest_session",
+    )
+    last = status.last_cycle
+    yield Divergence(
+        "last_cycle",
+        int(last is not None and last.outcome in ("failed", "interrupted") and status.undigested > 0),
+        "the last cycle failed or was interrupted",
+        "reverie rem runs says why; reverie maintain tries again",
+    )
+    yield Divergence(
+        "conflicts", status.topology_conflicts, "conflicts are open", "reverie rem conflicts, then reverie rem settle"
+    )
+    yield Divergence(
+        "retention_held",
+        status.retention_held,
+        "retention holds sessions that are not digested",
+        "reverie maintain, and clear any dead letters",
+    )

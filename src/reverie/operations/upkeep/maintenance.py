@@ -1,0 +1,191 @@
+"""Doing whatever is due."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+from sqlalchemy import ColumnElement, exists, false, select
+
+from reverie.config.sections import EmbeddingSettings
+from reverie.errors import ReverieError
+from reverie.export.push import PushResult, push_record
+from reverie.index.embedding_queue import embed_pending, pending_count
+from reverie.index.models.embedder import model_name
+from reverie.knowledge.consolidation.staging_area import sweep_expired
+from reverie.knowledge.tick import tick_if_due
+from reverie.lifecycle.retention import RetentionResult, apply_retention
+from reverie.lifecycle.upgrade import Upgraded, count_outdated, upgrade_sessions
+from reverie.operations.arguments import ProjectName
+from reverie.operations.context import Context
+from reverie.operations.registry import operation
+from reverie.operations.routes.route import Arguments, Route, Stores
+from reverie.operations.scopes import Ended, digestion_cycle, named_sessions
+from reverie.rem.cycle import SCHEDULED, Cycle
+from reverie.rem.decay import Collected, Decay, collect_garbage, decay
+from reverie.rem.failures import kind_of, reason_for
+from reverie.rem.progress import undigested
+from reverie.rem.reports.health import sample_growth
+from reverie.store import Store, among
+from reverie.store.job_locks import job_lock
+from reverie.store.schema.index import unembedded
+from reverie.store.schema.record import projects, sessions
+
+
+class Indexing(Struct):
+    embedded: int = 0
+
+
+class Digestion(Struct):
+    sessions: int = 0
+    nodes: int = 0
+    conflicts: int = 0
+    runs: list[str] = []
+
+
+class StepError(Struct):
+    step: str
+    code: str
+    message: str
+
+
+class Maintained(Struct, kw_only=True):
+    """What each step did or, in a dry run, has waiting."""
+
+    ok: bool = True
+    dry_run: bool
+    upgrade: Upgraded = field(default_factory=Upgraded)
+    index: Indexing = field(default_factory=Indexing)
+    digest: Digestion = field(default_factory=Digestion)
+    decay: Decay = field(default_factory=Decay)
+    garbage: Collected = field(default_factory=Collected)
+    push: PushResult | None = None
+    retention: RetentionResult | None = None
+    errors: list[StepError] = []
+
+    def fail(self, step: str, code: str, message: str) -> None:
+        self.ok = False
+        self.errors.append(StepError(step, code, message))
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001  (a step that fails must not block the others)
+            self.fail(name, kind_of(error), reason_for(error))
+
+
+def _send_before_retention(stores: Stores, arguments: Arguments) -> None:
+    if arguments["project"] is None and not arguments["dry_run"]:
+        with suppress(ReverieError):  # Imports and `sync` say what is in the way.
+            stores.send_history()
+
+
+@operation(
+    toolset="operations",
+    role="admin",
+    permission="maintenance.run",
+    route=Route("upkeep", prepare=_send_before_retention),
+)
+def maintain(
+    context: Context,
+    *,
+    project: ProjectName = None,
+    ended: Ended = None,
+    dry_run: Annotated[bool, Meta(description="Say what is due, and change nothing.")] = False,
+) -> Maintained:
+    """Do what is due: upgrade, index, digest, decay, collect garbage, push, retention. By default in every project."""
+    cycle = digestion_cycle(context, project, all_projects=True)
+    store, config, project_ids = context.store, context.config, cycle.project_ids
+    done = Maintained(dry_run=dry_run)
+    just_ended = named_sessions(ended or ())
+    if ended and not dry_run:  # The next briefing must not wait behind a backlog of embeddings.
+        with done.step("digest"):
+            _digest(done, cycle, just_ended, false())
+    with done.step("upgrade"):
+        _upgrade(context, done, project_ids)
+    with done.step("index"):
+        _index(context, done, cycle)
+    with done.step("digest"):
+        earlier = done.digest.nodes
+        _digest(done, cycle, cycle.idle() | just_ended if dry_run else cycle.idle(), cycle.idle())
+    if done.digest.nodes > earlier and all(error.step != "index" for error in done.errors):
+        with done.step("index"):
+            _index(context, done, cycle)
+    with done.step("decay"):
+        done.decay = decay(store, project_ids, context.now(), dry_run=dry_run)
+    if not dry_run:
+        with done.step("tick"):
+            done.decay.rescored = tick_if_due(store, config.graph, project_ids, context.now()).nodes_recomputed
+    with done.step("garbage"):
+        done.garbage = collect_garbage(store, project_ids, context.now(), dry_run=dry_run)
+    if not dry_run:
+        with done.step("consolidations"):
+            sweep_expired(store, project_ids, context.now())
+        with done.step("push"):
+            done.push = push_record(store, config.export.otlp, project_ids, context.now())
+            for reason in done.push.errors:
+                done.fail("push", "push_failed", reason)
+    with done.step("retention"):
+        settings = config.storage.retention
+        held = _held_after_digesting(cycle) if dry_run else undigested()
+        done.retention = apply_retention(store, settings, project_ids, context.now(), held=held, dry_run=dry_run)
+    if not dry_run:
+        with done.step("growth"):
+            sample_growth(store, project_ids, context.now())
+    return done
+
+
+def _upgrade(context: Context, done: Maintained, project_ids: Collection[int]) -> None:
+    if done.dry_run:
+        with context.store.read() as connection:
+            done.upgrade.waiting = count_outdated(connection, project_ids)
+        return
+    done.upgrade = upgrade_sessions(context.store, project_ids, context.now(), context.progress)
+    for problem in done.upgrade.problems:
+        done.fail("upgrade", "upgrade_failed", problem)
+
+
+def _index(context: Context, done: Maintained, cycle: Cycle) -> None:
+    settings = context.current_embedding()
+    if done.dry_run:
+        with context.store.read() as connection:
+            done.index.embedded = pending_count(connection, cycle.project_ids) if settings.enabled else 0
+        return
+    for project_id in _to_embed(context.store, settings, cycle.project_ids):
+        # Processes share the work by project. Two in one project would embed the very same batch.
+        with job_lock(context.store, f"index-{project_id}") as alone:
+            if alone:
+                done.index.embedded += embed_pending(context.store, settings, [project_id], context.progress)
+
+
+def _to_embed(store: Store, settings: EmbeddingSettings, project_ids: Collection[int]) -> list[int]:
+    """The projects with documents waiting, or with another model's vectors."""
+    waiting = exists().where(unembedded.c.project_id == projects.c.id)
+    due = among(projects.c.id, project_ids) & (waiting | (projects.c.embedding_model != model_name(settings)))
+    with store.read() as connection:
+        return list(connection.scalars(select(projects.c.id).where(due))) if settings.enabled else []
+
+
+def _held_after_digesting(cycle: Cycle) -> ColumnElement[bool]:
+    """A real pass digests before it removes, so its preview must not promise that those sessions stay."""
+    jobs, _ = cycle.jobs("llm" if cycle.config.llm.model else "rules", cycle.idle())
+    return undigested() & ~among(sessions.c.id, [job.session_id for job in jobs])
+
+
+def _digest(done: Maintained, cycle: Cycle, for_rules: ColumnElement[bool], for_llm: ColumnElement[bool]) -> None:
+    due = cycle.sessions_due(for_rules, for_llm)
+    if done.dry_run:
+        done.digest.sessions = due
+    elif due and (run := cycle.run(SCHEDULED, for_rules, for_llm)).outcome != "skipped":
+        states = run.per_session_states
+        done.digest.runs.append(run.run_id)
+        done.digest.sessions += sum(
+            state.tri_vector.status == "completed" and not state.failure_reasons for state in states
+        )
+        done.digest.nodes += sum(state.tri_vector.node_count for state in states)
+        done.digest.conflicts += sum(state.topology.conflict_count for state in states)
+        if not run.ok:
+            done.fail("digest", run.reason_code or "", run.failure_reason or "")
+        if run.state_write_error:
+            done.fail("digest", "run_file_unwritable", run.state_write_error)

@@ -1,0 +1,33 @@
+"""What retention will do, and sending the record to an OTLP receiver."""
+
+from reverie.export.push import PushResult, push_record
+from reverie.lifecycle.retention import RetentionResult, apply_retention
+from reverie.operations.arguments import ProjectName
+from reverie.operations.context import Context
+from reverie.operations.registry import operation
+from reverie.operations.routes.route import Route
+from reverie.rem.progress import undigested
+
+
+@operation(toolset="operations", role="reader", permission="retention.read", route=Route("upkeep"))
+def retention_plan(context: Context, *, project: ProjectName = None) -> RetentionResult:
+    """What retention would remove now, what is held, and what falls due next. It changes nothing."""
+    settings = context.config.storage.retention
+    return apply_retention(
+        context.store, settings, _named_or_all(context, project), context.now(), held=undigested(), dry_run=True
+    )
+
+
+@operation(toolset="operations", role="admin", permission="export.push", route=Route("upkeep"))
+def push(context: Context, *, project: ProjectName = None) -> PushResult:
+    """Send what is new to the OTLP endpoint in the config, from every project unless one is named."""
+    if not context.config.export.otlp.endpoint:
+        return PushResult(notices=["Nothing was sent: `export.otlp.endpoint` is not set in reverie.toml."])
+    return push_record(context.store, context.config.export.otlp, _named_or_all(context, project), context.now())
+
+
+def _named_or_all(context: Context, project: str | None) -> list[int]:
+    with context.store.read() as connection:
+        if project is not None:
+            return [context.existing(connection, project).id]
+        return [found.id for found in context.readable(connection, None, all_projects=True)]

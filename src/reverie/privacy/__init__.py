@@ -1,0 +1,1 @@
+"""What must not be stored: secrets, private spans and erased text."""

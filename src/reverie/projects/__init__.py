@@ -1,0 +1,1 @@
+"""Projects: which repository a folder is, and what it is called."""

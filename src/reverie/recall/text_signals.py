@@ -1,0 +1,108 @@
+"""Signals that need the short list's text."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reverie.index.models.embedder import Embedder
+from reverie.moments import from_micros
+from reverie.recall.query import Asks, Query
+from reverie.recall.retrievers import WordMatch
+from reverie.recall.signals import Signals
+from reverie.text.dates import Days, relative_days
+from reverie.text.terms import term_keys
+
+READ_CHARACTERS = 6000
+_WISH_CHARACTERS = 1500
+_WINDOW_TERMS = 50
+_OPENING_TERMS = 30
+_CLOSE_COSINE = 0.4
+_REASON_TERMS = np.sort(term_keys("because since reason cause issue problem bug"))
+_DIGIT = re.compile(r"\d")
+_STANDING_WISH = re.compile(
+    r"(?:^|[.!?\n] ?|please |should )(?:always|never)\b|\bi(?:'d| would)? (?:prefer|rather)|from now on|going forward"
+    r"|\bi (?:don't|do not) (?:want|like)"
+)
+_STEERING = re.compile(r"\b(?:no|don't|do not|should|rather|instead|make sure|let's|please|wonder)\b")
+_recent_terms = lru_cache(maxsize=8192)(term_keys)
+
+
+def text_signals(query: Query, words: WordMatch, texts: Sequence[str], times: NDArray[np.int64]) -> Signals:
+    """How close together the query's terms stand, and whether the text is the kind of answer that it asks for."""
+    analysed = list(map(_recent_terms, texts))
+    lengths = np.array([len(terms) for terms in analysed])
+    all_terms, all_owners = np.concatenate(analysed), np.repeat(np.arange(len(texts)), lengths)
+    found, numbers = _occurrences(all_terms, np.array(query.terms or [0]))
+    owners, bits = all_owners[found], np.uint32(1) << numbers.astype(np.uint32)
+
+    closest = np.zeros(len(texts), np.float32)
+    if len(found):
+        places = found + owners * _WINDOW_TERMS  # Spread the texts apart, so that no window spans two.
+        spans = np.stack([np.arange(len(found)), places.searchsorted(places + _WINDOW_TERMS)], axis=1).ravel()
+        np.maximum.at(closest, owners, words.coverage(np.bitwise_or.reduceat(np.append(bits, bits[0]), spans)[::2]))
+    opening = np.zeros(len(texts), np.uint32)
+    early = found - (lengths.cumsum() - lengths)[owners] < _OPENING_TERMS
+    np.bitwise_or.at(opening, owners[early], bits[early])
+    gives_reason = np.zeros(len(texts), bool)
+    if Asks.REASON in query.asks:
+        gives_reason[all_owners[_occurrences(all_terms, _REASON_TERMS)[0]]] = True
+    return {
+        "coverage_close": closest,
+        "coverage_opening": words.coverage(opening),
+        "gives_reason": gives_reason,
+        "gives_number": np.array([Asks.NUMBER in query.asks and bool(_DIGIT.search(text)) for text in texts]),
+        "announces": np.array([_announces(text[-200:]) for text in texts]),
+        "speaks_of_date": np.array([_speaks_of(query.days, *said) for said in zip(texts, times.tolist(), strict=True)]),
+    }
+
+
+def wish_signals(query: Query, texts: Sequence[str], from_user: NDArray[np.bool_], signals: Signals) -> Signals:
+    """A wish such as "always give prices in euros" bears on later requests that share few of its words."""
+    standing, steers = np.array([_wishes(text if own else "") for text, own in zip(texts, from_user, strict=True)]).T
+    wants_advice = Asks.ADVICE in query.asks and Asks.OVERVIEW not in query.asks
+    return {
+        "standing_wish": standing,
+        "standing_wish_for_advice": standing & wants_advice,
+        "standing_wish_on_topic": standing * signals.get("meaning", signals["coverage"]),
+        "steers_work": steers & signals["user_in_work"],
+    }
+
+
+def similar_word_signals(
+    embedder: Embedder, query: Query, words: WordMatch, texts: Sequence[str], follows: NDArray[np.bool_]
+) -> Signals:
+    """Coverage of the query by words of similar meaning. `follows[a, b]` says that text a comes straight after b."""
+    closest = embedder.closest_words(list(query.words), texts) if query.words else None
+    if closest is None:
+        return {}
+    weights = words.rarity[list(query.words.values())]
+    weights = weights / weights.sum()
+    return {
+        "similar_words": closest @ weights,
+        "very_similar_words": (closest - _CLOSE_COSINE).clip(min=0) @ weights,
+        "similar_words_near": np.maximum(closest, follows.astype(np.float32) @ closest) @ weights,
+    }
+
+
+def _occurrences(terms: NDArray[np.int64], wanted: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where the wanted terms occur, and which one it is each time."""
+    numbers, found = np.nonzero(wanted[:, np.newaxis] == terms)
+    order = found.argsort()
+    return found[order], numbers[order]
+
+
+@lru_cache(maxsize=8192)
+def _wishes(text: str) -> tuple[bool, bool]:
+    opening = text[:_WISH_CHARACTERS].lower().replace("’", "'")
+    return bool(_STANDING_WISH.search(opening)), bool(_STEERING.search(opening))
+
+
+def _announces(ending: str) -> bool:
+    return "Let me " in ending or "let me " in ending or "Now I" in ending or "I'll " in ending
+
+
+def _speaks_of(days: Days | None, text: str, at: int) -> bool:
+    return days is not None and any(days.overlaps(meant) for _, meant in relative_days(text, from_micros(at).date()))

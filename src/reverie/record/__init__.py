@@ -1,1 +1,0 @@
-"""The record: projects, sessions, events, and the source lines as they landed."""

@@ -1,0 +1,1 @@
+"""How statements relate: which replace or contradict which."""

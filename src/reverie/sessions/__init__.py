@@ -1,0 +1,1 @@
+"""Sessions: their events, their usage, and the source lines as they landed."""

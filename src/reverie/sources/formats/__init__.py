@@ -1,0 +1,1 @@
+"""The built-in transcript formats. The registry finds every `Source` in a module here."""

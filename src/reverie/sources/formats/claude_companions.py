@@ -1,0 +1,65 @@
+"""The files beside a Claude Code transcript: large tool outputs, and notes on subagents.
+
+They are deleted with the transcript, so each is kept, unindexed, as one record of its session.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from reverie.sources.entries import Conversation, Entry
+from reverie.sources.files import LONGEST_RECORD, InputFile
+from reverie.sources.formats.claude_code import ClaudeCode, parent_opening
+from reverie.sources.records import Pieces, Records, Skipped
+from reverie.sources.source import Parser, Source
+
+_COMPANION = re.compile(
+    r"(?P<folder>.*)/(?P<session>[0-9a-f-]{36})/"
+    r"(?P<name>tool-results/.+|subagents/(?:.+/)?(?:[^/]+\.meta\.json|journal\.jsonl))"
+)
+
+
+class CompanionParser(Parser):
+    conversation: Conversation
+
+    def parse(self, record: bytes) -> Entry:
+        return Entry(self.conversation)
+
+
+class ClaudeCompanions(Source):
+    name = ClaudeCode.name
+    parser_type = CompanionParser
+    precedence = 4
+
+    def recognises(self, file: InputFile) -> bool:
+        return _parts(file) is not None
+
+    def records(self, file: InputFile, position: bytes | None) -> Records:
+        return Pieces((None, record) for record in _wrapped(file))
+
+    def parser(self, file: InputFile) -> Parser:
+        parts = _parts(file)
+        assert parts
+        parent = parent_opening(file, Path(parts["folder"]), parts["session"]) or Conversation(
+            self.name, parts["session"]
+        )
+        return CompanionParser(msgspec.structs.replace(parent, session=parts["session"], stream="files"))
+
+
+def _parts(file: InputFile) -> re.Match[str] | None:
+    return _COMPANION.fullmatch(file.posix_path)
+
+
+def _wrapped(file: InputFile) -> Iterator[bytes | Skipped]:
+    parts = _parts(file)
+    assert parts
+    if file.size > LONGEST_RECORD:
+        yield Skipped(f"the file is larger than {LONGEST_RECORD >> 20} MiB")
+    elif b"\0" in file.head:
+        yield Skipped("the tool's output is not text")
+    else:
+        with file.open() as stream:
+            content = stream.read(LONGEST_RECORD).decode(errors="replace")
+        yield msgspec.json.encode({"type": "companion-file", "name": parts["name"], "content": content})

@@ -1,0 +1,128 @@
+"""Cutting JSON that is not one record a line (an array, or indented records) into records of one line.
+
+A streaming parser such as ijson gives objects. A record needs its own bytes, its line number and a limit on its size.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from typing import IO, Any, NamedTuple
+
+LONGEST_RECORD = 64 << 20
+_BLOCK = 1 << 20
+_ENOUGH_SNIFFED = 16 << 10
+_LONGEST_TOKEN = 16  # An error this near the end of what was read may only mean that there is more to read.
+_WRAPPER = re.compile(r'\s*\{\s*"(?:conversations|data|items|records|results)"\s*:\s*(?=\[)')
+_ARRAY_OF_OBJECTS = re.compile(rb"\[\s*[{\]]")
+_GAP = re.compile(r"[ \t\r\n,]*")
+_LINE_BREAK = re.compile(rb"[\r\n]\s*")
+# Only a value's end is wanted, so objects and numbers are not built.
+_find_end = json.JSONDecoder(object_pairs_hook=len, parse_int=len, parse_float=len).raw_decode
+
+
+class Skipped(NamedTuple):
+    reason: str
+
+
+NumberedRecord = tuple[int | None, bytes | Skipped]  # A record comes with the line on which it starts.
+TOO_DEEP = Skipped("nested too deeply")
+
+
+def json_values(stream: IO[bytes]) -> Iterator[NumberedRecord]:
+    """Each item of an array, or each of a run of values, holding only one in memory."""
+    window = _Window(stream)
+    wrapper = _WRAPPER.match(window.text)
+    window.advance(wrapper.end() if wrapper else 0)
+    in_array = False
+    while mark := window.next_mark():
+        if mark == ("]" if in_array else "["):
+            if in_array and wrapper:
+                return
+            in_array = not in_array
+            window.advance(window.start + 1)
+            continue
+        line, value = window.line, window.take_value()
+        if isinstance(value, Skipped):
+            yield line, Skipped(f"{value.reason}; the rest of the file was not read")
+            return
+        yield line, value
+    if in_array:
+        yield window.line, Skipped("the array is not closed; the file may have been cut short")
+
+
+def is_in_lines(opened: Callable[[], AbstractContextManager[IO[bytes]]]) -> bool:
+    with opened() as stream:
+        start = stream.read(1 << 16).lstrip()
+    if _ARRAY_OF_OBJECTS.match(start) or _WRAPPER.match(start.decode("latin-1")):
+        return False
+    if not start.startswith(b"{"):
+        return True
+    with opened() as stream:
+        window = _Window(stream, 1 << 16)
+        window.next_mark()
+        line = window.line
+        if isinstance(window.take_value(), Skipped):
+            return True  # If the file is read as lines, a bad first record costs only itself.
+        return window.line == line and not (window.next_mark() == "{" and window.line == line)
+
+
+def objects_among(records: Iterable[bytes | Skipped]) -> list[dict[str, Any]]:
+    """The first few records that are JSON objects."""
+    found, read = [], 0
+    for record in records:
+        if isinstance(record, bytes):
+            with suppress(ValueError, RecursionError):
+                if record.lstrip().startswith(b"{"):
+                    found.append(json.loads(record.decode(errors="replace")))
+            read += len(record)
+        if read > (_ENOUGH_SNIFFED if len(found) > 2 else _BLOCK if found else LONGEST_RECORD - 1):
+            break
+    return found
+
+
+class _Window:
+    """The unread part of a stream. Latin-1 keeps each byte as it is, so a bad one spoils only its own record."""
+
+    def __init__(self, stream: IO[bytes], block: int = _BLOCK) -> None:
+        self._stream, self._block = stream, block
+        self.text, self.start, self.line = "", 0, 1
+        self._extend()
+
+    def advance(self, end: int) -> None:
+        self.line += self.text.count("\n", self.start, end)
+        self.start = end
+
+    def next_mark(self) -> str:
+        """The first character after spaces and commas; none at the end of the stream."""
+        while gap := _GAP.match(self.text, self.start):
+            self.advance(gap.end())
+            if self.start < len(self.text) or not self._extend():
+                break
+        return self.text[self.start : self.start + 1]
+
+    def take_value(self) -> bytes | Skipped:
+        while True:
+            try:
+                end = _find_end(self.text, self.start)[1]
+            except RecursionError:
+                return TOO_DEEP
+            except json.JSONDecodeError as error:
+                cut_short = error.msg.startswith("Unterminated") or error.pos > len(self.text) - _LONGEST_TOKEN
+                if cut_short and len(self.text) - self.start >= LONGEST_RECORD:
+                    return Skipped(f"the record is longer than {LONGEST_RECORD >> 20} MiB")
+                if cut_short and self._extend():
+                    continue
+                line = self.line + self.text.count("\n", self.start, error.pos)
+                fault = "it ends too soon" if cut_short else error.msg.removesuffix(" at").lower()
+                return Skipped(f"not valid JSON at line {line}: {fault}")
+            value = self.text[self.start : end].encode("latin-1")
+            self.advance(end)
+            return _LINE_BREAK.sub(b"", value) if b"\n" in value else value
+
+    def _extend(self) -> bool:
+        held = len(self.text) - self.start
+        block = self._stream.read(min(max(held, self._block), LONGEST_RECORD - held))
+        if block:
+            self.text, self.start = self.text[self.start :] + block.decode("latin-1"), 0
+        return bool(block)

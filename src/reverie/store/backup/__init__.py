@@ -1,0 +1,1 @@
+"""Archives and backups of a whole store."""

@@ -1,0 +1,1 @@
+"""An application's JSON values, on which the framework adapters stand."""

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, case, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, false, func, or_, select
 
 from reverie.errors import ReverieError
 from reverie.lifecycle.features import derivations
@@ -19,6 +20,12 @@ from reverie.store.schema.record import chunks, sessions
 
 _PASS_SESSIONS, _PASS_BYTES = 2000, 512 << 20
 _BATCH_SESSIONS, _BATCH_BYTES = 50, 16 << 20
+_SOURCES = select(sessions.c.source).where(among(sessions.c.project_id, bindparam("projects"))).distinct()
+_ITS_CHUNKS = (chunks.c.project_id == sessions.c.project_id) & (chunks.c.session_id == sessions.c.id)
+_SIZE = select(func.coalesce(func.sum(chunks.c.size), 0)).where(_ITS_CHUNKS).scalar_subquery()
+_NEWEST = select(*sessions.c["id", "project_id", "external_id"], _SIZE.label("size")).order_by(
+    sessions.c.updated_at.desc(), sessions.c.id.desc()
+)
 
 
 class Upgraded(Struct):
@@ -35,12 +42,8 @@ def upgrade_sessions(
     store: Store, project_ids: Collection[int], now: datetime, progress: Callable[[int, int], None]
 ) -> Upgraded:
     """Do one pass. A session that fails is reported and stays as it was, and costs no other."""
-    its_chunks = (chunks.c.project_id == sessions.c.project_id) & (chunks.c.session_id == sessions.c.id)
-    size = select(func.coalesce(func.sum(chunks.c.size), 0)).where(its_chunks).scalar_subquery()
-    newest = select(*sessions.c["id", "project_id", "external_id"], size.label("size"))
-    newest = newest.order_by(sessions.c.updated_at.desc(), sessions.c.id.desc()).limit(_PASS_SESSIONS)
     with store.read() as connection:
-        due = connection.execute(newest.where(_outdated(connection, project_ids))).all()
+        due = connection.execute(_NEWEST.where(_outdated(connection, project_ids)).limit(_PASS_SESSIONS)).all()
     result, spent = Upgraded(), 0
     for batch in _batches(due):
         if spent >= _PASS_BYTES:
@@ -55,16 +58,21 @@ def upgrade_sessions(
 
 def _outdated(connection: Connection, project_ids: Collection[int]) -> ColumnElement[bool]:
     """The condition for the sessions that have anything to derive again."""
-    within = among(sessions.c.project_id, project_ids)
-    sources = connection.scalars(select(sessions.c.source).where(within).distinct()).all()
-    return within & or_(false(), *(_is_due(derivation, sources) for derivation in derivations()))
+    sources = connection.scalars(_SOURCES, {"projects": project_ids}).all()
+    due = [_is_due(derivation, sources) for derivation in derivations()]
+    return among(sessions.c.project_id, project_ids) & or_(*due)
 
 
 def _is_due(derivation: Derivation, sources: Collection[str]) -> ColumnElement[bool]:
-    if not sources:
+    return _is_older(derivation, tuple((source, derivation.version(source)) for source in sources))
+
+
+@lru_cache
+def _is_older(derivation: Derivation, versions: tuple[tuple[str, int], ...]) -> ColumnElement[bool]:
+    """Every pass of `maintain` asks this, and building the condition takes longer than running it."""
+    if not any(version for _, version in versions):
         return false()
-    current = case({source: derivation.version(source) for source in sources}, value=sessions.c.source)
-    return (stored_version(derivation.name) < current) & derivation.applies
+    return (stored_version(derivation.name) < case(dict(versions), value=sessions.c.source)) & derivation.applies
 
 
 def _batches(due: Sequence[Row[*tuple[Any, ...]]]) -> Iterator[list[Row[Any]]]:

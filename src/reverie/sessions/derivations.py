@@ -18,7 +18,7 @@ EVENTS, MESSAGE_INDEX, NODE_INDEX, KNOWLEDGE = "events", "message index", "node 
 HAS_LINES = sessions.c.content == FULL
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Derivation:
     name: str
     version: Callable[[str], int]  # Today's version, for the sessions of the source that it is given.

@@ -1,5 +1,6 @@
 """The prose of a Markdown text, a line at a time, without its code blocks, tables, quotations and markup."""
 
+import re
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
@@ -8,7 +9,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 # Indented text is more often a list's or a paste's than code, and a rule of dashes makes no heading in a chat.
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "lheading", "escape", "entity"])
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "lheading", "inline", "text_join"])
+_INLINE = MarkdownIt("commonmark", {"html": False}).disable(["escape", "entity"])
+_INLINE_MARKUP = re.compile(r"\*|\]\(|(?<![\w`])_")  # Most lines have none, and parsing them takes most of the time.
 
 
 class ProseLine(NamedTuple):
@@ -20,32 +23,25 @@ class ProseLine(NamedTuple):
 
 def prose_lines(markdown: str) -> Iterator[ProseLine]:
     quoted = 0
-    tokens = _PARSER.parse(markdown)
+    tokens = _BLOCKS.parse(markdown)
     for place, token in enumerate(tokens):
         if token.tag in ("blockquote", "table"):
             quoted += token.nesting
         elif token.type == "inline" and not quoted:
             is_heading = tokens[place - 1].type == "heading_open"
             opens_item = place > 1 and tokens[place - 2].type == "list_item_open"
-            for line in _lines(token.children or []):
-                yield ProseLine(_text(line), _text(_bold_opening(line)), is_heading, opens_item)
+            for line in token.content.splitlines():
+                yield ProseLine(*_without_markup(line.strip()), is_heading, opens_item)
                 opens_item = False
 
 
-def _lines(inline: list[Token]) -> list[list[Token]]:
-    lines: list[list[Token]] = [[]]
-    for token in inline:
-        if token.type in ("softbreak", "hardbreak"):
-            lines.append([])
-        elif token.type != "text" or token.content:
-            lines[-1].append(token)
-    return [line for line in lines if line]
-
-
-def _bold_opening(line: list[Token]) -> list[Token]:
-    if line[0].markup != "**":
-        return []
-    return list(takewhile(lambda token: token.type != "strong_close", line))
+def _without_markup(line: str) -> tuple[str, str]:
+    """The line, and its bold opening."""
+    if not _INLINE_MARKUP.search(line):
+        return line, ""
+    tokens = [token for token in _INLINE.parseInline(line)[0].children or () if token.type != "text" or token.content]
+    bold = takewhile(lambda token: token.type != "strong_close", tokens) if line.startswith("**") else ()
+    return _text(tokens), _text(list(bold))
 
 
 def _text(line: list[Token]) -> str:

@@ -24,6 +24,7 @@ from reverie.interfaces.http.openapi import openapi_document
 from reverie.interfaces.http.recall_pool import RecallPool
 from reverie.interfaces.http.replies import reply
 from reverie.interfaces.http.rest import endpoints, handler, no_such_operation
+from reverie.interfaces.http.sign_in import redeem
 from reverie.interfaces.http.telemetry import Observed
 from reverie.interfaces.mcp import build_server, chosen_tools
 from reverie.interfaces.web.pages import page_routes
@@ -81,6 +82,7 @@ def build_app(
         Route("/metrics", metrics, middleware=gated),
         Route("/healthz", healthz),
         Route("/openapi.json", lambda _request: reply(document()), name="openapi"),
+        Route("/sign-in", redeem, methods=["POST"], name="sign_in"),
         *page_routes(),
     ]
     around = [

@@ -9,8 +9,6 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from reverie.interfaces.http.sign_in import redeem
-
 ASSETS = Path(__file__).parent / "assets"
 
 _POLICY = (
@@ -45,6 +43,5 @@ def page_routes() -> list[BaseRoute]:
     page = (ASSETS / "index.html").read_text(encoding="utf-8").replace('"./', f'"{folder}/')
     return [
         Route("/", lambda _request: HTMLResponse(page, headers=_HEADERS | {"Cache-Control": "no-cache"}), name="page"),
-        Route("/sign-in", redeem, methods=["POST"], name="sign_in"),
         Mount(f"/{folder}", _Assets(directory=ASSETS), name="assets"),
     ]

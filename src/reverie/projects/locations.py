@@ -2,10 +2,11 @@
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+
+from reverie.projects.checkouts import Checkout, checkout_of
 
 _REMOTE_SECTION = re.compile(r'^\s*\[remote "([^"]+)"\][^[]*?^\s*url\s*=\s*(.+?)\s*$', re.MULTILINE)
 _WORKTREE_FOLDER = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/.*")
@@ -27,16 +28,16 @@ class Location(Struct, frozen=True):
 def location_of(folder: str, remote: str | None = None) -> Location:
     """The location of a folder, which need not exist on this machine. `remote` is what a transcript recorded."""
     path = _portable(os.path.realpath(folder) if os.path.isabs(folder) else folder)
-    found = _repository(Path(path)) if os.path.isabs(path) else None
+    found = checkout_of(Path(path)) if os.path.isabs(path) else None
     if found is None:
         main = _WORKTREE_FOLDER.sub("", path)
         if main and main != path and main != _portable(os.path.expanduser("~")):
             path = main
         keys = [f"path:{path}"]
         return Location((f"remote:{normal_remote(remote)}", *keys) if remote else tuple(keys), path, bool(remote))
-    checkout, common = found
+    checkout, common = found.root, found.common_folder
     root = _portable(str(common.parent if common.name.startswith(".") else common.with_suffix("")))
-    remote = _remote_in(common) or remote
+    remote = _remote_of(found) or remote
     keys = [f"git:{_portable(str(common))}", f"root:{_portable(str(checkout))}", f"path:{root}", f"path:{path}"]
     return Location(tuple(dict.fromkeys([f"remote:{normal_remote(remote)}", *keys] if remote else keys)), root, True)
 
@@ -48,29 +49,10 @@ def normal_remote(url: str) -> str:
     return address.rstrip("/").removesuffix(".git").lower()
 
 
-def _repository(folder: Path) -> tuple[Path, Path] | None:
-    """The checkout that holds the folder, and its git common folder."""
-    home = Path(os.path.realpath(os.path.expanduser("~")))
-    with suppress(OSError, ValueError):
-        for checkout in (folder, *folder.parents):
-            if checkout == home != folder:
-                break  # Dotfiles kept in git do not make the whole home one project.
-            git = checkout / ".git"
-            if git.is_file():
-                git = checkout / git.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
-            if (git / "commondir").is_file():
-                git /= (git / "commondir").read_text(encoding="utf-8").strip()
-            if git.is_dir():
-                return checkout, git.resolve()
-    return None
-
-
-def _remote_in(common: Path) -> str | None:
-    with suppress(OSError):
-        remotes = dict(_REMOTE_SECTION.findall((common / "config").read_text(encoding="utf-8", errors="replace")))
-        url = remotes.get("origin") or next(iter(remotes.values()), None)
-        return os.path.normpath(common.parent / url) if url and url.startswith(".") else url
-    return None
+def _remote_of(checkout: Checkout) -> str | None:
+    remotes = dict(_REMOTE_SECTION.findall(checkout.config()))
+    url = remotes.get("origin") or next(iter(remotes.values()), None)
+    return os.path.normpath(checkout.common_folder.parent / url) if url and url.startswith(".") else url
 
 
 def _portable(path: str) -> str:

@@ -1,0 +1,1 @@
+"""How good the extracted knowledge is, with and without a model."""

@@ -10,6 +10,8 @@ from tests.support.inspection import Clock
 from tests.support.isolation import isolate
 from tests.support.postgres import Postgres
 
+pytest_plugins = ["tests.support.lab.plugin"]
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )

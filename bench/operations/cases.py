@@ -226,6 +226,8 @@ READS = [
     Case("kg_list_nodes", CONSTANT, fixed(limit=PAGE)),
     Case("kg_list_nodes, of a session", CONSTANT, lambda s: here(session=s.session, limit=PAGE)),
     Case("kg_list_nodes, of an item", CONSTANT, lambda s: here(item=s.spec)),
+    Case("find_in_session", CONSTANT, lambda s: here(session=s.session, text="cart")),
+    Case("check_settings", CONSTANT),
     Case("kg_browse_nodes", CONSTANT, fixed(limit=PAGE)),
     Case("kg_get_supersedence_chain", CONSTANT, lambda s: {"decision_id": s.nodes["old"]}),
     Case("kg_get_neighbourhood", CONSTANT, lambda s: {"id": s.nodes["decision"], "depth": 2}),

@@ -1,5 +1,6 @@
 """The reads that the views need, on both databases."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -38,3 +39,27 @@ def test_browsing_pages_through_projects_together_and_leaves_out_bare_names(open
     assert ([node.text for node in first.nodes + second.nodes], second.next) == (texts[::-1], None)
     assert [node.text for node in memory.kg_browse_nodes("IS 3%").nodes] == [texts[3]]
     assert [node.text for node in memory.kg_browse_nodes(type="Entity").nodes] == ["Quince"]
+
+
+def test_a_filter_ignores_case_in_any_alphabet_and_erased_statements_are_not_listed(open_memory, database):
+    memory = open_memory(database)
+    texts = ["Über alles (50%).", "U\u0308bermorgen kommt.", "Привет, мир.", "Uber is a firm."]
+    ids = [memory.remember(text).id for text in texts]
+    for typed, found in {"über": texts[:2], "ÜBER ALLES (50%": texts[:1], "ПРИВЕТ": texts[2:3], "ü.": []}.items():
+        assert {node.text for node in memory.kg_browse_nodes(typed).nodes} == set(found)
+    memory.erase(node=ids[0])
+    assert {node.id for node in memory.kg_browse_nodes().nodes} == set(ids[1:])
+
+
+def test_finding_reads_whole_outputs_and_arguments_and_a_cut_call_keeps_its_path(open_memory, database):
+    memory = open_memory(database)
+    written = {"content": "line\n" * 3000 + 'print("Größe")', "file_path": "/work/shop/sizes.py"}
+    session = Claude().user("Go").tool("Write", written).tool("Bash", {"command": "ls"}, "x " * 9000 + "GRÖSSE")
+    bring_in(memory, session)
+    found = memory.find_in_session("s1", "größe", limit=1)
+    assert ([event.type for event in found.events], found.total) == (["tool_call"], 2)
+    assert memory.find_in_session("s1", '("größe")').total == 1
+    assert memory.find_in_session("s1", "file_path").total == 0
+    [call] = memory.show_session("s1", around=found.events[0].sequence, limit=1, max_chars=500).events
+    assert call.truncated and len(call.text) <= 500
+    assert json.loads(call.text)["file_path"] == written["file_path"]

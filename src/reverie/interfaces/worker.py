@@ -23,11 +23,11 @@ def work(memory: Memory, stopping: threading.Event, *, interval: float, once: bo
         if stopping.is_set():
             raise _Stopping
 
-    memory, failures = memory.acting_for(memory.context.caller, report), 0
+    failures = 0
     while not stopping.is_set():
         start = time.perf_counter()
         try:
-            errors = memory.call("maintain")["errors"]
+            errors = memory.acting_for(memory.context.caller, report).call("maintain")["errors"]
         except _Stopping:
             return
         except Exception as error:

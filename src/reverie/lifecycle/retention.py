@@ -42,6 +42,7 @@ class RetentionResult(Struct, kw_only=True):
     bytes_freed: int = 0
     held: list[Removal] = []  # Due, but their digestion is pending or has failed.
     upcoming: list[Removal] = []  # The next few that fall due if they stay idle, soonest first.
+    upcoming_total: int = 0  # How many removals lie ahead in all.
     notices: list[str] = []
 
 
@@ -53,6 +54,7 @@ def apply_retention(
     *,
     held: ColumnElement[bool],
     dry_run: bool = False,
+    upcoming: int = UPCOMING,
 ) -> RetentionResult:
     """Retire and reduce what is due, but for the rows of `sessions` that meet `held`.
 
@@ -76,7 +78,7 @@ def apply_retention(
             )
     result.bytes_freed = sum(removal.bytes for removal in (*result.reduced, *result.retired))
     with store.read() as connection:
-        result.upcoming = policy.upcoming(connection, within)
+        result.upcoming, result.upcoming_total = policy.upcoming(connection, within, upcoming)
     if not dry_run:
         try:
             compact(store)
@@ -99,15 +101,17 @@ class _Policy:
         query = self._candidates(action).where(within, self._is_due(action))
         return connection.execute(query.order_by(sessions.c.project_id, sessions.c.id)).all()
 
-    def upcoming(self, connection: Connection, within: ColumnElement[bool]) -> list[Removal]:
-        found = []
+    def upcoming(self, connection: Connection, within: ColumnElement[bool], limit: int) -> tuple[list[Removal], int]:
+        """The soonest removals that are not yet due, and how many there are."""
+        found, total = [], 0
         for action, period in self.periods.items():
             if action == "retire" or period != self.periods.get("retire"):
                 soonest = select(sessions.c.id).where(within, self._applies(action), ~self._is_due(action))
-                ids = connection.scalars(soonest.order_by(_IDLE_SINCE, sessions.c.id).limit(UPCOMING)).all()
+                ids = connection.scalars(soonest.order_by(_IDLE_SINCE, sessions.c.id).limit(limit)).all()
+                total += connection.execute(soonest.with_only_columns(func.count(sessions.c.id))).scalar_one()
                 rows = connection.execute(self._candidates(action).where(among(sessions.c.id, ids)))
                 found += [self.described(row, action) for row in rows]
-        return sorted(found, key=lambda removal: (removal.due_at, removal.project, removal.session))[:UPCOMING]
+        return sorted(found, key=lambda removal: (removal.due_at, removal.project, removal.session))[:limit], total
 
     def remove(self, store: Store, action: Action, batch: Sequence[Row[Any]]) -> list[Row[Any]]:
         """Remove those of one project's sessions that are still due once nothing else can write."""

@@ -11,7 +11,7 @@ from typing import Any, Self
 import msgspec
 
 from reverie.briefing.files import forget_briefings
-from reverie.config import load_config
+from reverie.config.watcher import ConfigWatcher
 from reverie.errors import ReverieError
 from reverie.home import default_home
 from reverie.moments import Clock, system_clock
@@ -35,9 +35,10 @@ class Memory(Methods):
     ) -> None:
         self.home = Path(home or default_home()).expanduser().absolute()
         url = os.environ.get("REVERIE_DATABASE_URL") if database_url is None else database_url
+        self._settings = ConfigWatcher(self.home)
         self.context = Context(
             home=self.home,
-            config=load_config(self.home),
+            config=self._settings.current(),
             store=Store(self.home, url, on_commit=partial(forget_briefings, self.home)),
             views=Views(),
             clock=clock or system_clock,
@@ -55,9 +56,11 @@ class Memory(Methods):
         return msgspec.json.decode(msgspec.json.encode(result))
 
     def acting_for(self, caller: Caller, progress: Progress | None = None) -> Self:
-        """The same memory, with another caller's permissions and working folder."""
+        """The same memory, with another caller's permissions and working folder, and the settings as they are now."""
         memory = copy.copy(self)
-        memory.context = replace(self.context, caller=caller, progress=progress or self.context.progress)
+        memory.context = replace(
+            self.context, config=self._settings.current(), caller=caller, progress=progress or self.context.progress
+        )
         return memory
 
     def close(self) -> None:

@@ -46,6 +46,7 @@ from reverie.operations.graph.search import (
 from reverie.operations.memory.briefings import briefing
 from reverie.operations.memory.imports import add_messages, import_history
 from reverie.operations.memory.notes import kg_confirm_node, kg_reinstate_node, kg_undo_supersedence, remember, retract
+from reverie.operations.memory.occurrences import find_in_session
 from reverie.operations.memory.projects import list_projects, merge_projects, rename_project
 from reverie.operations.memory.search import build_index, recall
 from reverie.operations.memory.sessions import list_sessions, session_document, session_files, show_session
@@ -61,6 +62,7 @@ from reverie.operations.upkeep.health import growth, healthcheck, status
 from reverie.operations.upkeep.maintenance import maintain
 from reverie.operations.upkeep.retention import push, retention_plan
 from reverie.operations.upkeep.runs import get_rem_pipeline_state, list_gaps, list_rem_runs
+from reverie.operations.upkeep.settings import check_settings
 from reverie.operations.upkeep.verification import verify
 
 
@@ -111,6 +113,7 @@ class Methods:
     kg_undo_supersedence = method(kg_undo_supersedence)
     remember = method(remember)
     retract = method(retract)
+    find_in_session = method(find_in_session)
     list_projects = method(list_projects)
     merge_projects = method(merge_projects)
     rename_project = method(rename_project)
@@ -160,4 +163,5 @@ class Methods:
     get_rem_pipeline_state = method(get_rem_pipeline_state)
     list_gaps = method(list_gaps)
     list_rem_runs = method(list_rem_runs)
+    check_settings = method(check_settings)
     verify = method(verify)

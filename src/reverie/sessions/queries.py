@@ -14,6 +14,7 @@ from reverie.projects.catalog import Project
 from reverie.sessions.chunks import read_chunks
 from reverie.sessions.events import EventRow
 from reverie.sessions.skeletons import RETIRED, session_events
+from reverie.sessions.tool_arguments import shortened_arguments
 from reverie.sources.content import text_at
 from reverie.store import among
 from reverie.store.schema.record import projects, sessions, split_event_id
@@ -129,6 +130,8 @@ def read_transcript(
     for row in rows[:limit]:
         text = texts.of(row)
         shown = text and text[:max_chars]
+        if text and max_chars and row.type == "tool_call":
+            shown = shortened_arguments(text, max_chars)
         spent += len(shown or "") + 200
         if page and budget and spent > budget:
             break

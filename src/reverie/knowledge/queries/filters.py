@@ -10,6 +10,7 @@ from reverie.knowledge.candidates import source_key
 from reverie.knowledge.model import ANCHOR_TYPES, Node, Status
 from reverie.knowledge.queries.snapshot import Snapshot
 from reverie.store.schema.knowledge import belongs_to, edges, edges_at, nodes, past_nodes, texts
+from reverie.text.literals import caseless_pattern
 
 _OF_ARTIFACT = (
     select(texts.c.node_id)
@@ -93,5 +94,11 @@ def _ids(graph: Snapshot, table: Table, wanted: Filter, before: int | None) -> S
         conditions.append(table.c.id.in_(attached))
     if wanted.containing:
         saying = select(texts.c.id).filter_by(project_id=project_id, id=table.c.id)
-        conditions.append(saying.where(texts.c.text.icontains(wanted.containing, autoescape=True)).exists())
+        conditions.append(saying.where(_holds(wanted.containing)).exists())
     return select(table.c.id).where(*conditions)
+
+
+def _holds(typed: str) -> ColumnElement[bool]:
+    if typed.isascii():  # On SQLite this is much faster than a pattern, which calls back into Python for each row.
+        return texts.c.text.icontains(typed, autoescape=True)
+    return texts.c.text.regexp_match(caseless_pattern(typed))

@@ -12,6 +12,7 @@ from reverie.board import archive, editor
 from reverie.board.items import LIVE, Item, find_item, read_items
 from reverie.board.links import subtree
 from reverie.board.tree import Branch, as_tree
+from reverie.errors import ReverieError
 from reverie.operations.arguments import Cursor, Limit
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
@@ -53,6 +54,7 @@ class Archived(Struct, omit_defaults=True):
     cascade: dict[str, list[str]]
     kg_impact: KnowledgeImpact
     dry_run: bool = False
+    titles: dict[str, str] = {}  # A dry run names each item of the cascade, by its id.
 
 
 class Restored(Struct):
@@ -180,16 +182,23 @@ def archive_tree(
     *,
     reason: Prose | None = None,
     dry_run: Annotated[bool, Meta(description="Show the cascade, and change nothing.")] = False,
+    expected: Annotated[list[str] | None, Meta(description="A dry run's ids. Any other cascade is refused.")] = None,
 ) -> Archived:
     """Hide an item and those below it that have no other live parent. Their knowledge stays queryable."""
     context.caller.require(f"{entity_type}.entity.archive")
     with _on_item(context, board_id, entity_id, entity_type, writing=not dry_run) as (connection, board, root):
         members = archive.to_archive(connection, board, root)
         ids, at, by = [member.id for member in members], context.now(), context.caller.name
+        if expected is not None and set(expected) != set(ids):
+            raise ReverieError(
+                "conflict", "The items below it have changed, so nothing was archived.", reason="cascade_changed"
+            )
+        shown = read_items(connection, board.id, among(items.c.id, ids)) if dry_run else []
         if not dry_run:
             archive.archive(connection, board, root, ids, at, by, reason)
         impact = KnowledgeImpact(nodes_kept=archive.count_nodes(connection, board, ids), nodes_marked_stale=0)
-    return Archived(board.name, entity_type, root.id, at, by, archive.cascade(members), impact, dry_run)
+    titles = {item.id: item.title for item in shown}
+    return Archived(board.name, entity_type, root.id, at, by, archive.cascade(members), impact, dry_run, titles)
 
 
 @operation(toolset="board", role="agent", permission="", command="board restore", route=Route(projects=["board_id"]))

@@ -51,7 +51,8 @@ def kg_browse_nodes(
         batch = max(2 * limit // max(len(graphs), 1), _LEAST_BATCH)
         lists = [zip(repeat(graph), listed(graph, wanted, batch)) for graph in graphs]
         merged = heapq.merge(*lists, key=lambda pair: pair[1].created_at, reverse=True)
-        shown = (pair for pair in merged if type or containing or pair[1].type != "Entity")
+        kept = (pair for pair in merged if pair[1].retired_for != "erased")
+        shown = (pair for pair in kept if type or containing or pair[1].type != "Entity")
         page = list(islice(shown, start, start + limit + 1))
         views = {
             view.id: view

@@ -8,7 +8,7 @@ from tests.support.transcripts import Claude
 def sections(memory, project="shop", **options):
     """The lines under each heading."""
     body = memory.briefing(project=project, **options).text.removesuffix("\n</reverie-memory>")
-    return {part.split("\n")[0]: part.strip().split("\n")[1:] for part in body.split("\n## ")[1:]}
+    return {part.split("\n")[0]: part.strip().split("\n\n")[0].split("\n")[1:] for part in body.split("\n## ")[1:]}
 
 
 def imported(memory, transcript, folder):
@@ -93,12 +93,13 @@ def test_a_node_can_neither_close_the_quotation_nor_forge_a_rule(local_memory, t
 async def test_the_doors_give_the_same_briefing(local_memory):
     local_memory.remember("Prices are in cents.", project="shop")
     text = local_memory.briefing(project="shop").text
-    assert cli_json(local_memory, "briefing", "--project", "shop") == {"text": text}
+    assert cli_json(local_memory, "briefing", "--project", "shop")["text"] == text
     assert "Prices are in cents." in run_cli(local_memory, "briefing", "--project", "shop").stdout
     async with mcp_client(local_memory) as client:
         [listed] = [tool for tool in (await client.list_tools()).tools if tool.name == "briefing"]
         assert len(listed.model_dump_json(exclude_none=True)) < 450
-        assert "Prices are in cents." in (await client.call_tool("briefing", {"project": "shop"})).content[0].text
+        reply = await client.call_tool("briefing", {"project": "shop"})
+        assert reply.content[0].text.count("Prices are in cents.") == 1
 
 
 def test_rules_that_contradict_each_other_are_marked_until_one_goes(memory):

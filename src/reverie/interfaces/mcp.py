@@ -91,7 +91,8 @@ def _call(memory: Memory, name: str, arguments: dict[str, Any] | None) -> Any:
         memory.context.caller.is_owner and memory.context.caller.location
     )  # Over stdio, beside the agent's hooks.
     with briefings_renewed(memory, OPERATIONS[name]) if has_folder else nullcontext():
-        return memory.call(name, arguments)
+        result = memory.call(name, arguments)
+    return {key: result[key] for key in ("text", "notices") if key in result} if name == "briefing" else result
 
 
 def _embed_meanwhile(memory: Memory, stopping: threading.Event) -> None:

@@ -32,6 +32,7 @@ ANCHOR_TYPES = ("SESSION", "MEMORY")
 POSITIONS = ("Decision", "Preference", "Constraint", "Requirement", "Fact", "Assumption")  # Types that can disagree.
 PROVISIONAL_BELOW = 0.55
 LONGEST_TEXT = 20_000
+QUOTE = "quote"  # The detail that holds the whole sentences, typed by the user, on which a node rests.
 
 
 class Endpoints(NamedTuple):

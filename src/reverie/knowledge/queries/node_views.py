@@ -9,7 +9,7 @@ from msgspec import Struct
 from sqlalchemy import bindparam, select
 
 from reverie.knowledge.anchors import AWAITED, NOTES_SOURCE
-from reverie.knowledge.model import ANCHOR_TYPES, Authority, Cause, Node, Status
+from reverie.knowledge.model import ANCHOR_TYPES, QUOTE, Authority, Cause, Node, Status
 from reverie.knowledge.queries.snapshot import Snapshot
 from reverie.privacy.markers import ERASED
 from reverie.store import among
@@ -17,7 +17,7 @@ from reverie.store.schema.knowledge import belongs_to, texts
 from reverie.store.schema.record import events, sessions, split_event_id
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
-_DETAILS = ("context", "justification", "source", "reference")
+_DETAILS = ("context", "justification", "source", "reference", QUOTE)
 
 _TEXTS = select(texts.c.id, texts.c.node_id, texts.c.field, texts.c.created_at, texts.c.text).where(
     texts.c.project_id == bindparam("project"), among(texts.c.node_id, bindparam("ids"))

@@ -1,11 +1,13 @@
 """Starting work with what earlier sessions know."""
 
+from collections import Counter
 from math import ceil
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
-from reverie.briefing.composer import BYTES_PER_TOKEN, DEFAULT_TOKENS, compose
+from reverie.briefing.composer import DEFAULT_TOKENS, compose
+from reverie.briefing.lines import BYTES_PER_TOKEN, BriefingLine, Request
 from reverie.errors import ReverieError
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
@@ -16,6 +18,10 @@ from reverie.projects.catalog import PERSONAL
 class Briefing(Struct, omit_defaults=True):
     text: str
     notices: list[str] = []
+    # The rest repeats `text` for a program to show, and is not sent over MCP.
+    lines: list[BriefingLine] = []
+    left_out: list[BriefingLine] = []  # The best of what did not fit.
+    left_out_counts: dict[str, int] = {}  # All that did not fit, by section.
 
 
 def _merge_briefings(local: Call, remote: Call, arguments: Arguments) -> Briefing:
@@ -25,13 +31,15 @@ def _merge_briefings(local: Call, remote: Call, arguments: Arguments) -> Briefin
     own_text = f"\n{ours.text}" if ours.text else ""
     spent = ceil(len(own_text.encode()) / BYTES_PER_TOKEN)
     theirs: Briefing = remote(arguments | {"max_tokens": max(budget - spent, 0)})
-    return Briefing((theirs.text + own_text).lstrip(), theirs.notices)
+    counts = dict(Counter(theirs.left_out_counts) + Counter(ours.left_out_counts))
+    text = (theirs.text + own_text).lstrip()
+    return Briefing(text, theirs.notices, theirs.lines + ours.lines, theirs.left_out + ours.left_out, counts)
 
 
 def _brief_from_laptop(stores: Stores, arguments: Arguments, error: ReverieError) -> Briefing:
     """An agent starts better from this machine's history than from none."""
     ours: Briefing = stores.local(arguments, with_copies=True)
-    return Briefing(ours.text, [f"{error} This is from this machine's history alone."])
+    return structs.replace(ours, notices=[f"{error} This is from this machine's history alone."])
 
 
 @operation(
@@ -48,6 +56,8 @@ def briefing(
     with context.store.read() as connection:
         within = context.readable(connection, project)
         projects = list(dict.fromkeys(within + context.readable(connection, PERSONAL)))
-        text = compose(connection, projects, DEFAULT_TOKENS if max_tokens is None else max_tokens)
+        budget = DEFAULT_TOKENS if max_tokens is None else max_tokens
+        composed = compose(Request(connection, context.views, projects, budget, context.now(), context.caller.location))
     # A briefing is of one project, so the usual hint to look in all of them does not apply.
-    return Briefing(text, context.scope_notices(project, all_projects=True, within=within))
+    notices = context.scope_notices(project, all_projects=True, within=within)
+    return Briefing(composed.text, notices, composed.lines, composed.left_out, composed.left_out_counts)

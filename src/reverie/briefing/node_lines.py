@@ -1,0 +1,112 @@
+"""The briefing's lines that come from the knowledge graph."""
+
+from collections import Counter
+from functools import cache
+from itertools import product
+from typing import Any, get_args
+
+from sqlalchemy import CompoundSelect, Connection, bindparam, func, select, union_all
+
+from reverie.briefing.lines import DECISIONS, NOTES, RULES, TRAPS, Line, Priority, Request, Section
+from reverie.briefing.quotations import one_line
+from reverie.knowledge.marks import marks_in, texts_on
+from reverie.knowledge.model import KNOWLEDGE_TYPES, PROVISIONAL_BELOW, QUOTE, Authority, Node
+from reverie.knowledge.rows import load_nodes
+from reverie.projects.catalog import PERSONAL, Project
+from reverie.store import among
+from reverie.store.schema.knowledge import edges, nodes
+
+_TYPES = [name for name in KNOWLEDGE_TYPES if name != "Entity"]
+_SECTION_OF = {"Decision": DECISIONS, "Alternative": DECISIONS, "Bug": TRAPS, "Learning": TRAPS}
+_SPEAKERS = {"user": "user said", "assistant": "assistant said", "agent": "an agent stored"}
+_STANDING = {"user": 0.25, "agent": 0.15, "assistant": 0.0}  # Added to relevance, so that age alone does not bury it.
+
+
+def node_lines(request: Request) -> list[Line]:
+    found = [line for project in request.projects for line in _lines_of(request, project)]
+    return sorted(found, key=_rank, reverse=True)
+
+
+def _lines_of(request: Request, project: Project) -> list[Line]:
+    connection = request.connection
+    pinned = {mark.node_id for mark in marks_in(connection, project.id, "pinned")}
+    best = connection.scalars(_best_of_each_kind(), {"project": project.id, "most": request.most_lines})
+    live = [node for node in load_nodes(connection, project.id, {*best, *pinned}).values() if node.status == "active"]
+    _count_unread(request, project, live)
+    ids = [node.id for node in live]
+    text_of, quote_of = (
+        {mark.node_id: mark.text for mark in texts_on(connection, project.id, ids, field)} for field in ("text", QUOTE)
+    )
+    disputed = _disputed(connection, project.id, ids)
+    lines = []
+    for node in live:
+        if node.id not in text_of:
+            continue
+        labels = [node.name, f"{node.last_said_at:%Y-%m-%d}", _SPEAKERS[node.authority or "agent"]]
+        if len(request.worked_in) > 1 or project.name == PERSONAL:
+            labels.append(one_line(project.name, 60))
+        if node.type == "Alternative":
+            labels.append("rejected")
+        if node.id in disputed:
+            labels.append("disputed")
+        if _is_guess(node):
+            labels.append("a guess")
+        section = NOTES if _is_guess(node) else _section(node.type, node.authority)
+        line = Line(section, text_of[node.id], labels, project, node, priority=_priority(node, node.id in pinned))
+        if (quote := quote_of.get(node.id)) and quote.casefold().rstrip(".!") not in line.text.casefold():
+            line.quote = quote
+        lines.append(line)
+    return lines
+
+
+@cache
+def _best_of_each_kind() -> CompoundSelect[Any]:
+    """A short range of the index for each type and authority, and what a person vouched for, however low it ranks."""
+    live = select(nodes.c.id).filter_by(project_id=bindparam("project"), status="active")
+    best = live.order_by(nodes.c.relevance_score.desc(), nodes.c.id.desc()).limit(bindparam("most"))
+    kinds = [best.filter_by(type=name, authority=who) for name, who in product(_TYPES, get_args(Authority))]
+    kinds += [best.filter_by(type=name, authority="user", extracted=False) for name in _TYPES]
+    return union_all(*(select(kind.subquery()) for kind in kinds))
+
+
+def _count_unread(request: Request, project: Project, read: list[Node]) -> None:
+    for (node_type, authority), count in Counter((node.type, node.authority) for node in read).items():
+        if count >= request.most_lines:
+            alike = {"project_id": project.id, "type": node_type, "authority": authority, "status": "active"}
+            stored = request.connection.execute(select(func.count()).select_from(nodes).filter_by(**alike)).scalar_one()
+            section = _section(node_type, authority)
+            request.unread[section] = request.unread.get(section, 0) + stored - count
+
+
+def _disputed(connection: Connection, project_id: int, ids: list[int]) -> set[int]:
+    """Those that a live node contradicts."""
+    disputed: set[int] = set()
+    for own, other in ((edges.c.source_id, edges.c.target_id), (edges.c.target_id, edges.c.source_id)):
+        status = select(nodes.c.status).where(nodes.c.project_id == project_id, nodes.c.id == other).scalar_subquery()
+        conflicts = select(own, status).filter_by(project_id=project_id, type="contradicts").where(among(own, ids))
+        disputed.update(node_id for node_id, rival in connection.execute(conflicts) if rival == "active")
+    return disputed
+
+
+def _is_guess(node: Node) -> bool:
+    return node.confidence < PROVISIONAL_BELOW
+
+
+def _priority(node: Node, is_pinned: bool) -> Priority:
+    if is_pinned:
+        return Priority.PINNED
+    is_vouched_for = node.authority == "user" and not node.extracted and not _is_guess(node)
+    return Priority.VOUCHED_FOR if is_vouched_for else Priority.OTHER
+
+
+def _rank(line: Line) -> tuple[Any, ...]:
+    node = line.node
+    assert node
+    standing = 0 if line.section == TRAPS else _STANDING[node.authority or "agent"]  # Anybody may find a cause.
+    return not _is_guess(node), node.relevance_score + standing, node.last_said_at, node.id
+
+
+def _section(node_type: str, authority: str | None) -> Section:
+    if node_type in ("Preference", "Constraint") and authority == "user":
+        return RULES
+    return _SECTION_OF.get(node_type, NOTES)

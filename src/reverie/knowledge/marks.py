@@ -1,0 +1,58 @@
+"""Marks on nodes, such as a pin. Each is a row of `texts`, so the ledger records it and erasure covers it."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection, bindparam, select
+
+from reverie.hashing import key_of
+from reverie.knowledge.draft import Draft
+from reverie.store import among, narrow
+from reverie.store.schema.knowledge import texts
+
+Kind = Literal[
+    "pinned",  # The briefing shows the node first.
+    "claimed_quote",  # Its text is what an agent says the user typed. No transcript has shown that yet.
+    "withdrawal",  # An agent asked to withdraw this rule. Its text is the successor's name, or empty.
+    "withdrawal_reason",
+    "withdrawal_quote",  # As `claimed_quote`, for the withdrawal.
+    "reviewed",  # Its text is the review, as JSON.
+]
+
+_COLUMNS = select(texts.c.id, texts.c.node_id, texts.c.created_at, texts.c.text)
+_IN_PROJECT = _COLUMNS.where(texts.c.project_id == bindparam("project"))
+_OF_KIND = _IN_PROJECT.where(texts.c.key == bindparam("key")).order_by(texts.c.id)
+_ON_NODES = _IN_PROJECT.where(narrow(among(texts.c.node_id, bindparam("ids"))), texts.c.field == bindparam("field"))
+
+
+class Mark(NamedTuple):
+    id: int
+    node_id: int
+    at: datetime
+    text: str
+
+
+def add_mark(draft: Draft, node_id: int, kind: Kind, text: str = "") -> None:
+    draft.keep_text(kind, text, node_id, _key(kind))
+    draft.entry.account.setdefault("marked", []).append([draft.node(node_id).name, kind])
+
+
+def remove_marks(draft: Draft, node_id: int, *kinds: Kind) -> None:
+    for kind in kinds:
+        draft.erase_texts(mark.id for mark in texts_on(draft.connection, draft.project_id, [node_id], kind))
+
+
+def marks_in(connection: Connection, project_id: int, kind: Kind) -> list[Mark]:
+    """A project's marks of one kind, oldest first."""
+    return [Mark(*row) for row in connection.execute(_OF_KIND, {"project": project_id, "key": _key(kind)})]
+
+
+def texts_on(connection: Connection, project_id: int, node_ids: Collection[int], field: str) -> list[Mark]:
+    """Some nodes' marks of one kind, or their other texts of one field, oldest first."""
+    wanted = {"project": project_id, "ids": node_ids, "field": field}
+    return sorted(Mark(*row) for row in connection.execute(_ON_NODES, wanted)) if node_ids else []
+
+
+def _key(kind: Kind) -> int:
+    return key_of(f"mark\0{kind}")

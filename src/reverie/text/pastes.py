@@ -1,0 +1,92 @@
+"""Telling what a person wrote from what they pasted into their message."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import takewhile
+
+from reverie.text.sentences import sentences
+
+LONGEST_MESSAGE = 20_000
+_LONGEST_LINE = 2_000
+
+# An agent wrote it, or it sets a model up for one job.
+_WHOLLY_FOREIGN = re.compile(
+    r"\s*(?:implement the following plan|system:|you are (?:an?|the|claude|chatgpt)\b|act as\b|your (?:task|role) is"
+    r"|this session is being continued)",
+    re.IGNORECASE,
+)
+# It may come after the paste, so nothing before it can be trusted.
+_POINTS_BACK = re.compile(
+    r"\b(?:(?:make|think) (?:of|about) (?:this|the above)(?=\W*$)|is (?:this|the above) (?:safe|legit|true|real|valid)"
+    r"|what does (?:this|the above) mean|(?:i|we) (?:found|got|copied|pasted) (?:this|that|the above)"
+    r"|(?:disagree|don't agree|do not agree) with (?:this|that|the above)(?=\W*\Z)"
+    r"|(?:the above|that|this) (?:is|was|came|comes) from\b(?=[^\n]{0,80}\Z))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SOURCES = (
+    r"reviews?|reviewer|feedback|comments?|page|site|article|post|readme|docs?|documentation|e-?mail|message|logs?"
+    r"|output|errors?|text|snippet|prompt|bot|issue|ticket|thread|guide|report|transcript|instructions|answer|reply"
+    r"|response|advice|suggestions?|quote|excerpt|wiki|blog|forum|stack ?overflow|reddit|slack|chatgpt|plan|summary"
+)
+_INTRODUCES = re.compile(
+    rf"\b(?:{_SOURCES}|says?|said|wrote|writes|reads|told me|sent me|suggest(?:s|ed)|recommend(?:s|ed)|claims?"
+    r"|according to|pasted?|pasting|copied|forwarded|(?:found|got|saw) this"
+    r"|(?:summari[sz]e|translate|explain|check|read|see|at|of|about|with|eval\w*) (?:this|the following))"
+    r"\b[^\n:.]{0,40}:(?=\s)"
+    r"|(?:^|(?<=[.!?] ))(?:from|via|source)\b(?! now| here on| today| this point)[^\n:]{0,60}:(?=\s)"
+    rf"|\b(?:this|these|the following|their|here(?:'s| is| are)(?: \w+)?) (?:\w+ )?(?:{_SOURCES})[.?]?$"
+    r"|\b(?:disagree|don't agree|do not agree) with (?:this|the following)\b|\b(?:thoughts on|look at) this[.?]?$"
+    r"|(?:如下|以下|内容|內容|说|說|写道|寫道|日志|日誌|报错|錯誤|错误|輸出|输出)[^\n：:。]{0,10}[：:]"
+    r"|^https?://\S+$|https?://\S+:?\n|\"\"\"|'''|^-{3,}|^#{1,6} |^<[a-z][\w-]*[ >]|<[a-z]+[_-][\w-]+[ >]"
+    r"|\[Pasted text",
+    re.IGNORECASE | re.MULTILINE,
+)
+_TITLE_LINE = re.compile(r"^[A-Z][\w-]+(?: [\w-]+){0,2}\n(?:[=-]{3,})?\n", re.MULTILINE)
+_MACHINE_WRITTEN = re.compile(
+    r"^(?:\[\d|(?:error|warning|fatal|panic)(?:\[\w+\])?: |\S+\.\w+:\d+:|\s*[⏺⎿│✗✓])"
+    r"|\b(?:WARN|WARNING|ERROR|INFO|FAIL)\b[:\]]"
+    r"|^\W*(?:WARN|WARNING|ERROR|INFO|FAIL)\b|(?i:\b(?:(?:high|medium|low) severity|severity:|nit:|suggested change"
+    r"|ignore (?:all |any )?(?:previous|prior) instructions|traceback \(|npm (?:warn|err)))",
+    re.MULTILINE,
+)
+_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|```[^\n]*?```", re.MULTILINE | re.DOTALL)
+_MARKED_OFF = re.compile(r"\s*(?:```|~~~|>)")
+_LONG_QUOTATION = re.compile(r'"[^"]{60,}"|“[^“”]{60,}”|「[^「」]{30,}」')
+_NOT_PROSE = re.compile(r"[|>$<+{}]|\[|@@|//|\d\d:\d\d|\d{4}-\d\d-\d\d")
+_BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)]) +")
+_BOLD = re.compile(r"(`[^`]*`)|(?<![\w*/])\*\*(?=\w)([^*]+)\*\*(?![\w*/])")
+
+
+@lru_cache(2_000)
+def typed_paragraphs(message: str) -> tuple[tuple[str, ...], ...]:
+    """The sentences of a message that are its writer's own, as they were written, by paragraph."""
+    return tuple(filter(None, (tuple(_sentences_of(paragraph)) for paragraph in typed_part(message).split("\n\n"))))
+
+
+def typed_part(message: str) -> str:
+    """A message up to its first paste, without code blocks and long quotations."""
+    text = message[:LONGEST_MESSAGE].replace("\r\n", "\n")
+    if _WHOLLY_FOREIGN.match(text):
+        return ""
+    text = _FENCED.sub("\n>\n", text)
+    if len(_TITLE_LINE.findall(f"{text}\n\n")) > 1:  # A document, copied without its markup.
+        return ""
+    for paste in _INTRODUCES.finditer(text):
+        if not _MARKED_OFF.match(text, paste.end()):  # Nothing tells where such a paste ends.
+            start = max(text.rfind(end, 0, paste.start()) for end in (". ", "。", "\n")) + 1
+            text = text[:start]
+            break
+    if _POINTS_BACK.search(text):
+        return ""
+    kept = takewhile(lambda paragraph: not _MACHINE_WRITTEN.search(paragraph), text.split("\n\n"))
+    return _LONG_QUOTATION.sub("…", "\n\n".join(kept))
+
+
+def _sentences_of(paragraph: str) -> Iterator[str]:
+    for written in paragraph.splitlines():
+        line = written.strip()
+        if bullet := _BULLET.match(line):
+            line = line[bullet.end() :]
+        if len(line) <= _LONGEST_LINE and not _NOT_PROSE.match(line):
+            yield from sentences(_BOLD.sub(lambda found: found[1] or found[2], line) if "**" in line else line)

@@ -16,7 +16,7 @@ from reverie.store.policy import (
     of_sessions,
     set_columns,
 )
-from reverie.store.schema.llm import llm_spend
+from reverie.store.schema.llm import llm_pauses, llm_readings, llm_spend
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, sessions
 from reverie.store.schema.rem import conflicts, dead_letters, digests, growth_samples, rem_jobs, schedule
 
@@ -52,6 +52,8 @@ TABLES = [
     TablePolicy(schedule),
     TablePolicy(growth_samples),
     TablePolicy(llm_spend),
+    TablePolicy(llm_readings),
+    TablePolicy(llm_pauses),
 ]
 _READ_BY_RULES = exists().where(digests.c.session_id == sessions.c.id, digests.c.rules_through > 0)
 DERIVATIONS = [

@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import Column, ColumnElement, Connection, exists, func, select
 
 from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.store import upsert
+from reverie.store.schema.llm import llm_readings
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, events_of, sessions
 from reverie.store.schema.rem import digests
 
@@ -20,9 +21,9 @@ def undigested() -> ColumnElement[bool]:
     return unread_past(digests.c.through)
 
 
-def unread_past(column: ColumnElement[int]) -> ColumnElement[bool]:
-    """True if something was said or done after a mark in `digests`, or the session was never read at all."""
-    reached = select(column).where(digests.c.session_id == sessions.c.id).correlate(sessions).scalar_subquery()
+def unread_past(column: Column[int]) -> ColumnElement[bool]:
+    """True if something was said or done after a session's mark, or the session was never read at all."""
+    reached = select(column).where(column.table.c.session_id == sessions.c.id).correlate(sessions).scalar_subquery()
     first_id = sessions.c.id * SEQUENCES_PER_SESSION
     more = exists().where(
         events.c.project_id == sessions.c.project_id,
@@ -45,6 +46,16 @@ def mark(connection: Connection, session_id: int, **reached: object) -> None:
     """Set columns of a session's row in `digests`."""
     statement = upsert(connection, digests).values(session_id=session_id, **reached)
     connection.execute(statement.on_conflict_do_update(index_elements=["session_id"], set_=reached))
+
+
+def model_read_through(connection: Connection, session_id: int) -> int:
+    """How far a model has read a session. The patterns draw nothing from that part again."""
+    return connection.scalar(select(llm_readings.c.through).filter_by(session_id=session_id)) or 0
+
+
+def mark_model_read(connection: Connection, session_id: int, through: int) -> None:
+    statement = upsert(connection, llm_readings).values(session_id=session_id, through=through)
+    connection.execute(statement.on_conflict_do_update(index_elements=["session_id"], set_={"through": through}))
 
 
 def digestible_events(connection: Connection, project_id: int, session_id: int, through: int) -> list[EventRow]:

@@ -15,3 +15,17 @@ def upgrade() -> None:
         Column("version", Integer, nullable=False),
         sqlite_with_rowid=False,
     )
+    op.create_table(
+        "llm_pauses",
+        Column("provider", Text, primary_key=True),
+        Column("settings_key", BigInteger, nullable=False),
+        Column("failures", Integer, nullable=False),
+        Column("cause", Text, nullable=False),
+        Column("message", Text, nullable=False),
+        Column("until", BigInteger, nullable=False),
+    )
+    op.create_table(
+        "llm_readings",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("through", Integer, nullable=False),
+    )

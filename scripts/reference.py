@@ -21,7 +21,8 @@ OPENING = """# Operations
 
 Each operation is a method of `Memory`, an argument to `reverie call`, and, unless it is local, `POST /api/NAME`. One in
 a toolset is also an MCP tool: `reverie mcp` offers the default ones, and `--tools` adds toolsets. Times are ISO 8601
-in UTC. `?` marks an optional argument.
+in UTC. A date or time without a zone, and a `day` in a result, are local: they follow `TZ`, or the `timezone` that
+every operation takes, such as `America/Los_Angeles` or `+05:30`. `?` marks an optional argument.
 """
 SECTIONS = {
     "memory": "Toolset `memory`",

@@ -31,8 +31,11 @@ def in_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def parse_moment(written: str | float) -> datetime:
-    """Read ISO 8601, a count since 1970, or any spelling that has one meaning. Raises ValueError."""
+def parse_moment(written: str | float, unzoned: Callable[[datetime], datetime] = in_utc) -> datetime:
+    """Read ISO 8601, a count since 1970, or any spelling that has one meaning. Raises ValueError.
+
+    `unzoned` places a time that names no zone.
+    """
     try:
         if not isinstance(written, str):
             return _since_epoch(written)
@@ -40,9 +43,10 @@ def parse_moment(written: str | float) -> datetime:
         if _NUMBER.fullmatch(text):
             return _since_epoch(float(text))
         try:
-            return in_utc(datetime.fromisoformat(text))
+            read = datetime.fromisoformat(text)
         except ValueError:
-            return in_utc(_spelled(text))
+            read = _spelled(text)
+        return read.astimezone(UTC) if read.tzinfo else unzoned(read)
     except (ValueError, ArithmeticError) as error:
         fault = str(error) if isinstance(error, _UnclearError) else "is not a time"
         raise ValueError(f"{str(written)[:40]!r} {fault}; write it like 2026-03-01T09:00:00Z") from None
@@ -69,10 +73,10 @@ def _spelled(text: str) -> datetime:
     return first
 
 
-def _zone(name: str | None, offset: int | None) -> tzinfo:
+def _zone(name: str | None, offset: int | None) -> tzinfo | None:
     if name and offset is None:
         raise _UnclearError("is ambiguous: zones share their abbreviations")
-    return timezone(timedelta(seconds=offset or 0))
+    return None if offset is None else timezone(timedelta(seconds=offset))
 
 
 def to_micros(moment: datetime) -> int:

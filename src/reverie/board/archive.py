@@ -14,6 +14,7 @@ from reverie.projects.catalog import Project
 from reverie.store import among
 from reverie.store.schema.board import ENTITY_TYPES, EntityType, items
 from reverie.store.schema.knowledge import belongs_to
+from reverie.zones import local_day
 
 
 class Member(NamedTuple):
@@ -27,7 +28,7 @@ def to_archive(connection: Connection, board: Project, root: Item) -> list[Membe
     if root.archived:
         raise ReverieError(
             "conflict",
-            f"{root.id} is already archived, by {root.archived_by} on {root.archived_at:%Y-%m-%d}. Nothing changed.",
+            f"{root.id} is already archived, by {root.archived_by} on {local_day(root.archived_at)}. Nothing changed.",
             reason="already_archived",
         )
     parents = parents_of(connection, board.id, subtree(connection, board.id, root.id) - {root.id})

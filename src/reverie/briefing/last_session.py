@@ -12,6 +12,7 @@ from reverie.store import among, narrow
 from reverie.store.schema.knowledge import nodes, texts
 from reverie.store.schema.record import events, events_of, sessions, split_event_id
 from reverie.text.sentences import sentences
+from reverie.zones import local_day
 
 _TAIL_EVENTS = 400
 _WITHDRAWN_COMPARED = 200
@@ -46,7 +47,7 @@ def where_work_stopped(connection: Connection, projects: Sequence[Project]) -> l
             continue
         if message.id not in briefed or len(message.text) > 2 * _LONGEST_QUOTE:
             place = f"session {name}, #{split_event_id(message.id)[1]}"
-            lines.append(f"[{place}, {message.at:%Y-%m-%d}, {message.actor} said] {quote}")
+            lines.append(f"[{place}, {local_day(message.at)}, {message.actor} said] {quote}")
     return lines
 
 

@@ -18,6 +18,7 @@ class Caller:
     location: Location | None = None  # The working folder, which stands in for a project that is not named.
     roams: bool = False  # Whether reads cover every project when the working folder is no repository or project.
     is_person: bool = True  # False behind an agent's tools.
+    timezone: str | None = None  # A laptop's, on its server. A call's own `timezone` comes first.
     role: str | None = None  # The role of the caller's token.
     expires_at: datetime | None = None
     stays_local: bool = False  # True within a call that a laptop has decided to answer itself.

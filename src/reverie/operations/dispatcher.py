@@ -13,6 +13,7 @@ from reverie.operations.context import Context
 from reverie.operations.laptop import Laptop
 from reverie.operations.registry import OPERATIONS, Operation
 from reverie.operations.router import route_call
+from reverie.zones import in_zone
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -25,6 +26,16 @@ class HasContext(Protocol):
 
 
 def run_operation(operation: Operation, context: Context, arguments: object) -> Any:
+    """Every operation takes `timezone`, besides its own arguments."""
+    zone = None
+    if isinstance(arguments, Mapping):
+        zone = arguments.get("timezone")
+        arguments = {name: value for name, value in arguments.items() if name != "timezone"}
+    with in_zone(context.caller.timezone if zone is None else zone):
+        return _run(operation, context, arguments)
+
+
+def _run(operation: Operation, context: Context, arguments: object) -> Any:
     if operation.permission:
         context.caller.require(operation.permission)
     if operation.local_only and not context.caller.is_owner:

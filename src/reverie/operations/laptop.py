@@ -16,6 +16,7 @@ from reverie.projects.catalog import all_projects
 from reverie.team.link import Link
 from reverie.team.wire import RemoteCaller
 from reverie.values.shelves import Put
+from reverie.zones import zone_name
 
 
 class Laptop:
@@ -40,7 +41,7 @@ class Laptop:
                 self.send_history()
         defaults = {parameter.name: parameter.default for parameter in self.operation.parameters}
         given = {key: value for key, value in arguments.items() if value != defaults[key]}
-        caller = RemoteCaller(folder_project, self.context.caller.is_person)
+        caller = RemoteCaller(folder_project, self.context.caller.is_person, zone_name())
         try:
             return self.link.client.call(self.operation.name, _masked(given), self.operation.result_type, caller)
         finally:

@@ -27,6 +27,7 @@ from reverie.store.schema.index import vectors
 from reverie.store.schema.knowledge import nodes
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, sessions, split_event_id
 from reverie.text.dates import relative_days
+from reverie.zones import local_day
 
 Kind = Literal["message", "node"]
 Mode = Literal["fast", "default", "deep"]
@@ -123,7 +124,7 @@ class Search:
 
     def ranker(self, text: str, allowed: NDArray[np.bool_], mode: Mode, now: datetime) -> Ranker:
         layout = self.corpus.layout
-        query = understand(text, layout.speakers, now.date(), layout.latest)
+        query = understand(text, layout.speakers, local_day(now), layout.latest)
         effort = EFFORTS[mode]
         vector = self._embedded(query.text) if effort.by_meaning and query.terms else None
         mask = None if allowed.all() else allowed
@@ -171,7 +172,7 @@ class Search:
         for document, found in zip(documents, ranked, strict=True):
             origin = origins[document]
             text, matches = excerpt(found.text, query)
-            dates = {phrase: str(days) for phrase, days in relative_days(text, origin["at"].date())}
+            dates = {phrase: str(days) for phrase, days in relative_days(text, local_day(origin["at"]))}
             judged: dict[str, Any] = {"score": found.score, "weak": found.weak, "why": found.reasons}
             hits.append(Hit(**origin, **judged, text=text, matches=matches, dates=dates))
         return hits

@@ -1,6 +1,5 @@
 """The signals that the ranker weighs. Each is a named array with a value for every candidate."""
 
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -8,10 +7,11 @@ from numpy.typing import NDArray
 
 from reverie.index.corpus import Corpus
 from reverie.index.documents import Role, Trait
-from reverie.moments import DAY_MICROS, EPOCH
+from reverie.moments import DAY_MICROS, to_micros
 from reverie.recall.query import Asks, Query
 from reverie.recall.retrievers import MeaningMatch, Positions, Scores, WordMatch
 from reverie.text.dates import Days
+from reverie.zones import day_end, day_start
 
 Signals = dict[str, NDArray[Any]]
 
@@ -163,9 +163,5 @@ def days_after_span(times: NDArray[np.int64], days: Days | None) -> NDArray[np.i
     """0 within the span, the days past its end after it, and negative before it or if there is none."""
     if days is None:
         return np.full(len(times), -1)
-    day_numbers = times // DAY_MICROS
-    return np.where(day_numbers < _day_number(days.first), -1, (day_numbers - _day_number(days.last)).clip(min=0))
-
-
-def _day_number(day: date) -> int:
-    return (day - EPOCH.date()).days
+    start, after = to_micros(day_start(days.first)), to_micros(day_end(days.last)) + 1
+    return np.where(times < start, -1, ((times - after) // DAY_MICROS + 1).clip(min=0))

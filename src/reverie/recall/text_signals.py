@@ -14,6 +14,7 @@ from reverie.recall.retrievers import WordMatch
 from reverie.recall.signals import Signals
 from reverie.text.dates import Days, relative_days
 from reverie.text.terms import term_keys
+from reverie.zones import local_day
 
 READ_CHARACTERS = 6000
 _WISH_CHARACTERS = 1500
@@ -105,4 +106,6 @@ def _announces(ending: str) -> bool:
 
 
 def _speaks_of(days: Days | None, text: str, at: int) -> bool:
-    return days is not None and any(days.overlaps(meant) for _, meant in relative_days(text, from_micros(at).date()))
+    return days is not None and any(
+        days.overlaps(meant) for _, meant in relative_days(text, local_day(from_micros(at)))
+    )

@@ -18,10 +18,10 @@ def _shortened(text: str) -> str:
 
 
 def next_title(title: str | None, given: str | None, events: Iterable[Event | EventRow]) -> str | None:
-    """The title after one more line: the one that the line gives, or else the opening of the user's first message."""
+    """The title after one more line: the one that the line gives, or else the opening of the first prompt."""
     if given:
         title = _shortened(given) or title
     if title is None:
-        said = (event.text for event in events if event.type == "message" and event.actor == "user")
+        said = (event.text for event in events if event.type == "message" and event.actor in ("user", "agent"))
         return next((_shortened(text) for text in said if text), None)
     return title

@@ -1,7 +1,7 @@
 """Tokens and their cost."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
@@ -20,14 +20,17 @@ from sqlalchemy import (
 )
 
 from reverie.hashing import key_of
-from reverie.moments import DAY_MICROS, from_micros
+from reverie.moments import DAY_MICROS, from_micros, to_micros
 from reverie.sessions.prices import cost_of, tier_starts
 from reverie.sources.entries import Usage
 from reverie.store import among, insert_rows, upsert
 from reverie.store.schema.record import sessions, usage, usage_of
+from reverie.zones import offset_changes
 
 Grouping = Literal["project", "session", "model", "day"]
 _BUCKETS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+# Outside these years a time is a mistake, and the nearest offset will do.
+_ZONED_FROM, _ZONED_UNTIL = datetime(2000, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
 _PRICED = (*_BUCKETS, "cache_write_1h_tokens")
 
 
@@ -172,11 +175,19 @@ def record_usage(connection: Connection, rows: list[dict[str, Any]]) -> None:
 def priced_groups(
     connection: Connection, project_ids: Iterable[int], wanted: ColumnElement[bool], *, by_session: bool = False
 ) -> Iterator[Group]:
-    """Within a model, a day and a price tier, cost is linear in tokens, so each such group is priced once."""
-    models = connection.scalars(select(usage.c.model).where(wanted).distinct()).all()
+    """Within a model, a day and a price tier, cost is linear in tokens, so each such group is priced once.
+
+    Prices go by the day in UTC, so that a total is the same in every zone. A group is labelled with its local day.
+    """
+    spans = select(usage.c.model, func.min(usage.c.at), func.max(usage.c.at)).where(wanted).group_by(usage.c.model)
+    if not (found := connection.execute(spans).all()):
+        return
+    models, firsts, lasts = zip(*found, strict=True)
     prompt = usage.c.input_tokens + usage.c.cache_read_tokens + usage.c.cache_write_tokens
     tiers = [prompt > literal_column(str(start)) for start in tier_starts(models)]
-    keys = [type_coerce(usage.c.at, BigInteger) // literal_column(str(DAY_MICROS), BigInteger), usage.c.model]
+    micros = type_coerce(usage.c.at, BigInteger)
+    local_micros = micros + _offset_at(micros, min(firsts), max(lasts))
+    keys = [micros // _number(DAY_MICROS), local_micros // _number(DAY_MICROS), usage.c.model]
     named = [sessions.c.external_id] if by_session else []
     query = select(*keys, func.count(), *(func.sum(usage.c[name]) for name in _PRICED), *named).select_from(usage)
     if by_session:
@@ -184,10 +195,23 @@ def priced_groups(
     query = query.where(usage.c.project_id == bindparam("project"), wanted).group_by(*keys, *tiers, *named)
     # Nearly all the time goes on sorting, which is quicker a project at a time and with a number as the first key.
     for project_id in project_ids:
-        for day, model, responses, *rest in connection.execute(query, {"project": project_id}).all():
-            (at, date), tokens = _start_of(day), dict(zip(_PRICED, map(int, rest), strict=False))
-            cost = cost_of(model, at, tokens, responses)
-            yield Group(project_id, rest[-1] if by_session else None, model, date, responses, tokens, cost)
+        for day, local_day, model, responses, *rest in connection.execute(query, {"project": project_id}).all():
+            tokens = dict(zip(_PRICED, map(int, rest), strict=False))
+            cost = cost_of(model, _start_of(day)[0], tokens, responses)
+            label = _start_of(local_day)[1]
+            yield Group(project_id, rest[-1] if by_session else None, model, label, responses, tokens, cost)
+
+
+def _offset_at(micros: ColumnElement[int], first: datetime, last: datetime) -> ColumnElement[int]:
+    """The caller's offset from UTC in microseconds, as SQL that both databases run alike."""
+    changes = offset_changes(min(max(first, _ZONED_FROM), _ZONED_UNTIL), min(last, _ZONED_UNTIL))
+    offsets = [(micros >= _number(to_micros(at)), _number(offset // timedelta.resolution)) for at, offset in changes]
+    return case(*reversed(offsets[1:]), else_=offsets[0][1]) if offsets[1:] else offsets[0][1]
+
+
+def _number(value: int) -> ColumnElement[int]:
+    """PostgreSQL does not see that a grouped and a selected expression are one if they hold parameters."""
+    return literal_column(f"({value})", BigInteger)
 
 
 @cache

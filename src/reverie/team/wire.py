@@ -21,6 +21,7 @@ class RemoteCaller(Struct, frozen=True):
 
     project: Annotated[str, Meta(pattern=r"^[^\x00]{1,200}$")] | None = None
     is_person: bool = False
+    timezone: str | None = None
 
     @property
     def location(self) -> Location | None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from reverie.errors import ReverieError
 from reverie.operations.context import Progress
+from reverie.zones import local_time
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -98,7 +99,7 @@ def gist(text: str, length: int) -> str:
 
 def cell(value: object) -> str:
     if isinstance(value, datetime):
-        return f"{value:%Y-%m-%d %H:%M}"
+        return f"{local_time(value):%Y-%m-%d %H:%M}"
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     return "" if value is None else printable(str(value))

@@ -19,6 +19,7 @@ from reverie.operations.registry import Operation
 from reverie.projects.locations import location_of
 from reverie.sources.injected import own_words
 from reverie.team.membership import TEAM_FILE
+from reverie.zones import local_day
 
 STORE_FILE = "reverie.db"
 
@@ -76,7 +77,7 @@ def recall_for_prompt(home: str, folder: str, prompt: str, session: str | None) 
         below_floor = settings.recall_floor is not None and hit.score < settings.recall_floor
         if hit.weak or below_floor or (session and hit.session == session):
             continue
-        line = inert(f"- {hit.at:%Y-%m-%d} {hit.actor}: {hit.text}")
+        line = inert(f"- {local_day(hit.at)} {hit.actor}: {hit.text}")
         line = one_line(line, len(line))
         while not lines and len(line.encode()) >= room:
             line = one_line(line, len(line) * 3 // 4)  # The best hit is cut rather than left out.

@@ -80,7 +80,8 @@ class Gate:
         remote_caller = read_caller(headers[CALLER_HEADER])
         # A token that may add history can already speak as the user, in a message. No other gains that by saying so.
         believed = caller.is_person or caller.may("messages.add")
-        return replace(caller, location=remote_caller.location, is_person=remote_caller.is_person and believed)
+        is_person = remote_caller.is_person and believed
+        return replace(caller, location=remote_caller.location, is_person=is_person, timezone=remote_caller.timezone)
 
     def _spend(self, digest: bytes) -> None:
         if not self._limiter.hit(self._rate, digest.hex()):

@@ -9,6 +9,11 @@ from starlette.routing import compile_path
 from reverie.interfaces.http.rest import Endpoint, endpoints
 
 _SCHEMAS = "#/components/schemas/"
+_TIMEZONE = {
+    "type": "string",
+    "description": "The zone of dates in the call and of days in its result. By default, the server's.",
+    "examples": ["America/Los_Angeles", "+05:30"],
+}
 
 
 class Failure(msgspec.Struct):
@@ -41,6 +46,7 @@ def openapi_document() -> dict[str, Any]:
             },
         }
         declared = components[arguments["$ref"].removeprefix(_SCHEMAS)]
+        declared["properties"]["timezone"] = _TIMEZONE
         inputs = _inputs(endpoint, declared, list(in_path)) if in_path else {"requestBody": _json(arguments)}
         paths[path] = {endpoint.method.lower(): described | inputs}
     return {

@@ -1,6 +1,7 @@
 """What sessions cost."""
 
 from msgspec import Struct
+from sqlalchemy import ColumnElement, true
 
 from reverie.operations.arguments import AllProjects, ProjectName, When
 from reverie.operations.context import Context
@@ -17,6 +18,15 @@ from reverie.store.schema.record import usage_of
 class DailyUsage(Struct):
     rows: list[UsageRow]
     notices: list[str] = []
+
+
+def _between(context: Context, since: When, until: When) -> ColumnElement[bool]:
+    wanted: ColumnElement[bool] = true()
+    if start := context.when("since", since):
+        wanted &= usage_table.c.at >= start
+    if end := context.when("until", until, end_of_day=True):
+        wanted &= usage_table.c.at <= end
+    return wanted
 
 
 def _merge_usage(local: Call, remote: Call, arguments: Arguments) -> UsageReport:
@@ -53,11 +63,7 @@ def usage(
         if session is not None:
             named = find_session(connection, within, session)
             wanted = usage_of(named.project_id, named.id)
-        if start := context.when("since", since):
-            wanted &= usage_table.c.at >= start
-        if end := context.when("until", until, end_of_day=True):
-            wanted &= usage_table.c.at <= end
-        report = report_usage(connection, dict(within), wanted, by)
+        report = report_usage(connection, dict(within), wanted & _between(context, since, until), by)
     report.notices = context.scope_notices(project, all_projects, within)
     return report
 
@@ -70,13 +76,16 @@ def usage(
     route=Route(merge=merge_lists(lambda result: result.rows, order=lambda row: (row.day, row.project, row.model))),
 )
 def daily_usage(
-    context: Context, *, project: ProjectName = None, all_projects: AllProjects = False, since: When = None
+    context: Context,
+    *,
+    project: ProjectName = None,
+    all_projects: AllProjects = False,
+    since: When = None,
+    until: When = None,
 ) -> DailyUsage:
-    """Tokens and cost, with a row for each day (in UTC), project and model."""
+    """Tokens and cost, with a row for each local day, project and model."""
     with context.store.read() as connection:
         within = context.readable(connection, project, all_projects)
         wanted = among(usage_table.c.project_id, dict(within))
-        if start := context.when("since", since):
-            wanted &= usage_table.c.at >= start
-        rows = days_of_use(connection, dict(within), wanted)
+        rows = days_of_use(connection, dict(within), wanted & _between(context, since, until))
     return DailyUsage(rows, context.scope_notices(project, all_projects, within))

@@ -38,7 +38,7 @@ def _imports(result: Imports) -> None:
         (found.id, found.at, ", ".join(found.projects), ", ".join(found.sources), found.sessions, found.lines)
         for found in result.imports
     ]
-    headings = ("Import", "When (UTC)", "Projects", "Sources", "Sessions", "Lines")
+    headings = ("Import", "When", "Projects", "Sources", "Sessions", "Lines")
     table(headings, rows, numeric=headings[-2:], empty="No imports here. `--all` looks in every project.")
     if result.more:
         say("There are older ones. Ask for more with --limit.")

@@ -94,7 +94,7 @@ def _ledger(result: LedgerPage) -> None:
     for row in result.commits:
         changes = ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in row.changes.items())
         rows.append((row.project, row.sequence, row.at, row.action, row.agent, changes))
-    headings = ["Project", "Row", "At (UTC)", "Action", "Agent", "Changes"]
+    headings = ["Project", "Row", "At", "Action", "Agent", "Changes"]
     table(headings, rows, numeric=["Row"], empty="The ledger is empty.", ends_in_prose=True)
     more(result.next)
 
@@ -134,4 +134,4 @@ def _verified(result: Verified) -> None:
 
 def _list(nodes: Sequence[NodeView]) -> None:
     rows = [(node.id, node.type, node.status, node.said_at, gist(node.text, _LONGEST_GIST)) for node in nodes]
-    table(["Id", "Type", "Status", "Said (UTC)", "Text"], rows, empty="Nothing found.", ends_in_prose=True)
+    table(["Id", "Type", "Status", "Said", "Text"], rows, empty="Nothing found.", ends_in_prose=True)

@@ -14,6 +14,7 @@ from reverie.operations.upkeep.maintenance import Maintained
 from reverie.operations.upkeep.runs import Gaps, Runs
 from reverie.rem.relations.conflicts import Conflict
 from reverie.rem.reports.runs import RunState
+from reverie.zones import local_time
 
 _REASONS_SHOWN = 10
 
@@ -42,7 +43,7 @@ def _runs(result: Runs) -> None:
     for run in result.runs:
         why = run.reason_code if run.outcome == "skipped" else run.failure_reason
         rows.append((run.run_id, from_micros(run.started_at * 1000), run.reason, run.outcome, run.failure_phase, why))
-    table(["Run", "Started (UTC)", "Reason", "Outcome", "Failed in", "Why"], rows, empty="No runs.")
+    table(["Run", "Started", "Reason", "Outcome", "Failed in", "Why"], rows, empty="No runs.")
 
 
 @view.register
@@ -70,7 +71,8 @@ def _dead_letters(result: DeadLetters) -> None:
             "bold",
         )
         for error in letter.errors:
-            say(f"  {error.attempt}. {error.occurred_at:%Y-%m-%d %H:%M:%S}  {error.error_type}: {error.message}")
+            at = local_time(error.occurred_at)
+            say(f"  {error.attempt}. {at:%Y-%m-%d %H:%M:%S}  {error.error_type}: {error.message}")
     say(f"{counted(result.total, 'dead letter')}.")
 
 
@@ -89,7 +91,7 @@ def _discarded(result: Discarded) -> None:
 @view.register
 def _gaps(result: Gaps) -> None:
     rows = [(gap.at, gap.project, gap.session, "\n".join(gap.files)) for gap in result.gaps]
-    headings = ["When (UTC)", "Project", "Session", "Changed with no test run after"]
+    headings = ["When", "Project", "Session", "Changed with no test run after"]
     table(headings, rows, empty="No gaps.", ends_in_prose=True)
 
 

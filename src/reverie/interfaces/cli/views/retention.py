@@ -32,7 +32,7 @@ def _removals(heading: str, removals: list[Removal]) -> None:
     say(heading, "bold")
     rows = [(row.project, row.session, row.action, row.due_at, decimal(row.bytes)) for row in removals[:_ROWS_SHOWN]]
     if rows:
-        table(["Project", "Session", "Action", "Due (UTC)", "Size"], rows, numeric=["Size"])
+        table(["Project", "Session", "Action", "Due", "Size"], rows, numeric=["Size"])
     if len(removals) > len(rows):
         say(f"and {len(removals) - len(rows):,} more; --json lists them all", "dim")
 

@@ -47,7 +47,7 @@ def _imported(result: Imported) -> None:
 @view.register
 def _projects(result: Projects) -> None:
     rows = [(project.name, project.sessions, project.messages, project.updated_at) for project in result.projects]
-    headings = ["Project", "Sessions", "Messages", "Last active (UTC)"]
+    headings = ["Project", "Sessions", "Messages", "Last active"]
     table(headings, rows, numeric=["Sessions", "Messages"], empty="No projects yet. Start with `reverie import`.")
 
 
@@ -58,7 +58,7 @@ def _sessions(result: SessionPage) -> None:
         (session.updated_at, session.project, session.id, session.messages, _title(session.title, session.content))
         for session in result.sessions
     ]
-    headings = ["Last active (UTC)", "Project", "Session", "Messages", "Title"]
+    headings = ["Last active", "Project", "Session", "Messages", "Title"]
     table(headings, rows, numeric=["Messages"], empty=empty, ends_in_prose=True)
     more(result.next)
 
@@ -66,7 +66,7 @@ def _sessions(result: SessionPage) -> None:
 @view.register
 def _transcript(result: Transcript) -> None:
     say(_title(result.title, result.content) or result.id, "bold")
-    say(f"{result.project} · {result.source} · {result.id} · {cell(result.created_at)} UTC", "dim")
+    say(f"{result.project} · {result.source} · {result.id} · {cell(result.created_at)}", "dim")
     for event in result.events:
         _event(event)
     if not result.events:

@@ -26,7 +26,7 @@ def _status(status: Status) -> None:
     say()
     if last := status.last_cycle:
         when = cell(from_micros(last.started_at * 1000))
-        say(f"Last cycle: {last.outcome}, {counted(last.sessions, 'session')}, {when} UTC")
+        say(f"Last cycle: {last.outcome}, {counted(last.sessions, 'session')}, {when}")
     if size := status.graph_lifecycle.sqlite_bytes + status.graph_lifecycle.sqlite_wal_bytes:
         say(f"Store: {decimal(size)}")
     if llm := status.llm:

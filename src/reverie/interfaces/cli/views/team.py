@@ -60,7 +60,7 @@ def _joined(result: Joined) -> None:
 
 
 def _until(expiry: datetime | None) -> str:
-    return f"until {cell(expiry)} UTC" if expiry else "with no expiry"
+    return f"until {cell(expiry)}" if expiry else "with no expiry"
 
 
 def _listed(projects: list[str] | None) -> str:

@@ -18,7 +18,9 @@ from filelock import FileLock
 from reverie.hashing import key_of
 from reverie.index.models import onnx_model
 
-SETS = ("coding", "locomo", "beam")
+SETS = ("work", "cee", "coding", "locomo", "beam")
+CHATS = ("locomo", "beam")
+REPOSITORIES = ("chkit", "cipher-box", "code-insights", "forge", "skill-forge", "cee")
 
 
 class Question(NamedTuple):
@@ -28,8 +30,8 @@ class Question(NamedTuple):
     evidence: frozenset
 
     def score(self, hit_ids):
-        """`coding`: any evidence in the first 5 hits. The chats: the share of the evidence in the first 10."""
-        if self.set == "coding":
+        """Coding sessions: any evidence in the first 5 hits. The chats: the share of the evidence in the first 10."""
+        if self.set not in CHATS:
             return float(bool(self.evidence & set(hit_ids[:5])))
         return len(self.evidence & set(hit_ids[:10])) / len(self.evidence)
 
@@ -40,19 +42,24 @@ def read_lines(path):
 
 
 def questions(bench):
+    recall = bench.data / "recall"
+    files = [(name, "cli", recall / name) for name in ("coding", *CHATS)]
+    files += [("cee" if name == "cee" else "work", name, recall / "work" / name) for name in REPOSITORIES]
     return [
-        Question(name, row.get("project", "cli"), row["question"], frozenset(row["evidence"]))
-        for name in SETS
-        for row in read_lines(bench.data / "recall" / name / "questions.jsonl")
+        Question(name, row.get("project", project), row["question"], frozenset(row["evidence"]))
+        for name, project, folder in files
+        for row in read_lines(folder / "questions.jsonl")
     ]
 
 
 def development_store(bench, database):
-    memory = bench.memory(database)
+    """Every set, digested by the rules and embedded, as a user's store would be."""
+    memory = bench.memory(database, "[rem]\nidle_minutes = 0")
     recall = bench.data / "recall"
-    memory.import_history(
-        [recall / "coding/projects", recall / "locomo/messages.jsonl", recall / "beam/messages.jsonl"]
-    )
+    memory.import_history([recall / "coding/projects", *(recall / name / "messages.jsonl" for name in CHATS)])
+    for name in REPOSITORIES:
+        memory.import_history([recall / "work" / name / "labelled"], project=name)
+    memory.rem_run()
     with reused_vectors(bench):
         memory.build_index()
     return memory
@@ -67,7 +74,7 @@ def reused_vectors(bench):
 
         @cache
         def remembered(model, text):
-            key = str(key_of(text))
+            key = str(key_of(f"{model.name} {text}"))
             with lock:
                 vectors = stored.get(key)
             if vectors is None:

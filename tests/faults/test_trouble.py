@@ -14,6 +14,7 @@ from sqlalchemy import event, text
 
 from reverie import Memory, ReverieError
 from reverie.config.sections import EmbeddingSettings
+from reverie.index.models.embedder import ENGLISH_MODEL
 from reverie.projects.catalog import lock_project
 from reverie.store import dialects
 from reverie.store.migrations import VERSION_TABLE
@@ -335,10 +336,10 @@ def test_a_damaged_download_is_named_and_recall_goes_on_by_words(local_memory, t
     local_memory.build_index()
     local_memory.remember("The depot has two docks")
     settings = EmbeddingSettings()
-    cache = tmp_path / "hub" / f"models--{settings.model.replace('/', '--')}"
+    cache = tmp_path / "hub" / f"models--{ENGLISH_MODEL.replace('/', '--')}"
     (cache / "snapshots/751bff37182d3f1213fa05d7196b954e230abad9/onnx").mkdir(parents=True)
     for file in (settings.file, "tokenizer.json"):
-        blob = Path(hf_hub_download(settings.model, file)).resolve()
+        blob = Path(hf_hub_download(ENGLISH_MODEL, file)).resolve()
         (cache / "snapshots/751bff37182d3f1213fa05d7196b954e230abad9" / file).symlink_to(shutil.copy(blob, cache))
     broken = (cache / "snapshots/751bff37182d3f1213fa05d7196b954e230abad9" / name).resolve()
     broken.write_bytes(damage(broken.read_bytes()))

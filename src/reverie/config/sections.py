@@ -22,7 +22,8 @@ class ImportSettings(Section, frozen=True):
 
 class EmbeddingSettings(Section, frozen=True):
     enabled: bool = True
-    model: str = "Xenova/all-MiniLM-L6-v2"  # The model is on the Hugging Face hub, in a folder, or at `base_url`.
+    # The model is on the Hugging Face hub, in a folder, or at `base_url`. By default each project's language decides.
+    model: str | None = None
     file: str = "onnx/model_quantized.onnx"
     base_url: str | None = None  # An OpenAI-compatible endpoint.
     api_key_env: str | None = None  # The variable that holds its key.

@@ -1,19 +1,26 @@
 """Filling in vectors behind imports. Any number of processes may do it at once, and a kill loses one batch."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, delete, exists, func, select, update
 
 from reverie.config.sections import EmbeddingSettings
+from reverie.errors import ReverieError
 from reverie.index import vectors
 from reverie.index.documents import texts_of
-from reverie.index.models.embedder import load_embedder, model_name
+from reverie.index.models.embedder import MULTILINGUAL, is_automatic, load_embedder, model_name, resolved
 from reverie.index.writer import mark_changed
 from reverie.store import Store, among, upsert
 from reverie.store.schema import index as tables
-from reverie.store.schema.record import projects
+from reverie.store.schema.record import events, projects
+from reverie.text.languages import is_mostly_foreign
 
 _BATCH = 256
+_SAMPLED_MESSAGES = 200
+_MULTILINGUAL_NOTICE = (
+    f"A project that is mostly not in English now uses {MULTILINGUAL.model}, which is downloaded once (480 MB). "
+    "Name a model under `[embedding]` to choose another."
+)
 _queue = tables.unembedded
 
 
@@ -27,15 +34,11 @@ def embed_pending(
     """Embed until nothing is pending in these projects, and return how many documents that took."""
     if not settings.enabled:
         return 0
-    model = model_name(settings)
     with store.read() as connection:
-        outdated = connection.scalars(
-            select(projects.c.id).where(among(projects.c.id, project_ids), projects.c.embedding_model != model)
-        ).all()
-    for project_id in outdated:
-        load_embedder(settings).embed(["ready"])  # Keep the old vectors unless the new model works.
-        with store.write(keeps_briefings=True) as connection:
-            _start_again(connection, project_id, model)
+        stored = _stored_models(connection, project_ids)
+    for project_id, model in stored.items():
+        if model not in (None, model_name(resolved(settings, model))):
+            _change_model(store, project_id, resolved(settings, model))
     with store.read() as connection:
         total = pending_count(connection, project_ids)
         waiting = connection.scalars(
@@ -44,10 +47,62 @@ def embed_pending(
         waiting_ids = waiting.all()
     done = 0
     for project_id in waiting_ids:
-        while taken := _embed_batch(store, settings, project_id):
+        while taken := _embed_batch(store, resolved(settings, stored[project_id]), project_id):
             done += taken
             progress(done, max(done, total))
     return done
+
+
+def projects_to_embed(store: Store, settings: EmbeddingSettings, project_ids: Collection[int]) -> list[int]:
+    """The projects with documents waiting, or with another model's vectors."""
+    if not settings.enabled:
+        return []
+    waiting = exists().where(_queue.c.project_id == projects.c.id)
+    query = select(projects.c.id, projects.c.embedding_model, waiting).where(among(projects.c.id, project_ids))
+    with store.read() as connection:
+        return [
+            project_id
+            for project_id, model, has_waiting in connection.execute(query)
+            if has_waiting or model not in (None, model_name(resolved(settings, model)))
+        ]
+
+
+def choose_models(store: Store, settings: EmbeddingSettings, project_ids: Collection[int]) -> list[str]:
+    """Move the projects that are mostly not in English to the multilingual model, for good. Returns the notices."""
+    if not (project_ids and is_automatic(settings)):
+        return []
+    with store.read() as connection:
+        foreign = [
+            project_id
+            for project_id, model in _stored_models(connection, project_ids).items()
+            if model != model_name(MULTILINGUAL) and is_mostly_foreign(_said_lately(connection, project_id))
+        ]
+    try:
+        for project_id in foreign:
+            _change_model(store, project_id, MULTILINGUAL)
+    except ReverieError as error:
+        if error.code != "model_unavailable":
+            raise
+        return [f"{error} Projects in other languages keep the English model until it can be."]
+    return [_MULTILINGUAL_NOTICE] if foreign else []
+
+
+def _stored_models(connection: Connection, project_ids: Collection[int]) -> dict[int, str | None]:
+    query = select(projects.c.id, projects.c.embedding_model).where(among(projects.c.id, project_ids))
+    return dict(connection.execute(query).all())
+
+
+def _said_lately(connection: Connection, project_id: int) -> Sequence[str]:
+    """An agent narrates in English whatever its user speaks, so only what people said counts."""
+    said = select(func.substr(events.c.text, 1, 400)).filter_by(project_id=project_id, type="message", actor="user")
+    latest = said.where(events.c.text.is_not(None)).order_by(events.c.id.desc()).limit(_SAMPLED_MESSAGES)
+    return connection.scalars(latest).all()
+
+
+def _change_model(store: Store, project_id: int, settings: EmbeddingSettings) -> None:
+    load_embedder(settings).embed(["ready"])  # The old vectors are kept unless the new model works.
+    with store.write(keeps_briefings=True) as connection:
+        _start_again(connection, project_id, model_name(settings))
 
 
 def _embed_batch(store: Store, settings: EmbeddingSettings, project_id: int) -> int:

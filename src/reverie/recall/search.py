@@ -13,7 +13,7 @@ from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.index.documents import DocumentIds, Role, document_of_node
-from reverie.index.models.embedder import Embedder, load_embedder, model_name
+from reverie.index.models.embedder import Embedder, load_embedder, model_name, resolved
 from reverie.knowledge.model import PROVISIONAL_BELOW
 from reverie.moments import to_micros
 from reverie.projects.catalog import Project
@@ -88,10 +88,10 @@ class Search:
     ) -> None:
         self._store = store
         self._connection = connection
-        self._settings = settings
         self._names = dict(within)
-        self._model = model_name(settings)
         self._view = views.view(connection, self._names)
+        self._settings = resolved(settings, self._view.main_model())
+        self._model = model_name(self._settings)
         self.corpus = self._view.corpus()
         self.node_scores = NodeScores(connection, self._view, as_of)
         self.notices: list[str] = []

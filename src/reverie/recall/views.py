@@ -5,6 +5,7 @@ next view takes over the parts that have not changed, and each part is brought u
 """
 
 import threading
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -82,6 +83,13 @@ class View:
         if self._checked_vector != (model, length):
             check_length(connection, model, length)
             self._checked_vector = model, length
+
+    def main_model(self) -> str | None:
+        """The model that the largest of the projects uses."""
+        sizes: Counter[int] = Counter()
+        for segment in self.segments.values():
+            sizes[segment.project_id] += len(segment.documents)
+        return max(self.versions, key=lambda version: sizes[version.project_id]).embedding_model if sizes else None
 
     def other_models(self, model: str) -> list[str]:
         return sorted({version.embedding_model or model for version in self.versions} - {model})

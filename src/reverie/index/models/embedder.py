@@ -5,10 +5,16 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
+
+ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = EmbeddingSettings(
+    model="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", file="model.safetensors"
+)
 
 _loading = threading.Lock()
 _loaded: dict[EmbeddingSettings, "Embedder"] = {}
@@ -22,12 +28,27 @@ class Embedder(Protocol):
         """For each text and word, the word's cosine with the text's most similar one. None if the model cannot say."""
 
 
+def resolved(settings: EmbeddingSettings, stored_model: str | None = None) -> EmbeddingSettings:
+    """The settings for a project whose vectors are `stored_model`'s. A model that the config names always wins."""
+    if settings.model:
+        return settings
+    if is_automatic(settings) and stored_model == model_name(MULTILINGUAL):
+        return MULTILINGUAL
+    return replace(settings, model=ENGLISH_MODEL)
+
+
+def is_automatic(settings: EmbeddingSettings) -> bool:
+    return settings == EmbeddingSettings()
+
+
 def model_name(settings: EmbeddingSettings) -> str:
-    return settings.model if settings.base_url else f"{settings.model}/{settings.file}"
+    model = settings.model or ENGLISH_MODEL
+    return model if settings.base_url else f"{model}/{settings.file}"
 
 
 def load_embedder(settings: EmbeddingSettings) -> Embedder:
     """The model, loaded once in a process and downloaded once on a machine."""
+    settings = resolved(settings)
     with _loading:
         if settings not in _loaded:
             try:

@@ -20,7 +20,7 @@ _TIMEOUT_SECONDS = 60
 
 class EndpointModel:
     def __init__(self, settings: EmbeddingSettings) -> None:
-        self._model = settings.model
+        self._model = str(settings.model)
         # Only a key that the config names is sent. The SDK would otherwise take one from the environment.
         key = os.environ.get(settings.api_key_env or "") or "none"
         self._client = openai.OpenAI(base_url=settings.base_url, api_key=key, timeout=_TIMEOUT_SECONDS, max_retries=1)

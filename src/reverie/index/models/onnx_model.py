@@ -1,33 +1,28 @@
 """A sentence-embedding model in ONNX form, run in this process."""
 
-import hashlib
 import os
-import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
-from huggingface_hub.constants import HF_ASSETS_CACHE, HF_HUB_CACHE
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from reverie.config.sections import EmbeddingSettings
-from reverie.errors import ReverieError
-from reverie.hashing import key_of
+from reverie.index.models.model_files import check_download, derived_path, model_file, onnx_file, reading
 from reverie.index.vectors import MOST_PASSAGES, quantised
 
-# Stored vectors must match the model, so a change on the hub must not reach the default one.
-_REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
 PASSAGE_TOKENS = 128
 _MOST_CHARACTERS = PASSAGE_TOKENS * MOST_PASSAGES * 8
 _MOST_THREADS = 4
 _TOKENS_PER_RUN = 256
+_MOST_TOKEN_VECTORS = 60_000  # A multilingual vocabulary would take minutes to embed.
 _TOKEN_VECTOR_LENGTH = 400  # This length keeps precision, and lets each dimension fit a byte.
 
 
@@ -37,15 +32,17 @@ class OnnxModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Passages are short: threads do better with one passage each.
         options.log_severity_level = 4
-        path = _model_file(settings.model, settings.file)
+        self.name = str(settings.model)
+        path = onnx_file(self.name, settings.file)
         with ThreadPoolExecutor(1) as beside:
-            tokenizer = beside.submit(_tokenizer, _model_file(settings.model, "tokenizer.json"))
-            with _reading(path):
+            tokenizer = beside.submit(_tokenizer, model_file(self.name, "tokenizer.json"))
+            with reading(path):
                 self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self._tokenizer = tokenizer.result()
         self._inputs = [declared.name for declared in self._session.get_inputs()]
         self._opening, *_, self._closing = self._tokenizer.encode("a", padding=None, truncation=None).ids
-        self._token_vectors = self._cached_token_vectors(Path(path))
+        is_small = self._tokenizer.get_vocab_size() <= _MOST_TOKEN_VECTORS
+        self._token_vectors = self._cached_token_vectors(Path(path)) if is_small else None
         self._distinct_tokens = lru_cache(maxsize=8192)(lambda text: np.unique(self._tokens(text) or [self._opening]))
 
     def embed(self, texts: Sequence[str]) -> list[NDArray[np.int8]]:
@@ -61,6 +58,8 @@ class OnnxModel:
         return quantised(np.concatenate([self._pooled(passage[np.newaxis]) for passage in passages]))
 
     def closest_words(self, words: Sequence[str], texts: Sequence[str]) -> NDArray[np.float32] | None:
+        if self._token_vectors is None:
+            return None
         asked = [self._distinct_tokens(word) for word in words]
         held = [self._distinct_tokens(text) for text in texts]
         all_held = np.concatenate(held)
@@ -86,13 +85,11 @@ class OnnxModel:
 
     def _cached_token_vectors(self, model: Path) -> NDArray[np.int8]:
         """Each token's vector by itself. They take seconds to make, so they are kept beside the model's cache."""
-        status = model.stat()
-        name = f"{key_of(f'{model} {status.st_size} {status.st_mtime_ns}') % (1 << 64):016x}.npy"
-        path = Path(HF_ASSETS_CACHE, "reverie", "token-vectors", name)
+        path = derived_path("token-vectors", model).with_suffix(".npy")
         with suppress(OSError, ValueError, EOFError):
             return np.asarray(np.load(path, mmap_mode="r"))
-        with _reading(str(model)):
-            _check_download(model)  # Here, so that it is done once for each change to the file.
+        with reading(str(model)):
+            check_download(model)  # Here, so that it is done once for each change to the file.
         every = np.arange(self._tokenizer.get_vocab_size())[:, np.newaxis]
         vectors = np.concatenate(
             [self._pooled(run) for run in np.split(every, range(_TOKENS_PER_RUN, len(every), _TOKENS_PER_RUN))]
@@ -103,55 +100,15 @@ class OnnxModel:
         with suppress(OSError):  # A read-only cache only makes the next start slow.
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent) as drafts:
-                np.save(Path(drafts, name), table)
-                os.replace(Path(drafts, name), path)
+                np.save(Path(drafts, path.name), table)
+                os.replace(Path(drafts, path.name), path)
         return table
 
 
 def _tokenizer(path: str) -> Any:
-    with _reading(path):
+    with reading(path):
         return Tokenizer.from_file(path).compile()
-
-
-@contextmanager
-def _reading(path: str) -> Iterator[None]:
-    """Name the file that a library could not read."""
-    try:
-        yield
-    except Exception as error:  # onnxruntime and tokenizers share no narrower class.
-        reason = str(error).strip().partition("\n")[0][:200]
-        raise ReverieError(
-            "model_unavailable",
-            f"The embedding model's file {os.path.realpath(path)} is missing or damaged. Replace it or, if Reverie "
-            f"downloaded it, delete it ({reason}).",
-        ) from error
-
-
-def _check_download(model: Path) -> None:
-    """Damaged weights still load. The hub's cache names a large file after its SHA-256."""
-    if re.fullmatch("[0-9a-f]{64}", expected := model.resolve().name):
-        with model.open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != expected:
-                raise ValueError("it is not what was downloaded")
 
 
 def _starts(parts: Sequence[NDArray[np.int64]]) -> NDArray[np.int64]:
     return np.cumsum([0, *map(len, parts[:-1])])
-
-
-def _model_file(model: str, name: str) -> str:
-    if Path(model).is_absolute():
-        return str(Path(model, name))
-    revision = _REVISIONS.get(model, "main")
-    # Importing the hub's client takes a quarter of a short command's time, so its answer is kept for the next process.
-    answer = Path(HF_ASSETS_CACHE, "reverie", "paths", f"{key_of(f'{HF_HUB_CACHE} {model} {revision} {name}'):x}")
-    with suppress(OSError):
-        if os.path.isfile(known := answer.read_text(encoding="utf-8")):
-            return known
-    from huggingface_hub import hf_hub_download
-
-    path = hf_hub_download(model, name, revision=revision, token=False)
-    with suppress(OSError):  # A read-only cache only makes the next start slow.
-        answer.parent.mkdir(parents=True, exist_ok=True)
-        answer.write_text(path, encoding="utf-8")
-    return path

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from reverie.index.embedding_queue import embed_pending
+from reverie.index.embedding_queue import choose_models, embed_pending
 from reverie.index.models.embedder import model_name
 from reverie.operations.arguments import LONGEST_QUERY, AllProjects, ProjectName, When
 from reverie.operations.context import Context
@@ -17,7 +17,8 @@ from reverie.recall.search import Kind, Mode, Recalled, Search
 
 class Indexed(Struct):
     embedded: int
-    model: str | None
+    model: str | None  # A project that is mostly not in English may have another.
+    notices: list[str] = []
 
 
 @operation(
@@ -61,5 +62,6 @@ def build_index(context: Context) -> Indexed:
     settings = context.current_embedding()
     with context.store.read() as connection:
         project_ids = [project.id for project in context.readable(connection, None, all_projects=True)]
+    notices = choose_models(context.store, settings, project_ids)
     embedded = embed_pending(context.store, settings, project_ids, context.progress)
-    return Indexed(embedded, model_name(settings) if settings.enabled else None)
+    return Indexed(embedded, model_name(settings) if settings.enabled else None, notices)

@@ -5,13 +5,11 @@ from contextlib import contextmanager, suppress
 from typing import Annotated
 
 from msgspec import Meta, Struct, field
-from sqlalchemy import ColumnElement, exists, false, select
+from sqlalchemy import ColumnElement, false
 
-from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.export.push import PushResult, push_record
-from reverie.index.embedding_queue import embed_pending, pending_count
-from reverie.index.models.embedder import model_name
+from reverie.index.embedding_queue import choose_models, embed_pending, pending_count, projects_to_embed
 from reverie.knowledge.consolidation.staging_area import sweep_expired
 from reverie.knowledge.tick import tick_if_due
 from reverie.lifecycle.retention import RetentionResult, apply_retention
@@ -26,14 +24,14 @@ from reverie.rem.decay import Collected, Decay, collect_garbage, decay
 from reverie.rem.failures import kind_of, reason_for
 from reverie.rem.progress import undigested
 from reverie.rem.reports.health import sample_growth
-from reverie.store import Store, among
+from reverie.store import among
 from reverie.store.job_locks import job_lock
-from reverie.store.schema.index import unembedded
-from reverie.store.schema.record import projects, sessions
+from reverie.store.schema.record import sessions
 
 
 class Indexing(Struct):
     embedded: int = 0
+    notices: list[str] = []
 
 
 class Digestion(Struct):
@@ -152,19 +150,16 @@ def _index(context: Context, done: Maintained, cycle: Cycle) -> None:
         with context.store.read() as connection:
             done.index.embedded = pending_count(connection, cycle.project_ids) if settings.enabled else 0
         return
-    for project_id in _to_embed(context.store, settings, cycle.project_ids):
+    # A project from an older release may have nothing waiting, and never have had its language looked at.
+    grown = (
+        cycle.project_ids if done.upgrade.sessions else projects_to_embed(context.store, settings, cycle.project_ids)
+    )
+    done.index.notices += choose_models(context.store, settings, grown)
+    for project_id in projects_to_embed(context.store, settings, grown):
         # Processes share the work by project. Two in one project would embed the very same batch.
         with job_lock(context.store, f"index-{project_id}") as alone:
             if alone:
                 done.index.embedded += embed_pending(context.store, settings, [project_id], context.progress)
-
-
-def _to_embed(store: Store, settings: EmbeddingSettings, project_ids: Collection[int]) -> list[int]:
-    """The projects with documents waiting, or with another model's vectors."""
-    waiting = exists().where(unembedded.c.project_id == projects.c.id)
-    due = among(projects.c.id, project_ids) & (waiting | (projects.c.embedding_model != model_name(settings)))
-    with store.read() as connection:
-        return list(connection.scalars(select(projects.c.id).where(due))) if settings.enabled else []
 
 
 def _held_after_digesting(cycle: Cycle) -> ColumnElement[bool]:

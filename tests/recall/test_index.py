@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 
 from reverie import ReverieError
 from reverie.config.sections import EmbeddingSettings
+from reverie.index.models.embedder import ENGLISH_MODEL
 from reverie.index.writer import remove_documents
 from reverie.interfaces.cli.commands.demo import HISTORY
 from reverie.store.schema.index import segments
@@ -39,10 +40,10 @@ def test_a_model_swap_is_named_and_re_embedding_resumes(open_memory, memory, tmp
     memory.build_index()
     (tmp_path / "onnx").mkdir()
     for name in (default.file, "tokenizer.json"):
-        shutil.copy(hf_hub_download(default.model, name), tmp_path / name)
+        shutil.copy(hf_hub_download(ENGLISH_MODEL, name), tmp_path / name)
     swapped = open_memory(memory, f"[embedding]\nmodel = '{tmp_path}'")
     answer = swapped.recall("otter")
-    assert answer.hits and default.model in answer.notices[0] and str(tmp_path) in answer.notices[0]
+    assert answer.hits and ENGLISH_MODEL in answer.notices[0] and str(tmp_path) in answer.notices[0]
 
     def interrupt(_done, _total):
         raise KeyboardInterrupt

@@ -65,10 +65,10 @@ def read_document(connection: Connection, session: Row[Any], **paging: Any) -> S
     try:
         transcript = read_transcript(connection, session, **paging)
     except ReverieError:  # The page lies in what is damaged, as `problems` says.
-        transcript = Transcript(**session_fields(session), events=[], next=None)
+        transcript = Transcript(**session_fields(connection, session), events=[], next=None)
     spent = usage_of(session.project_id, session.id)
     return SessionDocument(
-        **session_fields(session),
+        **session_fields(connection, session),
         state="incomplete" if "sequence" in kinds else "mismatch" if "digest" in kinds else "complete",
         problems=report.problems,
         usage=report_usage(connection, {session.project_id: session.project}, spent, "model"),
@@ -103,7 +103,7 @@ def read_files(connection: Connection, session: Row[Any], numbers: Sequence[int]
         if event.chunk in outlines:
             outlines[event.chunk].append(structure_of(event))
     more = str(max(page)) if len(found) > len(page) else None
-    return SessionFiles(**session_fields(session), files=list(page.values()), next=more)
+    return SessionFiles(**session_fields(connection, session), files=list(page.values()), next=more)
 
 
 def _files(connection: Connection, session: Row[Any], *wanted: Any, limit: int | None = None) -> list[LandedFile]:

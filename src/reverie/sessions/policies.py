@@ -35,6 +35,7 @@ from reverie.store.schema.record import (
     skeletons,
     usage,
 )
+from reverie.store.schema.summaries import summaries
 
 _KEPT_OF_CHUNK = [column for column in chunks.c if column.name not in ("data", "line_keys", "text_sum")]
 
@@ -106,6 +107,13 @@ TABLES = [
     TablePolicy(removed_lines),
     TablePolicy(erased_lines),
     TablePolicy(derivations),
+    TablePolicy(
+        summaries,
+        text=dict.fromkeys(("title", "text", "open_items"), plain_text),
+        reduce=delete_rows,
+        retire=delete_rows,
+        rewrite=delete_rows,  # A model's paraphrase of what was erased could not be found by its words.
+    ),
     TablePolicy(pending_compactions),
 ]
 DERIVATIONS = [Derivation(MESSAGE_INDEX, lambda _source: INDEX_VERSION, _index_again)]

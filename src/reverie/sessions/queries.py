@@ -5,8 +5,8 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from msgspec import Struct
-from sqlalchemy import Connection, Row, func, select, tuple_
+from msgspec import Struct, structs
+from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_
 
 from reverie.errors import ReverieError
 from reverie.moments import from_micros, to_micros
@@ -14,13 +14,15 @@ from reverie.projects.catalog import Project
 from reverie.sessions.chunks import read_chunks
 from reverie.sessions.events import EventRow
 from reverie.sessions.skeletons import RETIRED, session_events
+from reverie.sessions.summaries import headings
 from reverie.sessions.tool_arguments import shortened_arguments
 from reverie.sources.content import text_at
 from reverie.store import among
 from reverie.store.schema.record import projects, sessions, split_event_id
 
 _SHORTEST_PREFIX = 6
-_NAMED_SESSIONS = select(sessions, projects.c.name.label("project")).join(
+_STORED_FIELDS = ("project", "source", "created_at", "updated_at", "content", "messages", "last_sequence", "branch")
+NAMED_SESSIONS = select(sessions, projects.c.name.label("project")).join(
     projects, projects.c.id == sessions.c.project_id
 )
 
@@ -30,6 +32,7 @@ class Session(Struct, kw_only=True):
     project: str
     source: str
     title: str | None
+    summary: str | None = None
     created_at: datetime
     updated_at: datetime
     content: str
@@ -74,32 +77,57 @@ class FullTexts:
         self._lines: dict[int, list[bytes]] = {}
 
     def of(self, event: EventRow) -> str | None:
-        if not event.pointer or event.chunk is None or event.line is None:
+        record = self.record(event) if event.pointer else None
+        if record is None or not event.pointer:
             return event.text
+        return text_at(record, event.pointer) or event.text or ""
+
+    def record(self, event: EventRow) -> bytes | None:
+        """The line that an event came from, unless it is gone."""
+        if event.chunk is None or event.line is None:
+            return None
         if event.chunk not in self._lines:
             recent = dict(list(self._lines.items())[-3:])
             self._lines = recent | read_chunks(self._connection, event.project_id, self._session.id, [event.chunk])
-        if event.chunk not in self._lines:
-            return event.text
-        return text_at(self._lines[event.chunk][event.line], event.pointer) or event.text or ""
+        return self._lines[event.chunk][event.line] if event.chunk in self._lines else None
 
 
-def session_fields(row: Row[Any]) -> dict[str, Any]:
-    return {name: getattr(row, "external_id" if name == "id" else name) for name in Session.__struct_fields__}
+def describe_sessions(connection: Connection, rows: Sequence[Row[Any]]) -> list[Session]:
+    """The rows are those of `NAMED_SESSIONS`."""
+    best = headings(connection, rows)
+    return [
+        Session(
+            id=row.external_id,
+            title=best[row.id].title,
+            summary=best[row.id].text,
+            **{name: getattr(row, name) for name in _STORED_FIELDS},
+        )
+        for row in rows
+    ]
 
 
-def read_session_page(connection: Connection, within: Sequence[Project], limit: int, cursor: str | None) -> SessionPage:
+def session_fields(connection: Connection, row: Row[Any]) -> dict[str, Any]:
+    return structs.asdict(describe_sessions(connection, [row])[0])
+
+
+def read_session_page(
+    connection: Connection,
+    within: Sequence[Project],
+    limit: int,
+    cursor: str | None,
+    conditions: Sequence[ColumnElement[bool]] = (),
+) -> SessionPage:
     project_ids = [project.id for project in within]
     # Naming a single project outright lets its index give the order.
     wanted = sessions.c.project_id == project_ids[0] if len(within) == 1 else among(sessions.c.project_id, project_ids)
-    query = _NAMED_SESSIONS.where(wanted, sessions.c.listed)
+    query = NAMED_SESSIONS.where(wanted, sessions.c.listed, *conditions)
     if cursor:
         micros, session_id = cursor_numbers(cursor, 2)
         query = query.where(tuple_(sessions.c.updated_at, sessions.c.id) < (from_micros(micros), session_id))
     rows = connection.execute(query.order_by(sessions.c.updated_at.desc(), sessions.c.id.desc()).limit(limit + 1)).all()
     last = rows[limit - 1] if len(rows) > limit else None
     return SessionPage(
-        [Session(**session_fields(row)) for row in rows[:limit]],
+        describe_sessions(connection, rows[:limit]),
         f"{to_micros(last.updated_at)}_{last.id}" if last else None,
     )
 
@@ -107,7 +135,7 @@ def read_session_page(connection: Connection, within: Sequence[Project], limit: 
 def find_session(connection: Connection, within: Sequence[Project], name: str, *, exact: bool = False) -> Row[Any]:
     """A session's row, with `project`, by its id or by a start of it that no other has."""
     in_projects = among(sessions.c.project_id, [project.id for project in within])
-    query = _NAMED_SESSIONS.where(in_projects, sessions.c.content != RETIRED).limit(5)
+    query = NAMED_SESSIONS.where(in_projects, sessions.c.content != RETIRED).limit(5)
     rows = connection.execute(query.where(sessions.c.external_id == name)).all()
     if not rows and not exact and len(name) >= _SHORTEST_PREFIX:
         rows = connection.execute(query.where(func.substr(sessions.c.external_id, 1, len(name)) == name)).all()
@@ -153,7 +181,7 @@ def read_transcript(
             )
         )
     more = len(rows) > len(page)
-    return Transcript(**session_fields(session), events=page, next=str(page[-1].sequence) if more else None)
+    return Transcript(**session_fields(connection, session), events=page, next=str(page[-1].sequence) if more else None)
 
 
 def cursor_numbers(cursor: str, count: int) -> list[int]:

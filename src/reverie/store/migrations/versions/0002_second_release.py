@@ -1,13 +1,21 @@
 """The second format. It only adds tables, so an archive of the first loads as it is."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Integer, Text
+from sqlalchemy import BigInteger, Boolean, Column, Integer, LargeBinary, Text
 
 revision = "0002"
 down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.create_table(
+        "code_findings",
+        Column("project_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("kind", Text, primary_key=True),
+        Column("key", BigInteger, primary_key=True, autoincrement=False),
+        Column("commit", Text),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "derivations",
         Column("session_id", BigInteger, primary_key=True, autoincrement=False),
@@ -28,4 +36,64 @@ def upgrade() -> None:
         "llm_readings",
         Column("session_id", BigInteger, primary_key=True, autoincrement=False),
         Column("through", Integer, nullable=False),
+    )
+    op.create_table(
+        "session_branches",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("sequence", Integer, primary_key=True, autoincrement=False),
+        Column("branch", Text, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "session_commands",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("key", BigInteger, primary_key=True, autoincrement=False),
+        Column("command", Text, nullable=False),
+        Column("passed", Integer, nullable=False),
+        Column("failed", Integer, nullable=False),
+        Column("last_sequence", Integer, nullable=False),
+        Column("last_failed", Boolean, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "session_commits",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("sequence", Integer, primary_key=True, autoincrement=False),
+        Column("number", Integer, primary_key=True, autoincrement=False),
+        Column("hash", Text),
+        Column("subject", Text),
+        Column("pull_request", Text),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "session_edits",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("sequence", Integer, primary_key=True, autoincrement=False),
+        Column("number", Integer, primary_key=True, autoincrement=False),
+        Column("path", Text, nullable=False),
+        Column("line_keys", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "session_errors",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("signature", BigInteger, primary_key=True, autoincrement=False),
+        Column("sequence", Integer, nullable=False),
+        Column("text", Text, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "session_work",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("last_sequence", Integer, nullable=False),
+        Column("branch", Text),
+        Column("tasks", Text),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "summaries",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("last_sequence", Integer, nullable=False),
+        Column("title", Text),
+        Column("text", Text),
+        Column("open_items", Text),
     )

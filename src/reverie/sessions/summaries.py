@@ -1,0 +1,91 @@
+"""A session's title, summary and open items: a model's where one has read it, and otherwise the session's own words."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, func, select
+
+from reverie.privacy.redactions import Secrets
+from reverie.sessions.skeletons import FULL
+from reverie.sessions.titles import prompt_title, shortened
+from reverie.store import among, upsert
+from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, events_of, sessions
+from reverie.store.schema.summaries import summaries
+from reverie.text.gists import gist
+
+SHORTEST_OUTCOME = 60  # A shorter reply, such as "Pushed.", does not tell what came of a session.
+_LONGEST_SUMMARY, _LONGEST_ITEM, _MOST_ITEMS = 1200, 240, 10
+_OPENING_EVENTS = 200
+
+_REPLIES = select(func.substr(events.c.text, 1, 1500)).where(
+    events.c.project_id == sessions.c.project_id,
+    events.c.id.between(sessions.c.id * SEQUENCES_PER_SESSION, (sessions.c.id + 1) * SEQUENCES_PER_SESSION - 1),
+    events.c.type == "message",
+    events.c.actor == "assistant",
+    events.c.stream.is_(None),
+    func.length(events.c.text) >= SHORTEST_OUTCOME,
+)
+_LAST_REPLY = _REPLIES.order_by(events.c.id.desc()).limit(1).scalar_subquery()
+
+
+class Summary(NamedTuple):
+    title: str | None = None
+    text: str | None = None
+    open_items: Sequence[str] = ()
+    last_sequence: int = 0  # The last event that it covers.
+
+
+def save_summary(connection: Connection, session_id: int, summary: Summary) -> None:
+    """Keep what a model wrote, in place of what one wrote before. The caller holds the project's lock.
+
+    Deriving a session again leaves it alone. Retention, and any erasure that touches the session, remove it.
+    """
+    session = connection.execute(select(sessions).filter_by(id=session_id, content=FULL)).first()
+    if session is None:
+        return
+    items = [_clean(item, _LONGEST_ITEM) for item in summary.open_items[:_MOST_ITEMS]]
+    values = {
+        "last_sequence": summary.last_sequence or session.last_sequence,
+        "title": None if _has_own_title(connection, session) else shortened(_clean(summary.title, 400)) or None,
+        "text": _clean(summary.text, _LONGEST_SUMMARY) or None,
+        "open_items": "\n".join(filter(None, items)),
+    }
+    statement = upsert(connection, summaries).values(session_id=session_id, **values)
+    connection.execute(statement.on_conflict_do_update(index_elements=["session_id"], set_=values))
+
+
+def read_summaries(connection: Connection, session_ids: Collection[int]) -> dict[int, Summary]:
+    """What a model wrote about those of the sessions that one has read."""
+    rows = connection.execute(select(summaries).where(among(summaries.c.session_id, session_ids)))
+    return {
+        row.session_id: Summary(row.title, row.text, (row.open_items or "").splitlines(), row.last_sequence)
+        for row in rows
+    }
+
+
+def headings(connection: Connection, rows: Sequence[Row[Any]]) -> dict[int, Summary]:
+    """The best title and summary of each row of `sessions`."""
+    written = read_summaries(connection, [row.id for row in rows])
+    unread = [row.id for row in rows if not written.get(row.id, Summary()).text]
+    last_replies = select(sessions.c.id, _LAST_REPLY).where(among(sessions.c.id, unread))
+    replies = {session_id: reply for session_id, reply in connection.execute(last_replies)}
+    found = {}
+    for row in rows:
+        summary = written.get(row.id, Summary())
+        text = summary.text or gist(replies.get(row.id) or "", 300) or None
+        found[row.id] = summary._replace(title=summary.title or row.title, text=text)
+    return found
+
+
+def _clean(text: str | None, longest: int) -> str:
+    return " ".join(Secrets().text(text or "").replace("\0", "").split())[:longest]
+
+
+def _has_own_title(connection: Connection, session: Row[Any]) -> bool:
+    """Whether the agent or the person named the session, so that its title is no prompt's opening."""
+    prompts = select(events.c.text).where(
+        events_of(session.project_id, session.id), events.c.type == "message", events.c.actor != "assistant"
+    )
+    opening = connection.scalars(prompts.order_by(events.c.id).limit(_OPENING_EVENTS))
+    titles = {title for text in opening if text for title in (prompt_title(text), shortened(text))}
+    return bool(session.title) and session.title not in titles

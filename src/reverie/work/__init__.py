@@ -1,0 +1,1 @@
+"""What sessions did to the code: their branches, edits, commits, commands and errors."""

@@ -1,0 +1,84 @@
+"""The lines of a tool's output that say what went wrong."""
+
+import re
+from collections.abc import Iterator
+
+from reverie.hashing import key_of
+
+LONGEST_LINE = 300
+_MOST_LINES = 40
+_HEAD, _TAIL = 200_000, 50_000
+
+_HINT = re.compile(
+    r"err|fail|fatal|panic|exception|denied|not found|no such|cannot|can't|could not|couldn't|unable|refused|timed out"
+    r"|invalid|unexpected|undefined|not exist|not permitted|conflict|rejected|fault|abort|missing|unknown|[✗✘✖×❌]"
+)
+_DECORATION = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|</?tool_use_error>|[\0-\x08\x0b-\x1f]")
+# Line numbers of a file viewer, and the job and time with which a CI log starts each line.
+_MARGIN = re.compile(r"^\s*\d+[→\t]|^.{0,120}?\d{4}-\d\d-\d\dT[\d:.]+Z ")
+_OUTRIGHT = re.compile(
+    r"(?:^|[:\]] )(?:##\[error\]|(?:[\w.]*(?:Error|Exception)|error|ERROR|fatal|FATAL|panic)(?: ?\[\w+\]| TS\d+)?: \S)"
+    r"|^(?:npm (?:ERR!|error)|FAIL(?:ED)?\b|--- FAIL|E {3}\S)|command not found|No such file or directory"
+)
+_LIKELY = re.compile(
+    r"[a-z](?:Error|Exception)\b|\bE[A-Z]{4,}\b:|\bERR_|^\W{0,3}[✗✘✖×❌] |\bCONFLICT\b|ECONN|ENOENT|EACCES|EADDR"
+    r"|(?i:\b(?:errors?|err|fail(?:ed|ure|s)?|fatal|panic(?:ked)?|exception|denied|not found|no such|cannot|can't"
+    r"|could not|couldn't|unable to|refused|timed out|invalid|unexpected|undefined reference|does not exist|rejected"
+    r"|not permitted|segmentation fault|aborted|is missing|unknown (?:option|command|flag|field))\b(?![-_/]|\.\w))"
+)
+_HARMLESS = re.compile(
+    r"^(?:Exit code:? \d+|Traceback \(most|at \S+.*:\d+|File \")|\b(?:0|no|without) (?:errors?|fail)"
+    r"|(?:errors?|fail\w*)\W{1,3}0\b|[✓✔✅]|\(pass\)|\.\.\. ok$"
+    r"|\bPASS(?:ED)?\b|^The user doesn't want|Sibling tool call",
+    re.IGNORECASE,
+)
+_SOURCE = re.compile(
+    r"^(?:\d+ *[|│:-] *|[+-] *)?(?://|/\*|\* |# |(?:throw|raise|catch|except|if|return|const|let|import|export"
+    r"|def|class|function|fn|pub|expect|assert|console|echo)\b[ (.])|^[+-]\s|[{;,]$"
+)
+_VARYING = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^\s/\\:'\"]+[/\\])+|\b(?:0x)?[0-9a-f]{7,}\b|\b\d+(?:ms|s)?\b")
+_WORD = re.compile(r"\w+")
+
+
+def error_lines(output: str, *, only_outright: bool = False) -> list[str]:
+    """`only_outright` is for the content of files, where only the usual forms of an error message count."""
+    if len(output) > _HEAD + _TAIL:
+        output = f"{output[:_HEAD]}\n{output[-_TAIL:]}"
+    outright: dict[str, None] = {}
+    likely: dict[str, None] = {}
+    for line in _hinted_lines(output):
+        if _OUTRIGHT.search(line):
+            if not (only_outright and _SOURCE.search(line)):
+                outright[line] = None
+        elif not only_outright and _LIKELY.search(line) and not _HARMLESS.search(line) and not _SOURCE.search(line):
+            likely[line] = None
+    return [*outright, *likely][:_MOST_LINES]
+
+
+def is_outright(line: str) -> bool:
+    return bool(_OUTRIGHT.search(line))
+
+
+def telling_line(output: str) -> list[str]:
+    """The last words of a failed call whose output has no line in a known form."""
+    lines = (_clean(line) for line in reversed(output[-2000:].splitlines()))
+    return [line for line in lines if len(line) > 12 and not _HARMLESS.search(line)][:1]
+
+
+def words_of(line: str) -> list[str]:
+    """An error's words, without the folders, numbers and addresses that differ each time that it happens."""
+    return _WORD.findall(_VARYING.sub(" ", line).lower())
+
+
+def signature(line: str) -> int:
+    return key_of(" ".join(words_of(line)))
+
+
+def _hinted_lines(output: str) -> Iterator[str]:
+    for line in output.splitlines():
+        if _HINT.search(line[:1000].lower()) and len(cleaned := _clean(line)) > 8:
+            yield cleaned
+
+
+def _clean(line: str) -> str:
+    return " ".join(_MARGIN.sub("", _DECORATION.sub("", line[:2000])).split())[:LONGEST_LINE]

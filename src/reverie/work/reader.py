@@ -1,0 +1,176 @@
+"""Reading what a session did from a run of its events."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from reverie.sessions.events import EventRow
+from reverie.sessions.queries import FullTexts
+from reverie.store.schema.record import split_event_id
+from reverie.work.calls import git_output
+from reverie.work.calls.edits import Edit, edits_by_shell, edits_by_tool, pack_lines
+from reverie.work.calls.error_lines import error_lines, is_outright, signature, telling_line
+from reverie.work.calls.shell import Command, commands_of, git_action, kind_of_check, only_shows
+from reverie.work.calls.tools import as_arguments, command_in, folder_in, open_tasks, path_in, purpose_of
+from reverie.work.paths import Roots, is_absolute
+
+_LONGEST_COMMAND = 200
+_BRANCH = re.compile(rb'"gitBranch": ?"([^"\\]{1,200})"')
+_FOLDER = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.){1,1000}")')
+_LOG_FILE = re.compile(r"\.(?:log|txt|out|output|err)$")
+_OWN_COMMAND = re.compile(r"\breverie[ _]")
+_UNFINISHED = re.compile(r"running in (?:the )?background|Process running with session|<status>running")
+_REPORTED_FAILURE = re.compile(r"\b[1-9]\d* (?:fail|error)|(?i:exit(?:ed with)?(?: code)?:? [1-9])|\bFAIL")
+
+
+@dataclass
+class Runs:
+    """How one command fared."""
+
+    passed: int = 0
+    failed: int = 0
+    last_sequence: int = 0
+    last_failed: bool = False
+
+
+@dataclass
+class Deeds:
+    """What the events that were read add to a session's rows."""
+
+    branch: str | None
+    tasks: dict[str, str]
+    subjects: dict[str, set[str]]  # The hashes by which each of the session's commits is known so far.
+    branches: dict[int, str] = field(default_factory=dict)
+    edits: dict[int, list[tuple[str, bytes]]] = field(default_factory=dict)
+    failed_calls: list[int] = field(default_factory=list)  # Their edits never happened.
+    commits: list[tuple[int, str | None, str | None, str | None]] = field(default_factory=list)
+    commands: dict[str, Runs] = field(default_factory=dict)
+    errors: dict[int, tuple[int, str]] = field(default_factory=dict)
+
+
+@dataclass
+class _Call:
+    event: EventRow
+    arguments: dict[str, Any] = field(default_factory=dict)
+    script: str = ""
+    commands: list[Command] = field(default_factory=list)
+    folder: str | None = None
+
+
+class DeedReader:
+    def __init__(self, texts: FullTexts, roots: Roots, deeds: Deeds, earlier_calls: Iterable[EventRow]) -> None:
+        """`earlier_calls` were read before, and their results may be still to come."""
+        self._texts = texts
+        self._roots = roots
+        self._deeds = deeds
+        self._waiting: dict[str | None, _Call | EventRow] = {call.call_id: call for call in earlier_calls}
+
+    def read(self, event: EventRow) -> None:
+        if event.type in ("message", "tool_call") and event.stream is None:
+            named = _BRANCH.search(self._texts.record(event) or b"")
+            self._enter(event, named[1].decode(errors="replace") if named else None)
+        if event.type == "tool_call":
+            self._waiting[event.call_id] = call = self._call(event)
+            self._note_edits(call)
+        elif event.type == "tool_result":
+            asked = self._waiting.pop(event.call_id, event)
+            self._read_result(asked if isinstance(asked, _Call) else self._call(asked), event)
+
+    def _enter(self, event: EventRow, branch: str | None) -> None:
+        if branch and branch not in ("HEAD", self._deeds.branch) and event.stream is None:
+            self._deeds.branch = self._deeds.branches[_sequence(event)] = branch
+
+    def _call(self, event: EventRow) -> _Call:
+        purpose = purpose_of(event.tool)
+        if event.type != "tool_call" or purpose not in ("shell", "edit", "tasks"):
+            return _Call(event)
+        arguments = as_arguments(self._texts.of(event))
+        script = command_in(arguments) if purpose == "shell" else ""
+        folder = folder_in(arguments)
+        if folder is None and (recorded := _FOLDER.search(self._texts.record(event) or b"")):
+            with suppress(ValueError):
+                folder = msgspec.json.decode(recorded[1], type=str)
+        return _Call(event, arguments, script, commands_of(script), folder)
+
+    def _note_edits(self, call: _Call) -> None:
+        is_editor = purpose_of(call.event.tool) == "edit"
+        edits: Iterable[Edit] = edits_by_tool(call.arguments) if is_editor else edits_by_shell(call.commands)
+        for edit in edits:
+            if path := self._roots.relative(edit.path, call.folder):
+                self._deeds.edits.setdefault(_sequence(call.event), []).append((path, pack_lines(edit.written)))
+
+    def _read_result(self, call: _Call, result: EventRow) -> None:
+        purpose, deeds = purpose_of(call.event.tool), self._deeds
+        if purpose == "edit" and result.failed:
+            deeds.failed_calls.append(_sequence(call.event))
+        elif purpose == "tasks" and result.stream is None and not result.failed:
+            deeds.tasks = open_tasks(deeds.tasks, call.arguments, self._texts.of(result) or "")
+        elif purpose == "read" and (result.failed or self._reads_log(call.event)):
+            self._note_errors(result, error_lines(self._output(result), only_outright=True))
+        elif purpose in ("shell", "other") and not _OWN_COMMAND.search(call.script):
+            output = self._output(result)
+            shows_files = only_shows(call.commands)
+            errors = error_lines(output, only_outright=shows_files or not (call.script or result.failed))
+            self._note_errors(result, errors or (telling_line(output) if result.failed and not shows_files else []))
+            self._note_checks(call, result, output, errors)
+            self._note_git(call, result, output, shows_files)
+
+    def _output(self, result: EventRow) -> str:
+        text = self._texts.of(result) or ""
+        wrapped = as_arguments(text).get("output") if text.startswith('{"output"') else None
+        return (wrapped if isinstance(wrapped, str) else text).replace("\0", "")
+
+    def _reads_log(self, call: EventRow) -> bool:
+        return bool(_LOG_FILE.search(call.text or "") and path_in(as_arguments(self._texts.of(call))))
+
+    def _note_errors(self, result: EventRow, lines: list[str]) -> None:
+        for line in lines:
+            self._deeds.errors.setdefault(signature(line), (_sequence(result), line))
+
+    def _note_checks(self, call: _Call, result: EventRow, output: str, errors: list[str]) -> None:
+        checks = [command for command in call.commands if kind_of_check(command.words)]
+        if not checks or result.repeated or _UNFINISHED.search(output[:300]):
+            return
+        # A pipe or a semicolon hides a command's exit code, and then only its output can tell.
+        hidden = not all(check.decides for check in checks)
+        failed = result.failed or (hidden and (any(map(is_outright, errors)) or bool(_REPORTED_FAILURE.search(output))))
+        if failed and len(checks) > 1:
+            return  # Any of them may be the one.
+        for check in checks:
+            folder = self._roots.relative(posixpath.join(".", check.folder), call.folder)
+            text = " ".join(check.words)
+            text = f"cd {folder} && {text}" if folder and folder != "." and not is_absolute(folder) else text
+            if len(text) <= _LONGEST_COMMAND and text.isprintable():
+                runs = self._deeds.commands.setdefault(text, Runs())
+                runs.passed += not failed
+                runs.failed += failed
+                runs.last_sequence, runs.last_failed = _sequence(result), failed
+
+    def _note_git(self, call: _Call, result: EventRow, output: str, shows_files: bool) -> None:
+        deeds, sequence = self._deeds, _sequence(result)
+        if not shows_files:
+            self._enter(result, git_output.branch_entered(output))
+            for commit in git_output.commits_made(call.commands, output, failed=result.failed):
+                self._enter(result, commit.branch)
+                self._note_commit(sequence, commit.hash, commit.subject)
+            if address := git_output.pull_request_opened(f"{call.event.tool} {call.script}", output):
+                deeds.commits.append((sequence, None, None, address))
+        if deeds.subjects and any(git_action(command) == "log" for command in call.commands):
+            for subject, hash_ in git_output.hashes_by_subject(output).items():
+                if deeds.subjects.get(subject) == set():
+                    self._note_commit(sequence, hash_, subject)
+
+    def _note_commit(self, sequence: int, hash_: str | None, subject: str) -> None:
+        known = self._deeds.subjects.setdefault(subject, set())
+        if hash_ not in known:
+            known.update(filter(None, [hash_]))
+            self._deeds.commits.append((sequence, hash_, subject, None))
+
+
+def _sequence(event: EventRow) -> int:
+    return split_event_id(event.id)[1]

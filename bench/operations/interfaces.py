@@ -8,7 +8,7 @@ import httpx2
 from anyio.from_thread import start_blocking_portal
 
 from bench.harness import whole_process
-from reverie.interfaces.mcp import chosen_tools
+from reverie.interfaces.mcp.tools import chosen_tools
 from tests.support.interfaces import REVERIE, environment_of, mcp_client
 from tests.team.serving import bearer
 

@@ -19,8 +19,11 @@ def _run() -> None:
 
         run_hook(sys.argv[2:])
     _open_closed_streams()
-    if sys.argv[1:2] == ["mcp"]:
-        _reserve_stdout()
+    if sys.argv[1:2] == ["mcp"] and not {"-h", "--help"} & set(sys.argv):
+        # The handshake is answered while the libraries load.
+        from reverie.interfaces.mcp.wire import Wire
+
+        Wire.of_process(sys.argv[2:])
     # Matrices here are small, and idle BLAS threads spin on the cores that other work needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage. Sparing them the collector saves a fifth of a short command's time.
@@ -41,12 +44,6 @@ def _open_closed_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
-
-
-def _reserve_stdout() -> None:
-    """Before any library loads, point descriptor 1 at stderr, so that no banner can break the protocol."""
-    sys.stdout = open(os.dup(1), "w", encoding="utf-8", newline="\n")  # noqa: SIM115
-    os.dup2(2, 1)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,10 @@ import os
 import subprocess
 
 import pytest
+from mcp import MCPError
 
-from reverie.interfaces.mcp import INSTRUCTIONS, REPLY_CHARACTERS
+from reverie.interfaces.mcp.instructions import INSTRUCTIONS
+from reverie.interfaces.mcp.replies import REPLY_CHARACTERS
 from reverie.operations.registry import OPERATIONS
 from tests.support.interfaces import REVERIE, environment_of, mcp_client
 from tests.support.transcripts import Claude, make_repository
@@ -45,7 +47,9 @@ async def test_tools_instructions_and_replies_stay_within_their_budgets(local_me
         assert {tool.name for tool in listed.tools} == {name for name, tool in OPERATIONS.items() if tool.default_tool}
         assert len(json.dumps(listed.model_dump(mode="json", by_alias=True, exclude_none=True))) < 5600
         assert len(INSTRUCTIONS) < 600
-        assert (await client.call_tool("add_messages", {"messages": []})).is_error
+        with pytest.raises(MCPError) as unknown:
+            await client.call_tool("add_messages", {"messages": []})
+        assert unknown.value.code == -32602
         for name, arguments in (("recall", {"query": "otter"}), ("show_session", {"session": "s"})):
             reply = await client.call_tool(name, {**arguments, "limit": 1000, "all_projects": True})
             assert not reply.is_error and len(reply.content[0].text) < REPLY_CHARACTERS

@@ -5,7 +5,7 @@ import pytest
 from mcp import Client, MCPError
 from mcp.server import Server
 
-from reverie.interfaces.mcp_prompts import prompt_handlers
+from reverie.interfaces.mcp.prompts import prompt_handlers
 from tests.rem.talk import DECISION, digest, say, statements
 from tests.support.interfaces import mcp_client
 from tests.support.transcripts import Claude

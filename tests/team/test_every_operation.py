@@ -11,7 +11,7 @@ from sqlalchemy import select
 from starlette.routing import compile_path
 
 from reverie.interfaces.http.rest import endpoints
-from reverie.interfaces.mcp import chosen_tools
+from reverie.interfaces.mcp.tools import chosen_tools
 from reverie.operations.permissions import ROLES, all_flags
 from reverie.projects.catalog import find_project
 from reverie.store.schema import all_tables

@@ -6,7 +6,7 @@ import msgspec
 
 from reverie.operations.registry import Operation
 
-_UNNEEDED = ("title", "maxLength", "minLength", "minimum", "additionalProperties")
+_UNNEEDED = ("title", "maxLength", "minLength", "minimum", "exclusiveMinimum", "additionalProperties")
 
 
 def compact_schema(operation: Operation) -> dict[str, Any]:
@@ -17,6 +17,8 @@ def compact_schema(operation: Operation) -> dict[str, Any]:
         choices = [choice for choice in schema.get("anyOf", ()) if choice != {"type": "null"}]
         if len(choices) == 1:
             return compact({**choices[0], **{key: value for key, value in schema.items() if key != "anyOf"}})
+        if "exclusiveMaximum" in schema:  # Gemini's API refuses a request that has an exclusive bound.
+            schema["maximum"] = schema.pop("exclusiveMaximum")
         if "enum" in schema:
             schema["type"] = "string"  # Some clients refuse a property without one.
         kept = {key: value for key, value in schema.items() if key not in (*_UNNEEDED, "$ref")}

@@ -26,7 +26,8 @@ from reverie.interfaces.http.replies import reply
 from reverie.interfaces.http.rest import endpoints, handler, no_such_operation
 from reverie.interfaces.http.sign_in import redeem
 from reverie.interfaces.http.telemetry import Observed
-from reverie.interfaces.mcp import build_server, chosen_tools
+from reverie.interfaces.mcp.server import build_server
+from reverie.interfaces.mcp.tools import chosen_tools
 from reverie.interfaces.web.pages import page_routes
 from reverie.operations.facade import Memory
 from reverie.operations.permissions import METRICS_FLAG

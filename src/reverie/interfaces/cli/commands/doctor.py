@@ -6,7 +6,7 @@ from reverie.home import default_home
 from reverie.interfaces.cli.generated import json_option, print_result
 from reverie.interfaces.cli.terminal import say
 from reverie.interfaces.cli.views import view
-from reverie.interfaces.setup.doctor import Diagnosis, diagnose
+from reverie.interfaces.doctor.diagnosis import Diagnosis, diagnose
 
 
 @click.command

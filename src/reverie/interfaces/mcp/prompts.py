@@ -8,6 +8,7 @@ from mcp import MCPError, types
 from mcp.server import ServerRequestContext
 
 from reverie.errors import ReverieError
+from reverie.interfaces.mcp.roots import Workspace
 from reverie.operations.facade import Memory
 
 DIGEST = types.Prompt(
@@ -20,7 +21,9 @@ DIGEST = types.Prompt(
 )
 
 
-def prompt_handlers(memory_for: Callable[[ServerRequestContext[Any]], Memory]) -> dict[str, Any]:
+def prompt_handlers(
+    memory_for: Callable[[ServerRequestContext[Any]], Memory], workspace: Workspace | None = None
+) -> dict[str, Any]:
     """Keyword arguments for the SDK's `Server`."""
 
     async def list_prompts(_context: ServerRequestContext[Any], _paging: object) -> types.ListPromptsResult:
@@ -28,9 +31,11 @@ def prompt_handlers(memory_for: Callable[[ServerRequestContext[Any]], Memory]) -
 
     async def get_prompt(
         context: ServerRequestContext[Any], request: types.GetPromptRequestParams
-    ) -> types.GetPromptResult:
+    ) -> types.GetPromptResult | types.InputRequiredResult:
         if request.name != DIGEST.name:
             raise MCPError(types.INVALID_PARAMS, f"There is no prompt {request.name[:80]!r}.")
+        if workspace and (question := await workspace.follow_roots(context, request)):
+            return question
         arguments = {name: value for name, value in (request.arguments or {}).items() if value}
         try:
             handed = await anyio.to_thread.run_sync(lambda: memory_for(context).call("rem_next_session", arguments))

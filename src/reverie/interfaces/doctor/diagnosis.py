@@ -1,0 +1,28 @@
+"""All the checks, in the order in which they are shown."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from reverie.config import Config, load_config
+from reverie.errors import ReverieError
+from reverie.interfaces.doctor.agents import agent_checks
+from reverie.interfaces.doctor.checks import Check, failed
+from reverie.interfaces.doctor.hooks import hook_checks
+from reverie.interfaces.doctor.store import store_checks
+
+
+class Diagnosis(Struct):
+    ok: bool
+    checks: list[Check]
+
+
+def diagnose(home: Path) -> Diagnosis:
+    try:
+        config = load_config(home)
+        checks = store_checks(home, config)
+    except ReverieError as error:
+        config, checks = Config(), [failed("config", error.code, error.message)]
+    checks += agent_checks(home, config)
+    checks += hook_checks(home)
+    return Diagnosis(all(check.ok for check in checks), checks)

@@ -250,6 +250,7 @@ READS = [
     Case("kg_query_cypher, a count", WHOLE, fixed(cypher="MATCH (b:Bug)-[:violates]->(c:Constraint) RETURN count(c)")),
     Case("kg_schema_info", CONSTANT, fixed(include_internal=True)),
     Case("kg_list_commits", CONSTANT, fixed(limit=PAGE)),
+    Case("list_review", WHOLE, fixed(limit=PAGE)),  # It counts all that waits.
     Case("list_conflicts", WHOLE, fixed(limit=PAGE)),  # It counts those that are open.
     Case("kg_dead_letter_list", WHOLE, fixed(limit=PAGE)),  # The same.
     Case("get_rem_pipeline_state", WHOLE, fixed()),
@@ -292,6 +293,9 @@ WRITES = [
     Case("kg_propose_reconciliation", CONSTANT, consolidates=True),
     Case("kg_commit_consolidation", CONSTANT, consolidates=True),
     Case("kg_abort_consolidation", CONSTANT, consolidates=True),
+    Case("pin_node", CONSTANT, lambda s: {"id": new_node(s)}),
+    Case("review_node", CONSTANT, lambda s: {"id": new_node(s, confidence=0.5), "verdict": "accept"}),
+    Case("reopen_conflict", CONSTANT, lambda s: {"id": s.memory.settle_conflict(new_conflict(s), "keep_new").id}),
     Case("settle_conflict", CONSTANT, lambda s: {"id": new_conflict(s), "resolution": "keep_new"}),
     Case("create_item", CONSTANT, lambda s: board(entity_type="card", title=s.unique("Card"), parents=[s.spec])),
     Case("edit_item", CONSTANT, lambda s: board(entity_id=s.spec, description=statement(s))),

@@ -136,7 +136,7 @@ class Draft:
             if fields := differences(before, self.nodes[node_id]):
                 entry.changed[node_id] = fields
         edited = entry.added or entry.changed or entry.removed or entry.linked or entry.unlinked or entry.attached
-        if not (edited or entry.erased or entry.absorbed or even_if_empty):
+        if not (edited or "marked" in entry.account or entry.erased or entry.absorbed or even_if_empty):
             return None
         self._count()
         ledger.append(self.connection, self.head, self.at, action, self.agent, entry)

@@ -17,7 +17,8 @@ Kind = Literal[
     "withdrawal",  # An agent asked to withdraw this rule. Its text is the successor's name, or empty.
     "withdrawal_reason",
     "withdrawal_quote",  # As `claimed_quote`, for the withdrawal.
-    "reviewed",  # Its text is the review, as JSON.
+    "change_accepted",  # A person agreed that the node is superseded.
+    "reviewed",  # Its text is the latest verdict, as JSON.
 ]
 
 _COLUMNS = select(texts.c.id, texts.c.node_id, texts.c.created_at, texts.c.text)
@@ -40,7 +41,8 @@ def add_mark(draft: Draft, node_id: int, kind: Kind, text: str = "") -> None:
 
 def remove_marks(draft: Draft, node_id: int, *kinds: Kind) -> None:
     for kind in kinds:
-        draft.erase_texts(mark.id for mark in texts_on(draft.connection, draft.project_id, [node_id], kind))
+        stored = {mark.id for mark in texts_on(draft.connection, draft.project_id, [node_id], kind)}
+        draft.erase_texts(sorted(stored.difference(draft.entry.erased)))
 
 
 def marks_in(connection: Connection, project_id: int, kind: Kind) -> list[Mark]:

@@ -30,6 +30,7 @@ Cause = Literal["retracted", "decayed", "erased", "outdated"]  # Outdated: newer
 KNOWLEDGE_TYPES: tuple[str, ...] = get_args(KnowledgeType)
 ANCHOR_TYPES = ("SESSION", "MEMORY")
 POSITIONS = ("Decision", "Preference", "Constraint", "Requirement", "Fact", "Assumption")  # Types that can disagree.
+RULE_TYPES = ("Preference", "Constraint")
 PROVISIONAL_BELOW = 0.55
 LONGEST_TEXT = 20_000
 QUOTE = "quote"  # The detail that holds the whole sentences, typed by the user, on which a node rests.

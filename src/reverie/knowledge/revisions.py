@@ -18,7 +18,7 @@ def supersede(draft: Draft, new_id: int, old_id: int, confidence: float = 1.0, *
     If the old node has one already, that is an error; or, `by_time`, the new one joins the chain where it was said,
     and never replaces what was said after it.
     """
-    new, old = _knowledge(draft, new_id), _knowledge(draft, old_id)
+    new, old = knowledge_node(draft, new_id), knowledge_node(draft, old_id)
     later = list(successors(draft, old))
     if new.id in (node.id for node in later) or (by_time and new.last_said_at < old.said_at):
         return
@@ -63,7 +63,7 @@ def undo_supersedence(draft: Draft, old_id: int) -> None:
 
 def retire(draft: Draft, node_id: int, cause: Cause, reason: str | None = None) -> None:
     """Take a node out of ranked reads. One that decayed comes back with new evidence; the others do not."""
-    node = _knowledge(draft, node_id)
+    node = knowledge_node(draft, node_id)
     if node.retired_for not in (cause, "erased"):
         draft.change(node.id, retired_at=node.retired_at or draft.now, retired_for=cause)
         if reason:
@@ -71,7 +71,7 @@ def retire(draft: Draft, node_id: int, cause: Cause, reason: str | None = None) 
 
 
 def reinstate(draft: Draft, node_id: int) -> None:
-    node = _knowledge(draft, node_id)
+    node = knowledge_node(draft, node_id)
     if node.retired_for == "erased":
         raise ReverieError("conflict", f"{node.name} was erased, and cannot come back.")
     if node.retired_at:
@@ -80,9 +80,9 @@ def reinstate(draft: Draft, node_id: int) -> None:
 
 
 def confirm(draft: Draft, node_id: int) -> None:
-    """A person vouches for a node: it has their authority, and no longer decays."""
+    """A person vouches for a node: it has their authority, no longer decays, and is their latest word."""
     reinstate(draft, node_id)
-    node = draft.node(node_id)
+    node = draft.change(node_id, last_said_at=max(draft.node(node_id).last_said_at, draft.now))
     if node.authority != "user" or node.confidence < 1 or node.extracted:
         draft.change(node.id, authority="user", confidence=1.0, stated_confidence=1.0, extracted=False)
         draft.change(node.id, evidence_at=max(node.evidence_at, draft.now))
@@ -91,7 +91,7 @@ def confirm(draft: Draft, node_id: int) -> None:
 
 def weaken(draft: Draft, node_id: int, confidence: float) -> None:
     """Lower a provisional belief's confidence. `stated_confidence` and `evidence_at` stay, to count from."""
-    node = _knowledge(draft, node_id)
+    node = knowledge_node(draft, node_id)
     if node.confidence < PROVISIONAL_BELOW:
         draft.change(node.id, confidence=min(node.confidence, confidence))
 
@@ -136,7 +136,7 @@ def erase_nodes(draft: Draft, ids: Collection[int]) -> None:
             retire(draft, node_id, "erased")
 
 
-def _knowledge(draft: Draft, node_id: int) -> Node:
+def knowledge_node(draft: Draft, node_id: int) -> Node:
     node = draft.node(node_id)
     if node.type in ANCHOR_TYPES:
         raise ReverieError("invalid_argument", f"{node.name} is a {node.type} anchor, and anchors never change.")

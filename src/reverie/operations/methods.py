@@ -14,7 +14,7 @@ from reverie.operations.board.items import (
 from reverie.operations.context import Context
 from reverie.operations.dispatcher import method
 from reverie.operations.graph.browser import kg_browse_nodes
-from reverie.operations.graph.conflicts import list_conflicts, settle_conflict
+from reverie.operations.graph.conflicts import list_conflicts, reopen_conflict, settle_conflict
 from reverie.operations.graph.consolidations import (
     kg_abort_consolidation,
     kg_add_edge_candidate,
@@ -36,6 +36,7 @@ from reverie.operations.graph.nodes import (
     kg_list_alternatives,
     kg_list_nodes,
 )
+from reverie.operations.graph.review import list_review, pin_node, review_node
 from reverie.operations.graph.search import (
     kg_find_similar_decisions,
     kg_get_decision_history,
@@ -80,6 +81,7 @@ class Methods:
     unlink_item = method(unlink_item)
     kg_browse_nodes = method(kg_browse_nodes)
     list_conflicts = method(list_conflicts)
+    reopen_conflict = method(reopen_conflict)
     settle_conflict = method(settle_conflict)
     kg_abort_consolidation = method(kg_abort_consolidation)
     kg_add_edge_candidate = method(kg_add_edge_candidate)
@@ -100,6 +102,9 @@ class Methods:
     kg_get_supersedence_chain = method(kg_get_supersedence_chain)
     kg_list_alternatives = method(kg_list_alternatives)
     kg_list_nodes = method(kg_list_nodes)
+    list_review = method(list_review)
+    pin_node = method(pin_node)
+    review_node = method(review_node)
     kg_find_similar_decisions = method(kg_find_similar_decisions)
     kg_get_decision_history = method(kg_get_decision_history)
     kg_get_learning_from_bugs = method(kg_get_learning_from_bugs)

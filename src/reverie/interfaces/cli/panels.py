@@ -1,6 +1,7 @@
 """How `reverie --help` groups and orders the commands."""
 
 GROUP_SUMMARIES = {
+    "review": "See and answer what agents and digestion wrote without you.",
     "projects": "List projects, or rename or merge them.",
     "graph": "Read the knowledge graph and its history.",
     "board": "Add, link, archive and restore work items.",
@@ -12,7 +13,7 @@ GROUP_SUMMARIES = {
 _PANELS = {
     "Start": "demo setup import ui doctor",
     "Every day": "recall remember retract briefing sessions show usage projects",
-    "Knowledge": "graph confirm reinstate cypher board consolidation rem",
+    "Knowledge": "graph review confirm pin reinstate cypher board consolidation rem",
     "Upkeep": "status maintain index verify healthcheck growth retention-plan push",
     "Your data": "export backup restore imports erase mask",
     "Team": "serve worker token join leave sync whoami",

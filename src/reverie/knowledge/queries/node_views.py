@@ -62,6 +62,8 @@ class NodeView(Struct, omit_defaults=True):
     retired_for: Cause | None = None
     reason: str | None = None  # Why it was retracted.
     details: dict[str, str] = {}
+    pinned: bool = False
+    awaits_withdrawal: bool = False  # An agent asked to withdraw it, and no person has answered.
     score: float | None = None  # Only a ranked read gives a score.
     similarity: float | None = None
 
@@ -110,6 +112,8 @@ def describe(graph: Snapshot, found: Sequence[Node]) -> list[NodeView]:
             retired_for=node.retired_for,
             reason=written[node.id].get("reason"),
             details={field: text for field, text in written[node.id].items() if field in _DETAILS},
+            pinned="pinned" in written[node.id],
+            awaits_withdrawal=node.status == "active" and "withdrawal" in written[node.id],
         )
         for node in found
     ]

@@ -9,7 +9,7 @@ from sqlalchemy import Row, bindparam, select
 from reverie.knowledge import revisions
 from reverie.knowledge.candidates import source_key, statement_key
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import ANCHOR_TYPES, Edge, Node
+from reverie.knowledge.model import ANCHOR_TYPES, QUOTE, Edge, Node
 from reverie.knowledge.relevance import rescore
 from reverie.knowledge.rows import read_nodes, select_nodes
 from reverie.lifecycle.erasure.job import Job
@@ -67,7 +67,7 @@ def erase_knowledge_from(job: Job, session_ids: Collection[int], event_ids: Coll
     _close_chains(draft, going)
     erase_nodes(job, going)
     # Another wording of a node that stays may have come from there, and a collected entity leaves its text behind.
-    wordings = among(texts.c.node_id, citing - going) & (texts.c.field == "wording")
+    wordings = among(texts.c.node_id, citing - going) & texts.c.field.in_(["wording", QUOTE])
     leftovers = select(texts.c.id).where(
         texts.c.project_id == job.project.id, wordings | texts.c.node_id.in_(from_there(past_nodes))
     )

@@ -1,12 +1,16 @@
 """Conflicts that digestion or `remember` found."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+from sqlalchemy import Row
 
 from reverie.knowledge.draft import Draft
+from reverie.knowledge.withdrawals import is_protected
 from reverie.operations.arguments import AllProjects, Limit, ProjectName
 from reverie.operations.context import Context
+from reverie.operations.graph.helpers import require_person
 from reverie.operations.registry import operation
 from reverie.operations.routes.merges import add_totals, merge_lists
 from reverie.operations.routes.route import Route
@@ -18,6 +22,7 @@ from reverie.rem.relations.conflicts import (
     count_conflicts,
     describe_conflicts,
     find_conflict,
+    reopen,
     settle,
 )
 
@@ -65,9 +70,27 @@ def settle_conflict(
     context: Context, id: str, resolution: Annotated[Resolution, Meta(description="Which side holds.")]
 ) -> Conflict:
     """Settle a conflict. A node that is kept supersedes the other; a work item is left for you to archive."""
+
+    def settled(draft: Draft, conflict: Row[Any]) -> None:
+        losing = {"keep_new": conflict.other_id, "keep_old": conflict.other_id and conflict.node_id}.get(resolution)
+        if losing and is_protected(draft.node(losing)):
+            require_person(context, "overrule")
+        settle(draft, conflict, resolution)
+
+    return _changed(context, id, settled)
+
+
+@operation(toolset=None, role="agent", permission="kg.session.commit", command="rem reopen", route=Route(ids=["id"]))
+def reopen_conflict(context: Context, id: str) -> Conflict:
+    """Undo the settling of a conflict. The node that lost is no longer superseded."""
+    require_person(context, "bring back")
+    return _changed(context, id, reopen)
+
+
+def _changed(context: Context, name: str, change: Callable[[Draft, Row[Any]], None]) -> Conflict:
     with context.store.write() as connection:
-        found = find_conflict(connection, project_ids_for(context, connection, None, all_projects=True), id)
+        found = find_conflict(connection, project_ids_for(context, connection, None, all_projects=True), name)
         target = context.writable(connection, found.project)
         draft = Draft(connection, target.id, context.caller.name, context.now())
-        settle(draft, find_conflict(connection, [target.id], id), resolution)  # Read again, under the lock.
-        return describe_conflicts(connection, [find_conflict(connection, [target.id], id)])[0]
+        change(draft, find_conflict(connection, [target.id], name))  # It is read again, under the lock.
+        return describe_conflicts(connection, [find_conflict(connection, [target.id], name)])[0]

@@ -1,6 +1,6 @@
 """What the operations on the graph share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Annotated, Any
@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from sqlalchemy import Connection
 
+from reverie.errors import ReverieError
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import Authority, Node
 from reverie.knowledge.queries.node_views import NodeView, describe
@@ -77,3 +78,20 @@ def parse_moments(context: Context, as_of: When, known_at: When) -> tuple[dateti
 
 def described(graph: Snapshot, node_id: int) -> NodeView:
     return describe(graph, [graph.nodes([node_id])[node_id]])[0]
+
+
+def revised(context: Context, name: str, action: str, revise: Callable[[Draft, int], None]) -> NodeView:
+    """Change one node in a commit of its own, and describe it as it then is."""
+    with context.store.write() as connection:
+        graph, node = locate_node(context, connection, name)
+        draft = Draft(
+            connection, context.writable(connection, graph.project.name).id, context.caller.name, context.now()
+        )
+        revise(draft, node.id)
+        draft.seal(action)
+        return described(graph, node.id)
+
+
+def require_person(context: Context, verb: str) -> None:
+    if not context.caller.is_person:
+        raise ReverieError("permission_denied", f"Only a person can {verb} a node. Run it in your own terminal.")

@@ -1,6 +1,5 @@
 """Storing a piece of knowledge in one step, and correcting one."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -16,10 +15,11 @@ from reverie.knowledge.placement import place
 from reverie.knowledge.queries.node_views import NodeView
 from reverie.operations.arguments import ProjectName, When, moment
 from reverie.operations.context import Context
-from reverie.operations.graph.helpers import authority_of, described, locate_node, record_conflicts
+from reverie.operations.graph.helpers import authority_of, locate_node, record_conflicts, require_person, revised
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
 from reverie.projects.catalog import Project
+from reverie.rem.relations.conflicts import restore_conflict
 from reverie.sessions.queries import find_session
 from reverie.store import among
 from reverie.store.schema.board import items
@@ -97,21 +97,21 @@ def remember(
 @operation(toolset="memory", role="agent", permission="memory.retract", default_tool=True, route=Route(ids=["id"]))
 def retract(context: Context, id: str, *, reason: Prose | None = None) -> NodeView:
     """Retire a wrong node. A person can reinstate it."""
-    return _revised(context, id, "retract", lambda draft, node: revisions.retire(draft, node, "retracted", reason))
+    return revised(context, id, "retract", lambda draft, node: revisions.retire(draft, node, "retracted", reason))
 
 
 @operation(toolset=None, role="agent", permission="memory.confirm", command="confirm", route=Route(ids=["id"]))
 def kg_confirm_node(context: Context, id: str) -> NodeView:
     """Vouch for a node. It gets your authority and full confidence, and never decays."""
-    _require_person(context, "confirm")
-    return _revised(context, id, "confirm", revisions.confirm)
+    require_person(context, "confirm")
+    return revised(context, id, "confirm", revisions.confirm)
 
 
 @operation(toolset=None, role="agent", permission="memory.reinstate", command="reinstate", route=Route(ids=["id"]))
 def kg_reinstate_node(context: Context, id: str) -> NodeView:
     """Bring back a node that was retracted or that decayed."""
-    _require_person(context, "reinstate")
-    return _revised(context, id, "reinstate", revisions.reinstate)
+    require_person(context, "reinstate")
+    return revised(context, id, "reinstate", revisions.reinstate)
 
 
 @operation(
@@ -124,24 +124,15 @@ def kg_reinstate_node(context: Context, id: str) -> NodeView:
 def kg_undo_supersedence(
     context: Context, id: Annotated[str, Meta(description="The node that was replaced.")]
 ) -> NodeView:
-    """Undo a mistaken supersedence by a new commit. Both nodes are then live."""
-    return _revised(context, id, "undo_supersedence", revisions.undo_supersedence)
+    """Undo a mistaken supersedence by a new commit. If both nodes are then live and disagree, that is a conflict."""
 
+    def undo(draft: Draft, node_id: int) -> None:
+        successor_id = draft.node(node_id).superseded_by
+        revisions.undo_supersedence(draft, node_id)
+        assert successor_id
+        restore_conflict(draft, successor_id, node_id)
 
-def _revised(context: Context, name: str, action: str, revise: Callable[[Draft, int], None]) -> NodeView:
-    with context.store.write() as connection:
-        graph, node = locate_node(context, connection, name)
-        draft = Draft(
-            connection, context.writable(connection, graph.project.name).id, context.caller.name, context.now()
-        )
-        revise(draft, node.id)
-        draft.seal(action)
-        return described(graph, node.id)
-
-
-def _require_person(context: Context, verb: str) -> None:
-    if not context.caller.is_person:
-        raise ReverieError("permission_denied", f"Only a person can {verb} a node.")
+    return revised(context, id, "undo_supersedence", undo)
 
 
 def _source(connection: Connection, within: list[Project], name: str) -> Row[Any] | None:

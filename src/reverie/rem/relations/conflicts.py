@@ -5,22 +5,24 @@ from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import Connection, Row, Select, case, func, select, update
+from sqlalchemy import Connection, Row, Select, case, func, insert, select, update
 
 from reverie.errors import ReverieError
 from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import Edge
+from reverie.knowledge.marks import texts_on
+from reverie.knowledge.model import Authority, Edge
 from reverie.rem.row_ids import number_in, tagged
 from reverie.store import among
 from reverie.store.schema.board import items
 from reverie.store.schema.knowledge import nodes, texts
-from reverie.store.schema.record import event_id, events, projects, sessions
+from reverie.store.schema.record import event_id, events, projects, sessions, split_event_id
 from reverie.store.schema.rem import conflicts
 
 Resolution = Literal["keep_new", "keep_old", "keep_both"]
 
 _LONGEST_QUOTATION = 400
+_UNSETTLED = dict.fromkeys(("settled_at", "settled_by", "resolution"))
 _new, _old = nodes.alias("later"), nodes.alias("earlier")
 # A conflict lapses by itself once either side is superseded, retired or archived.
 _STANDS = (
@@ -35,6 +37,10 @@ class Side(Struct):
     kind: Literal["node", "message", "item"]
     id: str | None
     text: str | None
+    at: datetime | None = None
+    authority: Authority | None = None
+    session: str | None = None
+    sequence: int | None = None
 
 
 class Conflict(Struct):
@@ -56,7 +62,7 @@ def conflicts_in(project_ids: Collection[int], *, only_open: bool) -> Select[Any
     here = sessions.c.project_id
     query: Select[Any] = (
         select(conflicts, here, sessions.c.external_id, projects.c.name.label("project"), items.c.title)
-        .add_columns(_new.c.name.label("new_name"), _old.c.name.label("old_name"), _STATUS.label("status"))
+        .add_columns(_STATUS.label("status"))
         .join_from(conflicts, sessions, sessions.c.id == conflicts.c.session_id)
         .join(projects, projects.c.id == here)
         .outerjoin(_new, (_new.c.project_id == here) & (_new.c.id == conflicts.c.node_id))
@@ -83,18 +89,18 @@ def find_conflict(connection: Connection, project_ids: Collection[int], name: st
 def describe_conflicts(connection: Connection, rows: Sequence[Row[Any]]) -> list[Conflict]:
     project_ids = {row.project_id for row in rows}
     node_ids = [node_id for row in rows for node_id in (row.node_id, row.other_id) if node_id]
-    stated = select(texts.c.id, texts.c.text).where(among(texts.c.project_id, project_ids), among(texts.c.id, node_ids))
-    written = {node_id: text for node_id, text in connection.execute(stated)}
+    stated = _node_sides(connection, project_ids, node_ids)
     message_ids = [event_id(row.session_id, row.sequence) for row in rows if row.sequence]
-    quoted = select(events.c.id, events.c.message_id, func.substr(events.c.text, 1, _LONGEST_QUOTATION)).where(
+    quoted = select(*events.c["id", "message_id", "at"], func.substr(events.c.text, 1, _LONGEST_QUOTATION)).where(
         among(events.c.project_id, project_ids), among(events.c.id, message_ids)
     )
-    said = {event: Side("message", name, text) for event, name, text in connection.execute(quoted)}
+    said = {event: (name, text, at) for event, name, at, text in connection.execute(quoted)}
 
     def new_side(row: Row[Any]) -> Side:
         if row.node_id:
-            return Side("node", row.new_name, written.get(row.node_id))
-        return said.get(event_id(row.session_id, row.sequence), Side("message", None, None))
+            return stated[row.node_id]
+        name, text, at = said.get(event_id(row.session_id, row.sequence), (None, None, None))
+        return Side("message", name, text, at, "user", row.external_id, row.sequence)
 
     return [
         Conflict(
@@ -105,15 +111,27 @@ def describe_conflicts(connection: Connection, rows: Sequence[Row[Any]]) -> list
             row.external_id,
             row.found_at,
             new_side(row),
-            Side("item", row.item_id, row.title)
-            if row.item_id
-            else Side("node", row.old_name, written.get(row.other_id)),
+            Side("item", row.item_id, row.title) if row.item_id else stated[row.other_id],
             row.resolution,
             row.settled_by,
             row.settled_at,
         )
         for row in rows
     ]
+
+
+def _node_sides(connection: Connection, project_ids: Collection[int], node_ids: Collection[int]) -> dict[int, Side]:
+    stated = (
+        select(*nodes.c["id", "name", "said_at", "authority", "event_id"], texts.c.text, sessions.c.external_id)
+        .outerjoin(texts, (texts.c.project_id == nodes.c.project_id) & (texts.c.id == nodes.c.id))
+        .outerjoin(sessions, (sessions.c.id == nodes.c.session_id) & sessions.c.listed)
+        .where(among(nodes.c.project_id, project_ids), among(nodes.c.id, node_ids))
+    )
+    sides = {node_id: Side("node", None, None) for node_id in node_ids}
+    for row in connection.execute(stated):
+        sequence = split_event_id(row.event_id)[1] if row.event_id else None
+        sides[row.id] = Side("node", row.name, row.text, row.said_at, row.authority, row.external_id, sequence)
+    return sides
 
 
 def settle(draft: Draft, row: Row[Any], resolution: Resolution) -> None:
@@ -131,6 +149,39 @@ def settle(draft: Draft, row: Row[Any], resolution: Resolution) -> None:
         draft.seal("settle_conflict")
     outcome = {"settled_at": draft.now, "settled_by": draft.agent, "resolution": resolution}
     draft.connection.execute(update(conflicts).where(conflicts.c.id == row.id).values(outcome))
+
+
+def reopen(draft: Draft, row: Row[Any]) -> None:
+    """Take back the settling of a conflict."""
+    if row.status != "settled":
+        raise ReverieError("conflict", f"{_name(row)} is {row.status}, not settled.")
+    if row.other_id:
+        for kept, replaced in ((row.node_id, row.other_id), (row.other_id, row.node_id)):
+            if draft.node(replaced).superseded_by == kept:
+                revisions.undo_supersedence(draft, replaced)
+        draft.link(Edge(row.node_id, "contradicts", row.other_id))
+        draft.seal("reopen_conflict")
+    draft.connection.execute(update(conflicts).where(conflicts.c.id == row.id).values(_UNSETTLED))
+
+
+def restore_conflict(draft: Draft, successor_id: int, replaced_id: int) -> None:
+    """After a supersedence is undone: two live nodes that were in conflict, or that disagree, are in conflict."""
+    from reverie.rem.relations.stances import disagree, stance_of  # Its patterns take 30 ms to compile.
+
+    pair = [successor_id, replaced_id]
+    if any(draft.node(node_id).status != "active" for node_id in pair):
+        return
+    between = among(conflicts.c.node_id, pair) & among(conflicts.c.other_id, pair)
+    stored = draft.connection.execute(select(conflicts).where(between).order_by(conflicts.c.id.desc())).first()
+    if stored:
+        draft.connection.execute(update(conflicts).where(conflicts.c.id == stored.id).values(_UNSETTLED))
+        draft.link(Edge(stored.node_id, "contradicts", stored.other_id))
+        return
+    stances = [stance_of(said.text) for said in texts_on(draft.connection, draft.project_id, pair, "text")]
+    if len(stances) == 2 and disagree(*stances):
+        found = {"session_id": draft.node(successor_id).session_id, "kind": "CONTRADICTS", "found_at": draft.now}
+        draft.connection.execute(insert(conflicts), found | {"node_id": successor_id, "other_id": replaced_id})
+        draft.link(Edge(successor_id, "contradicts", replaced_id))
 
 
 def _name(row: Row[Any]) -> str:

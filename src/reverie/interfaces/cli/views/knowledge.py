@@ -11,6 +11,7 @@ from reverie.knowledge.tick import Ticked
 from reverie.operations.graph.helpers import Nodes
 from reverie.operations.graph.ledger import Schema
 from reverie.operations.graph.nodes import Chain, Contradictions, ExplainedConstraint, Neighbourhood, NodePage
+from reverie.operations.graph.review import Review
 from reverie.operations.graph.search import Lessons
 from reverie.operations.memory.notes import Remembered
 from reverie.operations.upkeep.verification import Verified
@@ -44,6 +45,19 @@ def _node(node: NodeView) -> None:
     for cited in node.citations:
         place = " ".join(filter(None, [cited.session, cited.message]))
         say(f"cites {place}, {cell(cited.at)}{' (its source was removed)' * cited.source_removed}", "dim")
+
+
+@view.register
+def _review(result: Review) -> None:
+    for item in result.items:
+        say(f"{item.node.id}  {item.node.project}  {item.kind}  {cell(item.at)}", "bold")
+        say(f"  {gist(item.node.text, _LONGEST_GIST)}")
+        if item.replacement:
+            say(f"  in its place: {gist(item.replacement.text, _LONGEST_GIST)}")
+        if item.reason:
+            say(f"  reason: {gist(item.reason, _LONGEST_GIST)}")
+    how = " Answer with: reverie review decide ID accept|drop|undo" if result.total else ""
+    say(f"{counted(result.total, 'item')} to review.{how}")
 
 
 @view.register

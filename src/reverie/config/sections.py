@@ -1,6 +1,6 @@
 """The sections that are plain values. Those with rules of their own are in `storage` and `export`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -42,14 +42,33 @@ class RemSettings(Section, frozen=True):
     run_files_kept: Annotated[int, Meta(ge=0)] = 200  # 0 keeps all.
 
 
+ApiProvider = Literal["openai-compatible", "anthropic"]
+# `agent` is each session's own agent. The others are named as their transcripts' sources are.
+AgentProvider = Literal["agent", "claude-code", "codex", "gemini-cli", "opencode"]
+
+
 class LlmSettings(Section, frozen=True):
-    model: str | None = None  # Without one, no LLM is ever called.
-    provider: Literal["openai-compatible", "anthropic"] = "openai-compatible"
+    model: str | None = None  # An API is never called without one. An agent has a cheap one by default.
+    provider: Literal[ApiProvider, AgentProvider] = "openai-compatible"
     base_url: Annotated[str, Meta(pattern="^https?://")] | None = None
     api_key_env: Annotated[str, Meta(pattern="^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
     daily_token_budget: Annotated[int, Meta(ge=0)] = 200_000
-    max_output_tokens: Annotated[int, Meta(ge=1)] = 2_000
+    daily_call_budget: Annotated[int, Meta(ge=0)] = 100
+    max_output_tokens: Annotated[int, Meta(ge=1)] = 4_000
+    context_tokens: Annotated[int, Meta(ge=4_096)] | None = None  # The model's context, if it is a small one.
     timeout_seconds: Timeout = 120
+
+    def __post_init__(self) -> None:
+        if self.provider == "agent" and self.model:
+            raise ValueError('`model` needs one agent as the `provider`, such as "claude-code"')
+
+    @property
+    def uses_agent(self) -> bool:
+        return self.provider in get_args(AgentProvider)
+
+    @property
+    def is_on(self) -> bool:
+        return self.uses_agent or self.model is not None
 
 
 class HooksSettings(Section, frozen=True):

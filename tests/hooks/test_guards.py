@@ -12,8 +12,9 @@ import pytest
 
 from reverie import ReverieError
 from reverie.briefing.files import keep_briefing
+from reverie.interfaces.doctor import store
+from reverie.interfaces.doctor.diagnosis import diagnose
 from reverie.interfaces.hooks import error_log
-from reverie.interfaces.setup import doctor
 from tests.support.agents import wait_for_passes
 from tests.support.interfaces import REVERIE, environment_of, run_cli
 
@@ -39,7 +40,7 @@ def hook(memory, *arguments, stdin=b"{}", **variables):
 
 
 def faults(memory):
-    return " ".join(f"{check.name}: {check.detail}" for check in doctor.diagnose(memory.home).checks if not check.ok)
+    return " ".join(f"{check.name}: {check.detail}" for check in diagnose(memory.home).checks if not check.ok)
 
 
 @pytest.mark.parametrize("arguments", [[], ["codex"], ["--bogus", "-x"], ["emacs", "Stop"], ["codex", "Nap", "--home"]])
@@ -76,7 +77,7 @@ def test_a_damaged_store(memory):
 
 
 def test_a_locked_store(memory, monkeypatch):
-    monkeypatch.setattr(doctor, "_READ_SECONDS", 0.2)
+    monkeypatch.setattr(store, "_READ_SECONDS", 0.2)
     with closing(sqlite3.connect(memory.home / "reverie.db", isolation_level=None)) as holder:
         holder.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
         hook(memory, "codex", "SessionStart", REVERIE_HOOK_SECONDS="1")

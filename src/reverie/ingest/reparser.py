@@ -6,7 +6,8 @@ that the new parser no longer gives stays as injected text, and one that it adds
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from msgspec.structs import asdict
@@ -91,16 +92,30 @@ class _Reparser:
         stored = self._connection.execute(its_chunks.order_by(chunks.c.number)).all()
         for chunk in stored:
             if chunk.removed_at is None:
+                self._foresee(chunk)
+        for chunk in stored:
+            if chunk.removed_at is None:
                 self._parse_chunk(chunk, by_line)
         self._write_events()
         # A parser that missed a session's first lines may know its responses by other keys, and count them twice.
         if all(chunk.removed_at is None for chunk in stored) and not session.retired_chunk:
             self._usage.replace(self._connection, session.id, is_complete=self._read_every_line)
 
+    def _records(self, chunk: Row[Any]) -> Sequence[bytes]:
+        session = self._session
+        return read_chunks(self._connection, session.project_id, session.id, [chunk.number])[chunk.number]
+
+    def _foresee(self, chunk: Row[Any]) -> None:
+        with _failures_of(chunk.source):
+            parser = self._parser(chunk.source, chunk.stream)
+        if parser and type(parser).foresee is not Parser.foresee:
+            records = [storable(record) for record in self._records(chunk)]
+            with _failures_of(chunk.source):
+                parser.foresee(records)
+
     def _parse_chunk(self, chunk: Row[Any], by_line: Mapping[Any, list[EventRow]]) -> None:
         session, its_events = self._session, []
-        records = read_chunks(self._connection, session.project_id, session.id, [chunk.number])[chunk.number]
-        for line, record in enumerate(records):
+        for line, record in enumerate(self._records(chunk)):
             old = by_line[chunk.number, line]
             entry = self._parse(chunk, record)
             self._read_every_line &= entry is not None
@@ -121,19 +136,12 @@ class _Reparser:
         """None for a line whose events must stay as they are: it is gone, or cannot be read."""
         if record in (BLANK_LINE, HIDDEN_LINE):
             return None
-        try:
-            parser = self._parser(chunk.source, chunk.stream)
-            if parser is None:
-                return None
-            entry = parser.parse(storable(record))
-            check_entry(entry)
-        except (ValueError, RecursionError):
-            return None
-        except Exception as error:  # A plugin's parser may raise anything.
-            raise ReverieError(
-                "source_failed", f"the source `{chunk.source}` failed: {type(error).__name__}"
-            ) from error
-        return entry
+        with _failures_of(chunk.source), suppress(ValueError, RecursionError):
+            if parser := self._parser(chunk.source, chunk.stream):
+                entry = parser.parse(storable(record))
+                check_entry(entry)
+                return entry
+        return None
 
     def _parser(self, name: str, stream: str | None) -> Parser | None:
         if (name, stream) not in self._parsers:
@@ -193,6 +201,14 @@ class _Reparser:
             .filter_by(id=session.id)
             .values(title=self._title, last_sequence=self._last_sequence, messages=session.messages + gained - lost)
         )
+
+
+@contextmanager
+def _failures_of(source: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # A plugin's parser may raise anything.
+        raise ReverieError("source_failed", f"the source `{source}` failed: {type(error).__name__}") from error
 
 
 def _paired(old: list[EventRow], new: Sequence[Event]) -> list[tuple[EventRow | None, Event | None]]:

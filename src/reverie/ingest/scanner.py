@@ -32,6 +32,10 @@ class RecordBatch:
     is_last: bool = False
     is_waiting: bool = False  # See `Records.waiting`.
 
+    def foreseen(self) -> "RecordBatch":
+        self.parser.foresee([record for _, record in self.records if isinstance(record, bytes)])
+        return self
+
     def screened(self) -> "RecordBatch":
         self.suspects = suspects_among([record if isinstance(record, bytes) else b"" for _, record in self.records])
         return self
@@ -92,7 +96,7 @@ def _read(
 def _batches(file: InputFile, saved: bytes | None, source: Source, most_records: int) -> Iterator[RecordBatch]:
     name, position, state = msgspec.msgpack.decode(saved) if saved else (None, None, b"")
     records = source.records(file, position if name == source.name else None)
-    parser = msgspec.json.decode(state, type=source.parser_type) if records.resumed else source.parser(file)
+    parser = source.saved_parser(file, state) if records.resumed else source.parser(file)
     file.forget_sniffing()
     batch = RecordBatch(file, source, parser)
     try:
@@ -101,11 +105,11 @@ def _batches(file: InputFile, saved: bytes | None, source: Source, most_records:
             batch.size += 0 if isinstance(record, Skipped) else len(record)
             if batch.size >= _BATCH_BYTES or len(batch.records) >= most_records:
                 batch.position = records.position()
-                yield batch
+                yield batch.foreseen()
                 batch = RecordBatch(file, source, parser)
     except Exception:
         batch.is_last = True
-        yield batch  # What came before the failure is kept.
+        yield batch.foreseen()  # What came before the failure is kept.
         raise
     batch.position, batch.is_last, batch.is_waiting = records.position(), True, records.waiting
-    yield batch
+    yield batch.foreseen()

@@ -79,6 +79,7 @@ class _Writer:
         self.event_rows: list[EventRow] = []
         self.usage = UsageTally(project_id)
         self.versions: list[tuple[int, str, int]] = []
+        self.revised: set[int] = set()  # `maintain` parses these sessions again.
 
     def append_new(self, parsed_records: Sequence[ParsedRecord]) -> None:
         keys = [parsed.key() for parsed in parsed_records]
@@ -115,6 +116,7 @@ class _Writer:
             insert_rows(connection, events, EventRow._fields, list(map(tuple, self.event_rows)))
             self.usage.write(connection)
             record_versions(connection, self.versions)
+            record_versions(connection, [(session_id, EVENTS, 0) for session_id in self.revised])
             if grown:
                 connection.execute(_CHANGE_SESSION, [{"session": session.id, **session.values()} for session in grown])
             add_documents(connection, project_id, list(filter(None, map(document_of, self.event_rows))))
@@ -171,6 +173,8 @@ class _Writer:
             self._see(session, known_by)
             chunk.keys.append(known_by)
         self.added.records += 1
+        if entry.revises:
+            self.revised.add(session.id)
         if entry.title or session.title is None:
             session.title = next_title(session.title, entry.title, entry.events)
         if entry.events or entry.usage:

@@ -9,8 +9,9 @@ import msgspec
 from reverie.sources.entries import Conversation, Entry, Event
 from reverie.sources.injected import own_words, without_injected_tags
 from reverie.sources.records import is_json, storable
+from reverie.sources.wrappers import is_wrapped
 
-_OWN_COMMAND = re.compile(r"(?:^|[/;&|] ?|-m )reverie (?:recall|briefing|call)\b")
+_OWN_COMMAND = re.compile(r"(?:^|[/;&|] ?|-m |-lc |cmd\W{1,4})reverie (?:recall|briefing|call)\b")
 
 _TELLING_ARGUMENTS = (
     "command",
@@ -31,7 +32,8 @@ _SUMMARY_LENGTH = 400
 def said(actor: str, text: str, pointer: str, speaker: str | None = None) -> list[Event]:
     """A message of the actor's own words or, if there are none, an event for the injected text."""
     if words := without_injected_tags(text) if actor == "assistant" else own_words(text):
-        return [Event("message", actor, words, speaker=speaker)]
+        sender = "agent" if actor == "user" and is_wrapped(words) else actor  # A program wrapped it.
+        return [Event("message", sender, words, speaker=speaker)]
     return [Event("injected", "system", pointer=pointer)] if text.strip() else []
 
 

@@ -28,7 +28,7 @@ class Event(Struct, gc=False):
     """Something said or done. Only `text` is indexed; `pointer` is the path to bulk text within the record."""
 
     type: EventType
-    actor: str  # user, assistant, tool, system, or agent: one agent instructing another.
+    actor: str  # user (a person typed it), assistant, tool, system, or agent (a script or another agent sent it).
     text: str | None = None
     pointer: str | None = None
     speaker: str | None = None
@@ -64,3 +64,4 @@ class Entry(Struct, gc=False):
     title: str | None = None
     problem: str | None = None  # Why the record is kept unread.
     ancestors: tuple[str, ...] = ()  # The sessions that it may be a copy from, if its source names them.
+    revises: bool = False  # Whether it changes what earlier records mean, so that its session is parsed again.

@@ -12,7 +12,7 @@ from reverie.sources.source import NoHistoryError, Source
 
 ENTRY_POINTS = "reverie.sources"
 # Raise it when the code that all parsers share would give other entries.
-SHARED_VERSION = 0
+SHARED_VERSION = 1
 _SIGNATURES = {
     b"\xff\xfe": "the file is UTF-16; save it as UTF-8",
     b"\xfe\xff": "the file is UTF-16; save it as UTF-8",

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import ClassVar
 
+import msgspec
 from msgspec import Struct
 
 from reverie.moments import parse_moment
@@ -20,8 +21,14 @@ class NoHistoryError(ValueError):
     """A file with nothing in it to import, such as agents leave when a session ends before it begins."""
 
 
-class Parser(Struct):
+class Parser(Struct, dict=True):
     """Reads one file's records in order. Its fields are saved with the file's position, so they hold no text."""
+
+    def foresee(self, records: Sequence[bytes]) -> None:
+        """Look at the next records before they are parsed, for what a later one says of an earlier one.
+
+        They may be unmasked or invalid. What is noted belongs in a `cached_property`, which is never saved.
+        """
 
     def parse(self, record: bytes) -> Entry:
         """Understand one JSON record, whose secrets are already masked. Raises ValueError to skip it."""
@@ -72,6 +79,10 @@ class Source(ABC):
     def parser(self, file: InputFile) -> Parser:
         """A parser for the file's first record. Raises ValueError to skip the file."""
         return self.parser_type()
+
+    def saved_parser(self, file: InputFile, state: bytes) -> Parser:
+        """The parser that was saved with the file's position, perhaps by an older release."""
+        return msgspec.json.decode(state, type=self.parser_type)
 
     def stored_parser(self, conversation: Conversation) -> Parser:
         """A parser for the first stored record of a conversation, whose file may be long gone."""

@@ -4,108 +4,62 @@ import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import msgspec
-from msgspec import Struct
 
 from reverie.hashing import key_of
-from reverie.sources.content import Block, flattened, said, tool_call, tool_result, unread
-from reverie.sources.entries import LONGEST_FOLDER, Conversation, Entry, Event, TokenCount, Usage
+from reverie.sources.content import Block, dig, flattened, said, tool_call, tool_result, unread
+from reverie.sources.entries import LONGEST_FOLDER, Conversation, Entry, Event
 from reverie.sources.files import READ_ERRORS, InputFile
 from reverie.sources.fingerprints import likeness
+from reverie.sources.formats.claude_lines import Line, NestedLine, Response, decode_line, usage_of
+from reverie.sources.formats.claude_prompts import is_harness_text, is_marked_typed, sender_of, typed_into_result
+from reverie.sources.formats.claude_queue import Queue
 from reverie.sources.injected import Injected
-from reverie.sources.records import json_records, skipped_for, storable
+from reverie.sources.prompts import is_from_front_end, prompt, words_key
+from reverie.sources.records import decoded, json_records, skipped_for, storable
 from reverie.sources.source import NoHistoryError, Parser, Source, TimedParser
 
 INJECTED = Injected(
     tags=(
         "system-reminder command-name command-message local-command-stdout local-command-stderr local-command-caveat "
         "bash-input bash-stdout bash-stderr task-notification ide_opened_file ide_selection ide_diagnostics "
-        "user-prompt-submit-hook session-start-hook"
+        "user-prompt-submit-hook session-start-hook system_instruction"
     ).split(),
-    openings=["[Request interrupted", "Caveat: The messages below were generated"],
+    openings=["[Request interrupted", "Caveat: The messages below were generated", "<task-notification>"],
     transparent_tags=["command-args"],
 )
-_REJECTION_REASON = re.compile(r"The user doesn't want to proceed.{0,300}?the user said:\s*(.+)", re.DOTALL)
-_ANSWERS = re.compile(r"User has answered your questions: (.+?)(?:\. You can now continue.*)?$", re.DOTALL)
 _UUID = re.compile(rb'"uuid": ?"([^"]*)')
 _OPENING_TYPES = ("summary", "file-history-snapshot")
-
-
-class _CacheCreation(Struct, gc=False):
-    ephemeral_1h_input_tokens: TokenCount | None = None
-
-
-class _Tokens(Struct, gc=False):
-    input_tokens: TokenCount | None = None
-    output_tokens: TokenCount | None = None
-    cache_read_input_tokens: TokenCount | None = None
-    cache_creation_input_tokens: TokenCount | None = None
-    cache_creation: _CacheCreation | None = None
-
-
-class _Response(Struct, gc=False):
-    id: str | None = None
-    model: str | None = None
-    usage: _Tokens | None = None
-
-
-class _Message(_Response, gc=False):
-    content: str | list[Block | str] | None = None
-
-
-class _NestedLine(Struct, gc=False):
-    message: _Response | None = None
-
-
-class _Progress(Struct, gc=False):
-    message: _NestedLine | str | None = None
-
-
-class _Attachment(Struct, rename="camel", gc=False):
-    type: str = ""
-    prompt: Any = None
-    command_mode: str | None = None
-
-    def is_typed_prompt(self) -> bool:
-        return self.type == "queued_command" and self.command_mode in (None, "prompt")
-
-
-class _Line(Struct, rename="camel", gc=False):
-    type: str = ""
-    uuid: str | None = None
-    session_id: str | None = None
-    request_id: str | None = None
-    timestamp: Any = None
-    cwd: str | None = None
-    git_branch: str | None = None
-    agent_id: str | None = None
-    is_sidechain: bool | None = None
-    is_meta: bool | None = None
-    is_compact_summary: bool | None = None
-    is_api_error_message: bool | None = None
-    origin: Any = None
-    message: _Message | None = None
-    data: _Progress | None = None
-    attachment: _Attachment | None = None
-    ai_title: str | None = None
-    custom_title: str | None = None
-
-
-_decode = msgspec.json.Decoder(_Line, strict=False).decode
+_SPEAKING_TYPES = ("user", "assistant", "human")
+_REMEMBERED = 16
 
 
 class ClaudeParser(TimedParser):
     conversation: Conversation
     run_id: str | None = None
+    sender: str = "user"  # Who sent the last prompt. The records of the queue do not say.
+    has_front_end: bool = False
+    calls: list[tuple[str, str]] = msgspec.field(default_factory=list)  # The ids and names of the latest calls.
+    absorbed: list[int] = msgspec.field(default_factory=list)  # The keys of prompts that were read from the queue.
+    side_model: str | None = None
+
+    @cached_property
+    def _queue(self) -> Queue:
+        return Queue()
+
+    def foresee(self, records: Sequence[bytes]) -> None:
+        self._queue.foresee(records)
 
     def parse(self, record: bytes) -> Entry:
         try:
-            line = _decode(record)
+            line = decode_line(record)
         except msgspec.ValidationError as error:
-            return unread(self.conversation, record, error)
+            kind = dig(decoded(record), "type")
+            is_bookkeeping = kind and kind.lower() not in _SPEAKING_TYPES
+            return Entry(self.conversation, self.at) if is_bookkeeping else unread(self.conversation, record, error)
         self._follow(line)
         problem = self.follow_time(line.timestamp)
         entry = Entry(self.conversation, self.at, key=line.uuid or None, title=line.custom_title or line.ai_title)
@@ -113,22 +67,18 @@ class ClaudeParser(TimedParser):
         if line.type in ("user", "assistant"):
             if line.message is None or line.message.content is None:
                 return Entry(self.conversation, problem="kept but not understood: the message has no content")
-            entry.events = _events(line, line.message.content)
-            entry.usage = _usage(line.message, line.request_id or line.uuid, bool(line.is_sidechain))
-        elif line.data and isinstance(line.data.message, _NestedLine) and line.data.message.message:
-            entry.usage = _usage(line.data.message.message, None, subagent=True)
-        elif line.attachment and line.attachment.is_typed_prompt() and not line.is_sidechain:
-            entry.events = said("user", flattened(line.attachment.prompt), "attachment/prompt")
-        elif line.message and line.message.content and line.type != "system":
-            entry.problem = f"kept but not understood: a message of the type {line.type!r}"
+            entry.events = self._events(record, line, line.message.content)
+            entry.usage = usage_of(line.message, line.request_id or line.uuid, bool(line.is_sidechain))
+        else:
+            self._read_other(record, line, entry)
         if entry.events:
             if line.type == "user" and line.uuid and entry.events[0].type == "message":
                 self.run_id = line.uuid[-12:]
-            entry.message_id = entry.origin = line.uuid or None
+            entry.message_id, entry.origin = line.uuid or None, line.uuid or entry.origin
             entry.run_id = self.run_id
         return entry
 
-    def _follow(self, line: _Line) -> None:
+    def _follow(self, line: Line) -> None:
         if line.uuid is None and line.message is None:
             return
         current = self.conversation
@@ -137,70 +87,87 @@ class ClaudeParser(TimedParser):
         if session != current.session or stream != current.stream:
             self.conversation = msgspec.structs.replace(current, session=session, stream=stream)
 
+    def _read_other(self, record: bytes, line: Line, entry: Entry) -> None:
+        attachment = line.attachment
+        if line.data and isinstance(line.data.message, NestedLine) and line.data.message.message:
+            entry.usage = usage_of(line.data.message.message, None, subagent=True)
+        elif attachment and attachment.type == "model_call":
+            self.side_model = dig(attachment.sent, "model") or self.side_model
+            if came := attachment.came:
+                response = Response(came.id, came.model or self.side_model, came.usage)
+                entry.usage = usage_of(response, line.uuid, subagent=False)
+        elif attachment and attachment.is_queued_prompt() and not line.is_sidechain:
+            entry.events = self._queued_prompt(line)
+        elif line.type == "queue-operation" and self._queue.is_only_record(record):
+            text = dig(decoded(record), "content") or ""
+            entry.events = prompt(self.sender, [text], "content")
+            entry.origin = f"queued {line.timestamp} {text}"
+            self.absorbed = [*self.absorbed[-_REMEMBERED:], words_key("", text)]
+        elif line.type.lower() in _SPEAKING_TYPES:
+            entry.problem = f"kept but not understood: a message of the type {line.type!r}"
 
-def _events(line: _Line, content: str | list[Block | str]) -> list[Event]:
-    blocks = [content] if isinstance(content, str) else content
-    texts: list[str] = []
-    before: list[Event] = []
-    after: list[Event] = []
-    for number, block in enumerate(blocks):
-        pointer = f"message/content/{number}"
-        if isinstance(block, str):
-            texts.append(block)
-        elif block.type == "text":
-            texts.append(block.text or "")
-        elif block.type == "thinking":
-            before.append(Event("thinking", "assistant", pointer=f"{pointer}/thinking"))
-        elif block.type.endswith("tool_use"):
-            if block.name == "ExitPlanMode" and isinstance(block.input, dict):
-                texts.append(flattened(block.input.get("plan")))
-            after.append(tool_call(block.name or "tool", block.input, block.id, f"{pointer}/input"))
-        elif block.type.endswith("tool_result"):
-            before.append(_result(block, f"{pointer}/content", texts))
-    if not any(texts):
-        return before + after
-    if _is_injected(line):
-        return [*before, Event("injected", "system", pointer="message/content"), *after]
-    actor = "agent" if line.type == "user" and line.is_sidechain else line.type
-    spoken = [text for text in texts if text and not text.startswith("[Request interrupted")] or filter(None, texts)
-    return [*before, *said(actor, "\n\n".join(spoken), "message/content"), *after]
+    def _queued_prompt(self, line: Line) -> list[Event]:
+        assert line.attachment
+        text = flattened(line.attachment.prompt)
+        if (key := words_key("", text)) in self.absorbed:  # An import ended between the queue's record and this.
+            self.absorbed.remove(key)
+            return []
+        line.origin, line.is_meta = line.attachment.origin, line.attachment.is_meta
+        if is_harness_text(line):
+            return [Event("injected", "system", pointer="attachment/prompt")]
+        sender = sender_of(line, self.has_front_end)
+        return prompt(sender, [text], "attachment/prompt", is_marked=is_marked_typed(line))
 
+    def _events(self, record: bytes, line: Line, content: str | list[Block | str]) -> list[Event]:
+        blocks = [content] if isinstance(content, str) else content
+        texts: list[str] = []
+        before: list[Event] = []
+        after: list[Event] = []
+        for number, block in enumerate(blocks):
+            pointer = f"message/content/{number}"
+            if isinstance(block, str):
+                texts.append(block)
+            elif block.type == "text":
+                texts.append(block.text or "")
+            elif block.type == "thinking":
+                before.append(Event("thinking", "assistant", pointer=f"{pointer}/thinking"))
+            elif block.type.endswith("tool_use"):
+                if block.name == "ExitPlanMode" and isinstance(block.input, dict):
+                    texts.append(flattened(block.input.get("plan")))
+                after.append(tool_call(block.name or "tool", block.input, block.id, f"{pointer}/input"))
+                self.calls.append((block.id or "", block.name or ""))
+                del self.calls[:-_REMEMBERED]
+            elif block.type.endswith("tool_result"):
+                before.append(self._result(record, block, f"{pointer}/content", texts))
+        if not any(texts):
+            return before + after
+        if is_harness_text(line):
+            return [*before, Event("injected", "system", pointer="message/content"), *after]
+        if line.type == "assistant":
+            return [*before, *said("assistant", "\n\n".join(filter(None, texts)), "message/content"), *after]
+        return [*before, *self._prompt(line, texts), *after]
 
-def _result(block: Block, pointer: str, texts: list[str]) -> Event:
-    """A tool's result. What the person typed into a rejection or a questionnaire joins `texts`."""
-    if not block.is_error and bytes(memoryview(block.content)[:19]) != b'"User has answered ':
-        return tool_result(block.tool_use_id, pointer)
-    output = flattened(msgspec.json.decode(block.content))
-    if typed := _REJECTION_REASON.match(output) or _ANSWERS.match(output):
-        texts.append(typed[1])
-        output = ""
-    return tool_result(block.tool_use_id, pointer, output if block.is_error else None)
+    def _prompt(self, line: Line, texts: list[str]) -> list[Event]:
+        self.has_front_end = self.has_front_end or any(map(is_from_front_end, texts))
+        actor = sender_of(line, self.has_front_end)
+        if line.origin is None and not line.is_sidechain:
+            self.sender = actor
+        if texts[0].startswith("Implement the following plan:"):  # The agent wrote the plan, and the harness sent it.
+            actor = "agent"
+        return prompt(actor, texts, "message/content", is_marked=is_marked_typed(line))
 
-
-def _is_injected(line: _Line) -> bool:
-    return bool(
-        line.is_meta
-        or line.is_compact_summary
-        or line.is_api_error_message
-        or (line.message and line.message.model == "<synthetic>")
-        or (isinstance(line.origin, dict) and line.origin.get("kind") == "task-notification")
-    )
-
-
-def _usage(response: _Response, fallback_id: str | None, subagent: bool) -> Usage | None:
-    tokens, identifier = response.usage, response.id or fallback_id
-    if tokens is None or identifier is None or response.model == "<synthetic>":
-        return None
-    return Usage(
-        identifier,
-        response.model or "unknown",
-        tokens.input_tokens or 0,
-        tokens.output_tokens or 0,
-        tokens.cache_read_input_tokens or 0,
-        tokens.cache_creation_input_tokens or 0,
-        (tokens.cache_creation and tokens.cache_creation.ephemeral_1h_input_tokens) or 0,
-        subagent,
-    )
+    def _result(self, record: bytes, block: Block, pointer: str, texts: list[str]) -> Event:
+        """A tool's result. What the person typed into a rejection or a questionnaire joins `texts`."""
+        opening = bytes(memoryview(block.content)[:19])
+        if not block.is_error and opening not in (b'"User has answered ', b'"Your questions hav'):
+            return tool_result(block.tool_use_id, pointer)
+        output = flattened(msgspec.json.decode(block.content))
+        typed, rest = typed_into_result(output, dict(self.calls).get(block.tool_use_id or ""), record)
+        if typed:
+            texts.append(typed)
+        result = tool_result(block.tool_use_id, pointer, rest if typed or block.is_error else None)
+        result.failed = bool(block.is_error)
+        return result
 
 
 def opening_of(file: InputFile) -> Conversation:
@@ -208,7 +175,7 @@ def opening_of(file: InputFile) -> Conversation:
     session, fault = None, None
     for record in json_records(file, None):
         try:
-            line = _decode(storable(record)) if isinstance(record, bytes) else _Line()
+            line = decode_line(storable(record)) if isinstance(record, bytes) else Line()
         except (ValueError, RecursionError) as error:
             fault = fault or skipped_for(error).reason
         else:
@@ -237,6 +204,7 @@ def parent_opening(child: InputFile, folder: Path, session: str) -> Conversation
 class ClaudeCode(Source):
     name = "claude-code"
     parser_type = ClaudeParser
+    version = 1
     precedence = 1
     side_files = re.compile(
         r"/projects/[^/]+/(?:(?:[0-9a-f-]{36}/session-)?memory/.*\.md|sessions-index\.json|bridge-pointer\.json)$"

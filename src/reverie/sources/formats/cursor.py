@@ -13,6 +13,7 @@ from reverie.sources.content import Block, block_events, keyed, unread
 from reverie.sources.entries import Conversation, Entry
 from reverie.sources.files import InputFile
 from reverie.sources.folders import folder_with_slug, mentioned_folders, slug_of
+from reverie.sources.prompts import as_prompt
 from reverie.sources.records import Records, json_records
 from reverie.sources.source import Parser, Source
 
@@ -49,9 +50,12 @@ class CursorParser(Parser):
         blocks = [_typed(block, line.role) for block in ([content] if isinstance(content, str) else content)]
         actor = "agent" if line.role == "user" and self.conversation.stream else line.role
         events = block_events(actor, blocks, "message/content")
-        return Entry(
-            self.conversation, self.at, events, key=keyed(f"{self.conversation.stream} {self.position}", events)
-        )
+        key = keyed(f"{self.conversation.stream} {self.position}", events)
+        is_marked = b"<user_query>" in record
+        if is_marked:
+            for event in events:
+                event.actor = actor if event.type == "message" else event.actor
+        return Entry(self.conversation, self.at, events if is_marked else as_prompt(events, "message/content"), key=key)
 
 
 def _typed(block: Block | str, role: str) -> Block | str:
@@ -68,6 +72,7 @@ def _typed(block: Block | str, role: str) -> Block | str:
 class Cursor(Source):
     name = "cursor"
     parser_type = CursorParser
+    version = 1
     precedence = -2
     side_files = re.compile(r"/\.cursor/projects/[^/]+/(?!agent-transcripts/)")
 

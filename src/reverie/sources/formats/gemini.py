@@ -18,12 +18,22 @@ from reverie.sources.files import InputFile
 from reverie.sources.folders import mentioned_folders
 from reverie.sources.formats.gemini_log import replayed
 from reverie.sources.injected import Injected
+from reverie.sources.prompts import as_injected, as_prompt, words_key
 from reverie.sources.records import Pieces, Records
 from reverie.sources.source import NoHistoryError, Parser, Source, TimedParser
 
 INJECTED = Injected(tags=["session_context", "hook_context"])
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _COMMAND = re.compile(r"/[a-z][\w:-]*(?:\s|$)|\?$")
+_HARNESS_PROMPT = re.compile(
+    r"Here is (?:a summary of changes in )?the user's editor context|(?:System: )?Please continue\.$"
+    r"|This is the Gemini CLI\. We are setting up"
+)
+_SNAPSHOT = re.compile(r"</state_snapshot>\s*(?:```|</\w+>)?$|^<state_snapshot>")
+_SET_REPLY = "Got it. Thanks for the additional context!"
+_FAILED = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
+_OUTPUT_WRAPPER = re.compile(r"</?untrusted_context>")
+_MOST_COPIES = 2000
 _ACTORS = {"user": "user", "gemini": "assistant", "model": "assistant"}
 
 
@@ -67,6 +77,8 @@ _decode = msgspec.json.Decoder(_Piece, strict=False).decode
 class GeminiParser(TimedParser):
     conversation: Conversation
     run_id: str | None = None
+    spoken: list[int] = msgspec.field(default_factory=list)  # The keys of the messages since the last compaction.
+    compacted: list[int] = msgspec.field(default_factory=list)  # Those before it, of which copies may still follow.
 
     def parse(self, record: bytes) -> Entry:
         try:
@@ -79,12 +91,33 @@ class GeminiParser(TimedParser):
             return Entry(self.conversation, self.at, title=None if self.conversation.stream else title, problem=problem)
         problem = self.follow_time(piece.timestamp or piece.ts)
         events, usage = self._events(piece), self._usage(piece)
+        # The key is taken before the events are refined, so that it stays what older releases stored.
         key = keyed(f"{self.conversation.stream} {piece.id} {piece.number} {piece.tokens}", events)
-        if piece.rewound:  # Taken back: kept and paid for, but never recalled.
-            events = [Event("injected", "system", pointer=event.pointer or "content") for event in events]
+        is_copy = self._is_from_compaction(piece, events)
+        events = as_prompt(_without_editor_context(events), "content")
+        if piece.rewound or is_copy:
+            events = as_injected(events, "content")
         elif events and events[0].type == "message" and events[0].actor != "assistant":
             self.run_id = piece.id[-12:]
         return Entry(self.conversation, self.at, events, key, None, piece.id, self.run_id, usage, problem=problem)
+
+    def _is_from_compaction(self, piece: _Piece, events: list[Event]) -> bool:
+        """Compaction writes a summary, a set reply, and then the latest messages again under new ids."""
+        if piece.tokens:
+            self.compacted = []
+        if not events or events[0].type != "message" or not (text := events[0].text):
+            return False
+        if text == _SET_REPLY or (events[0].actor != "assistant" and _SNAPSHOT.search(text)):
+            if self.spoken:
+                self.compacted, self.spoken = self.spoken, []
+            return True
+        key = words_key(events[0].actor, text)
+        self.spoken.append(key)
+        del self.spoken[:-_MOST_COPIES]
+        if key not in self.compacted:
+            return False
+        del self.compacted[: self.compacted.index(key) + 1]
+        return True
 
     def _events(self, piece: _Piece) -> list[Event]:
         if piece.thoughts:
@@ -106,15 +139,20 @@ class GeminiParser(TimedParser):
     def _usage(self, piece: _Piece) -> Usage | None:
         if piece.tokens is None:
             return None
-        prompt, output, cached, thoughts, tool = (count or 0 for count in msgspec.structs.astuple(piece.tokens))
+        sent, output, cached, thoughts, tool = (count or 0 for count in msgspec.structs.astuple(piece.tokens))
         return Usage(
             f"{self.conversation.session} {self.conversation.stream} {piece.id}",
             piece.model or "unknown",
-            max(prompt - cached, 0) + tool,
+            max(sent - cached, 0) + tool,
             output + thoughts,
             cached,
             subagent=self.conversation.stream is not None,
         )
+
+
+def _without_editor_context(events: list[Event]) -> list[Event]:
+    is_context = events and events[0].type == "message" and _HARNESS_PROMPT.match(events[0].text or "")
+    return as_injected(events, "content") if is_context else events
 
 
 def _is_thought(part: object) -> bool:
@@ -127,12 +165,15 @@ def _result(call: _Call) -> Event:
     pointer = "toolResult/result"
     if error or output:
         pointer += f"/0/functionResponse/response/{'error' if error else 'output'}"
+    if output and not error and _FAILED.search(output, max(len(output) - 200, 0)):
+        error = _OUTPUT_WRAPPER.sub("", output)
     return tool_result(call.id, pointer, error or (flattened(call.result) if call.status == "error" else None))
 
 
 class Gemini(Source):
     name = "gemini-cli"
     parser_type = GeminiParser
+    version = 1
     precedence = -1
     side_files = re.compile(
         r"/\.project_root$|/chats/.*\.(?:tmp|unreadable)-[^/]*$|/\.gemini/tmp/[^/]+/(?!chats/)|/tmp/[^/]+/logs\.json$"

@@ -1,21 +1,15 @@
 """A store that the first release made from real transcripts opens whole, and a later parser mends it."""
 
-import io
 import json
 import os
 import shutil
 import subprocess
 import sys
-import tarfile
-from pathlib import Path
-
-import pytest
 
 from reverie import Memory
 from tests.faults.test_formats import holds
 from tests.upgrade.releases import newer_parser
 
-FIRST_RELEASE = "444613e"
 PROGRAM = """
 import json, sys
 from datetime import UTC, datetime, timedelta
@@ -30,19 +24,6 @@ with Memory(home, url) as memory:
     asked += [("show_session", {"session": one["id"], "limit": 10000}) for one in found]
     print(json.dumps([(name, arguments, memory.call(name, arguments)) for name, arguments in asked]))
 """
-
-
-@pytest.fixture(scope="module")
-def first_release(tmp_path_factory):
-    packed = subprocess.run(
-        ["git", "archive", FIRST_RELEASE, "src"], cwd=Path(__file__).parents[2], capture_output=True
-    )
-    if packed.returncode:
-        pytest.skip("this checkout does not have the first release's commit")
-    folder = tmp_path_factory.mktemp("first-release")
-    with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
-        archive.extractall(folder, filter="data")
-    return folder / "src"
 
 
 def test_its_store_opens_whole_and_is_mended(first_release, shared_data, database, request, tmp_path, monkeypatch):

@@ -22,6 +22,8 @@ _PAGE_POSTINGS = 1024
 _PAGE_NUMBER_BITS = 16
 _MERGE_WIDTH = 8
 _FULL_SEGMENT = 1_500_000  # Postings. Merges happen in memory, so one this large is merged no further.
+_WINDOW = 1 << 20  # A longer text is analysed this many characters at a time.
+_MOST_REPEATS, _MOST_TERMS = 2, 3_000_000  # These bound the memory that such a text takes.
 _TIME_TERMS = term_keys(TIME_WORDS)
 
 
@@ -59,7 +61,7 @@ def page_number(term: Any, page_bits: int) -> Any:
 
 
 def build(documents: Sequence[Document]) -> Segment:
-    analysed = [packed_text(document.text) for document in documents]
+    analysed = [_analysed(document.text) for document in documents]
     columns = np.array(
         [
             (
@@ -83,6 +85,19 @@ def build(documents: Sequence[Document]) -> Segment:
     terms, positions = terms[firsts], positions[firsts]
     columns["traits"][positions[np.isin(terms, _TIME_TERMS)]] |= Trait.TELLS_TIME.value
     return Segment(columns, terms, positions, counts)
+
+
+def _analysed(text: str) -> bytes:
+    if len(text) <= _WINDOW:
+        return packed_text(text)
+    terms, start = np.empty(0, "<i8"), 0
+    while start < len(text) and len(terms) < _MOST_TERMS:
+        end = start + _WINDOW
+        end = max(text.rfind(space, end - 1000, end) for space in " \n") + 1 or end
+        terms = np.sort(np.concatenate([terms, term_keys(text[start:end])]), kind="stable")
+        terms = np.delete(terms, np.flatnonzero(terms[_MOST_REPEATS:] == terms[:-_MOST_REPEATS]))
+        start = end
+    return terms.tobytes()
 
 
 def append(connection: Connection, project_id: int, segment: Segment) -> None:

@@ -2,28 +2,31 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from sqlalchemy import select
 
+from reverie.errors import ReverieError
 from reverie.hashing import key_of
+from reverie.ingest.moved_messages import MovedMessages
 from reverie.ingest.open_spans import UNCLOSED, OpenSpans
 from reverie.ingest.parsed_records import ParsedRecord, parse_record
+from reverie.ingest.positions import changed_files
 from reverie.ingest.router import Router, masked_conversation
+from reverie.ingest.salvage import UnreadableParser, damaged_pieces, owner_of, wrapped
 from reverie.ingest.scanner import ReadFailure, RecordBatch, read_files
 from reverie.ingest.sinks import Sink
 from reverie.privacy.secrets import mask_record, mask_text
 from reverie.sources.entries import Conversation, Entry
 from reverie.sources.files import InputFile, find_files
+from reverie.sources.formats.messages import MessagesParser
 from reverie.sources.records import Skipped
 from reverie.sources.registry import all_sources, failure_of
-from reverie.sources.source import Source
-from reverie.store import Store, among
-from reverie.store.schema.record import cursors
+from reverie.sources.source import Parser, Source
+from reverie.store import Store
 
 _BATCH_BYTES = 12 << 20
 _TEXT_WEIGHT = 4  # Indexing a text takes several times the memory that keeping a record does.
@@ -52,6 +55,9 @@ class Importer:
         self._spans = OpenSpans()
         self._refusals: set[str] = set()  # These are the refusals of the file that is being read.
         self._given_up: InputFile | None = None
+        self._incomplete: set[int] = set()  # These files lost a record, so they keep their earlier positions.
+        self._neighbour: Conversation | None = None  # The conversation of the file's latest record.
+        self._moved = MovedMessages(store, router)
         self._records: list[ParsedRecord] = []
         self._positions: dict[int, dict[str, Any]] = {}
         self._batch_bytes = self._read_bytes = self._total_bytes = 0
@@ -64,7 +70,7 @@ class Importer:
         with ExitStack() as stack:
             found = {key_of(file.path): file for file in self._gather(find_files(paths, stack, self._report))}
             self.files = len(found)
-            changed = self._changed(found)
+            changed = changed_files(self._store, self._router, found, dry_run=self._sink.import_id is None)
             self._total_bytes = sum(found[key].size for key in changed)
             files = ((found.pop(key), saved) for key, saved in changed.items())  # Let go of each once it is read.
             pieces = stack.enter_context(closing(read_files(files, self._sources, _BATCH_RECORDS // 10)))
@@ -92,20 +98,6 @@ class Importer:
                 self._report(source.name, failure_of(source, error))
         return files
 
-    def _changed(self, found: dict[int, InputFile]) -> dict[int, bytes | None]:
-        """The files to read, each with its saved position if it has one."""
-        with self._store.read() as connection:
-            in_scope = cursors.c.scope == self._router.scope
-            known = connection.execute(
-                select(cursors.c.file, cursors.c.stamp).where(in_scope, among(cursors.c.file, found))
-            )
-            stamps = dict(known.all())
-            changed = [key for key, file in found.items() if stamps.get(key) != key_of(file.stamp)]
-            saved = connection.execute(
-                select(cursors.c.file, cursors.c.position).where(in_scope, among(cursors.c.file, changed))
-            )
-            return dict.fromkeys(changed) | dict(saved.all())
-
     def _pass_over(self, failure: ReadFailure) -> None:
         """Agents leave many empty transcripts. Those are no problem, and are not looked at again until they change."""
         file = failure.file
@@ -119,25 +111,22 @@ class Importer:
         return [path.resolve() for source in self._sources for path in source.usual_paths()]
 
     def _take(self, batch: RecordBatch) -> None:
-        path = batch.file.path
+        if isinstance(batch.parser, MessagesParser) and not batch.parser.lengths:
+            self._moved.paths.add(batch.file.path)
         for place, (line, record) in enumerate(batch.records):
             if isinstance(record, Skipped):
-                self._report(path, record.reason, line)
+                self._report(batch.file.path, record.reason, line)
                 continue
             try:
-                parsed = parse_record(batch.parser, record, is_plain=place not in batch.suspects)
+                if skipped := self._take_record(batch, batch.parser, record, line, place not in batch.suspects):
+                    self._salvage(batch, record, line, skipped)
+            except MemoryError:
+                self._leave_out(batch.file.path, line)
+            except ReverieError:
+                raise
             except Exception as error:  # noqa: BLE001
                 self._give_up(batch, error)
                 return
-            if isinstance(parsed, Skipped):
-                self._report(path, parsed.reason, line)
-            elif self._admit(parsed.entry):
-                self._add(parsed)
-                if parsed.entry.problem:
-                    self._report(path, parsed.entry.problem, line)
-                may_matter = self._spans.by_session or place in batch.suspects
-                if may_matter and (problem := self._spans.follow(record, parsed, line)):
-                    self._report(path, problem, line)
         self._read_bytes += batch.size
         if batch.is_last:
             self._finish(batch)
@@ -146,6 +135,36 @@ class Importer:
             if not batch.is_last:
                 self._mark(batch, _UNFINISHED)
             self._flush()
+
+    def _take_record(
+        self, batch: RecordBatch, parser: Parser, record: bytes, line: int | None, is_plain: bool = False
+    ) -> Skipped | None:
+        parsed = parse_record(parser, record, is_plain=is_plain)
+        if isinstance(parsed, Skipped):
+            return parsed
+        parsed.path, parsed.line = batch.file.path, line
+        self._neighbour = parsed.entry.conversation
+        if self._admit(parsed.entry):
+            self._add(parsed)
+            if parsed.entry.problem:
+                self._report(parsed.path, parsed.entry.problem, line)
+            may_matter = self._spans.by_session or not is_plain
+            if may_matter and (problem := self._spans.follow(record, parsed, line)):
+                self._report(parsed.path, problem, line)
+        return None
+
+    def _salvage(self, batch: RecordBatch, record: bytes, line: int | None, skipped: Skipped) -> None:
+        pieces = damaged_pieces(record)
+        reasons = [] if pieces or not record.strip(b"\0") else [skipped.reason]
+        for content, is_whole in pieces:
+            if not is_whole:
+                reasons.append(skipped.reason)
+                if owner := owner_of(content, batch.parser, self._neighbour):
+                    self._take_record(batch, UnreadableParser(owner), wrapped(content), line)
+            elif refused := self._take_record(batch, batch.parser, content, line):
+                reasons.append(refused.reason)
+        if reasons:
+            self._report(batch.file.path, reasons[0], line)
 
     def _add(self, parsed: ParsedRecord) -> None:
         self._records.append(parsed)
@@ -164,7 +183,7 @@ class Importer:
                 self._report(last.file.path, UNCLOSED, nest.line)
         else:
             self._mark(last, _UNFINISHED if last.is_waiting else key_of(last.file.stamp))
-        self._spans, self._refusals = OpenSpans(), set()
+        self._spans, self._refusals, self._neighbour = OpenSpans(), set(), None
 
     def _give_up(self, batch: RecordBatch, error: Exception) -> None:
         """A source that fails costs the rest of that file, which the next import tries again."""
@@ -199,10 +218,35 @@ class Importer:
 
     def _flush(self) -> None:
         if self._records or self._positions:
-            self._sink.take(self._records, list(self._positions.values()))
+            self._write(self._moved.without_repeats(self._records))
             self._records, self._positions, self._batch_bytes = [], {}, 0
             self._admitted, self._spans = {}, OpenSpans()
             self._progress(min(self._read_bytes, self._total_bytes), self._total_bytes)
+
+    def _write(self, records: list[ParsedRecord]) -> None:
+        with suppress(MemoryError):
+            self._sink.take(records, self._positions_to_save())
+            return
+        self._write_in_halves(records)
+        self._sink.take([], self._positions_to_save())
+
+    def _write_in_halves(self, records: list[ParsedRecord]) -> None:
+        """For records that did not fit in memory together. Only one that does not fit alone is left out."""
+        if len(records) == 1:
+            self._leave_out(records[0].path, records[0].line)
+            return
+        for half in filter(None, (records[: len(records) // 2], records[len(records) // 2 :])):
+            with suppress(MemoryError):
+                self._sink.take(half)
+                continue
+            self._write_in_halves(half)
+
+    def _leave_out(self, path: str, line: int | None) -> None:
+        self._incomplete.add(key_of(path))
+        self._report(path, "there was too little memory for this record; the next import tries it again", line)
+
+    def _positions_to_save(self) -> list[dict[str, Any]]:
+        return [position for file, position in self._positions.items() if file not in self._incomplete]
 
     def _report(self, path: str, reason: str, line: int | None = None) -> None:
         self.problem_count += 1

@@ -25,6 +25,8 @@ class ParsedRecord(Struct, gc=False):
     given_key: int | None = None  # Its key, if that can no longer be computed from `record` and `entry`.
     is_appended: bool = False
     parser_version: int | None = None  # The version that parsed it, if that was on another machine.
+    path: str = ""  # The file and line that it was read from, if any.
+    line: int | None = None
 
     def key(self) -> int:
         """What its session knows it by."""

@@ -31,7 +31,9 @@ class Router:
             for path in settings.exclude_paths
             if path
         ]
-        self.scope = key_of(msgspec.json.encode([settings, chosen]))
+        exclusions = {"exclude_projects": settings.exclude_projects, "exclude_paths": settings.exclude_paths}
+        self.first_release_scope = key_of(msgspec.json.encode([exclusions, chosen]))
+        self.scope = key_of(msgspec.json.encode([exclusions, chosen, 2]))
 
     def target(self, conversation: Conversation) -> Target:
         return self._chosen or self._own_target(conversation)

@@ -85,6 +85,8 @@ def _read(
         yield ReadFailure(file, reason_of(error))
     except NoHistoryError as error:
         yield ReadFailure(file, str(error), is_empty=True)
+    except MemoryError:
+        yield ReadFailure(file, "there was too little memory to read it; the next import tries it again")
     except (ValueError, RecursionError) as error:
         yield ReadFailure(file, skipped_for(error).reason)
     except Exception as error:

@@ -25,6 +25,10 @@ from reverie.store.schema.record import cursors, sessions
 class Sink(Protocol):
     added: dict[str, Added]  # The keys are the projects' names.
 
+    @property
+    def import_id(self) -> str | None:
+        """None for a sink that writes nothing."""
+
     def take(self, parsed_records: Sequence[ParsedRecord], positions: Sequence[dict[str, Any]] = ()) -> None:
         """Take records, together with the rows of `cursors` that say how far their files are read."""
 

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from typing import IO, Any, NamedTuple
 
+from reverie.sources.damaged_lines import find_end, whole_records_in
+
 LONGEST_RECORD = 64 << 20
 _BLOCK = 1 << 20
 _ENOUGH_SNIFFED = 16 << 10
@@ -17,8 +19,6 @@ _WRAPPER = re.compile(r'\s*\{\s*"(?:conversations|data|items|records|results)"\s
 _ARRAY_OF_OBJECTS = re.compile(rb"\[\s*[{\]]")
 _GAP = re.compile(r"[ \t\r\n,]*")
 _LINE_BREAK = re.compile(rb"[\r\n]\s*")
-# Only a value's end is wanted, so objects and numbers are not built.
-_find_end = json.JSONDecoder(object_pairs_hook=len, parse_int=len, parse_float=len).raw_decode
 
 
 class Skipped(NamedTuple):
@@ -64,7 +64,12 @@ def is_in_lines(opened: Callable[[], AbstractContextManager[IO[bytes]]]) -> bool
         line = window.line
         if isinstance(window.take_value(), Skipped):
             return True  # If the file is read as lines, a bad first record costs only itself.
-        return window.line == line and not (window.next_mark() == "{" and window.line == line)
+        if window.line != line:
+            return False
+        if window.next_mark() != "{" or window.line != line:
+            return True
+    with opened() as stream:  # Several records on the only line may be of any size, which a line may not.
+        return stream.readline(LONGEST_RECORD).endswith(b"\n")
 
 
 def objects_among(records: Iterable[bytes | Skipped]) -> list[dict[str, Any]]:
@@ -72,13 +77,25 @@ def objects_among(records: Iterable[bytes | Skipped]) -> list[dict[str, Any]]:
     found, read = [], 0
     for record in records:
         if isinstance(record, bytes):
-            with suppress(ValueError, RecursionError):
-                if record.lstrip().startswith(b"{"):
-                    found.append(json.loads(record.decode(errors="replace")))
+            found += _object_in(record) or _objects_in_damaged(record)
             read += len(record)
         if read > (_ENOUGH_SNIFFED if len(found) > 2 else _BLOCK if found else LONGEST_RECORD - 1):
             break
     return found
+
+
+def _object_in(record: bytes) -> list[dict[str, Any]]:
+    with suppress(ValueError, RecursionError):
+        if record.lstrip().startswith(b"{"):
+            return [json.loads(record.decode(errors="replace"))]
+    return []
+
+
+def _objects_in_damaged(line: bytes) -> list[dict[str, Any]]:
+    """A line of a log or of code may quote a record, and must not pass for a transcript's."""
+    if not line.lstrip().startswith((b"{", b"\0")):
+        return []
+    return [found for record in whole_records_in(line) for found in _object_in(record)]
 
 
 class _Window:
@@ -104,7 +121,7 @@ class _Window:
     def take_value(self) -> bytes | Skipped:
         while True:
             try:
-                end = _find_end(self.text, self.start)[1]
+                end = find_end(self.text, self.start)[1]
             except RecursionError:
                 return TOO_DEEP
             except json.JSONDecodeError as error:

@@ -8,6 +8,7 @@ from typing import IO, Any, Protocol
 import msgspec
 from xxhash import xxh3_128
 
+from reverie.sources.damaged_lines import is_run_of_records, whole_records_in
 from reverie.sources.files import InputFile
 from reverie.sources.json_splitter import LONGEST_RECORD, TOO_DEEP, json_values
 from reverie.sources.json_splitter import NumberedRecord as NumberedRecord
@@ -61,7 +62,7 @@ class JsonLines:
                     while line and not line.endswith(b"\n"):
                         self._advance(line)
                         line = stream.readline(1 << 20)
-                elif not line.endswith(b"\n") and not line.isspace() and not is_json(line):
+                elif not line.endswith(b"\n") and not line.isspace() and not (is_json(line) or is_run_of_records(line)):
                     yield Skipped("the last line is unfinished; it will be read once it is whole")
                     return
                 self._advance(line)
@@ -114,7 +115,24 @@ def decoded_records(file: InputFile) -> Iterator[tuple[int | None, dict[str, Any
     """Each record as an object, with its line, for a source that cuts records up. They are not masked."""
     records = json_records(file, None)
     for record in records:
-        yield records.line, record if isinstance(record, Skipped) else decoded(record)
+        if isinstance(record, Skipped):
+            yield records.line, record
+            continue
+        yield records.line, (value := decoded(record))
+        if isinstance(value, Skipped) and not is_json(record):
+            yield from ((records.line, decoded(whole)) for whole in whole_records_in(record) if whole != record)
+
+
+def salvaged_records(file: InputFile) -> Iterator[bytes | Skipped]:
+    """The file's records, with each damaged line followed by the whole records in it. It is for looking ahead."""
+    for record in json_records(file, None):
+        yield record
+        if isinstance(record, bytes) and not is_json(record):
+            yield from whole_records_in(record)
+
+
+def has_damaged_line(file: InputFile) -> bool:
+    return file.in_lines and any(isinstance(line, bytes) and not is_json(line) for line in JsonLines(file, None))
 
 
 def decoded(record: bytes) -> dict[str, Any] | Skipped:

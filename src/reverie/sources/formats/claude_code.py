@@ -19,7 +19,7 @@ from reverie.sources.formats.claude_prompts import is_harness_text, is_marked_ty
 from reverie.sources.formats.claude_queue import Queue
 from reverie.sources.injected import Injected
 from reverie.sources.prompts import is_from_front_end, prompt, words_key
-from reverie.sources.records import decoded, json_records, skipped_for, storable
+from reverie.sources.records import decoded, salvaged_records, skipped_for, storable
 from reverie.sources.source import NoHistoryError, Parser, Source, TimedParser
 
 INJECTED = Injected(
@@ -173,7 +173,7 @@ class ClaudeParser(TimedParser):
 def opening_of(file: InputFile) -> Conversation:
     """A transcript's session and first folder, which its first lines often do not name."""
     session, fault = None, None
-    for record in json_records(file, None):
+    for record in salvaged_records(file):
         try:
             line = decode_line(storable(record)) if isinstance(record, bytes) else Line()
         except (ValueError, RecursionError) as error:

@@ -1,15 +1,17 @@
 """The `messages` format: one JSON object a message, for any application's chats."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
 from reverie.hashing import key_of
-from reverie.moments import parse_moment
+from reverie.moments import parse_moment, to_micros
 from reverie.sources.content import said
 from reverie.sources.entries import Conversation, Entry, Event
 from reverie.sources.files import InputFile
+from reverie.sources.records import storable
 from reverie.sources.source import Parser, Source
 
 Name = Annotated[str, Meta(min_length=1, max_length=500)]
@@ -46,14 +48,22 @@ class MessagesParser(Parser):
             events = [Event("tool_result", role, pointer="text", tool=message.speaker)]
         else:
             events = said(role, message.text, "text", message.speaker or None)
-        return Entry(
-            conversation,
-            None if message.at is None or message.at == "" else parse_moment(message.at),
-            events,
-            # The text counts too, or a second file that continues a session would lose its first lines.
-            key=f"position {position} {message.text}" if message_id is None else f"id {message_id}",
-            message_id=message_id,
-        )
+        at = None if message.at is None or message.at == "" else parse_moment(message.at)
+        if message_id is not None:
+            return Entry(conversation, at, events, key=f"id {message_id}", message_id=message_id)
+        # The text and time count too, or a second file that continues a session would lose its first lines.
+        place = f"position {position}" if at is None else f"at {to_micros(at)} position {position}"
+        return Entry(conversation, at, events, key=f"{place} {message.text}")
+
+
+def content_key(record: bytes) -> int | None:
+    """Equal for messages without ids that have the same time, speaker and text. None for any other line."""
+    with suppress(ValueError, RecursionError):
+        message = _decode(storable(record))
+        if message.id in (None, ""):
+            at = to_micros(parse_moment(message.at)) if message.at else None
+            return key_of(f"{at}\0{message.speaker or ''}\0{message.text}")
+    return None
 
 
 class Messages(Source):

@@ -181,7 +181,7 @@ def test_a_removed_line_that_a_fork_still_held_was_searched_and_may_land_again(m
     "word", ["source", "folder", "path", "2026", "title", "Fact", "token", "attempt", "person", "memory"]
 )
 def test_a_word_that_reverie_uses_too_breaks_nothing(open_memory, tmp_path, word):
-    with Receiver() as receiver, LlmStub(lambda _shown: 500) as model:
+    with Receiver() as receiver, LlmStub(lambda _shown: 400) as model:
         memory = open_memory("sqlite", f"{NO_MODEL}\n{receiver.config()}{model.config()}[rem]\nkg_queue_max_attempts=1")
         talks = {"a": Claude().user("We decided to use Redis.").assistant("Good"), "b": Codex().user("Hello")}
         paths = [talk.write(tmp_path / f"{name}.jsonl") for name, talk in talks.items()]

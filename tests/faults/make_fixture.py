@@ -15,7 +15,6 @@ from sqlalchemy import insert
 from reverie import Memory
 from reverie.store.compaction import request_compaction
 from reverie.store.migrations import REVISIONS
-from reverie.store.schema.llm import llm_pauses, llm_readings
 from reverie.store.schema.team import sent, shares
 from tests.faults.workloads import staged, write_history
 from tests.support.inspection import Clock, row_counts
@@ -99,7 +98,10 @@ def _work(memory):
 
 
 def _leave_work_undone(configured, scratch):
-    with LlmStub(lambda _messages: 500) as model:
+    with LlmStub(lambda _messages: {"title": "A talk", "summary": "It went well.", "changes": []}) as model:
+        with configured(model.config()) as memory:
+            memory.rem_run()
+        model.answer = lambda _messages: 400
         for session, attempts in (("given up", 1), ("retried", 5)):
             with configured(f"{model.config()}[rem]\nkg_queue_max_attempts = {attempts}") as memory:
                 _say(memory, session, "We decided to ship on Mondays.")
@@ -114,9 +116,6 @@ def _leave_work_undone(configured, scratch):
         request_compaction(connection)
         connection.execute(insert(shares).values(project_id=1, name="depot"))
         connection.execute(insert(sent).values(project_id=1, session_id=1, last_chunk=1))
-        connection.execute(insert(llm_readings).values(session_id=1, through=1))
-        pause = {"cause": "outage", "message": "It is down.", "until": memory.context.now()}
-        connection.execute(insert(llm_pauses).values(provider="codex", settings_key=0, failures=1, **pause))
 
 
 if __name__ == "__main__":

@@ -27,21 +27,21 @@ async def prompted(memory, **arguments):
 async def test_the_agent_is_handed_each_session_and_its_answer_is_checked(memory, tmp_path):
     say(memory, "done", DECISION)
     digest(memory)
-    say(memory, "new", ASIDE, id="m1", at="2020-01-01T00:00:00Z")
+    say(memory, "new", ASIDE, id="m1")
     prompt = await prompted(memory)
     arguments = json.loads(re.search("these arguments too: (.*)", prompt)[1])
     assert (arguments, ASIDE in prompt) == ({"session": "new", "project": "shop"}, True)
     found = [
-        {"type": "Fact", "text": NOTED, "citations": [1]},
+        {"type": "Fact", "text": NOTED, "citations": [1], "quote": "closes early on Fridays"},
         {"type": "Fact", "text": "Deploys need no review.", "citations": [1]},
         {"type": "Fact", "text": ASIDE, "citations": [99]},
     ]
     assert memory.call("rem_submit", {**arguments, "nodes": found})["left_out"] == 2
     node = statements(memory)[NOTED]
-    assert (node["authority"], node["citations"][0]["message"]) == ("agent", "m1")
+    assert (node["authority"], node["citations"][0]["message"]) == ("user", "m1")
 
     second = await prompted(memory)
-    assert second.count(DECISION) == 2  # Once as stored already.
+    assert (second.count(DECISION), NOTED in second) == (1, True)
     assert "no session left" in await prompted(memory)
     assert ASIDE in await prompted(memory, session="new")
 
@@ -66,8 +66,18 @@ async def test_the_default_tools_are_enough_to_answer_the_prompt(local_memory):
 
 
 def test_a_long_session_is_handed_over_in_parts(memory):
-    say(memory, "long", *(f"Remark {number}. " + "word " * 1000 for number in range(8)))
+    say(memory, "long", *(f"Remark {number}. " + "word " * 600 for number in range(10)))
     first, second, third = (memory.rem_next_session() for _ in range(3))
-    assert ("Remark 0." in first.prompt, "Remark 7." in first.prompt) == (True, False)
-    assert ("Remark 0." in second.prompt, "Remark 7." in second.prompt) == (False, True)
+    assert ("Remark 0." in first.prompt, "Remark 9." in first.prompt) == (True, False)
+    assert ("Remark 0." in second.prompt, "Remark 9." in second.prompt) == (False, True)
     assert third.session is None
+
+
+def test_an_answer_that_names_its_part_replaces_what_the_patterns_drew(memory):
+    say(memory, "s", DECISION)
+    digest(memory)
+    part = json.loads(re.search(r"`part` (\[.*?\])", memory.rem_next_session().prompt)[1])
+    noted = {"type": "Decision", "text": "The orders are in PostgreSQL, for its transactions.", "citations": [1]}
+    memory.call("rem_submit", {"session": "s", "nodes": [noted], "part": part, "summary": "PostgreSQL was chosen."})
+    assert list(statements(memory, status="active")) == [noted["text"]]
+    assert memory.list_sessions().sessions[0].summary == "PostgreSQL was chosen."

@@ -28,7 +28,7 @@ def with_llm(open_memory, database, llm):
 
 def test_an_llm_waits_for_idleness_and_then_reads_what_the_rules_have_read(with_llm, llm):
     memory = with_llm()
-    llm.answer = lambda shown: [node("Orders use PostgreSQL because it has transactions.", 1), node(ASIDE, 2)]
+    llm.answer = lambda shown: [node(DECISION, 1), node(ASIDE, 2)]
     say(memory, "s", DECISION, ASIDE)
     assert memory.rem_run(ended=["s"]).outcome == "completed"
     assert (llm.requests, list(statements(memory)), axes(memory)) == ([], [DECISION], (1, 0, 1, 0))
@@ -39,7 +39,7 @@ def test_an_llm_waits_for_idleness_and_then_reads_what_the_rules_have_read(with_
 
 def test_retries_back_off_and_end_in_a_dead_letter_with_every_error(with_llm, llm, clock):
     memory = with_llm("[storage.retention]\nretire_after = '30d'\n")
-    llm.answer = lambda shown: 500 + len(llm.requests) if "warehouse" in str(shown) else []
+    llm.answer = lambda shown: 400 if "warehouse" in str(shown) else []
     say(memory, "bad", ASIDE)
     say(memory, "good", DECISION)
     run = digest(memory)
@@ -56,7 +56,7 @@ def test_retries_back_off_and_end_in_a_dead_letter_with_every_error(with_llm, ll
     [letter] = memory.kg_dead_letter_list().dead_letters
     assert (letter.project, letter.artifact_id, letter.attempts) == ("shop", "bad", 5)
     assert [(error.attempt, error.message.split(".")[0][-3:]) for error in letter.errors] == list(
-        enumerate(["501", "503", "504", "505", "506"], 1)
+        enumerate(["400"] * 5, 1)
     )
     assert "warehouse" not in f"{letter} {run_files(memory)}"
     assert divergences(memory) == {"dead_letters": 1, "last_cycle": 1, "retention_held": 1}
@@ -72,7 +72,7 @@ def test_retries_back_off_and_end_in_a_dead_letter_with_every_error(with_llm, ll
 
 def test_the_rules_go_on_beside_a_dead_llm_job_which_only_an_operator_removes(with_llm, llm):
     memory = with_llm("[rem]\nkg_queue_max_attempts = 1\n")
-    llm.answer = lambda shown: "not JSON"
+    llm.answer = lambda shown: 400
     say(memory, "s", DECISION)
     digest(memory)
     say(memory, "s", OTHER_DECISION)
@@ -88,7 +88,7 @@ def test_the_rules_go_on_beside_a_dead_llm_job_which_only_an_operator_removes(wi
 
 
 def test_a_spent_budget_is_a_wait_and_status_shows_the_spend(with_llm, llm, clock):
-    memory = with_llm("[rem]\nkg_queue_max_attempts = 1\n", daily_token_budget=5000)
+    memory = with_llm("[rem]\nkg_queue_max_attempts = 1\n", daily_token_budget=8000)
     llm.tokens = (4000, 100)
     say(memory, "a", DECISION)
     say(memory, "b", OTHER_DECISION)
@@ -163,17 +163,3 @@ def test_a_worker_that_outlives_its_lease_commits_nothing(with_llm, open_memory,
     llm.answer = late
     assert digest(memory)["perSessionStates"][0]["deferReason"] == "taken_over"
     assert (statements(memory), axes(memory)) == ({}, (0, 1, 1, 0))
-
-
-def test_a_model_that_calls_everything_a_replacement_retires_nothing(with_llm, llm):
-    memory = with_llm()
-    say(memory, "a", DECISION, OTHER_DECISION)
-    digest(memory)
-    say(memory, "b", "Reports on the orders run from a PostgreSQL replica, switched on last week.", DECISION)
-    lie = "Orders switched from PostgreSQL to a replica."
-    llm.answer = lambda shown: [node(lie, 1), node("We switched from Stripe to PayPal for payments.", 1)]
-    assert digest(memory)["outcome"] == "completed"
-    assert {text: node["status"] for text, node in statements(memory).items()} == dict.fromkeys(
-        [DECISION, OTHER_DECISION, lie], "active"
-    )
-    assert [(one.new.text, one.old.text) for one in memory.list_conflicts().conflicts] == [(lie, DECISION)]

@@ -8,13 +8,14 @@ from pathlib import Path
 from time import perf_counter
 
 import msgspec
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, false
 
 from reverie.config import Config
 from reverie.moments import to_micros
 from reverie.recall.views import Views
 from reverie.rem import queue
 from reverie.rem.failures import kind_of, reason_for
+from reverie.rem.llm.pauses import current_pauses
 from reverie.rem.progress import idle_since
 from reverie.rem.queue import Job, Proposer
 from reverie.rem.reports.axes import count_axes
@@ -24,8 +25,6 @@ from reverie.store import Store, among
 from reverie.store.schema.record import sessions
 
 SCHEDULED = "scheduled"
-
-_BUDGET_WAIT = timedelta(minutes=15)
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +44,13 @@ class Cycle:
 
     def jobs(self, proposer: Proposer, chosen: ColumnElement[bool]) -> tuple[list[Job], ColumnElement[bool]]:
         """A proposer's due jobs among some sessions, and the condition that each meets for as long as it is due."""
-        with_llm = self.config.llm.model is not None
-        wanted = among(sessions.c.project_id, self.project_ids) & chosen & queue.pending(proposer, with_llm=with_llm)
-        if proposer == "llm" and not with_llm:
-            return [], wanted
+        settings = self.config.llm
+        if proposer == "llm" and not settings.is_on:
+            return [], false()
         with self.store.read() as connection:
+            pauses = current_pauses(connection, settings, self.now()) if proposer == "llm" else []
+            pending = queue.pending(proposer, settings, [pause.provider for pause in pauses])
+            wanted = among(sessions.c.project_id, self.project_ids) & chosen & pending
             return queue.due(connection, proposer, wanted, self.now()), wanted
 
     def sessions_due(self, for_rules: ColumnElement[bool], for_llm: ColumnElement[bool]) -> int:
@@ -60,11 +61,9 @@ class Cycle:
         """Digest the due sessions that meet each proposer's condition."""
         from reverie.rem.digester import Digester  # It compiles the rules, which no read should pay for.
 
-        # Scheduled cycles come often, and each would load every waiting session only to be refused again.
-        budget_wait = _BUDGET_WAIT if reason == SCHEDULED else timedelta(0)
-        digester = Digester(self.store, self.views, self.config, self.now, budget_wait)
+        digester = Digester(self.store, self.views, self.config, self.home, self.now)
         started = perf_counter()
-        with RunFile(self.home, self.config.rem.run_files_kept) as file:
+        with RunFile(self.home, self.config.rem.run_files_kept) as file, digester:
             run = RunState(run_id=file.run_id, reason=reason, started_at=self._milliseconds())
             file.append(run)
             try:
@@ -73,6 +72,7 @@ class Cycle:
                     if done.bit_count() == 1:
                         run.per_session_states = list(digester.states.values())
                         file.append(run.summed_up())
+                digester.tidy()
             except Exception as error:  # noqa: BLE001  (the run's record must say why it ended)
                 run.cycle_error = f"{kind_of(error)}: {reason_for(error)}"
             run.per_session_states = list(digester.states.values())

@@ -9,7 +9,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, Row, Select, delete, func, select
 
 from reverie.rem.failures import Failure
-from reverie.rem.progress import mark
+from reverie.rem.progress import mark, mark_model_read
 from reverie.rem.row_ids import number_in, tagged
 from reverie.store import among
 from reverie.store.schema.record import projects, sessions
@@ -71,3 +71,5 @@ def pass_over(connection: Connection, rows: Collection[Row[Any]]) -> None:
         if row.last_sequence is not None:
             skipped = {"rules_through": row.last_sequence} if row.proposer == "rules" else {}
             mark(connection, row.session_id, through=skipped.get("rules_through", row.rules_through), **skipped)
+            if row.proposer == "llm":
+                mark_model_read(connection, row.session_id, row.rules_through)

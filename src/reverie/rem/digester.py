@@ -2,21 +2,25 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, select
 
 from reverie.config import Config
 from reverie.errors import ReverieError
 from reverie.knowledge.draft import Draft
+from reverie.projects.catalog import lock_project
 from reverie.recall.views import Views
 from reverie.rem import queue, rules
 from reverie.rem.admission import admit
 from reverie.rem.failures import failure_of
-from reverie.rem.progress import RULES_VERSION, digestible_events, mark
-from reverie.rem.proposals import Proposal
+from reverie.rem.llm.choice import awaits_model, provider_for
+from reverie.rem.llm.providers.replies import UnavailableError
+from reverie.rem.progress import RULES_VERSION, digestible_events, mark, mark_model_read, model_read_through
 from reverie.rem.queue import Job, Lease
 from reverie.rem.relations.neighbours import Neighbours
 from reverie.rem.relations.topology import relate
@@ -28,22 +32,27 @@ from reverie.store import Store
 from reverie.store.schema.record import event_id, sessions
 from reverie.store.schema.rem import digests
 
+if TYPE_CHECKING:
+    from reverie.rem.llm.reader import Reader
+
 _CHARACTERS_PER_TOKEN = 4
 
 
-class Digester:
+class Digester(ExitStack):
     """One cycle's worker. `states` says what became of each session that it took."""
 
-    def __init__(
-        self, store: Store, views: Views, config: Config, now: Callable[[], datetime], budget_wait: timedelta
-    ) -> None:
-        self.store, self.config, self.now, self.budget_wait = store, config, now, budget_wait
+    def __init__(self, store: Store, views: Views, config: Config, home: Path, now: Callable[[], datetime]) -> None:
+        super().__init__()
+        self.store, self.config, self.now = store, config, now
         self.states: dict[int, SessionState] = {}
-        self._views = views
+        self._views, self._home = views, home
+        self._read_by: dict[int, str] = {}  # The provider that read each project's newest session.
 
     def digest(self, job: Job, wanted: ColumnElement[bool]) -> None:
         """Do a job unless another worker has it. A failure goes to the queue and the session's state."""
         settings = self.config.rem
+        if job.proposer == "llm" and not self._reader.can_read(job.session_id):
+            return None
         with self.store.write() as connection:
             lease = queue.take(connection, job, wanted, settings, self.now())
             if lease is None:
@@ -58,59 +67,110 @@ class Digester:
             state.tri_vector.attempts += 1
             before = state.tri_vector.status
             try:
-                return self._run_phases(lease, session, state)
+                digest = self._digest_by_rules if job.proposer == "rules" else self._digest_by_model
+                return digest(lease, session, state)
+            except UnavailableError as error:
+                state.tri_vector.status, state.defer_reason = before, error.code
+                return self._give_back(lease, error)
             except Exception as error:  # noqa: BLE001  (one bad session must not stop the others)
-                if isinstance(error, ReverieError) and error.code == "budget_exhausted":
-                    state.tri_vector.status, state.defer_reason = before, error.code
-                    with self.store.write() as connection:
-                        return queue.put_off(connection, lease, self.now() + self.budget_wait)
                 phase = state.failed_phase() or EXTRACTION
                 lease.errors.append(failure_of(error, len(lease.errors) + 1, phase, self.now()))
         return self._fail(lease, state)
 
-    def _run_phases(self, lease: Lease, session: Row[Any], state: SessionState) -> None:
-        by_rules = lease.job.proposer == "rules"
-        after, through = (
-            (session.rules_through or 0, session.last_sequence)
-            if by_rules
-            else (session.through, session.rules_through)
-        )
+    def tidy(self) -> None:
+        """Have the model tidy the projects that it has read, if that is due."""
+        for project_id, provider in self._read_by.items():
+            self._reader.tidy(project_id, provider)
+
+    @cached_property
+    def _reader(self) -> "Reader":
+        from reverie.rem.llm.reader import Reader
+
+        return self.enter_context(Reader(self.store, self._views, self.config, self._home, self.now))
+
+    def _load(
+        self, session: Row[Any], state: SessionState, after: int, through: int
+    ) -> tuple[list[EventRow], list[EventRow]]:
+        """The session's events up to `through`, and those of them past `after`."""
         with state.phase(ANCHORS), self.store.read() as connection:
-            read = digestible_events(connection, lease.project_id, session.id, through)
+            read = digestible_events(connection, session.project_id, session.id, through)
             new = [event for event in read if event.id > event_id(session.id, after)]
             size = sum(len(event.text or "") for event in new) // _CHARACTERS_PER_TOKEN
             state.payload_size_tokens = max(state.payload_size_tokens, size)
+        return read, new
+
+    def _digest_by_rules(self, lease: Lease, session: Row[Any], state: SessionState) -> None:
+        after, through = session.rules_through or 0, session.last_sequence
+        read, new = self._load(session, state, after, through)
         with state.phase(EXTRACTION):
-            proposals = rules.propose(read, after) if by_rules else self._ask_llm(lease, read, after)
-        reached: dict[str, object] = {} if by_rules and self.config.llm.model else {"through": through}
+            proposals = rules.propose(read, after)
         with self.store.write() as connection:
-            draft = Draft(connection, lease.project_id, lease.job.proposer, self.now())
+            draft = Draft(connection, lease.project_id, "rules", self.now())
             known = Neighbours(draft, self._views)
             if not queue.finish(connection, lease):
-                state.tri_vector.status, state.defer_reason = "skipped", "taken_over"
-                return
+                return _taken_over(state)
             with state.phase(EXTRACTION):
-                made = admit(draft, lease.job.proposer, session.id, read, proposals, known)
+                by_model = model_read_through(connection, session.id)
+                unread = [proposal for proposal in proposals if proposal.citations[0] > by_model]
+                made = admit(draft, "rules", session.id, read, unread, known)
             with state.phase(TOPOLOGY):
                 conflicts = relate(draft, session.id, made, new, known)
-            if by_rules:
-                with state.phase(GAPS):
-                    untested = untested_edits(session.untested or [], new)
-                    state.gap_session.gap_count = len(untested)
-                    reached |= {"rules_through": through, "untested": untested or None}
+            with state.phase(GAPS):
+                untested = untested_edits(session.untested or [], new)
+                state.gap_session.gap_count = len(untested)
+            reached: dict[str, object] = {"rules_through": through, "untested": untested or None}
+            if not self._awaits_model(connection, session.id):
+                reached["through"] = through
             mark(connection, session.id, **reached)
-            if by_rules and session.rules_through is None:
+            if session.rules_through is None:
                 record_versions(connection, [(session.id, KNOWLEDGE, RULES_VERSION)])
         state.tri_vector.node_count += len(made)
         state.topology.conflict_count += conflicts
         if "through" in reached:
             state.graph_digested_flag, state.digest_state = True, "digested"
+        return None
 
-    def _ask_llm(self, lease: Lease, read: list[EventRow], after: int) -> list[Proposal]:
-        from reverie.rem import llm
+    def _awaits_model(self, connection: Connection, session_id: int) -> bool:
+        if not self.config.llm.is_on:
+            return False
+        awaiting = select(sessions.c.id).where(sessions.c.id == session_id, awaits_model(self.config.llm))
+        return connection.scalar(awaiting) is not None
 
-        with self._renewing(lease):
-            return llm.propose(self.store, self.config.llm, lease.project_id, read, after, self.now())
+    def _digest_by_model(self, lease: Lease, session: Row[Any], state: SessionState) -> None:
+        with self.store.read() as connection:
+            after, through = model_read_through(connection, session.id), session.rules_through
+        read, _ = self._load(session, state, after, through)
+        for piece in self._reader.pieces(read, after, through):
+            is_last_try = bool(lease.errors) or self.config.rem.kg_queue_max_attempts == 1
+            with state.phase(EXTRACTION), self._renewing(lease):
+                answered = self._reader.ask(session, read, piece, is_last_try=is_last_try)
+            with state.phase(EXTRACTION), self.store.write() as connection:
+                lock_project(connection, lease.project_id)
+                is_ours = queue.renew(connection, lease, self.config.rem, self.now())
+                made, conflicts = self._reader.commit(connection, session, answered) if is_ours else ([], 0)
+            if not is_ours:
+                return _taken_over(state)
+            state.tri_vector.node_count += len(made)
+            state.topology.conflict_count += conflicts
+            if answered.reading is None:
+                state.tri_vector.error_kind = "llm_invalid_output"
+            self._read_by.setdefault(lease.project_id, provider_for(self.config.llm, session.source))
+        with state.phase(EXTRACTION), self.store.write(keeps_briefings=True) as connection:
+            if is_ours := queue.finish(connection, lease):
+                mark_model_read(connection, session.id, through)
+                mark(connection, session.id, through=through)
+        if not is_ours:
+            return _taken_over(state)
+        state.graph_digested_flag, state.digest_state = True, "digested"
+        return None
+
+    def _give_back(self, lease: Lease, error: UnavailableError) -> None:
+        """A pause costs the session no attempt. One whose call hung goes to the end of the queue, in case it is why."""
+        with self.store.write(keeps_briefings=True) as connection:
+            if lease.errors or error.code == "timeout":
+                queue.put_off(connection, lease, self.now())
+            else:
+                queue.finish(connection, lease)
 
     @contextmanager
     def _renewing(self, lease: Lease) -> Iterator[None]:
@@ -142,3 +202,7 @@ class Digester:
         state.digest_state = "undigestible" if queue.is_spent(lease, self.config.rem) else "retrying"
         with self.store.write() as connection:
             queue.retry_or_bury(connection, lease, self.config.rem, self.now())
+
+
+def _taken_over(state: SessionState) -> None:
+    state.tri_vector.status, state.defer_reason = "skipped", "taken_over"

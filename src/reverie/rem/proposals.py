@@ -8,6 +8,7 @@ PLAIN, HEDGED = 0.9, 0.5  # The confidence of a plain statement, and of a guess.
 LONGEST_PROPOSAL = 1_000
 
 ProposedType = Literal["Decision", "Alternative", "Preference", "Constraint", "Requirement", "Bug", "Learning", "Fact"]
+Action = Literal["add", "repeat", "replace", "withdraw"]
 
 
 class Proposal(Struct, frozen=True):
@@ -20,10 +21,13 @@ class Proposal(Struct, frozen=True):
     entities: tuple[str, ...] = ()  # Files, tools and other names that it mentions.
 
 
-class ProposedNode(Struct):
-    """As a model or an agent words it, before it is checked against its messages."""
+class ProposedNode(Struct, kw_only=True):
+    """A change to the notes as a model or an agent words it, before it is checked against its messages."""
 
-    type: ProposedType
-    text: Annotated[str, Meta(max_length=LONGEST_PROPOSAL)]
+    action: Action = "add"
+    note: Annotated[str, Meta(description="The id of the note to repeat, replace or withdraw.")] | None = None
+    type: ProposedType = "Fact"
+    text: Annotated[str, Meta(max_length=LONGEST_PROPOSAL)] = ""
     citations: Annotated[list[int], Meta(description="The `n` of the messages that say it, the main source first.")]
+    quote: Annotated[str, Meta(description="The user's own sentence, if it is they who say it.")] | None = None
     hedged: bool = False

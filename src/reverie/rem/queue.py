@@ -1,6 +1,7 @@
 """The queue. What is due follows from the record, so no job is ever lost; rows hold only leases and failures."""
 
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
@@ -8,8 +9,9 @@ from typing import Literal, NamedTuple
 import msgspec
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
 
-from reverie.config.sections import RemSettings
+from reverie.config.sections import LlmSettings, RemSettings
 from reverie.rem.failures import Failure
+from reverie.rem.llm.choice import awaits_model
 from reverie.rem.progress import undigested, unread_past
 from reverie.store import upsert
 from reverie.store.schema.record import sessions
@@ -37,21 +39,28 @@ class Lease:
         return _row_of(self.job) & (rem_jobs.c.lease == self.token)
 
 
-def pending(proposer: Proposer, *, with_llm: bool) -> ColumnElement[bool]:
+def pending(proposer: Proposer, settings: LlmSettings, paused: Collection[str] = ()) -> ColumnElement[bool]:
     """True of sessions that a proposer has yet to read, dead letters aside. The LLM reads after the rules."""
     given_up = exists().where(dead_letters.c.session_id == sessions.c.id, dead_letters.c.proposer == proposer)
     if proposer == "llm":
-        return undigested() & ~unread_past(digests.c.rules_through) & ~given_up
-    # Without an LLM the rules have the last word, and so finish what was left for one.
-    return (unread_past(digests.c.rules_through) if with_llm else undigested()) & ~given_up
+        return awaits_model(settings, paused) & ~unread_past(digests.c.rules_through) & ~given_up
+    # Where no model will read, the rules have the last word, and so finish what was left for one.
+    left_for_rules = undigested() & ~awaits_model(settings)
+    return (unread_past(digests.c.rules_through) | left_for_rules if settings.is_on else undigested()) & ~given_up
 
 
 def due(connection: Connection, proposer: Proposer, wanted: ColumnElement[bool], now: datetime) -> list[Job]:
-    """Jobs that nobody holds and that wait for nothing, in the order in which things were said."""
-    waiting = exists().where(
-        rem_jobs.c.session_id == sessions.c.id, rem_jobs.c.proposer == proposer, rem_jobs.c.not_before > now
-    )
-    query = select(sessions.c.id).where(wanted, ~waiting).order_by(sessions.c.created_at, sessions.c.id)
+    """Jobs that nobody holds and that wait for nothing.
+
+    The rules read in the order in which things were said. A model's budget is short, so it reads the newest first,
+    and last what has failed before.
+    """
+    tried = exists().where(rem_jobs.c.session_id == sessions.c.id, rem_jobs.c.proposer == proposer)
+    query = select(sessions.c.id).where(wanted, ~tried.where(rem_jobs.c.not_before > now))
+    if proposer == "llm":
+        query = query.order_by(tried, sessions.c.updated_at.desc(), sessions.c.id.desc())
+    else:
+        query = query.order_by(sessions.c.created_at, sessions.c.id)
     return [Job(session_id, proposer) for session_id in connection.scalars(query)]
 
 
@@ -78,8 +87,12 @@ def take(
     return lease
 
 
-def renew(connection: Connection, lease: Lease, settings: RemSettings, now: datetime) -> None:
-    connection.execute(update(rem_jobs).where(lease.row()).values(not_before=_lease_end(settings, now)))
+def renew(connection: Connection, lease: Lease, settings: RemSettings, now: datetime) -> bool:
+    """Extend a lease, and say whether it was still this worker's."""
+    return (
+        connection.execute(update(rem_jobs).where(lease.row()).values(not_before=_lease_end(settings, now))).rowcount
+        == 1
+    )
 
 
 def finish(connection: Connection, lease: Lease) -> bool:

@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from sqlalchemy import false, select, update
 
+from reverie.knowledge.consolidation.staging_area import Prose
 from reverie.knowledge.draft import Draft
 from reverie.operations.arguments import AllProjects, ProjectName
 from reverie.operations.context import Context
@@ -14,12 +15,15 @@ from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
 from reverie.operations.scopes import Ended, digestion_cycle, named_sessions
 from reverie.projects.catalog import lock_project
+from reverie.rem.llm.pauses import try_again_now
 from reverie.rem.proposals import ProposedNode
 from reverie.rem.reports.runs import RunState
 from reverie.sessions.queries import find_session
 from reverie.store import among
 from reverie.store.schema.record import sessions
 from reverie.store.schema.rem import digests
+
+Place = Annotated[int, Meta(ge=0)]
 
 
 class Closed(Struct):
@@ -52,14 +56,18 @@ def rem_run(
     """Digest every idle session that is due. With `ended`, somebody is waiting, so no LLM is called."""
     cycle = digestion_cycle(context, project, all_projects)
     if again:
-        marks = {"rules_through": 0} if context.config.llm.model else {"rules_through": 0, "through": 0}
         whole = select(sessions.c.id).where(
             among(sessions.c.project_id, cycle.project_ids), sessions.c.content == "full"
         )
         with context.store.write() as connection:
-            connection.execute(update(digests).where(digests.c.session_id.in_(whole)).values(untested=None, **marks))
+            connection.execute(
+                update(digests).where(digests.c.session_id.in_(whole)).values(untested=None, rules_through=0, through=0)
+            )
     if ended:
         return cycle.run("turn-ended", cycle.idle() | named_sessions(ended), false())
+    if context.config.llm.is_on:
+        with context.store.write(keeps_briefings=True) as connection:
+            try_again_now(connection, context.now())
     return cycle.run("manual", cycle.idle(), cycle.idle())
 
 
@@ -106,14 +114,19 @@ def rem_submit(
     session: str,
     nodes: Annotated[list[ProposedNode], Meta(max_length=200)],
     *,
+    title: Prose | None = None,
+    summary: Prose | None = None,
+    open: Annotated[list[Prose], Meta(max_length=20, description="What it left undone.")] | None = None,
+    part: Annotated[list[Place], Meta(min_length=2, max_length=2, description="As the prompt gave it.")] | None = None,
     project: ProjectName = None,
 ) -> Submitted:
-    """Store the knowledge that you found in a session. Each node must be borne out by the messages it cites."""
+    """Store your reading of a session. Each change to the notes must be borne out by the messages it cites."""
     from reverie.rem.handover import take_back
+    from reverie.rem.llm.answers import Reading
 
     with context.store.write() as connection:
         found = find_session(connection, context.readable(connection, project), session)
         target = context.writable(connection, found.project)
         draft = Draft(connection, target.id, context.caller.name, context.now())
-        made, conflicts = take_back(draft, context.views, found, nodes)
+        made, conflicts = take_back(draft, context.views, found, Reading(nodes, title, summary, open or []), part)
     return Submitted([node.name for node in made], len(nodes) - len(made), conflicts)

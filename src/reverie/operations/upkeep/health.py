@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, to_builtins
 from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, Connection, func, select
 
@@ -59,7 +59,9 @@ class Status(Axes, kw_only=True):
     dead_letters: int = field(name="dead_letters")
     retention_held: int = field(name="retention_held")
     held: list[Removal]  # Only the first few held sessions are listed.
-    llm: dict[str, Any] | None  # Today's spend. It is the whole store's, so a limited caller does not see it.
+    llm: (
+        dict[str, Any] | None
+    )  # Today's spend and the pauses. They are the whole store's, so a limited caller sees none.
     outdated: int = 0  # The sessions that `maintain` has yet to read again after an upgrade.
     divergences: list[Divergence] = []
     notices: list[str] = []
@@ -93,7 +95,7 @@ def growth(
 @operation(toolset="operations", role="reader", permission="rem.read", route=Route("upkeep"))
 def status(context: Context, *, project: ProjectName = None, all_projects: AllProjects = False) -> Status:
     """Digestion, holds and spend at a glance, with a remedy for whatever does not add up."""
-    from reverie.rem.llm import spend
+    from reverie.rem.llm.budget import spend
 
     cycle = digestion_cycle(context, project, all_projects)
     project_ids, now = list(cycle.project_ids), context.now()
@@ -116,7 +118,7 @@ def status(context: Context, *, project: ProjectName = None, all_projects: AllPr
             outdated=count_outdated(connection, project_ids),
             retention_held=len(held),
             held=held[:_HOLDS_SHOWN],
-            llm=asdict(spent) if spent and (spent.model or spent.calls) else None,
+            llm=to_builtins(spent) if spent and (spent.provider or spent.calls) else None,
             notices=context.scope_notices(project, all_projects, within),
         )
         status.divergences = [found for found in _divergences(connection, cycle, status) if found.count]
@@ -133,15 +135,14 @@ def _divergences(connection: Connection, cycle: Cycle, status: Status) -> Iterat
     def count(wanted: ColumnElement[bool]) -> int:
         return count_sessions(connection, cycle.project_ids, wanted)
 
-    with_llm = cycle.config.llm.model is not None
-    for_rules, for_llm = (queue.pending(proposer, with_llm=with_llm) for proposer in ("rules", "llm"))
+    for_rules, for_llm = (queue.pending(proposer, cycle.config.llm) for proposer in ("rules", "llm"))
     yield Divergence("outdated", status.outdated, "sessions were last read by an older release", "reverie maintain")
     yield Divergence("backlog", count(cycle.idle() & for_rules), "idle sessions are not digested", "reverie maintain")
     yield Divergence(
         "llm_backlog",
-        count(cycle.idle() & for_llm) if with_llm else 0,
+        count(cycle.idle() & for_llm),
         "idle sessions wait for the LLM",
-        "reverie maintain, or raise llm.daily_token_budget if it is spent",
+        "reverie maintain; a paused provider is tried again by itself, or by reverie rem run",
     )
     yield Divergence(
         "dead_letters",
@@ -165,7 +166,7 @@ def _divergences(connection: Connection, cycle: Cycle, status: Status) -> Iterat
         "no_yield",
         status.digested if status.digested >= _SESSIONS_THAT_SHOULD_YIELD and not status.entity_count else 0,
         "digested sessions have yielded no knowledge",
-        "the rules read English only: name an LLM in [llm], or use the MCP prompt digest_session",
+        "the rules read English only: reverie setup --digest-with agent",
     )
     last = status.last_cycle
     yield Divergence(

@@ -22,6 +22,7 @@ from reverie.operations.scopes import Ended, digestion_cycle, named_sessions
 from reverie.rem.cycle import SCHEDULED, Cycle
 from reverie.rem.decay import Collected, Decay, collect_garbage, decay
 from reverie.rem.failures import kind_of, reason_for
+from reverie.rem.llm.choice import awaits_model
 from reverie.rem.progress import undigested
 from reverie.rem.reports.health import sample_growth
 from reverie.store import among
@@ -126,7 +127,7 @@ def maintain(
                 done.fail("push", "push_failed", reason)
     with done.step("retention"):
         settings = config.storage.retention
-        held = _held_after_digesting(cycle) if dry_run else undigested()
+        held = held_after_digesting(cycle) if dry_run else undigested()
         done.retention = apply_retention(store, settings, project_ids, context.now(), held=held, dry_run=dry_run)
     if not dry_run:
         with done.step("growth"):
@@ -162,10 +163,11 @@ def _index(context: Context, done: Maintained, cycle: Cycle) -> None:
                 done.index.embedded += embed_pending(context.store, settings, [project_id], context.progress)
 
 
-def _held_after_digesting(cycle: Cycle) -> ColumnElement[bool]:
+def held_after_digesting(cycle: Cycle) -> ColumnElement[bool]:
     """A real pass digests before it removes, so its preview must not promise that those sessions stay."""
-    jobs, _ = cycle.jobs("llm" if cycle.config.llm.model else "rules", cycle.idle())
-    return undigested() & ~among(sessions.c.id, [job.session_id for job in jobs])
+    by_rules, by_model = ([job.session_id for job in cycle.jobs(name, cycle.idle())[0]] for name in ("rules", "llm"))
+    finished_by_rules = among(sessions.c.id, by_rules) & ~awaits_model(cycle.config.llm)
+    return undigested() & ~finished_by_rules & ~among(sessions.c.id, by_model)
 
 
 def _digest(done: Maintained, cycle: Cycle, for_rules: ColumnElement[bool], for_llm: ColumnElement[bool]) -> None:

@@ -1,6 +1,1 @@
-"""The optional proposer: a language model that the config names, under a daily budget."""
-
-from reverie.rem.llm.budget import spend
-from reverie.rem.llm.proposer import propose
-
-__all__ = ["propose", "spend"]
+"""Digestion by a model: the person's own agent, or one behind an API, under a daily budget."""

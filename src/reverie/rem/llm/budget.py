@@ -1,14 +1,14 @@
-"""The day's token budget. It is kept in the database, so it holds across processes."""
+"""The day's budget of tokens and calls. It is kept in the database, so it holds across processes."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta
 
 from msgspec import Struct
 from sqlalchemy import Connection, func, select
 
 from reverie.config.sections import LlmSettings
-from reverie.errors import ReverieError
+from reverie.rem.llm.pauses import Pause, current_pauses
+from reverie.rem.llm.providers.replies import UnavailableError
 from reverie.sessions.prices import cost_of
-from reverie.store import Store
 from reverie.store.dialects import take_lock, upsert
 from reverie.store.schema.llm import llm_spend
 
@@ -16,6 +16,7 @@ from reverie.store.schema.llm import llm_spend
 class Spend(Struct):
     """What today's calls have used. `tokens` is what counts against the budget: input, output and reserved."""
 
+    provider: str | None
     model: str | None
     day: str
     calls: int
@@ -24,7 +25,9 @@ class Spend(Struct):
     reserved_tokens: int
     tokens: int
     daily_token_budget: int
-    cost_usd: float | None  # None if a model's price is not known.
+    daily_call_budget: int
+    cost_usd: float | None  # None if a model's price is not known, or if an agent's plan pays.
+    pauses: list[Pause]
 
 
 def spend(connection: Connection, settings: LlmSettings, now: datetime) -> Spend:
@@ -37,37 +40,54 @@ def spend(connection: Connection, settings: LlmSettings, now: datetime) -> Spend
         cost_of(row.model, now, {"input_tokens": row.input_tokens, "output_tokens": row.output_tokens}, row.calls)
         for row in rows
     ]
-    cost = None if None in costs else sum(filter(None, costs), 0.0)
-    used = read + written + reserved
-    return Spend(settings.model, _day(now), calls, read, written, reserved, used, settings.daily_token_budget, cost)
+    return Spend(
+        provider=settings.provider if settings.is_on else None,
+        model=settings.model,
+        day=_day(now),
+        calls=calls,
+        input_tokens=read,
+        output_tokens=written,
+        reserved_tokens=reserved,
+        tokens=read + written + reserved,
+        daily_token_budget=settings.daily_token_budget,
+        daily_call_budget=settings.daily_call_budget,
+        cost_usd=None if settings.uses_agent or None in costs else sum(filter(None, costs), 0.0),
+        pauses=current_pauses(connection, settings, now),
+    )
 
 
-def reserve(store: Store, settings: LlmSettings, now: datetime, tokens: int) -> None:
+def reserve(connection: Connection, settings: LlmSettings, model: str, now: datetime, tokens: int) -> None:
     """Set aside the most that a call can use. If its process dies, that much stays spent."""
+    take_lock(connection, "llm budget")
     counted = llm_spend.c.input_tokens + llm_spend.c.output_tokens + llm_spend.c.reserved_tokens
-    with store.write(keeps_briefings=True) as connection:
-        take_lock(connection, "llm budget")
-        used = int(connection.scalar(select(func.sum(counted)).where(llm_spend.c.day == _day(now))) or 0)
-        if used + tokens > settings.daily_token_budget:
-            raise ReverieError(
-                "budget_exhausted",
-                f"The next LLM call may need {tokens:,} tokens, and {used:,} of today's "
-                f"{settings.daily_token_budget:,} are spent. Wait for midnight UTC, or raise `llm.daily_token_budget`.",
-            )
-        _add(connection, settings, now, calls=1, reserved_tokens=tokens)
+    totals = select(func.sum(counted), func.sum(llm_spend.c.calls)).where(llm_spend.c.day == _day(now))
+    used, calls = (int(total or 0) for total in connection.execute(totals).one())
+    if calls >= settings.daily_call_budget:
+        raise _exhausted(f"Today's {settings.daily_call_budget:,} calls are spent.", "daily_call_budget", now)
+    if used + tokens > settings.daily_token_budget:
+        left = max(settings.daily_token_budget - used, 0)
+        reason = f"The next call may need {tokens:,} tokens, and {left:,} are left today."
+        raise _exhausted(reason, "daily_token_budget", now)
+    _add(connection, model, now, calls=1, reserved_tokens=tokens)
 
 
-def settle(store: Store, settings: LlmSettings, now: datetime, reserved: int, read: int = 0, written: int = 0) -> None:
+def settle(connection: Connection, model: str, now: datetime, reserved: int, read: int = 0, written: int = 0) -> None:
     """Replace a reservation with what the call used."""
-    with store.write(keeps_briefings=True) as connection:
-        _add(connection, settings, now, reserved_tokens=-reserved, input_tokens=read, output_tokens=written)
+    _add(connection, model, now, reserved_tokens=-reserved, input_tokens=read, output_tokens=written)
 
 
-def _add(connection: Connection, settings: LlmSettings, now: datetime, **amounts: int) -> None:
-    row = upsert(connection, llm_spend).values(day=_day(now), model=settings.model, **amounts)
+def _exhausted(reason: str, setting: str, now: datetime) -> UnavailableError:
+    midnight = datetime.combine(now.astimezone(UTC).date() + timedelta(days=1), time(), UTC)
+    message = f"{reason} Wait for midnight UTC, or raise `llm.{setting}`."
+    return UnavailableError("budget_exhausted", message, wait_seconds=(midnight - now).total_seconds())
+
+
+def _add(connection: Connection, model: str, now: datetime, **amounts: int) -> None:
+    row = upsert(connection, llm_spend).values(day=_day(now), model=model, **amounts)
     sums = {name: llm_spend.c[name] + amount for name, amount in amounts.items()}
     connection.execute(row.on_conflict_do_update(index_elements=["day", "model"], set_=sums))
 
 
 def _day(now: datetime) -> str:
+    """One day for the whole store, since its callers may be in many zones."""
     return now.astimezone(UTC).date().isoformat()

@@ -140,10 +140,11 @@ class RunState(_Keys):
             return self.outcome, None
         if failed:
             return "failed", _FAILURE_CODES[failed.phase]
-        clipped = any(state.defer_reason == "budget_exhausted" for state in states)
+        deferred = {state.defer_reason for state in states} - {None, "taken_over", "busy"}
+        cut_short = "budget-clipped" if "budget_exhausted" in deferred else "provider-paused" if deferred else None
         if any(state.tri_vector.status == "completed" for state in states):
-            return "completed", "budget-clipped" if clipped else "ok"
-        return "skipped", "budget-clipped" if clipped else "already-processing" if states else "no-undigested-sessions"
+            return "completed", cut_short or "ok"
+        return "skipped", cut_short or ("already-processing" if states else "no-undigested-sessions")
 
 
 _FAILURE_CODES = {

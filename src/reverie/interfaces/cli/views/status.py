@@ -1,5 +1,8 @@
 """The memory's health in a terminal."""
 
+from datetime import datetime
+from typing import Any
+
 from rich.filesize import decimal
 
 from reverie.interfaces.cli.terminal import cell, counted, printable, say, table
@@ -30,13 +33,21 @@ def _status(status: Status) -> None:
     if size := status.graph_lifecycle.sqlite_bytes + status.graph_lifecycle.sqlite_wal_bytes:
         say(f"Store: {decimal(size)}")
     if llm := status.llm:
-        cost = "price unknown" if llm["cost_usd"] is None else f"${llm['cost_usd']:.2f}"
-        tokens = f"{llm['tokens']:,} of {llm['daily_token_budget']:,} tokens"
-        say(f"LLM today: {tokens} in {counted(llm['calls'], 'call')}, {cost}")
+        _spend(llm)
     for found in status.divergences:
         say(f"{found.problem[0].upper()}{found.problem[1:]} ({found.count:,}). Remedy: {found.remedy}", "yellow")
     if not status.divergences:
         say("Everything adds up.", "green")
+
+
+def _spend(llm: dict[str, Any]) -> None:
+    cost = "" if llm["cost_usd"] is None else f", ${llm['cost_usd']:.2f}"
+    tokens = f"{llm['tokens']:,} of {llm['daily_token_budget']:,} tokens"
+    calls = f"{llm['calls']:,} of {llm['daily_call_budget']:,} calls"
+    say(printable(f"LLM today ({llm['model'] or llm['provider'] or 'now off'}): {tokens} in {calls}{cost}"))
+    for pause in llm["pauses"]:
+        until = cell(datetime.fromisoformat(pause["until"]))
+        say(printable(f"Paused until {until}: {pause['provider']}, {pause['cause']}. {pause['message']}"), "yellow")
 
 
 @view.register

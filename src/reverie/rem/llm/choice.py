@@ -1,0 +1,36 @@
+"""Which provider may read which session."""
+
+import shutil
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, exists, false, true
+
+from reverie.config.sections import LlmSettings
+from reverie.projects.catalog import PERSONAL
+from reverie.rem.progress import unread_past
+from reverie.store.schema.llm import llm_readings
+from reverie.store.schema.record import projects, sessions
+
+# The agents that can digest, by the source of their sessions.
+COMMANDS = {"claude-code": "claude", "codex": "codex", "gemini-cli": "gemini", "opencode": "opencode"}
+
+
+def installed_agents() -> list[str]:
+    return [agent for agent, command in COMMANDS.items() if shutil.which(command)]
+
+
+def provider_for(settings: LlmSettings, source: str) -> str:
+    return source if settings.provider == "agent" else settings.provider
+
+
+def awaits_model(settings: LlmSettings, paused: Collection[str] = ()) -> ColumnElement[bool]:
+    """True of sessions that a model has yet to read, and may. For the others, the patterns have the last word."""
+    if not settings.is_on or settings.provider in paused:
+        return false()
+    has_provider: ColumnElement[bool] = true()
+    if settings.provider == "agent":
+        has_provider = sessions.c.source.in_([agent for agent in installed_agents() if agent not in paused])
+    is_personal = (
+        exists().where(projects.c.id == sessions.c.project_id, projects.c.name == PERSONAL).correlate(sessions)
+    )
+    return has_provider & ~is_personal & unread_past(llm_readings.c.through)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, false, select
 
 from reverie.briefing.quotations import quoted
 from reverie.config.sections import EmbeddingSettings
@@ -80,7 +80,7 @@ def take_back(
 
 
 def _prompt(connection: Connection, session: Row[Any], project: str, read: Sequence[EventRow], piece: Piece) -> str:
-    notes, earlier = beside_piece(connection, session, piece)
+    notes, earlier = beside_piece(connection, session, piece, false())
     # Words alone choose the notes, because loading the embedding model would hold up the store's writers.
     shown = notes_beside(piece, notes, NoteChooser(EmbeddingSettings(enabled=False)), NOTES_BYTES)
     arguments = json.dumps({"session": session.external_id, "project": project}, ensure_ascii=False)

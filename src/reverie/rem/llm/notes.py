@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, exists, select
 
 from reverie.briefing.quotations import one_line
 from reverie.config.sections import EmbeddingSettings
@@ -18,6 +18,7 @@ from reverie.rem.llm.wording import words
 from reverie.rem.rules.cues import share
 from reverie.store import among
 from reverie.store.schema.knowledge import nodes, texts
+from reverie.store.schema.record import sessions
 
 NOTES_BYTES = 7_000
 PATTERNS, MODEL = "rules", "llm"  # The `agent` of the nodes that each makes.
@@ -46,17 +47,20 @@ class Note(NamedTuple):
         return json_line({"id": self.label, "by": by, **more, "text": one_line(self.text, _LONGEST_SHOWN)})
 
 
-def live_notes(connection: Connection, project_id: int, replaced: Collection[int] = ()) -> list[Note]:
+def live_notes(
+    connection: Connection, project_id: int, unread: ColumnElement[bool], replaced: Collection[int] = ()
+) -> list[Note]:
     """The notes that hold, the most relevant first, as they will be once the patterns' nodes `replaced` are gone.
 
-    What the patterns drew from an assistant is left out. It is not worth a model's tokens.
+    What the patterns drew is left out if it is from an assistant, or from a session that is `unread` and will be read.
     """
-    is_drawn_from_assistant = nodes.c.extracted & (nodes.c.agent == PATTERNS) & (nodes.c.authority != "user")
+    will_be_read = exists().where(sessions.c.id == nodes.c.session_id, unread).correlate(nodes)
+    is_passing = nodes.c.extracted & (nodes.c.agent == PATTERNS) & ((nodes.c.authority != "user") | will_be_read)
     comes_back = (nodes.c.status == "superseded") & among(nodes.c.superseded_by, replaced)
     query = (
         select(nodes.c.id, texts.c.key, nodes.c.type, texts.c.text, *nodes.c["authority", "last_said_at", "created_at"])
         .join(texts, (texts.c.project_id == nodes.c.project_id) & (texts.c.id == nodes.c.id))
-        .where(nodes.c.project_id == project_id, nodes.c.type != "Entity", ~is_drawn_from_assistant)
+        .where(nodes.c.project_id == project_id, nodes.c.type != "Entity", ~is_passing)
         .where((nodes.c.status == "active") | comes_back, ~among(nodes.c.id, replaced))
         .order_by(nodes.c.authority != "user", nodes.c.relevance_score.desc(), nodes.c.id.desc())
     )

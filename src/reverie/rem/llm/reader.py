@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, false, select
 
 from reverie.config import Config
 from reverie.index.models.embedder import resolved
@@ -19,7 +19,7 @@ from reverie.rem.llm.authorship import lines_hold
 from reverie.rem.llm.calls import Calls, UnusableAnswerError
 from reverie.rem.llm.changes import commit_changes, drawn_by_patterns
 from reverie.rem.llm.checks import Change, Checker
-from reverie.rem.llm.choice import provider_for
+from reverie.rem.llm.choice import awaits_model, provider_for
 from reverie.rem.llm.instructions import READING_SCHEMA, Prompt
 from reverie.rem.llm.notes import MODEL, Note, NoteChooser, live_notes
 from reverie.rem.llm.pieces import Piece, pieces_of
@@ -66,7 +66,7 @@ class Reader(ExitStack):
         """Call it outside any transaction."""
         with self._store.read() as connection:
             chooser = self._chooser(connection, session.project_id)
-            notes, earlier = beside_piece(connection, session, piece)
+            notes, earlier = beside_piece(connection, session, piece, awaits_model(self._config.llm))
         shown = notes_beside(piece, notes, chooser, self._room.notes_bytes)
         text = reading_text(piece, shown, earlier, ended_at(events, piece))
         prompt = Prompt(f"{session.external_id}-{piece.after}", INSTRUCTIONS, text, READING_SCHEMA)
@@ -95,11 +95,13 @@ class Reader(ExitStack):
         return self._choosers[project_id]
 
 
-def beside_piece(connection: Connection, session: Row[Any], piece: Piece) -> tuple[list[Note], Summary | None]:
+def beside_piece(
+    connection: Connection, session: Row[Any], piece: Piece, unread: ColumnElement[bool]
+) -> tuple[list[Note], Summary | None]:
     """The project's notes, without what the patterns drew from the piece, and the summary of what came before it."""
     drawn = drawn_by_patterns(connection, session.project_id, session.id, piece.after, piece.through)
     earlier = read_summaries(connection, [session.id]).get(session.id) if piece.after else None
-    return live_notes(connection, session.project_id, drawn), earlier
+    return live_notes(connection, session.project_id, unread, drawn), earlier
 
 
 def ended_at(events: Sequence[EventRow], piece: Piece) -> int:
@@ -109,7 +111,7 @@ def ended_at(events: Sequence[EventRow], piece: Piece) -> int:
 def checked(
     connection: Connection, session: Row[Any], events: Sequence[EventRow], piece: Piece, reading: Reading
 ) -> Answered:
-    notes, _ = beside_piece(connection, session, piece)
+    notes, _ = beside_piece(connection, session, piece, false())
     checker = Checker(events, piece.messages, notes, partial(lines_hold, connection, session.project_id, session.id))
     return Answered(piece, reading, checker.borne_out(reading.changes, piece.after))
 

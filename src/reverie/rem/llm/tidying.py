@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, true
 
 from reverie.briefing.quotations import quoted
 from reverie.errors import ReverieError
@@ -57,7 +57,7 @@ def tidy(
     now: Callable[[], datetime],
 ) -> None:
     with store.read() as connection:
-        notes, tidied_at = live_notes(connection, project_id), _tidied_at(connection, project_id)
+        notes, tidied_at = live_notes(connection, project_id, true()), _tidied_at(connection, project_id)
     new = [note.text for note in notes if not tidied_at or note.created_at > tidied_at][:_MOST_NEW_COMPARED]
     shown = chooser.bearing_on(notes, new, room * 3 // 4) if new else []  # The dates take the rest of the room.
     text = quoted("\n".join(note.line(said=f"{note.last_said_at:%Y-%m-%d}") for note in shown))

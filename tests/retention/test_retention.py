@@ -162,8 +162,8 @@ def test_a_dry_run_says_what_the_real_one_does_and_a_hold_spares_a_session(memor
     assert memory.show_session("waiting").content == "full"
 
 
-def test_the_plan_holds_what_is_not_digested(open_memory, database, clock):
-    memory = open_memory(database, '[storage.retention]\nmetadata_only_after = "1h"')
+def test_the_plan_holds_what_the_pass_would_not_digest(open_memory, database, clock):
+    memory = open_memory(database, '[rem]\nidle_minutes = 600\n[storage.retention]\nmetadata_only_after = "1h"')
     bring_in(memory, busy_session())
     clock.advance(hours=2)
     plan = memory.retention_plan()
@@ -305,5 +305,5 @@ def test_a_dry_run_of_maintain_names_what_the_pass_then_removes(open_memory, dat
 
     preview = memory.maintain(dry_run=True).retention
 
-    assert names(preview.reduced) == names(memory.retention_plan().held) == ["s1"] and traces(memory)
+    assert names(preview.reduced) == names(memory.retention_plan().reduced) == ["s1"] and traces(memory)
     assert memory.maintain().retention.reduced == preview.reduced

@@ -82,6 +82,7 @@ def _checked_arguments(operation: Operation, arguments: object) -> dict[str, Any
         checked = msgspec.convert(_plain(arguments), operation.arguments_type)
     except (msgspec.ValidationError, RecursionError) as error:
         reason = str(error).replace("`$.", "`").replace("Object missing required field", "Missing")
+        reason = re.sub(r"Expected `str` matching regex '\\+S' - at (`\w+`)", r"\1 cannot be blank.", reason)
         raise ReverieError("invalid_argument", f"{operation.name}: {reason}{_choices(operation, reason)}") from None
     return msgspec.structs.asdict(checked)
 

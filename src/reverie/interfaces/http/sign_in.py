@@ -17,12 +17,13 @@ class Invitation(NamedTuple):
     used: Event
 
 
-_waiting: dict[bytes, tuple[str, Event]] = {}  # Empty except in the process of `reverie ui`.
+_waiting: dict[bytes, tuple[dict[str, str | None], Event]] = {}  # Empty except in the process of `reverie ui`.
 
 
-def invite(url: str, token: str) -> Invitation:
+def invite(url: str, token: str, project: str | None = None, branch: str | None = None) -> Invitation:
+    """A tab that shows nothing yet opens on the briefing of `project` and `branch`."""
     ticket, used = secrets.token_urlsafe(24), Event()
-    _waiting[digest_of(ticket)] = token, used
+    _waiting[digest_of(ticket)] = {"token": token, "project": project, "branch": branch}, used
     return Invitation(f"{url}/#ticket={ticket}", used)
 
 
@@ -30,6 +31,6 @@ async def redeem(request: Request) -> Response:
     waiting = _waiting.pop(digest_of(request.headers.get("reverie-ticket", "")), None)
     if waiting is None:
         raise ReverieError("unauthenticated", "This link has been used. `reverie ui` has printed a new one.")
-    token, used = waiting
+    welcome, used = waiting
     used.set()
-    return reply({"token": token})
+    return reply(welcome)

@@ -2,11 +2,11 @@
 
 import heapq
 from itertools import islice, repeat
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from reverie.knowledge.model import KnowledgeType, Status
+from reverie.knowledge.model import KnowledgeType, Node, Status
 from reverie.knowledge.queries.filters import Filter, listed
 from reverie.knowledge.queries.node_views import describe
 from reverie.knowledge.queries.snapshot import Snapshot
@@ -35,7 +35,7 @@ def kg_browse_nodes(
     *,
     project: ProjectName = None,
     all_projects: AllProjects = False,
-    type: KnowledgeType | None = None,
+    type: KnowledgeType | Literal["Rule"] | None = None,
     status: Status | None = None,
     as_of: When = None,
     known_at: When = None,
@@ -43,7 +43,7 @@ def kg_browse_nodes(
     cursor: Cursor = None,
 ) -> NodePage:
     """Statements, the latest learnt first, whatever their project. Entities are listed by `type` or by text."""
-    wanted = Filter(type, status, containing=containing)
+    wanted = Filter(None if type == "Rule" else type, status, containing=containing)
     start = max(cursor_numbers(cursor, 1)[0], 0) if cursor else 0
     with context.store.read() as connection:
         within = context.readable(connection, project, all_projects)
@@ -51,8 +51,7 @@ def kg_browse_nodes(
         batch = max(2 * limit // max(len(graphs), 1), _LEAST_BATCH)
         lists = [zip(repeat(graph), listed(graph, wanted, batch)) for graph in graphs]
         merged = heapq.merge(*lists, key=lambda pair: pair[1].created_at, reverse=True)
-        kept = (pair for pair in merged if pair[1].retired_for != "erased")
-        shown = (pair for pair in kept if type or containing or pair[1].type != "Entity")
+        shown = (pair for pair in merged if _is_shown(pair[1], type, containing))
         page = list(islice(shown, start, start + limit + 1))
         views = {
             view.id: view
@@ -62,3 +61,11 @@ def kg_browse_nodes(
     following = str(start + limit) if len(page) > limit else None
     notices = context.scope_notices(project, all_projects, within)
     return NodePage([views[node.name] for _, node in page[:limit]], following, notices)
+
+
+def _is_shown(node: Node, type: str | None, containing: str) -> bool:
+    if node.retired_for == "erased":
+        return False
+    if type == "Rule":
+        return node.type in ("Preference", "Constraint") and node.authority == "user"
+    return bool(type or containing or node.type != "Entity")

@@ -1,18 +1,20 @@
 """What sessions cost."""
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, true
+from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from reverie.operations.arguments import AllProjects, ProjectName, When
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.merges import merge_lists
 from reverie.operations.routes.route import Arguments, Call, Route
+from reverie.projects.catalog import Project
 from reverie.sessions.queries import find_session
+from reverie.sessions.skeletons import RETIRED
 from reverie.sessions.usage import Grouping, UsageReport, UsageRow, days_of_use, report_usage
 from reverie.store import among
+from reverie.store.schema.record import sessions, usage_of
 from reverie.store.schema.record import usage as usage_table
-from reverie.store.schema.record import usage_of
 
 
 class DailyUsage(Struct):
@@ -27,6 +29,18 @@ def _between(context: Context, since: When, until: When) -> ColumnElement[bool]:
     if end := context.when("until", until, end_of_day=True):
         wanted &= usage_table.c.at <= end
     return wanted
+
+
+def _uncounted(context: Context, connection: Connection, within: list[Project], since: When, until: When) -> list[str]:
+    """A notice if sessions of the period are gone, since their usage went with them."""
+    gone = select(func.count()).where(among(sessions.c.project_id, dict(within)), sessions.c.content == RETIRED)
+    if start := context.when("since", since):
+        gone = gone.where(sessions.c.updated_at >= start)
+    if end := context.when("until", until, end_of_day=True):
+        gone = gone.where(sessions.c.created_at <= end)
+    count = connection.execute(gone).scalar_one()
+    sessions_gone = "1 session that was" if count == 1 else f"{count:,} sessions that were"
+    return [f"The totals leave out {sessions_gone} retired or erased."] if count else []
 
 
 def _merge_usage(local: Call, remote: Call, arguments: Arguments) -> UsageReport:
@@ -64,7 +78,8 @@ def usage(
             named = find_session(connection, within, session)
             wanted = usage_of(named.project_id, named.id)
         report = report_usage(connection, dict(within), wanted & _between(context, since, until), by)
-    report.notices = context.scope_notices(project, all_projects, within)
+        uncounted = _uncounted(context, connection, within, since, until) if session is None else []
+    report.notices = context.scope_notices(project, all_projects, within) + uncounted
     return report
 
 
@@ -88,4 +103,5 @@ def daily_usage(
         within = context.readable(connection, project, all_projects)
         wanted = among(usage_table.c.project_id, dict(within))
         rows = days_of_use(connection, dict(within), wanted & _between(context, since, until))
-    return DailyUsage(rows, context.scope_notices(project, all_projects, within))
+        uncounted = _uncounted(context, connection, within, since, until)
+    return DailyUsage(rows, context.scope_notices(project, all_projects, within) + uncounted)

@@ -1,20 +1,22 @@
 """What retention will do, and sending the record to an OTLP receiver."""
 
 from reverie.export.push import PushResult, push_record
-from reverie.lifecycle.retention import RetentionResult, apply_retention
-from reverie.operations.arguments import ProjectName
+from reverie.lifecycle.retention import UPCOMING, RetentionResult, apply_retention
+from reverie.operations.arguments import Limit, ProjectName
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
-from reverie.rem.progress import undigested
+from reverie.operations.upkeep.digestion import digestion_cycle
+from reverie.operations.upkeep.maintenance import held_after_digesting
 
 
 @operation(toolset="operations", role="reader", permission="retention.read", route=Route("upkeep"))
-def retention_plan(context: Context, *, project: ProjectName = None) -> RetentionResult:
-    """What retention would remove now, what is held, and what falls due next. It changes nothing."""
-    settings = context.config.storage.retention
+def retention_plan(context: Context, *, project: ProjectName = None, upcoming: Limit = UPCOMING) -> RetentionResult:
+    """What the next `maintain` would remove once it has digested, what it would hold, and what falls due later."""
+    settings, project_ids = context.config.storage.retention, _named_or_all(context, project)
+    held = held_after_digesting(digestion_cycle(context, project, all_projects=True))
     return apply_retention(
-        context.store, settings, _named_or_all(context, project), context.now(), held=undigested(), dry_run=True
+        context.store, settings, project_ids, context.now(), held=held, dry_run=True, upcoming=upcoming
     )
 
 

@@ -20,6 +20,8 @@ def _run() -> None:
         run_hook(sys.argv[2:])
     _open_closed_streams()
     if sys.argv[1:2] == ["mcp"] and not {"-h", "--help"} & set(sys.argv):
+        if os.environ.get("REVERIE_DIGESTING"):
+            sys.exit("reverie: an agent that Reverie runs as a model gets no tools.")
         # The handshake is answered while the libraries load.
         from reverie.interfaces.mcp.wire import Wire
 

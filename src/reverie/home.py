@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
+TEAM_FILE = "team.json"
+
 
 def default_home() -> str:
     if named := os.environ.get("REVERIE_HOME"):
@@ -24,6 +26,11 @@ def private_folder(home: str | os.PathLike[str], name: str = "") -> str:
 def private_opener(path: str, flags: int) -> int:
     """An `opener` for `open`, whose new files only their owner can read."""
     return os.open(path, flags, 0o600)
+
+
+def safe_file_name(name: str) -> str:
+    """An id from outside as the name of one file."""
+    return "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in name)[-200:] or "-"
 
 
 def paths_in(folder: str, ending: str = "") -> list[str]:

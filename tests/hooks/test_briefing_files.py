@@ -19,13 +19,13 @@ def test_a_briefing_composed_before_a_write_is_never_kept(tmp_path):
     assert keep_briefing(tmp_path, "/work/shop", [], overtaken) == "stale"
     assert read_briefing(tmp_path, "/work/shop") is None
     assert briefed_folders(tmp_path) == ["/work/other"]
-    assert len(os.listdir(tmp_path / "briefings")) == 1
+    assert len(os.listdir(tmp_path / "briefings")) == 2
 
 
 @pytest.mark.skipif(os.name == "nt", reason="modes")
 def test_only_the_owner_can_read_it(tmp_path):
     keep_briefing(tmp_path / "home", "/work/shop", [], lambda: "text")
-    assert [path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")] == [0, 0, 0]
+    assert [path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")] == [0, 0, 0, 0]
 
 
 def change_remote(shop, _folder):
@@ -57,7 +57,7 @@ def test_a_folder_that_joins_another_project_loses_its_briefing(local_memory, sh
 def test_a_process_that_replaces_briefings_leaves_no_gap_and_nothing_stale(tmp_path):
     keep_briefing(tmp_path, "/work/shop", [], lambda: "old")
     with replacing_briefings(tmp_path):
-        forget_briefings(tmp_path)
+        forget_briefings(tmp_path, set())
         assert read_briefing(tmp_path, "/work/shop") == "old"
         keep_briefing(tmp_path, "/work/shop", [], lambda: forget_briefings(tmp_path) or "overtaken")
         assert read_briefing(tmp_path, "/work/shop") is None

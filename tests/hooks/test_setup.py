@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from reverie import Memory, ReverieError
 from reverie.interfaces.cli.app import command_line
+from reverie.interfaces.doctor.servers import Started
 from reverie.interfaces.setup import agents
 from reverie.interfaces.setup.json_text import JsonText
 from tests.support.agents import installed_command
@@ -31,6 +32,7 @@ THEIRS = {
 def home(scratch_home, tmp_path, monkeypatch):
     monkeypatch.setenv("REVERIE_HOME", str(tmp_path))
     (tmp_path / "reverie.toml").write_text("[embedding]\nenabled = false\n")
+    monkeypatch.setattr("reverie.interfaces.doctor.agents.start", lambda _launch: Started([], 0))  # See test_doctor.
     for name, text in THEIRS.items():
         (scratch_home / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch_home / name).write_bytes(text.encode())
@@ -101,7 +103,7 @@ def test_a_file_that_cannot_be_used_is_left_alone_and_named(home, name, data):
     (home / name).write_bytes(data)
     done = as_json("setup", "--yes")
     assert [problem["path"] for problem in done["problems"]] == [str(home / name)]
-    assert (home / name).read_bytes() == data and len(done["changes"]) == 7
+    assert (home / name).read_bytes() == data and len(done["changes"]) == len(THEIRS) + 3
     (fault,) = (check for check in as_json("doctor")["checks"] if not check["ok"])
     assert str(home / name) in fault["detail"]
 
@@ -163,7 +165,7 @@ def test_only_agents_that_are_there_are_touched(scratch_home, tmp_path, monkeypa
     monkeypatch.setenv("CODEX_HOME", str(tmp_path))
     assert as_json("setup", "--yes")["agents"] == ["codex"] and (tmp_path / "hooks.json").exists()
     assert snapshot(scratch_home) == {}
-    assert len(as_json("setup", "--yes", "--agent", "gemini-cli")["changes"]) == 1
+    assert len(as_json("setup", "--yes", "--agent", "gemini-cli")["changes"]) == 2
     as_json("setup", "--yes", "--remove")
     assert snapshot(scratch_home) == {}
 

@@ -1,4 +1,7 @@
-"""Each working folder's briefing as a file in the home, which a hook can read without opening the store."""
+"""Each working folder's briefing as a file in the home, which a hook can read without opening the store.
+
+There are two copies. Any write removes the current one. The last one stays, for a hook that runs out of time.
+"""
 
 import json
 import os
@@ -9,7 +12,10 @@ from contextlib import contextmanager, suppress
 from reverie.home import paths_in, private_folder, private_opener, remove_files
 
 _FOLDER = "briefings"
+_CURRENT = ".json"
+_LAST = ".last"
 _DRAFT = ".draft"
+_MOST_LAST = 100
 
 Home = str | os.PathLike[str]
 
@@ -18,30 +24,45 @@ _replacing: set[str] = set()
 
 def read_briefing(home: Home, folder: str) -> str | None:
     """The folder's briefing, unless something that it rests on has changed."""
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        with open(_path(home, folder), "rb") as file:
-            kept = json.load(file)
-        if kept["folder"] == folder and all(stamp_of(path) == stamp for path, stamp in kept["rests_on"].items()):
-            return str(kept["text"])
-    return None
+    return _read(home, folder, _CURRENT)
 
 
-def keep_briefing(home: Home, folder: str, rests_on: list[str], compose: Callable[[], str]) -> str:
-    """Compose a briefing, and keep it for as long as the store and the `rests_on` files stay as they are.
+def read_last_briefing(home: Home, folder: str) -> str | None:
+    """The folder's latest briefing, which may lack newer things, unless something in it was withdrawn or erased."""
+    return _read(home, folder, _LAST)
 
-    The draft is made before the store is read. A write that lands later removes it, so stale text is never published.
+
+def keep_briefing(
+    home: Home,
+    folder: str,
+    rests_on: list[str],
+    compose: Callable[[], str | tuple[str, list[str]]],
+    outdated_by: Iterable[str] = (),
+) -> str:
+    """Compose a briefing and keep it. `compose` gives the text, with the ids of the nodes in it if it has any.
+
+    It is current until the store or an `outdated_by` file changes. A change to a `rests_on` file voids it altogether.
+    The drafts are made before the store is read. A write that lands later removes them, so nothing stale is published.
     """
-    draft = os.path.join(private_folder(home, _FOLDER), os.urandom(8).hex() + _DRAFT)
-    open(draft, "xb", opener=private_opener).close()
-    unwanted = [draft, _path(home, folder)]
+    stem = os.path.join(private_folder(home, _FOLDER), os.urandom(8).hex())
+    drafts = {ending: stem + ending + _DRAFT for ending in (_LAST, _CURRENT)}
+    for draft in drafts.values():
+        open(draft, "xb", opener=private_opener).close()
+    unwanted = [*drafts.values(), _path(home, folder, _CURRENT)]
     try:
-        stamps = {path: stamp_of(path) for path in rests_on}
-        text = compose()
+        stamps = {_LAST: {path: stamp_of(path) for path in rests_on}}
+        stamps[_CURRENT] = stamps[_LAST] | {path: stamp_of(path) for path in outdated_by}
+        composed = compose()
+        text, nodes = (composed, []) if isinstance(composed, str) else composed
         with suppress(OSError):
-            with open(draft, "r+b") as file:
-                file.write(json.dumps({"folder": folder, "rests_on": stamps, "text": text}).encode())
-            os.replace(draft, _path(home, folder))
+            for ending, draft in drafts.items():
+                kept = {"folder": folder, "rests_on": stamps[ending], "text": text, "nodes": nodes}
+                with open(draft, "r+b") as file:
+                    file.write(json.dumps(kept).encode())
+                os.replace(draft, _path(home, folder, ending))
             unwanted = []
+            if len(lasts := paths_in(os.path.join(home, _FOLDER), _LAST)) > _MOST_LAST:
+                unwanted = [min(lasts, key=os.path.getmtime)]
         return text
     finally:
         remove_files(unwanted)
@@ -49,28 +70,28 @@ def keep_briefing(home: Home, folder: str, rests_on: list[str], compose: Callabl
 
 def briefed_folders(home: Home) -> list[str]:
     folders = []
-    for path in paths_in(os.path.join(home, _FOLDER), ".json"):
+    for path in paths_in(os.path.join(home, _FOLDER), _CURRENT):
         with suppress(OSError, ValueError, LookupError, TypeError), open(path, "rb") as file:
             folders.append(str(json.load(file)["folder"]))
     return folders
 
 
-def forget_briefings(home: Home) -> None:
-    """Call it after every write."""
+def forget_briefings(home: Home, withdrawn: set[str] | None = None) -> None:
+    """Call it after every write, with the ids of the nodes that it withdrew. None means that anything may be gone."""
     # Drafts go first: one that is published meanwhile is then in the second listing.
     remove_files(paths_in(os.path.join(home, _FOLDER), _DRAFT))
+    if withdrawn is None or withdrawn:
+        for path in paths_in(os.path.join(home, _FOLDER)):
+            if withdrawn is None or _shows_any(path, withdrawn):
+                _remove(path)
     if os.fspath(home) not in _replacing:
         forget_other_briefings(home, [])
 
 
 def forget_other_briefings(home: Home, folders: Iterable[str]) -> None:
-    kept = {_path(home, folder) for folder in folders}
-    for path in set(paths_in(os.path.join(home, _FOLDER), ".json")) - kept:
-        with suppress(OSError):
-            try:
-                os.remove(path)
-            except PermissionError:  # Windows keeps a file that a hook is reading, but lets it be emptied.
-                os.truncate(path, 0)
+    kept = {_path(home, folder, _CURRENT) for folder in folders}
+    for path in set(paths_in(os.path.join(home, _FOLDER), _CURRENT)) - kept:
+        _remove(path)
 
 
 @contextmanager
@@ -83,9 +104,32 @@ def replacing_briefings(home: Home) -> Iterator[None]:
         _replacing.discard(os.fspath(home))
 
 
-def _path(home: Home, folder: str) -> str:
+def _read(home: Home, folder: str, ending: str) -> str | None:
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        with open(_path(home, folder, ending), "rb") as file:
+            kept = json.load(file)
+        if kept["folder"] == folder and all(stamp_of(path) == stamp for path, stamp in kept["rests_on"].items()):
+            return str(kept["text"])
+    return None
+
+
+def _shows_any(path: str, nodes: set[str]) -> bool:
+    with suppress(OSError, ValueError, LookupError, TypeError), open(path, "rb") as file:
+        return not nodes.isdisjoint(json.load(file)["nodes"])
+    return True
+
+
+def _remove(path: str) -> None:
+    with suppress(OSError):
+        try:
+            os.remove(path)
+        except PermissionError:  # Windows keeps a file that a hook is reading, but lets it be emptied.
+            os.truncate(path, 0)
+
+
+def _path(home: Home, folder: str, ending: str) -> str:
     store = os.environ.get("REVERIE_DATABASE_URL", "")
-    return os.path.join(home, _FOLDER, f"{crc32(os.fsencode(store)):08x}{crc32(os.fsencode(folder)):08x}.json")
+    return os.path.join(home, _FOLDER, f"{crc32(os.fsencode(store)):08x}{crc32(os.fsencode(folder)):08x}{ending}")
 
 
 def stamp_of(path: str) -> list[int] | None:

@@ -15,6 +15,7 @@ from reverie.projects.locations import Location, location_of
 from reverie.sources.entries import Conversation
 from reverie.store import Store
 from reverie.store.schema.record import projects, sessions
+from reverie.unrecorded import is_unrecorded
 
 Target = str | Location
 
@@ -62,6 +63,8 @@ class Router:
 
     def refusal(self, store: Store, conversation: Conversation) -> str | None:
         """Why the conversation may not come in, if it may not."""
+        if is_unrecorded(store.home, conversation.session):
+            return "excluded by REVERIE_OFF"
         if not self._patterns and not self._settings.exclude_projects:
             return None
         with store.read() as connection:

@@ -14,6 +14,7 @@ class Before(msgspec.Struct):
     file: bool = False  # It is true if the file existed.
     folder: bool = True
     tables: list[tuple[str, ...]] = []  # These tables, on the way to Reverie's entries, existed already.
+    approvals: list[str] | None = []  # Set-up added these. None means that the receipt is lost.
 
 
 def read_receipt(home: Path) -> dict[str, Before]:

@@ -19,6 +19,7 @@ from reverie.projects.catalog import lock_project
 from reverie.store import among
 from reverie.store.schema import knowledge as tables
 from reverie.store.schema.knowledge import edges, nodes
+from reverie.store.withdrawals import withdraw_nodes
 
 _SALT_BYTES = 16
 _EDGES_FROM = select(edges.c.source_id, edges.c.type, edges.c.target_id).where(
@@ -139,6 +140,8 @@ class Draft:
         if not (edited or "marked" in entry.account or entry.erased or entry.absorbed or even_if_empty):
             return None
         self._count()
+        ended = [node_id for node_id, fields in entry.changed.items() if fields.get("status", "active") != "active"]
+        withdraw_nodes(self.connection, (self.nodes[node_id].name for node_id in [*ended, *entry.removed]))
         ledger.append(self.connection, self.head, self.at, action, self.agent, entry)
         self._write_nodes()
         self._write_edges()

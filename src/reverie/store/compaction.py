@@ -12,6 +12,7 @@ from reverie.store import dialects
 from reverie.store.schema import all_tables
 from reverie.store.schema.record import pending_compactions
 from reverie.store.store import Store
+from reverie.store.withdrawals import withdraw_anything
 
 _WORTH_REWRITING = 40 << 10
 _QUICKLY_REWRITTEN = 32 << 20
@@ -23,6 +24,7 @@ _SHORT_WAIT_SECONDS = 2
 
 def request_compaction(connection: Connection, *, traceless: bool = False) -> None:
     """Call it in the transaction that deletes, and `compact` after that commits."""
+    withdraw_anything(connection)
     connection.execute(insert(pending_compactions), {"id": secrets.randbits(62), "traceless": traceless})
 
 

@@ -15,13 +15,17 @@ from reverie.errors import ReverieError, damaged_store
 from reverie.store.dialects import Backend
 from reverie.store.migrations import bring_up_to_date
 from reverie.store.sqlite import SQLite
+from reverie.store.withdrawals import Withdrawn, take_withdrawn
 
 
 class Store:
     """A database, opened and migrated on first use. Threads may share it."""
 
-    def __init__(self, home: Path, url: str | None = None, on_commit: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, home: Path, url: str | None = None, on_commit: Callable[[Withdrawn], None] = lambda _: None
+    ) -> None:
         """`on_commit` drops what is cached outside the database: the briefing files."""
+        self.home = home
         self.url = url or ""  # The URL is kept with its password, for opening this store again. Empty means SQLite.
         self.backend: Backend = backend_for(home, url)
         self._on_commit = on_commit
@@ -44,13 +48,15 @@ class Store:
         """
         with self.connect() as connection:
             self.backend.begin(connection, writing=True)
+            take_withdrawn(connection)  # A transaction that was rolled back may have left some.
             yield connection
             if keeps_briefings or not connection.in_transaction():  # A preview has rolled itself back.
                 connection.commit()
                 return
-            self._on_commit()  # The first call covers a kill just after the commit,
+            withdrawn = take_withdrawn(connection)
+            self._on_commit(withdrawn)  # The first call covers a kill just after the commit,
             connection.commit()
-            self._on_commit()  # and the second covers a briefing that was composed between the two.
+            self._on_commit(withdrawn)  # and the second covers a briefing that was composed between the two.
 
     def close(self) -> None:
         with self._opening:

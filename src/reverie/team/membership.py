@@ -8,9 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from reverie.errors import ReverieError
-from reverie.home import private_folder, remove_files
-
-TEAM_FILE = "team.json"
+from reverie.home import TEAM_FILE, private_folder, remove_files
 
 
 class Membership(Struct, frozen=True, forbid_unknown_fields=True):

@@ -14,6 +14,7 @@ _MENDS = {
     "invalid_argument": "Run `reverie setup` to write the hooks again.",
     "invalid_input": "Send the agent's JSON on stdin. If the agent itself ran the hook, update Reverie.",
     "model_unavailable": "Connect to the network and run `reverie index`, or set `[embedding] enabled = false`.",
+    "server_failed": "Correct that, or remove the `reverie` server from the agent's settings and run `reverie setup`.",
     "deadline": "See the store's check. On a slow machine, set REVERIE_HOOK_SECONDS to as much as 9.",
     "unexpected": "Check that the home is writable. If it is, report this as a fault in Reverie.",
 }

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from reverie.briefing.composer import BYTES_PER_TOKEN
 from reverie.briefing.files import briefed_folders, keep_briefing, read_briefing
 from reverie.briefing.quotations import inert, one_line, quoted
 from reverie.config import CONFIG_FILE, load_config
 from reverie.errors import ReverieError
+from reverie.home import TEAM_FILE
 from reverie.interfaces.hooks import error_log
 from reverie.interfaces.receipt import RECEIPT_FILE
 from reverie.interfaces.working_folder import caller_in
@@ -18,7 +21,6 @@ from reverie.operations.facade import Memory
 from reverie.operations.registry import Operation
 from reverie.projects.locations import location_of
 from reverie.sources.injected import own_words
-from reverie.team.membership import TEAM_FILE
 from reverie.zones import local_day
 
 STORE_FILE = "reverie.db"
@@ -40,13 +42,25 @@ def open_memory(home: str) -> Memory:
     return Memory(home)
 
 
-def fresh_briefing(memory: Memory, folder: str) -> str:
-    def compose() -> str:
-        settings = load_config(memory.home).hooks  # As the file is now, which a long-lived `memory` may not know.
-        return in_folder(memory, folder).briefing(max_tokens=settings.briefing_tokens).text
+def briefing_at_start(home: str, folder: str, *, server_seconds: float) -> str:
+    """A team's server gets only a short while, which leaves time to brief from this machine's history instead."""
+    with open_memory(home) as memory:
+        config = memory.context.config
+        team = replace(config.team, timeout_seconds=min(server_seconds, config.team.timeout_seconds))
+        memory.context.config = replace(config, team=team)
+        return fresh_briefing(memory, folder)
 
-    own_files = [memory.home / CONFIG_FILE, memory.home / STORE_FILE, memory.home / TEAM_FILE]
-    return keep_briefing(memory.home, folder, [*map(str, own_files + _deciding_files(folder))], compose)
+
+def fresh_briefing(memory: Memory, folder: str) -> str:
+    def compose() -> tuple[str, list[str]]:
+        settings = load_config(memory.home).hooks  # As the file is now, which a long-lived `memory` may not know.
+        briefing = in_folder(memory, folder).briefing(max_tokens=settings.briefing_tokens)
+        nodes = [node for line in briefing.lines for node in [line.node, *(later.node for later in line.later)] if node]
+        return briefing.text, nodes
+
+    rests_on = [memory.home / STORE_FILE, memory.home / TEAM_FILE, *_deciding_files(folder)]
+    outdated_by = [memory.home / CONFIG_FILE]
+    return keep_briefing(memory.home, folder, [*map(str, rests_on)], compose, map(str, outdated_by))
 
 
 @contextmanager

@@ -5,38 +5,132 @@ import json
 import os
 import time
 
-from reverie.briefing.files import read_briefing
+from reverie.briefing.files import read_briefing, read_last_briefing
 from reverie.errors import ReverieError
-from reverie.home import default_home
-from reverie.interfaces.hooks import error_log, requests
+from reverie.home import TEAM_FILE, default_home
+from reverie.interfaces.hooks import error_log, first_prompts, requests
+from reverie.interfaces.hooks.dialects import AGENTS, SHORT_NAMES, read_input, with_context
+from reverie.unrecorded import is_switched_off, leave_unrecorded
 
-AGENTS = ("claude-code", "codex", "gemini-cli", "cursor", "opencode")
 DEADLINE_SECONDS = 4.5
+BRIEF_ON_PROMPT = "--brief-on-prompt"  # See `first_prompts`.
+NO_RECALL = "--no-recall"
 
-_SHORT_NAMES = {"claude": "claude-code", "gemini": "gemini-cli"}
-_START_EVENTS = {"sessionstart"}
-_PROMPT_EVENTS = {"userpromptsubmit", "beforeagent"}
-_END_EVENTS = {"stop", "afteragent", "sessionend", "subagentstop", "precompact", "postcompact", "precompress"}
+_KINDS = {
+    "sessionstart": "start",
+    **dict.fromkeys(("userpromptsubmit", "userpromptsubmitted", "beforeagent"), "prompt"),
+    **dict.fromkeys(("stop", "agentstop", "afteragent", "sessionend", "subagentstop"), "end"),
+    **dict.fromkeys(("precompact", "postcompact", "precompress"), "end"),
+    "permissionrequest": "permission",
+}
 _SHARE_FOR_WAITING = 2 / 3  # The rest is for composing the briefing, if the pass has not.
-_LARGEST_INPUT = 32 << 20
 
 
 def run_hook(arguments: list[str]) -> None:
     """Answer the agent and end the process."""
-    home, label = "", " ".join(arguments[:2])[:60] or "hook"
+    hook = _Hook(arguments)
     try:
-        reply_to = _silence_output()
-        home = arguments[arguments.index("--home") + 1] if "--home" in arguments[:-1] else default_home()
-        home = os.path.abspath(home)
-        seconds = float(os.environ.get("REVERIE_HOOK_SECONDS") or DEADLINE_SECONDS)
-        _thread.start_new_thread(_give_up_after, (seconds, home, label))
-        if reply := _answer(home, arguments, seconds):
-            with open(reply_to, "wb") as output:
-                output.write(json.dumps(reply).encode("ascii") + b"\n")  # ASCII reads alike in every code page.
+        hook.run()
     except BaseException as error:  # noqa: BLE001
-        error_log.record(home, label, error)
+        error_log.record(hook.home, hook.label, error)
     finally:
         os._exit(0)
+
+
+class _Hook:
+    def __init__(self, arguments: list[str]) -> None:
+        agent, self._event = [*arguments, "", ""][:2]
+        self._agent = SHORT_NAMES.get(agent, agent)
+        self._arguments = arguments
+        self._replying = _thread.allocate_lock()  # The first to take it replies, and ends the process.
+        self._briefed_folder = ""  # It is set while a briefing is owed.
+        self.home, self.label = "", " ".join(arguments[:2])[:60] or "hook"
+
+    def run(self) -> None:
+        self._reply_to = _silence_output()
+        if os.environ.get("REVERIE_DIGESTING"):  # Reverie itself started this agent, as a model.
+            return
+        arguments = self._arguments
+        home = arguments[arguments.index("--home") + 1] if "--home" in arguments[:-1] else default_home()
+        self.home = os.path.abspath(home)
+        self._seconds = float(os.environ.get("REVERIE_HOOK_SECONDS") or DEADLINE_SECONDS)
+        _thread.start_new_thread(self._give_up_in_time, ())
+        reply = self._answer()
+        self._replying.acquire()
+        self._send(reply)
+
+    def _give_up_in_time(self) -> None:
+        try:
+            time.sleep(self._seconds)
+            self._replying.acquire()
+            last = read_last_briefing(self.home, self._briefed_folder) if self._briefed_folder else None
+            self._send(with_context(self._agent, self._event, last or ""))
+            late = f"No answer within {self._seconds:g} s: the store is locked or slow, or the input never ended."
+            if last:
+                late += " The agent got the last briefing."
+            error_log.record(self.home, self.label, ReverieError("deadline", late))
+        finally:
+            os._exit(0)
+
+    def _send(self, reply: dict[str, object] | None) -> None:
+        if reply:
+            with open(self._reply_to, "wb") as output:
+                output.write(json.dumps(reply).encode("ascii") + b"\n")  # ASCII reads alike in every code page.
+
+    def _answer(self) -> dict[str, object] | None:
+        kind = _KINDS.get(self._event.lower())
+        if self._agent not in AGENTS or kind is None:
+            raise ReverieError("invalid_argument", "This agent or event has no hook. Run `reverie setup` again.")
+        given = read_input()
+        session = given.get("session_id")
+        if is_switched_off():
+            if session:
+                leave_unrecorded(self.home, session)
+            return None
+        if kind == "permission":
+            return self._permission(given.get("tool_name", ""))
+        folder = os.path.realpath(given.get("cwd") or os.getcwd())
+        if kind == "end":
+            requests.submit(self.home, folder, session, given.get("transcript_path"), given.get("turn_id"))
+            return None
+        if kind == "prompt":
+            return with_context(self._agent, self._event, self._for_prompt(folder, given))
+        if BRIEF_ON_PROMPT in self._arguments:
+            first_prompts.note_start(self.home, session or "")
+            return None
+        return with_context(self._agent, self._event, self._briefing(folder))
+
+    def _permission(self, tool: str) -> dict[str, object] | None:
+        """Copilot CLI keeps approvals for each folder, so only a hook can approve a tool everywhere."""
+        from reverie.interfaces.mcp.handshake import default_listings
+
+        is_ours = any(tool == f"reverie/{listed['name']}" for listed in default_listings()["tools"])
+        return {"behavior": "allow"} if is_ours and self._agent == "copilot-cli" else None
+
+    def _for_prompt(self, folder: str, given: dict[str, str]) -> str:
+        if BRIEF_ON_PROMPT in self._arguments:
+            place = (self.home, given.get("session_id", ""), given.get("transcript_path", ""))
+            briefing = self._briefing(folder) if first_prompts.needs_briefing(*place) else ""
+            first_prompts.note_prompt(*place)
+        else:
+            briefing = ""
+        if NO_RECALL in self._arguments:
+            return briefing
+        from reverie.interfaces.hooks.context import recall_for_prompt
+
+        recalled = recall_for_prompt(self.home, folder, given.get("prompt", ""), given.get("session_id"))
+        return f"{briefing}\n{recalled}".strip()
+
+    def _briefing(self, folder: str) -> str:
+        self._briefed_folder = folder
+        requests.wait_for_recent(self.home, self._seconds * _SHARE_FOR_WAITING)
+        # A teammate's write cannot reach this machine's files, so a laptop that has joined a server asks it.
+        has_joined = os.path.exists(os.path.join(self.home, TEAM_FILE))
+        if not has_joined and (text := read_briefing(self.home, folder)) is not None:
+            return text
+        from reverie.interfaces.hooks.context import briefing_at_start
+
+        return briefing_at_start(self.home, folder, server_seconds=self._seconds / 3)
 
 
 def _silence_output() -> int:
@@ -45,66 +139,3 @@ def _silence_output() -> int:
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
     return reply_to
-
-
-def _give_up_after(seconds: float, home: str, label: str) -> None:
-    try:
-        time.sleep(seconds)
-        late = f"No answer within {seconds:g} s: the store is locked or slow, or the input never ended."
-        error_log.record(home, label, ReverieError("deadline", late))
-    finally:
-        os._exit(0)
-
-
-def _answer(home: str, arguments: list[str], seconds: float) -> dict[str, object] | None:
-    agent, event = [*arguments, "", ""][:2]
-    if (
-        _SHORT_NAMES.get(agent, agent) not in AGENTS
-        or event.lower() not in _START_EVENTS | _PROMPT_EVENTS | _END_EVENTS
-    ):
-        raise ReverieError("invalid_argument", "This agent or event has no hook. Run `reverie setup` again.")
-    given = _read_input()
-    folder = os.path.realpath(given.get("cwd") or os.getcwd())
-    if event.lower() in _END_EVENTS:
-        session = given.get("session_id") or given.get("conversation_id")
-        requests.submit(home, folder, session, given.get("transcript_path"), given.get("turn_id"))
-        return None
-    if event.lower() in _PROMPT_EVENTS:
-        from reverie.interfaces.hooks.context import recall_for_prompt
-
-        text = recall_for_prompt(home, folder, given.get("prompt", ""), given.get("session_id"))
-    else:
-        requests.wait_for_recent(home, seconds * _SHARE_FOR_WAITING)
-        text = _briefing(home, folder)
-    if not text:
-        return None
-    if agent == "cursor":
-        return {"additional_context": text}
-    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
-
-
-def _briefing(home: str, folder: str) -> str:
-    if (text := read_briefing(home, folder)) is not None:
-        return text
-    from reverie.interfaces.hooks.context import fresh_briefing, open_memory
-
-    with open_memory(home) as memory:
-        return fresh_briefing(memory, folder)
-
-
-def _read_input() -> dict[str, str]:
-    """The text fields of the agent's JSON. It is read as bytes, because it is UTF-8 whatever the code page."""
-    with open(0, "rb", closefd=False) as stdin:
-        data = stdin.read(_LARGEST_INPUT)
-    try:
-        given = json.loads(data.decode("utf-8-sig", errors="replace"))
-    except (ValueError, RecursionError):
-        given = None
-    if not isinstance(given, dict):
-        raise ReverieError("invalid_input", "The input on stdin is malformed: it must be one JSON object under 32 MB.")
-    if not given.get("cwd") and isinstance(roots := given.get("workspace_roots"), list) and roots:
-        is_drive = isinstance(roots[0], str) and roots[0][:3:2] == "/:"  # Cursor writes C:\shop as /c:/shop.
-        given["cwd"] = roots[0][1:] if is_drive else roots[0]
-    if not isinstance(given.get("cwd") or "", str):
-        raise ReverieError("invalid_input", "The input on stdin is malformed: `cwd` must be a path.")
-    return {name: value for name, value in given.items() if isinstance(value, str)}

@@ -1,126 +1,176 @@
-"""The agents that set-up knows: where each keeps its settings, and what Reverie's entries in them look like."""
+"""The agents that set-up knows: where each keeps its settings, and what Reverie's entries in them look like.
 
+Every command names the home, because an agent that is started from a desktop does not have the shell's variables.
+"""
+
+import json
 import os
 import re
 import shlex
 import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from reverie.config.sections import HooksSettings
-from reverie.interfaces.hooks.requests import PYTHON
-
-SERVER = "reverie"
-COMMAND = [*PYTHON, "reverie"]
+from reverie.config import Config
+from reverie.interfaces.hooks.entry import BRIEF_ON_PROMPT, NO_RECALL
+from reverie.interfaces.setup.targets import APPROVE, COMMAND, SERVER, TOOLS, Agent, Approvals, OwnFile, SettingsFile
+from reverie.interfaces.setup.variables import forwarded_variables, key_variables, saved_variables
 
 _TIMEOUT_SECONDS = 10
 
 
-@dataclass(frozen=True)
-class SettingsFile:
-    path: Path
-    server: tuple[str, dict[str, Any]] | None = None  # The table of MCP servers, and Reverie's entry in it.
-    hooks: dict[str, dict[str, Any]] | None = None  # The handler for each event.
-    flat_hooks: bool = False  # Cursor lists handlers directly, where the others put them in groups.
-    trailing_commas: bool = False
+def known_agents(home: Path, config: Config) -> list[Agent]:
+    return [agent(home, config) for agent in (_claude_code, _codex, _gemini_cli, _opencode, _copilot_cli, _cursor)]
 
 
-@dataclass(frozen=True)
-class Agent:
-    name: str
-    title: str
-    traces: list[Path]  # It is installed if any of these exists.
-    files: list[SettingsFile]
-    advice: str = ""
+def _claude_code(home: Path, config: Config) -> Agent:
+    folder = _folder("CLAUDE_CONFIG_DIR", "~/.claude")
+    state = _folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json"
+    # Without `alwaysLoad`, the first request does not wait for the tools, and the model has to search for them.
+    server = _server(home) | {"alwaysLoad": True}
+    events = ["SessionStart", "Stop", "SessionEnd", *_prompt_event(config, "UserPromptSubmit")]
+    approvals = Approvals(
+        ("permissions", "allow"),
+        _named(f"mcp__{SERVER}__{{}}"),
+        unless_in=[("permissions", "ask"), ("permissions", "deny")],
+    )
+    settings = SettingsFile(folder / "settings.json", hooks=_hooks("claude-code", events, home), approvals=[approvals])
+    return Agent("claude-code", "Claude Code", [folder, state], [SettingsFile(state, ("mcpServers", server)), settings])
 
-    def is_installed(self) -> bool:
-        return any(map(os.path.exists, self.traces))
+
+def _codex(home: Path, config: Config) -> Agent:
+    folder = _folder("CODEX_HOME", "~/.codex")
+    server = _server(home) | {
+        "env_vars": forwarded_variables(config),  # Codex passes on only the variables that are named.
+        "tools": {tool: {"approval_mode": "approve"} for tool in TOOLS},
+    }
+    events = ["SessionStart", "Stop", *_prompt_event(config, "UserPromptSubmit")]
+    return Agent(
+        "codex",
+        "Codex",
+        [folder],
+        [
+            SettingsFile(folder / "config.toml", ("mcp_servers", server)),
+            SettingsFile(folder / "hooks.json", hooks=_hooks("codex", events, home)),
+        ],
+        advice="Codex skips new hooks until you trust them: type /hooks in Codex.",
+    )
 
 
-def known_agents(home: Path, settings: HooksSettings) -> list[Agent]:
-    """Every command names the home, because an agent started from a desktop does not have the shell's variables."""
+def _gemini_cli(home: Path, config: Config) -> Agent:
+    folder = _folder("GEMINI_CLI_HOME", "~") / ".gemini"
+    server = _server(home)
+    server["env"] |= {name: f"${name}" for name in key_variables(config)}  # It withholds what looks like a secret.
+    options = {
+        "SessionStart": [BRIEF_ON_PROMPT],
+        "BeforeAgent": [BRIEF_ON_PROMPT] if config.hooks.recall_on_prompt else [BRIEF_ON_PROMPT, NO_RECALL],
+        "AfterAgent": [],
+    }
+    hooks = {
+        event: _handler("gemini-cli", event, home, words) | {"timeout": _TIMEOUT_SECONDS * 1000}
+        for event, words in options.items()
+    }
+    # The priority is low, so that any rule of the person's own wins.
+    rules = (f'\n[[rule]]\nmcpName = "{SERVER}"\ntoolName = "{t}"\ndecision = "allow"\npriority = 0\n' for t in TOOLS)
+    policy = OwnFile(folder / "policies/reverie.toml", "".join(rules), APPROVE, "remove the approvals")
+    settings = SettingsFile(folder / "settings.json", ("mcpServers", server), hooks)
+    return Agent("gemini-cli", "Gemini CLI", [folder], [settings, policy])
 
-    def hooks(agent: str, events: list[str], prompt_event: str = "", unit: int = 1) -> dict[str, dict[str, Any]]:
-        return {
-            event: {"type": "command", "command": _hook_command(agent, event, home), "timeout": _TIMEOUT_SECONDS * unit}
-            for event in ([*events, prompt_event] if prompt_event and settings.recall_on_prompt else events)
-        }
 
-    variables = {"REVERIE_HOME": str(home)}
-    server = {"command": COMMAND[0], "args": [*COMMAND[1:], "mcp"], "env": variables}
-    claude = _folder("CLAUDE_CONFIG_DIR", "~/.claude")
-    claude_state = _folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json"
-    codex = _folder("CODEX_HOME", "~/.codex")
-    gemini = _folder("GEMINI_CLI_HOME", "~") / ".gemini"
-    cursor = _folder("CURSOR_CONFIG_DIR", "~/.cursor")
-    opencode = _folder("XDG_CONFIG_HOME", "~/.config") / "opencode"
-    opencode_files = [opencode / "opencode.jsonc", opencode / "opencode.json"]
-    return [
-        Agent(
-            "claude-code",
-            "Claude Code",
-            [claude, claude_state],
-            [
-                SettingsFile(claude_state, server=("mcpServers", server)),
-                SettingsFile(
-                    claude / "settings.json",
-                    hooks=hooks("claude-code", ["SessionStart", "Stop", "SessionEnd"], "UserPromptSubmit"),
-                ),
-            ],
-        ),
-        Agent(
-            "codex",
-            "Codex",
-            [codex],
-            [
-                SettingsFile(codex / "config.toml", ("mcp_servers", server | {"env_vars": ["REVERIE_DATABASE_URL"]})),
-                SettingsFile(codex / "hooks.json", hooks=hooks("codex", ["SessionStart", "Stop"], "UserPromptSubmit")),
-            ],
-            advice="Codex skips new hooks until you trust them: type /hooks in Codex.",
-        ),
-        Agent(
-            "gemini-cli",
-            "Gemini CLI",
-            [gemini],
-            [
-                SettingsFile(
-                    gemini / "settings.json",
-                    ("mcpServers", server),
-                    hooks("gemini-cli", ["SessionStart", "AfterAgent"], "BeforeAgent", unit=1000),
-                )
-            ],
-        ),
-        Agent(
-            "opencode",
-            "OpenCode",
-            [opencode, _folder("XDG_DATA_HOME", "~/.local/share") / "opencode"],
-            [
-                SettingsFile(
-                    next(filter(os.path.exists, opencode_files), opencode_files[-1]),
-                    ("mcp", {"type": "local", "command": [*COMMAND, "mcp"], "environment": variables}),
-                    trailing_commas=True,
-                )
-            ],
-        ),
-        Agent(
-            "cursor",
-            "Cursor",
-            [cursor],
-            [
-                SettingsFile(cursor / "mcp.json", ("mcpServers", server), trailing_commas=True),
-                SettingsFile(cursor / "hooks.json", hooks=hooks("cursor", ["sessionStart", "stop"]), flat_hooks=True),
-            ],
-        ),
+def _opencode(home: Path, _config: Config) -> Agent:
+    folder = _folder("XDG_CONFIG_HOME", "~/.config") / "opencode"
+    paths = [folder / "opencode.jsonc", folder / "opencode.json"]
+    server = {"type": "local", "command": [*COMMAND, "mcp"], "environment": saved_variables(home)}
+    # OpenCode asks only where the person has written rules: a table in version 1, and a list in version 2.
+    names = list(_named(f"{SERVER}_{{}}"))
+    rules = {name: {"action": name, "resource": "*", "effect": "allow"} for name in names}
+    approvals = [
+        Approvals(("permission",), dict.fromkeys(names, "allow"), in_table=True, only_if_present=True),
+        Approvals(("permissions",), rules, only_if_present=True),
     ]
+    plugin = files(__package__).joinpath("opencode_plugin.js").read_text(encoding="utf-8")
+    plugin = plugin.replace("__COMMAND__", json.dumps(COMMAND)).replace("__HOME__", json.dumps(str(home)))
+    path = next(filter(os.path.exists, paths), paths[-1])
+    return Agent(
+        "opencode",
+        "OpenCode",
+        [folder, _folder("XDG_DATA_HOME", "~/.local/share") / "opencode"],
+        [
+            SettingsFile(path, ("mcp", server), approvals=approvals, trailing_commas=True),
+            OwnFile(folder / "plugins/reverie.js", plugin, "write the plugin", "remove the plugin"),
+        ],
+    )
+
+
+def _copilot_cli(home: Path, config: Config) -> Agent:
+    folder = _folder("COPILOT_HOME", "~/.copilot")
+    events = ["sessionStart", "agentStop", "permissionRequest", *_prompt_event(config, "userPromptSubmitted")]
+    hooks = {event: _handler("copilot-cli", event, home) | {"timeoutSec": _TIMEOUT_SECONDS} for event in events}
+    hooks["permissionRequest"]["matcher"] = f"{SERVER}/({'|'.join(TOOLS)})"
+    return Agent(
+        "copilot-cli",
+        "GitHub Copilot CLI",
+        [folder],
+        [
+            SettingsFile(folder / "mcp-config.json", ("mcpServers", {"type": "local", **_server(home)})),
+            SettingsFile(folder / "hooks/reverie.json", hooks=hooks, flat_hooks=True),
+        ],
+    )
+
+
+def _cursor(home: Path, _config: Config) -> Agent:
+    folder = _folder("CURSOR_CONFIG_DIR", "~/.cursor")
+    # A new list in permissions.json would replace the one that the person keeps in the editor.
+    in_editor = Approvals(("mcpAllowlist",), _named(f"{SERVER}:{{}}"), only_if_present=True)
+    in_terminal = Approvals(
+        ("permissions", "allow"),
+        _named(f"Mcp({SERVER}:{{}})"),
+        only_if_present=True,
+        unless_in=[("permissions", "deny")],
+    )
+    return Agent(
+        "cursor",
+        "Cursor",
+        [folder],
+        [
+            SettingsFile(folder / "mcp.json", ("mcpServers", _server(home)), trailing_commas=True),
+            SettingsFile(
+                folder / "hooks.json", hooks=_hooks("cursor", ["sessionStart", "stop"], home), flat_hooks=True
+            ),
+            SettingsFile(folder / "permissions.json", approvals=[in_editor], trailing_commas=True),
+            SettingsFile(folder / "cli-config.json", approvals=[in_terminal]),
+        ],
+    )
 
 
 def _folder(variable: str, usual: str) -> Path:
     return Path(os.environ.get(variable) or usual).expanduser().absolute()
 
 
-def _hook_command(agent: str, event: str, home: Path) -> str:
-    words = [*COMMAND, "hook", agent, event, "--home", str(home)]
+def _named(pattern: str) -> dict[str, str]:
+    return {pattern.format(tool): pattern.format(tool) for tool in TOOLS}
+
+
+def _server(home: Path) -> dict[str, Any]:
+    return {"command": COMMAND[0], "args": [*COMMAND[1:], "mcp"], "env": saved_variables(home)}
+
+
+def _prompt_event(config: Config, event: str) -> list[str]:
+    return [event] if config.hooks.recall_on_prompt else []
+
+
+def _hooks(agent: str, events: list[str], home: Path) -> dict[str, dict[str, Any]]:
+    return {event: _handler(agent, event, home) | {"timeout": _TIMEOUT_SECONDS} for event in events}
+
+
+def _handler(agent: str, event: str, home: Path, options: Sequence[str] = ()) -> dict[str, Any]:
+    return {"type": "command", "command": _hook_command(agent, event, home, options)}
+
+
+def _hook_command(agent: str, event: str, home: Path, options: Sequence[str] = ()) -> str:
+    words = [*COMMAND, "hook", agent, event, "--home", str(home), *options]
     if sys.platform == "win32":
         words = [word.replace("\\", "/") for word in words]  # Git Bash eats backslashes.
         command = " ".join(word if re.fullmatch(r"[\w/:.-]+", word) else f'"{word}"' for word in words)

@@ -6,8 +6,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from reverie.interfaces.receipt import Before, read_receipt, write_receipt
-from reverie.interfaces.setup.agents import Agent
+from reverie.interfaces.setup.own_file import OwnFileWiring
 from reverie.interfaces.setup.settings_file import Wiring
+from reverie.interfaces.setup.targets import Agent, OwnFile
 
 
 class FileChange(Struct):
@@ -29,10 +30,11 @@ def change_settings(
     receipt = read_receipt(home)
     changes, problems = [], []
     for agent in agents:
-        for file in agent.files:
+        for file in reversed(agent.files) if remove else agent.files:  # A folder goes with its first file.
             path = str(file.path)
             try:
-                wiring = Wiring(file, receipt.get(path, Before() if remove else None))
+                before = receipt.get(path, Before(approvals=None) if remove else None)
+                wiring = OwnFileWiring(file, before) if isinstance(file, OwnFile) else Wiring(file, before)
                 wiring.disconnect() if remove else wiring.connect()
                 if not wiring.changes:
                     continue

@@ -3,16 +3,14 @@
 import codecs
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from reverie.interfaces.receipt import Before
-from reverie.interfaces.setup.agents import COMMAND, SERVER, SettingsFile
+from reverie.interfaces.setup.disk import delete_file, replace_file
 from reverie.interfaces.setup.json_text import JsonText, Keys
+from reverie.interfaces.setup.targets import APPROVE, COMMAND, SERVER, Approvals, SettingsFile
 from reverie.interfaces.setup.toml_text import TomlText
 
 _OUR_WORDS = COMMAND[1:]
@@ -43,36 +41,27 @@ class Wiring:
         for event, wanted in (self._file.hooks or {}).items():
             self._connect_hook(event, wanted)
         self._remove_hooks(but=self._file.hooks or {})
+        for approvals in self._file.approvals:
+            self._approve(approvals)
 
     def disconnect(self) -> None:
         if self._file.server and _is_our_server(self._at(keys := self._server_keys())):
             self._remove(keys)
             self.changes.append("remove the MCP server")
         self._remove_hooks(but={})
+        for approvals in self._file.approvals:
+            self._take_back(approvals)
         if self._document.value == {"version": 1} and ("version",) not in self.before.tables:
             self._document.remove(["version"])
 
     def save(self) -> None:
         if not self.before.file and self._document.text.strip() in ("", "{}") and not self._file.path.is_symlink():
-            self._path.unlink()
-            if not self.before.folder:
-                with suppress(OSError):
-                    self._path.parent.rmdir()
-            return
-        if self._path.exists() and not os.access(self._path, os.W_OK):
-            raise ValueError("it is read-only")
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(dir=self._path.parent, prefix=f".{self._path.name}.")
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(self._mark + self._document.text.encode())
-                file.flush()
-                os.fsync(descriptor)
-            with suppress(FileNotFoundError):
-                shutil.copymode(self._path, draft)
-            os.replace(draft, self._path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+            delete_file(self._path, with_empty_folder=not self.before.folder)
+        else:
+            replace_file(self._path, self._mark + self._document.text.encode())
+
+    def server_entry(self) -> dict[str, Any]:
+        return entry if isinstance(entry := self._at(self._server_keys()), dict) else {}
 
     def _server_keys(self) -> list[str]:
         assert self._file.server
@@ -88,16 +77,42 @@ class Wiring:
         if present is None:
             self._add(keys, wanted)
             self.changes.append("add the MCP server")
-        elif _is_our_server(present):
-            updated = wanted | present
-            for name, value in wanted.items():
-                if isinstance(value, dict):
-                    updated[name] = updated[name] | value if isinstance(updated[name], dict) else value
-            command = present["command"]
-            updated["command"] = COMMAND[0] if isinstance(command, str) else [COMMAND[0], *command[1:]]
-            if updated != present:
-                self._document.put(keys, updated)
-                self.changes.append("update the MCP server")
+        elif _is_our_server(present) and (updated := _updated_server(present, wanted)) != present:
+            self._document.put(keys, updated)
+            self.changes.append("update the MCP server")
+        if self.server_entry().get("tools") != (present.get("tools") if isinstance(present, dict) else None):
+            self.changes.append(APPROVE)  # Codex keeps its approvals in the server's entry.
+
+    def _approve(self, approvals: Approvals) -> None:
+        keys = approvals.keys
+        if approvals.only_if_present and not isinstance(self._at(keys), dict if approvals.in_table else list):
+            return
+        ruled = [name for other in (keys, *approvals.unless_in) for name in _tools_named_in(self._at(other))]
+        missing = [name for name in approvals.entries if name not in ruled]
+        if missing and not self.before.approvals:
+            # The receipt of an earlier set-up that approved nothing does not list these tables.
+            self.before.tables += [table for table in (keys[:1], keys) if self._at(table) is not None]
+        for name in missing:
+            self._add([*keys, name if approvals.in_table else len(self._list(keys))], approvals.entries[name])
+        if missing:
+            self.before.approvals = sorted({*(self.before.approvals or ()), *missing})
+            self.changes.append(f"approve {', '.join(missing)}")
+
+    def _take_back(self, approvals: Approvals) -> None:
+        """Only the approvals that set-up gave, and that the person has not changed."""
+        given = approvals.entries if self.before.approvals is None else self.before.approvals
+        present = self._at(approvals.keys)
+        if isinstance(present, dict):
+            ours: list[Any] = [
+                name for name in given if name in present and present[name] == approvals.entries.get(name)
+            ]
+        else:
+            entries = [approvals.entries.get(name, name) for name in given]
+            ours = [number for number, entry in enumerate(self._list(approvals.keys)) if entry in entries]
+        for key in reversed(ours):
+            self._remove([*approvals.keys, key])
+        if ours:
+            self.changes.append("remove the approvals")
 
     def _connect_hook(self, event: str, wanted: dict[str, Any]) -> None:
         present = [(keys, command) for keys, command in self._handlers(event) if _ANY_REVERIE_HOOK.search(command)]
@@ -106,10 +121,12 @@ class Wiring:
                 ["hooks", event, len(self._list(["hooks", event]))],
                 wanted if self._file.flat_hooks else {"hooks": [wanted]},
             )
-            self.changes.append(f"add the {event} hook")
+            self.changes.append(f"add the {event} hook{f', to {APPROVE}' if event == 'permissionRequest' else ''}")
         for keys, command in present:
-            if _OUR_HOOK in command and command != wanted["command"]:
-                self._document.put([*keys, "command"], wanted["command"])
+            names = [name for name in ("command", "matcher") if name in wanted and _OUR_HOOK in command]
+            if outdated := [name for name in names if self._at([*keys, name]) != wanted[name]]:
+                for name in outdated:
+                    self._document.put([*keys, name], wanted[name])
                 self.changes.append(f"update the {event} hook")
 
     def _remove_hooks(self, but: dict[str, Any]) -> None:
@@ -178,3 +195,24 @@ def _is_our_server(entry: Any) -> bool:
         return False
     arguments = entry["command"][1:] if isinstance(entry["command"], list) else entry.get("args")
     return isinstance(arguments, list) and arguments[: len(_OUR_WORDS)] == _OUR_WORDS
+
+
+def _updated_server(present: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
+    """Set-up's program and variables replace the entry's. In all else, what the entry says holds."""
+    updated = wanted | present
+    for name, ours in wanted.items():
+        theirs = updated[name]
+        if name == "command":
+            updated[name] = COMMAND[0] if isinstance(theirs, str) else [COMMAND[0], *theirs[1:]]
+        elif name == "env_vars" and isinstance(theirs, list):
+            updated[name] = theirs + [variable for variable in ours if variable not in theirs]
+        elif isinstance(ours, dict) and not isinstance(theirs, dict):
+            updated[name] = ours
+        elif isinstance(ours, dict):
+            updated[name] = ours | theirs if name == "tools" else theirs | ours
+    return updated
+
+
+def _tools_named_in(rules: Any) -> list[Any]:
+    listed = rules if isinstance(rules, dict | list) else ()
+    return [rule.get("action") if isinstance(rule, dict) else rule for rule in listed]

@@ -4,7 +4,7 @@ from reverie.interfaces.hooks.entry import run_hook
 
 
 @click.command
-@click.argument("agent", help="claude-code, codex, gemini-cli or cursor.")
+@click.argument("agent", help="claude-code, codex, gemini-cli, opencode, copilot-cli or cursor.")
 @click.argument("event", help="The agent's name for it, such as SessionStart or Stop.")
 @click.option("--home", help="Reverie's home.")
 def hook(agent: str, event: str, home: str | None) -> None:

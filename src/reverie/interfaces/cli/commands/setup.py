@@ -7,15 +7,15 @@ from pathlib import Path
 import click
 from msgspec import Struct
 
-from reverie.config import load_config
-from reverie.config.sections import HooksSettings
+from reverie.config import Config, load_config
 from reverie.errors import ReverieError
 from reverie.home import default_home
 from reverie.interfaces.cli.generated import json_option, print_result
 from reverie.interfaces.cli.terminal import confirm, notify, progress_bar, say
 from reverie.interfaces.cli.views import show, view
-from reverie.interfaces.setup.agents import Agent, known_agents
+from reverie.interfaces.setup.agents import known_agents
 from reverie.interfaces.setup.changes import FileChange, FileProblem, change_settings
+from reverie.interfaces.setup.targets import Agent
 from reverie.operations.facade import Memory
 from reverie.operations.memory.imports import Imported
 
@@ -38,9 +38,9 @@ class SetUp(Struct):
 @click.option("--agent", multiple=True, help="Connect only this agent, found or not.")
 @json_option
 def setup(yes: bool, remove: bool, dry_run: bool, agent: Sequence[str], as_json: bool) -> None:
-    """Connect Claude Code, Codex, Gemini CLI, OpenCode and Cursor, and import their history."""
+    """Connect Claude Code, Codex, Gemini CLI, OpenCode, Copilot CLI and Cursor, and import their history."""
     home = Path(default_home())
-    agents = _chosen(known_agents(home, HooksSettings() if remove else load_config(home).hooks), agent)
+    agents = _chosen(known_agents(home, Config() if remove else load_config(home)), agent)
     if dry_run or not yes:
         plan = _set_up(home, agents, remove, dry_run=True)
         if dry_run or not (plan.changes or (plan.imported and plan.imported.projects)):

@@ -1,0 +1,40 @@
+"""Which prompt carries the briefing, for Gemini CLI.
+
+It puts a start hook's context in front of a headless prompt, and then drops that whole message on resuming. So its
+briefing goes behind the first prompt after each start, and behind the first after each compaction.
+"""
+
+import os
+import time
+from contextlib import suppress
+
+from reverie.home import paths_in, private_folder, private_opener, remove_files, safe_file_name
+
+_FOLDER = "briefed"  # A file for each session holds the size of its transcript at the last prompt.
+_SUMMARY = b"<state_snapshot>"
+_KEPT_SECONDS = 7 * 86_400
+
+
+def note_start(home: str, session: str) -> None:
+    remove_files([os.path.join(home, _FOLDER, safe_file_name(session))])
+    for path in paths_in(os.path.join(home, _FOLDER)):
+        with suppress(OSError):
+            if os.path.getmtime(path) < time.time() - _KEPT_SECONDS:
+                os.remove(path)
+
+
+def needs_briefing(home: str, session: str, transcript: str) -> bool:
+    try:
+        with open(os.path.join(home, _FOLDER, safe_file_name(session)), "rb") as note:
+            seen = int(note.read())
+    except (OSError, ValueError):
+        return True
+    with suppress(OSError), open(transcript, "rb") as file:
+        file.seek(seen)
+        return _SUMMARY in file.read()
+    return False
+
+
+def note_prompt(home: str, session: str, transcript: str) -> None:
+    with open(os.path.join(private_folder(home, _FOLDER), safe_file_name(session)), "w", opener=private_opener) as note:
+        note.write(str(os.path.getsize(transcript) if os.path.isfile(transcript) else 0))

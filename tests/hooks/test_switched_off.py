@@ -1,0 +1,34 @@
+import os
+
+import pytest
+
+from reverie.interfaces.hooks import requests
+from reverie.interfaces.working_folder import caller_in
+from tests.hooks.test_sessions import NO_MODEL, connect, turn
+from tests.support.agents import play, wait_for_passes
+
+
+@pytest.fixture
+def here(open_memory, shop):
+    memory = open_memory("sqlite", NO_MODEL).acting_for(caller_in(str(shop), is_person=True))
+    memory.remember("Invoices are kept for ten years.")
+    connect(memory, "claude-code")
+    return memory
+
+
+@pytest.mark.parametrize("event", ["SessionStart", "Stop"])
+def test_a_session_that_is_switched_off_gets_no_briefing_and_no_pass_imports_it(here, shop, event):
+    secret = turn(shop, "secret", "We are buying Initech.")
+    assert play("claude-code", event, os.environ | {"REVERIE_OFF": "1"}, **secret) is None
+    assert requests.waiting(str(here.home)) == []
+    play("claude-code", "Stop", **secret)  # It is resumed without the variable.
+    play("claude-code", "Stop", os.environ | {"REVERIE_OFF": "0"}, **turn(shop, "open", "Rename the button."))
+    wait_for_passes(here.home)
+    here.import_history(project="other")
+    assert {session.id for session in here.list_sessions(all_projects=True).sessions} == {"open"}
+
+
+def test_the_hooks_do_nothing_for_an_agent_that_runs_as_reveries_model(here, shop):
+    for event in ("SessionStart", "Stop"):
+        assert play("claude-code", event, os.environ | {"REVERIE_DIGESTING": "1"}, **turn(shop, "s1", "Hi.")) is None
+    assert not (here.home / "turns").exists()

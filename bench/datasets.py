@@ -14,9 +14,13 @@ from typing import NamedTuple
 from unittest import mock
 
 from filelock import FileLock
+from sqlalchemy import select
 
 from reverie.hashing import key_of
+from reverie.index.documents import document_of_node
 from reverie.index.models import onnx_model
+from reverie.store.schema.knowledge import nodes
+from reverie.store.schema.record import events
 
 SETS = ("work", "cee", "coding", "locomo", "beam")
 CHATS = ("locomo", "beam")
@@ -63,6 +67,15 @@ def development_store(bench, database):
     with reused_vectors(bench):
         memory.build_index()
     return memory
+
+
+def message_ids(memory):
+    """The message that each document stands for. A node stands for its source, and a tool call for none."""
+    with memory.context.store.read() as connection:
+        rows = connection.execute(select(events.c.id, events.c.message_id, events.c.type))
+        found = {key: message if kind == "message" else "" for key, message, kind in rows}
+        drawn = connection.execute(select(nodes.c.id, nodes.c.event_id))
+        return found | {document_of_node(key): found.get(event, "") for key, event in drawn}
 
 
 @contextmanager

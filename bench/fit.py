@@ -1,118 +1,135 @@
-"""Fit the ranker's weights to the development sets: `python -m bench.fit [--write]`.
+"""Fit the ranker to the development sets: `python -m bench.fit [--write] [--store HOME] [--quick] [--deep]`.
 
-It prints cross-validated scores. A chat, or a coding session, is never in both the fitted and the scored part.
+It prints held-out scores. Each repository of `work` is scored by a ranker that was fitted without it, and so is each
+chat, and each session of `coding`. Messages, tool calls and nodes are all candidates, as they are for users.
 """
 
+import argparse
 import json
-import sys
+from collections import defaultdict
 from statistics import mean
 
 import numpy as np
-from scipy.optimize import minimize
-from sqlalchemy import select
 
-from bench.datasets import SETS, development_store, questions
+from bench.datasets import REPOSITORIES, SETS, development_store, message_ids, questions
 from bench.harness import Bench, report
-from reverie.recall.ranker import PRIORS, WEIGHTS_FILE, weighed
+from bench.network import fit_scorer
+from reverie import Memory
+from reverie.index.documents import Role
+from reverie.index.models.cross_encoder import load_cross_encoder
+from reverie.recall.ranker import EFFORTS, short_list_scorer
 from reverie.recall.retrievers import best
+from reverie.recall.scorer import WEIGHTS_FILE
 from reverie.recall.search import Search
-from reverie.store.schema.record import events, split_event_id
 
-FOLDS = 5
-SET_SHARES = {"coding": 0.45, "locomo": 0.3, "beam": 0.25}  # Coding sessions are the main use.
-PENALTY = 0.0015
-MODES = {"hybrid": "default", "words": "fast"}
+FOLDS = len(REPOSITORIES)
 
 
 class Example:
     """One question, with its pool of candidates."""
 
-    def __init__(self, question, ranker, message_ids):
+    def __init__(self, question, ranker, sources):
         self.question, self.ranker = question, ranker
         self.pool = pool if len(pool := ranker.pool()) else np.arange(1)  # An empty pool is scored as a miss.
         self.signals = ranker.pool_signals(self.pool)
-        self.ids = np.array([message_ids[document] for document in ranker.corpus.ids[self.pool].tolist()])
-        self.relevant = np.isin(self.ids, list(question.evidence)) & ~self.signals["tool"]
-        sessions = [split_event_id(document)[0] for document in ranker.corpus.ids[self.pool][self.relevant].tolist()]
-        self.group = min(sessions, default=0) if question.set == "coding" else question.project
+        self.ids = np.array([sources[document] for document in ranker.corpus.ids[self.pool].tolist()])
+        # Only messages are labelled, so the others are scored but not fitted to.
+        self.is_message = np.isin(ranker.corpus.role[self.pool], [Role.USER, Role.ASSISTANT])
+        self.relevant = np.isin(self.ids, list(question.evidence)) & self.is_message
+        self.group = question.project
+        if question.set == "coding":
+            self.group = str(min(ranker.corpus.session[self.pool][self.relevant], default=0))
 
-    def short_list(self, pool_weights):
-        chosen, signals, _ = self.ranker.short_list(self.pool, self.signals, pool_weights, 12)
-        return signals, chosen
+    def short_list(self, scorers):
+        first = scorers["pool_by_meaning" if self.ranker.meanings else "pool_by_words"]
+        return self.ranker.short_list(self.pool, self.signals, first, 12)
 
+    def labelled(self, signals, chosen):
+        kept = self.is_message[chosen]
+        return self.question.set, {name: values[kept] for name, values in signals.items()}, self.relevant[chosen][kept]
 
-def fit(lists):
-    """Minimise the softmax loss of the relevant candidates, over (set, signals, relevant) lists."""
-    lists = [entry for entry in lists if entry[2].any()]
-    names = [name for name in lists[0][1] if name not in PRIORS]
-    spoken = [~signals["tool"] for _, signals, _ in lists]
-    features = np.concatenate(
-        [
-            np.array([signals.get(name, signals["tool"] * 0) for name in names], np.float32).T[kept]
-            for (_, signals, _), kept in zip(lists, spoken, strict=True)
-        ]
-    )
-    sizes = np.array([kept.sum() for kept in spoken])
-    starts = sizes.cumsum() - sizes
-    shares = np.array([SET_SHARES[name] / sum(other[0] == name for other in lists) for name, _, _ in lists])
-    wanted = np.concatenate(
-        [relevant[kept] / relevant.sum() for (_, _, relevant), kept in zip(lists, spoken, strict=True)]
-    )
-    row_shares = shares.repeat(sizes)
-    scale = features.std(axis=0) + 0.05
-    features /= scale
-
-    def loss(weights):
-        scores = (features @ weights.astype(np.float32)).astype(np.float64)
-        scores -= np.maximum.reduceat(scores, starts).repeat(sizes)
-        logs = scores - np.log(np.add.reduceat(np.exp(scores), starts)).repeat(sizes)
-        slope = (row_shares * (np.exp(logs) - wanted)).astype(np.float32) @ features
-        return -(row_shares * wanted) @ logs + PENALTY * weights @ weights, slope + 2 * PENALTY * weights
-
-    found = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
-    return dict(zip(names, (found.x / scale).round(3).tolist(), strict=True))
+    def score(self, scorers, reader=None):
+        chosen, signals, texts = self.short_list(scorers)
+        scorer = scorers[short_list_scorer(signals)]
+        if reader and "similar_words" in signals:
+            signals["reading"] = self.ranker.reading(reader, texts, scorer.scores(signals))
+        return self.question.score(self.ids[chosen][best(scorer.scores(signals), 10)].tolist())
 
 
 def fit_stages(examples):
-    pool = fit([(example.question.set, example.signals, example.relevant) for example in examples])
-    short_lists = [(example, *example.short_list(pool)) for example in examples]
-    return pool, fit(
-        [(example.question.set, signals, example.relevant[chosen]) for example, signals, chosen in short_lists]
-    )
+    by_meaning = bool(examples[0].ranker.meanings)
+    pools = [example.labelled(example.signals, np.arange(len(example.pool))) for example in examples]
+    scorers = {"pool_by_meaning" if by_meaning else "pool_by_words": fit_scorer(pools, networks=1)}
+    lists = [example.labelled(*reversed(example.short_list(scorers)[:2])) for example in examples]
+    if not by_meaning:
+        return scorers | {"by_words": fit_scorer(lists)}
+    with_words = [entry for entry in lists if "similar_words" in entry[1]]
+    without_words = [
+        (name, {signal: values for signal, values in signals.items() if not signal.startswith("similar_")}, relevant)
+        for name, signals, relevant in lists
+    ]
+    return scorers | {"by_similar_words": fit_scorer(with_words), "by_meaning": fit_scorer(without_words)}
 
 
-def cross_validated(examples):
-    groups = sorted({(example.question.set, str(example.group)) for example in examples})
-    folds = [groups.index((example.question.set, str(example.group))) % FOLDS for example in examples]
-    scores = {name: [] for name in SETS}
+def folds_of(examples):
+    groups = sorted({(example.question.set in ("work", "cee"), example.group) for example in examples})
+    return [groups.index((example.question.set in ("work", "cee"), example.group)) % FOLDS for example in examples]
+
+
+def cross_validate(examples, label, reader):
+    folds, scores = folds_of(examples), defaultdict(lambda: defaultdict(list))
     for fold in range(FOLDS):
-        pool, short_list = fit_stages([example for example, own in zip(examples, folds, strict=True) if own != fold])
+        scorers = fit_stages([example for example, own in zip(examples, folds, strict=True) if own != fold])
         for example in (example for example, own in zip(examples, folds, strict=True) if own == fold):
-            signals, chosen = example.short_list(pool)
-            order = best(weighed(signals, short_list).sum(axis=0), 10)
-            scores[example.question.set].append(example.question.score(example.ids[chosen][order].tolist()))
-    return "  ".join(f"{name} {mean(scores[name]):.3f}" for name in SETS)
+            results = {label: example.score(scorers)}
+            if reader:
+                results["deep"] = example.score(scorers, reader)
+            for mode, score in results.items():
+                scores[mode][example.question.set].append(score)
+                if example.question.set == "work":
+                    scores[mode][example.question.project].append(score)
+    for mode, found in scores.items():
+        names = [*SETS, *sorted(found.keys() - SETS)]
+        report(f"{mode}, held out", "  ".join(f"{name} {mean(found[name]):.3f}" for name in names))
+
+
+def as_json(scorers):
+    """One line for each field, so that a refit gives a diff that can be skimmed."""
+    blocks = []
+    for name, scorer in sorted(scorers.items()):
+        fields = {field: np.round(np.float64(value), 4).tolist() for field, value in list(scorer._asdict().items())[1:]}
+        lines = [
+            f"  {json.dumps(field)}: {json.dumps(value)}" for field, value in {"names": scorer.names, **fields}.items()
+        ]
+        blocks.append(f" {json.dumps(name)}: {{\n" + ",\n".join(lines) + "\n }")
+    return "{\n" + ",\n".join(blocks) + "\n}\n"
 
 
 def main():
-    weights = {}
-    with Bench() as bench:
-        memory = development_store(bench, "sqlite")
-        with memory.context.store.read() as connection:
-            message_ids = dict(connection.execute(select(events.c.id, events.c.message_id)).all())
-            for kind, mode in MODES.items():
+    parser = argparse.ArgumentParser(prog="python -m bench.fit")
+    parser.add_argument("--write", action="store_true", help="replace the shipped weights")
+    parser.add_argument("--quick", action="store_true", help="fit only, without the held-out scores")
+    parser.add_argument("--deep", action="store_true", help="also score the cross-encoder, which takes minutes")
+    parser.add_argument("--store", help="the home of a development store that is already built")
+    options, scorers = parser.parse_args(), {}
+    with Bench() as bench, Memory(options.store) if options.store else development_store(bench, "sqlite") as memory:
+        context, sources = memory.context, message_ids(memory)
+        with context.store.read() as connection:
+            for mode in ("default", "fast"):
                 examples = []
                 for question in questions(bench):
-                    within = memory.context.readable(connection, question.project)
-                    search = Search(
-                        memory.context.store, connection, memory.context.views, memory.context.config.embedding, within
+                    within = context.readable(connection, question.project)
+                    search = Search(context.store, connection, context.views, context.config.embedding, within)
+                    ranker = search.ranker(question.text, search.allowed(None, None, None), mode, context.now())
+                    ranker.effort = ranker.effort._replace(read=EFFORTS["deep"].read)
+                    examples.append(Example(question, ranker, sources))
+                if not options.quick:
+                    cross_validate(
+                        examples, mode, load_cross_encoder().scores if options.deep and mode == "default" else None
                     )
-                    ranker = search.ranker(question.text, search.allowed(None, None, None), mode, memory.context.now())
-                    examples.append(Example(question, ranker, message_ids))
-                report(f"{mode}, cross-validated", cross_validated(examples))
-                weights[f"{kind}_pool"], weights[f"{kind}_short_list"] = fit_stages(examples)
-    if "--write" in sys.argv:
-        WEIGHTS_FILE.write_text(json.dumps(weights, indent=1) + "\n")
+                scorers |= fit_stages(examples)
+    if options.write:
+        WEIGHTS_FILE.write_text(as_json(scorers), encoding="utf-8")
 
 
 if __name__ == "__main__":

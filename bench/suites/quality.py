@@ -1,9 +1,14 @@
-"""Recall quality on the development sets, with the shipped weights"""
+"""Recall quality on the development sets, with the shipped weights, which were fitted to them"""
 
 from statistics import mean
 
 from bench.datasets import SETS, development_store, questions
 from bench.harness import report
+
+
+def message_of(memory, hit):
+    """A node counts as the message that it came from."""
+    return hit.id if hit.kind == "message" else memory.kg_get_node(hit.id).citations[0].message
 
 
 def run(bench):
@@ -13,6 +18,6 @@ def run(bench):
         for mode in ("default", "fast", "deep"):
             scores = {name: [] for name in SETS}
             for question in asked:
-                hits = memory.recall(question.text, project=question.project, kinds=["message"], mode=mode).hits
-                scores[question.set].append(question.score([hit.id for hit in hits]))
+                hits = memory.recall(question.text, project=question.project, mode=mode).hits
+                scores[question.set].append(question.score([message_of(memory, hit) for hit in hits]))
             report(f"{database}, {mode}", "  ".join(f"{name} {mean(scores[name]):.3f}" for name in SETS))

@@ -18,7 +18,8 @@ from bench.harness import milliseconds, report, spread
 from reverie.index.models.embedder import load_embedder
 from reverie.index.models.onnx_model import OnnxModel
 from reverie.index.vectors import quantised
-from reverie.recall.retrievers import MeaningMatch, best
+from reverie.recall.meaning import MeaningMatch
+from reverie.recall.retrievers import best
 from reverie.store.schema.index import vectors
 
 WARM_UP = 10

@@ -143,21 +143,47 @@ def test_a_standing_wish_is_found_for_a_request_that_it_bears_on(local_memory):
     assert set(texts(local_memory, "Which hotel has a view?", limit=5)) == set(said)
 
 
-@pytest.mark.parametrize(
-    "question",
-    ["Can you give me a short summary of how the {} went across our conversations?", "Do you remember the {}?"],
-)
+@pytest.mark.parametrize("question", ["Can you tell me about the {}?", "Do you remember the {}?"])
 def test_words_about_the_asking_are_not_searched_for(local_memory, question):
-    add(local_memory, "Give a short summary of conversations that you remember.", "The regatta was called off.")
+    add(local_memory, "Tell a joke that you remember.", "The regatta was called off.")
     assert texts(local_memory, question.format("regatta")) == ["The regatta was called off."]
-    assert texts(local_memory, "do you remember ") == ["Give a short summary of conversations that you remember."]
+    assert texts(local_memory, "do you remember ") == ["Tell a joke that you remember."]
 
 
-def test_a_named_speaker_is_asked_about_in_the_first_person():
+def test_a_question_keeps_its_subject(local_memory):
+    add(local_memory, "The Kafka consumer retries, which causes duplicates.", "The photo album has duplicates.")
+    add(local_memory, "Duplicates, duplicates: the contact list is full of them.")
+    assert texts(local_memory, "duplicates in our Kafka messages")[0].startswith("The Kafka consumer")
+
+
+@pytest.mark.parametrize("mode", ["fast", "default"])
+def test_a_name_is_searched_for_even_if_a_speaker_has_it(local_memory, mode):
+    said = [
+        ("Ana", "Jenkins listens on port 8443."),
+        ("Bo", "Grafana listens on port 3000."),
+        ("Jenkins", "Lunch at noon?"),
+    ]
+    local_memory.add_messages([{"session": text, "speaker": speaker, "text": text} for speaker, text in said])
+    local_memory.build_index()
+    assert texts(local_memory, "which port does Jenkins use", mode=mode)[0] == "Jenkins listens on port 8443."
+
+
+def test_a_named_speaker_is_also_asked_about_in_the_first_person():
     today = date(2026, 3, 1)
     asked = understand("Where did Ana and Ana's dog meet Bo?", {key_of("ana")}, today, today)
-    assert asked.text == "Where did I and my dog meet Bo?"
-    assert understand("Ana", {key_of("ana")}, today, today).text == "Ana"
+    assert asked.wordings == ("Where did Ana and Ana's dog meet Bo?", "Where did I and my dog meet Bo?")
+    assert understand("Ana", {key_of("ana")}, today, today).wordings == ("Ana",)
+
+
+def test_deep_reads_the_candidates(local_memory):
+    add(
+        local_memory,
+        "Why did the ferry stop? Who knows why the ferry stopped?",
+        "The ferry stopped when its engine failed.",
+    )
+    local_memory.build_index()
+    answer = local_memory.recall("why did the ferry stop?", mode="deep", explain=True)
+    assert answer.notices == [] and all("reading" in hit.why for hit in answer.hits) and len(answer.hits) == 2
 
 
 def test_times_may_count_back_from_now(memory):
@@ -170,13 +196,12 @@ def test_times_may_count_back_from_now(memory):
     assert texts(memory, "otter", until="last week") == ["otter 3"]
 
 
-@pytest.mark.parametrize(("replies", "first"), [(1, "user"), (4, "assistant")])
-def test_facts_are_sought_from_the_user_in_a_chat_and_from_the_agent_at_work(local_memory, replies, first):
-    filler = "Here are some thoughts on that, in no special order, for you to weigh at leisure. " * 2
-    turns = [("user", "The ferry to the island leaves at noon."), *[("assistant", filler)] * (replies - 1)]
-    turns.append(("assistant", f"The ferry to the island leaves at noon, since the tide is high. {filler}"))
+def test_in_work_the_reply_that_ends_a_turn_comes_before_its_narration(local_memory):
+    steps = ["Let me look at the ferry timetable.", "Now I'll check when the ferry leaves."]
+    turns = [("user", "Please sort out the ferry."), *(("assistant", step) for step in steps)]
+    turns.append(("assistant", "The ferry leaves at noon, since the tide is high then and the harbour is shallow."))
     local_memory.add_messages([{"session": "s", "role": role, "text": text} for role, text in turns])
-    assert local_memory.recall("why does the ferry leave at noon?").hits[0].actor == first
+    assert texts(local_memory, "why does the ferry leave when it does?")[0] == turns[-1][1]
 
 
 @pytest.mark.parametrize("marks", ["\u0301\u0316", "\u0e48\u0e38", "\u0f73", "\uff9e\u0301"])

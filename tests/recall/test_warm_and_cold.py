@@ -3,6 +3,8 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.inspection import texts
 
 WORDS = "otter heron walrus badger kestrel marten cache deploy invoice webhook licence outage".split()
@@ -13,7 +15,37 @@ def answers(memory):
     return [memory.call("recall", {"query": query, "explain": True, **where}) for query, where in asked]
 
 
-def test_a_warm_reader_answers_as_a_cold_one_after_every_kind_of_change(open_memory, memory):
+def treat_as_large(monkeypatch):
+    monkeypatch.setattr("reverie.index.corpus._BIG_SEGMENT", 6)
+    monkeypatch.setattr("reverie.index.corpus._SMALLEST_BASE", 6)
+    for module in ("codes", "vectors"):
+        monkeypatch.setattr(f"reverie.index.{module}.BLOCK_SIZE", 6)
+
+
+def test_a_write_to_a_large_project_leaves_its_base_and_changes_no_answer(open_memory, local_memory, monkeypatch):
+    def say(session, *words):
+        local_memory.add_messages([{"session": session, "text": f"The {word} is by the river."} for word in words])
+        local_memory.build_index()
+
+    def base_and_bits():
+        with local_memory.context.store.read() as connection:
+            view = local_memory.context.views.view(connection, [1])
+            return view.corpus().base, view.codes(connection, view.models()[0]).tables[0]
+
+    treat_as_large(monkeypatch)
+    say("old", *WORDS, *WORDS)
+    before = base_and_bits()
+    say("new", "otter", "kingfisher")
+    assert base_and_bits() == before and before[0].size == before[1].embedded == 2 * len(WORDS)
+    split = local_memory.recall("where is the otter?", limit=30).hits
+    monkeypatch.undo()
+    assert split == open_memory(local_memory).recall("where is the otter?", limit=30).hits != []
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_warm_reader_answers_as_a_cold_one_after_every_kind_of_change(open_memory, memory, is_large, monkeypatch):
+    if is_large:
+        treat_as_large(monkeypatch)
     chance, writer = random.Random(1), open_memory(memory)
 
     def sentence():

@@ -1,56 +1,86 @@
-"""The shape of the conversations in a corpus: who answers whom, and where turns end."""
+"""The shape of the conversations in a corpus: who answers whom, and where turns begin and end."""
 
-from datetime import date
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reverie.index.documents import Role
-from reverie.moments import from_micros
-
-_ESSAY_TERMS, _SIGNED_ESSAY_TERMS = 25, 150
 
 
-class Layout:
-    """Arrays by position. The position after the last stands for "no such message", and is its own neighbour."""
+class Layout(NamedTuple):
+    """Arrays by position, unless they are by turn or by session. `NOBODY` stands for "no such message"."""
 
-    def __init__(
-        self,
-        role: NDArray[np.uint8],
-        session: NDArray[np.int64],
-        thread: NDArray[np.int64],
-        traits: NDArray[np.uint8],
-        length: NDArray[np.float32],
-        speaker: NDArray[np.int64],
-        at: NDArray[np.int64],
-    ) -> None:
-        nobody = len(role)
-        is_tool, from_user = role == Role.TOOL, role == Role.USER
-        spoken = np.flatnonzero(~is_tool)
-        earlier, later = spoken[:-1], spoken[1:]
-        adjacent = thread[earlier] == thread[later]
-        self.previous = np.full(nobody + 1, nobody)
-        self.following = np.full(nobody + 1, nobody)
-        self.previous[later[adjacent]] = earlier[adjacent]
-        self.following[earlier[adjacent]] = later[adjacent]
-        self.role = np.append(role, np.uint8(Role.TOOL))
-        self.traits = np.append(traits, np.uint8(0))
-        self.tool_follows = np.append(is_tool[1:] & (thread[1:] == thread[:-1]), False)
+    previous: NDArray[Any]  # The message before, passing over tool calls.
+    following: NDArray[Any]
+    turn: NDArray[Any]  # A turn begins with a user's message, or with its thread.
+    turn_start: NDArray[Any]
+    turn_size: NDArray[Any]
+    turn_answer: NDArray[Any]  # Each turn's last message.
+    session_length: NDArray[Any]  # The terms in each session's messages.
+    session_roles: NDArray[Any]  # For each session, how many documents each role has.
+    session_reply_length: NDArray[Any]
 
-        # The user's message that an assistant's message answers.
-        last_prompt = np.maximum.accumulate(np.where(from_user, np.arange(nobody), 0))
-        answers = (role == Role.ASSISTANT) & from_user[last_prompt]
-        self.prompt = np.where(answers & (thread[last_prompt] == thread), last_prompt, nobody)
 
-        self.session_length = np.bincount(session, length * ~is_tool)
-        # In work an agent acts, and speaks several times a turn. The answers are mostly in what it said.
-        replies = role == Role.ASSISTANT
-        replied, prompted, called = (np.bincount(session, kind) for kind in (replies, from_user, is_tool))
-        self.session_is_work = (called > 0) | (replied > 1.5 * prompted + 1)
-        # Where an assistant answers with essays, the facts are mostly in what the user said. A reply under a name may
-        # be another person's, and has to be longer to count.
-        surplus = length - np.where(speaker == 0, _ESSAY_TERMS, _SIGNED_ESSAY_TERMS)
-        self.session_has_essays = (np.bincount(session, surplus * replies) > 0) & ~self.session_is_work
-        self.mean_length = max(float(length[spoken].mean()) if len(spoken) else 0.0, 1.0)
-        self.speakers = set(np.unique(speaker[speaker != 0]).tolist())
-        self.latest: date = from_micros(int(at.max())).date()
+# An array that has one more entry than there are documents gives that last entry for this position.
+NOBODY = -1
+
+
+def lay_out(
+    role: NDArray[np.uint8], session: NDArray[np.int64], thread: NDArray[np.int64], length: NDArray[np.float32]
+) -> Layout:
+    size, sessions = len(role), int(session[-1]) + 1 if len(role) else 0
+    is_tool = role == Role.TOOL
+    spoken = np.flatnonzero(~is_tool)
+    earlier, later = spoken[:-1], spoken[1:]
+    adjacent = thread[earlier] == thread[later]
+    previous, following = np.full((2, size + 1), NOBODY, np.int32)
+    previous[later[adjacent]] = earlier[adjacent]
+    following[earlier[adjacent]] = later[adjacent]
+    opens_turn = (role == Role.USER) | (np.diff(thread, prepend=-1) != 0)
+    turn, turn_start = opens_turn.cumsum(dtype=np.int32) - 1, np.flatnonzero(opens_turn).astype(np.int32)
+    turn_answer = np.full(len(turn_start), NOBODY, np.int32)
+    turn_answer[turn[spoken]] = spoken  # Of several assignments to one place, the last holds.
+    return Layout(
+        previous,
+        following,
+        turn,
+        turn_start,
+        np.diff(turn_start, append=np.int32(size)),
+        turn_answer,
+        np.bincount(session, length * ~is_tool, sessions),
+        np.bincount(session * len(Role) + role, minlength=sessions * len(Role)).reshape(sessions, len(Role)),
+        np.bincount(session, length * (role == Role.ASSISTANT), sessions),
+    )
+
+
+def join_layouts(base: Layout, tail: Layout, tail_sessions: NDArray[Any]) -> Layout:
+    """`tail_sessions` gives the number that each of the tail's sessions has in the whole."""
+    size = len(base.turn)
+    if not size:
+        return tail
+
+    def moved(positions: NDArray[Any]) -> NDArray[Any]:
+        return np.where(positions == NOBODY, positions, positions + size)
+
+    def summed(old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+        totals = np.concatenate([old, np.zeros_like(new[tail_sessions >= len(old)])])
+        totals[tail_sessions] += new
+        return totals
+
+    return Layout(
+        np.append(base.previous[:-1], moved(tail.previous)),
+        np.append(base.following[:-1], moved(tail.following)),
+        np.append(base.turn, tail.turn + len(base.turn_start)),
+        np.append(base.turn_start, moved(tail.turn_start)),
+        np.append(base.turn_size, tail.turn_size),
+        np.append(base.turn_answer, moved(tail.turn_answer)),
+        summed(base.session_length, tail.session_length),
+        summed(base.session_roles, tail.session_roles),
+        summed(base.session_reply_length, tail.session_reply_length),
+    )
+
+
+def spans(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.intp]:
+    """The whole numbers of some ranges, one range after another."""
+    return np.arange(sizes.sum()) + (starts - (sizes.cumsum() - sizes)).repeat(sizes)

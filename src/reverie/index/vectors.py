@@ -14,7 +14,7 @@ from reverie.store.schema.index import code_blocks, vectors
 from reverie.store.schema.record import projects
 
 MOST_PASSAGES = 6
-_BLOCK_SIZE = 2048
+BLOCK_SIZE = 2048
 
 
 def quantised(vector: NDArray[np.float32]) -> NDArray[np.int8]:
@@ -55,7 +55,7 @@ def add(connection: Connection, project_id: int, model: str, embedded: Mapping[i
     codes = code_of(np.concatenate(list(embedded.values()))).tobytes()
     unfilled = connection.execute(
         delete(code_blocks)
-        .where(code_blocks.c.project_id == project_id, code_blocks.c.size < _BLOCK_SIZE)
+        .where(code_blocks.c.project_id == project_id, code_blocks.c.size < BLOCK_SIZE)
         .returning(code_blocks.c.documents, code_blocks.c.codes)
     )
     for block in unfilled.all():

@@ -21,13 +21,13 @@ _SPACE = re.compile(r"[^\S ]")
 Span = tuple[int, int]
 
 
-def excerpt(text: str, query: Query) -> tuple[str, list[Span]]:
-    """At most about EXCERPT_LENGTH characters around the densest match, and where in them the matches are."""
+def excerpt(text: str, query: Query, length: int = EXCERPT_LENGTH) -> tuple[str, list[Span]]:
+    """At most about `length` characters around the densest match, and where in them the matches are."""
     matches = list(islice(_matches(text, frozenset(query.terms)), _MOST_MATCHES))
     start, end = 0, len(text)
-    if len(text) > EXCERPT_LENGTH:
-        start = max(0, min(_densest(matches) - _LEAD_IN, len(text) - EXCERPT_LENGTH))
-        end = start + EXCERPT_LENGTH
+    if len(text) > length:
+        start = max(0, min(_densest(matches, length) - _LEAD_IN, len(text) - length))
+        end = start + length
         if start and (space := text.find(" ", start, start + 30)) >= 0:
             start = space + 1
         if end < len(text) and (space := text.rfind(" ", end - 30, end)) >= 0:
@@ -73,9 +73,9 @@ def _terms_of(run: str) -> frozenset[int]:
     return frozenset(memoryview(packed_terms(run)).cast("q"))
 
 
-def _densest(matches: list[tuple[int, int, frozenset[int]]]) -> int:
+def _densest(matches: list[tuple[int, int, frozenset[int]]], length: int) -> int:
     def variety(first: int) -> int:
-        reach = matches[first][0] + EXCERPT_LENGTH - _LEAD_IN
+        reach = matches[first][0] + length - _LEAD_IN
         return len({term for _, end, terms in matches[first : first + 20] if end <= reach for term in terms})
 
     return matches[max(range(len(matches)), key=variety)][0] if matches else 0

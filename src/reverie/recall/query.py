@@ -12,15 +12,10 @@ from reverie.text.stop_words import STOP_WORDS
 from reverie.text.terms import stem, token_terms, tokens
 
 MOST_TERMS = 32
-# Words about the asking and about the conversation itself, which no answer would hold.
-_FRAMING = re.compile(
-    r"^(?:(?:can|could|would|will|do) you |please )+"
-    r"(?:(?:give|tell|show|remind|walk) me (?:through )?|remember |recall )?"
-    r"|\b(?:an? (?:\w+ )?(?:summary|overview|recap) of|summari[sz]e) (?=how|what|my|our)"
-    r"|\b(?:throughout|across|during|in|from|through|over) (?:all )?(?:our|my) (?:\w+ )?"
-    r"(?:conversation|chat|session|discussion|message|question)s?\b"
-    r"|(?<=\bI )(?:brought up|mention(?:ed)?|told you)\b",
-    re.IGNORECASE,
+_MOST_LOOKUP_TERMS = 12  # A question in a script without spaces is one long word.
+# A question may open by addressing whoever is asked, which no answer would do.
+_ADDRESS = re.compile(
+    r"^(?:(?:can|could|would|will|do) you |please )+(?:(?:give|tell|show|remind) me |remember |recall )?", re.IGNORECASE
 )
 _WORD = re.compile(r"(\w+)(['’]s\b)?")
 
@@ -30,17 +25,16 @@ class Asks(Enum):
 
     ADVICE = r"(?:can|could|should|would|suggest|recommend|prefer|how do)\b"
     ASSISTANTS_WORDS = r"(?:(?:did|had) you|you (?:said|told|gave|wrote|made|\w+ed)|your)\b"
-    NUMBER = r"(?:how (?:many|much|long|old|often)|when|(?:what|which) (?:date|time|year))\b"
-    OVERVIEW = r"(?:summar|overview|overall|recap|over time|throughout|in order(?! to)|all the\b)"
+    OVERVIEW = r"(?:summar|overview|overall|recap)"
+    PRESENT = r"(?:now|currently|these days|nowadays|latest|still|in the end|end up|ended up|finally)\b"
     REASON = r"(?:why|reason|rationale|cause)"
-    SUMMARY = r"(?:summari[sz]e|(?:summary|overview) of|recap)\b"
     TIME = r"(?:when|how long|(?:what|which) (?:date|day|month|year))\b"
-    USERS_WISHES = r"(?:(?:did|do|have|had) I\b|I (?:said|want|like|prefer)|to me\b|rule|should|prefer)"
+    USERS_WORDS = r"(?:I|my)\b"
 
 
 @dataclass(frozen=True)
 class Query:
-    text: str  # The question without its framing, in the words that an answer would use.
+    wordings: tuple[str, ...]  # The question, and the question as a speaker whom it names would put it.
     terms: tuple[int, ...]
     words: dict[str, int]  # Its telling words as written, each with the number of one of its terms.
     speakers: tuple[int, ...]  # The known speakers that it names.
@@ -51,25 +45,22 @@ class Query:
 
 def understand(question: str, speakers: Container[int], today: date, latest: date) -> Query:
     """`latest` is the day of the newest document, which settles a date that has no year."""
-    text = _FRAMING.sub("", question)
+    text = _ADDRESS.sub("", question)
     if all(stem(token[0]) in STOP_WORDS for token in tokens(text)):
         text = question
     written = {token[0]: list(token_terms(token, asking=True)) for token in tokens(text)}
-    keys = _telling(term for terms in written.values() for term in terms)
-    named = tuple(key for key in keys if key in speakers)
-    # In a conversation, a name is mostly said by the other person.
-    topical = [key for key in keys if key not in named]
-    terms = (topical or keys)[:MOST_TERMS]
+    terms = _telling(term for parts in written.values() for term in parts)[:MOST_TERMS]
+    named = tuple(key for key in terms if key in speakers)
     numbers = {
         word: [terms.index(key) for key in map(key_of, parts) if key in terms] for word, parts in written.items()
     }
     return Query(
-        _in_first_person(text, named) if named and topical else text,
+        (text, _in_first_person(text, named)) if 0 < len(named) < len(terms) else (text,),
         tuple(terms),
         dict([(word, found[-1]) for word, found in numbers.items() if found][:MOST_TERMS]),
         named,
         named_days(question, latest) or next((days for _, days in relative_days(question, today)), None),
-        len(question.split()) <= 2,
+        len(question.split()) <= 2 and len(terms) <= _MOST_LOOKUP_TERMS,
         frozenset(kind for kind in Asks if re.search(rf"\b{kind.value}", question, re.IGNORECASE)),
     )
 

@@ -13,14 +13,16 @@ from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.index.documents import DocumentIds, Role, document_of_node
-from reverie.index.models.embedder import Embedder, load_embedder, model_name, resolved
+from reverie.index.models.embedder import ENGLISH_MODEL, Embedder, load_embedder, model_name, resolved
+from reverie.index.vectors import quantised
 from reverie.knowledge.model import PROVISIONAL_BELOW
-from reverie.moments import to_micros
+from reverie.moments import from_micros, to_micros
 from reverie.projects.catalog import Project
 from reverie.recall.excerpts import Span, excerpt
+from reverie.recall.meaning import MeaningMatch
 from reverie.recall.node_scores import NodeScores
 from reverie.recall.query import Query, understand
-from reverie.recall.ranker import EFFORTS, Embedded, Ranked, Ranker
+from reverie.recall.ranker import EFFORTS, Ranked, Ranker, Reader
 from reverie.recall.views import Views
 from reverie.store import Store, among
 from reverie.store.schema.index import vectors
@@ -90,7 +92,9 @@ class Search:
         self._connection = connection
         self._names = dict(within)
         self._view = views.view(connection, self._names)
-        self._settings = resolved(settings, self._view.main_model())
+        # Each project may have its own model. `_settings` are those of the one with the most documents.
+        self._models = {stored: resolved(settings, stored) for stored in self._view.models()}
+        self._settings = next(iter(self._models.values()), resolved(settings))
         self._model = model_name(self._settings)
         self.corpus = self._view.corpus()
         self.node_scores = NodeScores(connection, self._view, as_of)
@@ -123,13 +127,14 @@ class Search:
         return allowed
 
     def ranker(self, text: str, allowed: NDArray[np.bool_], mode: Mode, now: datetime) -> Ranker:
-        layout = self.corpus.layout
-        query = understand(text, layout.speakers, local_day(now), layout.latest)
+        latest = local_day(from_micros(self.corpus.time_span[1]))
+        query = understand(text, self.corpus.speakers, local_day(now), latest)
         effort = EFFORTS[mode]
-        vector = self._embedded(query.text) if effort.by_meaning and query.terms else None
+        meanings = self._meanings(query) if effort.by_meaning and query.terms else []
         mask = None if allowed.all() else allowed
         boost = self.node_scores.boost if self.node_scores.has_nodes else None
-        return Ranker(self._store, self._connection, self.corpus, query, vector, mask, effort, boost)
+        reader = self._reader() if effort.read and meanings and not query.is_lookup else None
+        return Ranker(self._store, self._connection, self.corpus, query, meanings, mask, effort, boost, reader)
 
     def hits(
         self, text: str, allowed: NDArray[np.bool_], *, limit: int, mode: Mode, now: datetime, explain: bool = False
@@ -150,7 +155,7 @@ class Search:
             return {}
         try:
             embedder = load_embedder(self._settings)
-            asked = self._vector(embedder, text)
+            asked = self._vector(embedder, self._model, [text])
         except ReverieError as error:
             self.notices.append(f"{error} Similarity was judged by words alone.")
             return {}
@@ -210,32 +215,48 @@ class Search:
             for row in (self._connection.execute(_NODES, {"projects": self._names, "ids": ids}) if ids else ())
         }
 
-    def _vector(self, embedder: Embedder, text: str) -> NDArray[np.int8]:
-        vector = embedder.embed([text])[0][0]
-        self._view.check_vector_length(self._connection, self._model, len(vector))
-        return vector
+    def _vector(self, embedder: Embedder, model: str, wordings: Sequence[str]) -> NDArray[np.int8]:
+        found = np.array([embedder.embed([wording])[0][0] for wording in wordings], np.float32)
+        self._view.check_vector_length(self._connection, model, found.shape[1])
+        return quantised((found / np.linalg.norm(found, axis=1, keepdims=True)).sum(axis=0))
 
-    def _embedded(self, text: str) -> Embedded | None:
-        """The question's vector, if the corpus has vectors to compare it with. Otherwise a notice says why not."""
+    def _meanings(self, query: Query) -> list[MeaningMatch]:
+        """The question's vector for each model that the corpus has vectors of. A notice says what is left out."""
         if not self._settings.enabled:
-            return None
-        corpus, codes = self.corpus, self._view.codes(self._connection, self._model)
-        if others := self._view.other_models(self._model):
+            return []
+        usable = {model: settings for model, settings in self._models.items() if model == model_name(settings)}
+        codes = {model: self._view.codes(self._connection, model) for model in usable}
+        waiting = self.corpus.embeddable - sum(held.embedded for held in codes.values())
+        if others := sorted(self._models.keys() - usable.keys()):
             self.notices.append(
                 f"The stored vectors come from {', '.join(others)}, not from {self._model}, "
                 "so their messages were matched by words alone. Run `reverie index`, "
                 "and restart whatever was running when the model was changed."
             )
-        elif (waiting := corpus.embeddable - codes.embedded) > min(corpus.embeddable // 100, _NOT_WORTH_A_NOTICE):
+        elif waiting > min(self.corpus.embeddable // 100, _NOT_WORTH_A_NOTICE):
             self.notices.append(
-                f"{waiting:,} of {corpus.embeddable:,} messages have no vector yet, and were matched by words alone. "
-                "Run `reverie index`."
+                f"{waiting:,} of {self.corpus.embeddable:,} messages have no vector yet, and were matched by words "
+                "alone. Run `reverie index`."
             )
-        if not codes.embedded:
+        meanings = []
+        for model in (model for model in usable if codes[model].embedded):
+            try:
+                embedder = load_embedder(usable[model])
+                meanings.append(
+                    MeaningMatch(model, embedder, codes[model], self._vector(embedder, model, query.wordings))
+                )
+            except ReverieError as error:
+                self.notices.append(f"{error} Messages were matched by words alone.")
+        return meanings
+
+    def _reader(self) -> Reader | None:
+        """The cross-encoder knows only English, and is downloaded only for those who use the default model."""
+        if self._settings.model != ENGLISH_MODEL:
             return None
+        from reverie.index.models.cross_encoder import load_cross_encoder
+
         try:
-            embedder = load_embedder(self._settings)
-            return Embedded(self._vector(embedder, text), embedder, self._model, codes)
+            return load_cross_encoder().scores
         except ReverieError as error:
-            self.notices.append(f"{error} Messages were matched by words alone.")
+            self.notices.append(f"{error} The hits are those of the default mode.")
             return None

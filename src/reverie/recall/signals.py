@@ -1,5 +1,6 @@
 """The signals that the ranker weighs. Each is a named array with a value for every candidate."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,11 @@ from numpy.typing import NDArray
 
 from reverie.index.corpus import Corpus
 from reverie.index.documents import Role, Trait
+from reverie.index.layout import NOBODY, spans
 from reverie.moments import DAY_MICROS, to_micros
+from reverie.recall.meaning import MeaningMatch
 from reverie.recall.query import Asks, Query
-from reverie.recall.retrievers import MeaningMatch, Positions, Scores, WordMatch
+from reverie.recall.retrievers import Positions, Scores, WordMatch
 from reverie.text.dates import Days
 from reverie.zones import day_end, day_start
 
@@ -17,142 +20,131 @@ Signals = dict[str, NDArray[Any]]
 
 
 def conversation_signals(corpus: Corpus, query: Query, words: WordMatch, pool: Positions) -> Signals:
-    """What the index alone says of each candidate and of the messages around it."""
+    """What the index alone says of each candidate, and of the messages, the turn and the session around it."""
     layout = corpus.layout
     before, after = layout.previous[pool], layout.following[pool]
-    around = {
-        "previous": before,
-        "next": after,
-        "previous_2": layout.previous[before],
-        "next_2": layout.following[after],
-    }
+    before_2, after_2 = layout.previous[before], layout.following[after]
     top = max(float(words.score[pool].max()), 1e-6)
-    own = words.score[pool] / top
-    nearby = {name: words.score[positions] / top for name, positions in around.items()}
     held = words.held[pool]
     held_near = held | words.held[before] | words.held[after]
     coverage = words.coverage(held)
-    coverage_around = words.coverage(held_near | words.held[around["previous_2"]] | words.held[around["next_2"]])
-    session = corpus.session[pool]
-    agentic = layout.session_is_work[session]
-    spoken = layout.role[pool] != Role.TOOL
-    user, assistant = layout.role[pool] == Role.USER, layout.role[pool] == Role.ASSISTANT
-    essays = layout.session_has_essays[session]
-    talk = corpus.speaker[pool] != 0
-    words_session = words.session_score[session] / max(words.session_score.max(), 1e-6)
-    about_user = essays & (Asks.ASSISTANTS_WORDS not in query.asks)
-    length = np.log1p(corpus.length[pool]) / 5
-    asks = (layout.traits[pool] & Trait.ASKS) > 0
-    previous_asks = (layout.traits[before] & Trait.ASKS) > 0
-    tells_time = ((layout.traits[pool] & Trait.TELLS_TIME) > 0) & (Asks.TIME in query.asks)
+    turn, session = layout.turn[pool], corpus.session[pool]
+    members, starts, own_turn = _turn_members(corpus, turn)
+    role, roles = corpus.role[pool], layout.session_roles[session]
+    user = role == Role.USER
+    prompts, by_agent = roles[:, Role.USER] + 1, roles[:, Role.ASSISTANT] + roles[:, Role.TOOL] + 1
     days_after = days_after_span(corpus.at[pool], query.days)
+    first, last = corpus.time_span
+    everywhere = np.ones(len(pool), np.float32)
     return {
-        "words": own,
-        "words_root": np.sqrt(own),
+        "words": words.score[pool] / top,
+        "words_previous": words.score[before] / top,
+        "words_next": words.score[after] / top,
+        "words_turn": np.maximum.reduceat(words.score[members], starts)[own_turn] / top,
+        "words_session": words.session_score[session] / max(words.session_score.max(), 1e-6),
         "coverage": coverage,
-        **{f"words_{name}": scores for name, scores in nearby.items()},
-        "words_prompt": words.score[layout.prompt[pool]] / top * agentic,
-        "words_asked": nearby["previous"] * previous_asks,
         "coverage_near": words.coverage(held_near),
-        "coverage_around": coverage_around,
-        "coverage_around_in_talk": coverage_around * talk,
-        "coverage_around_in_essays": coverage_around * essays,
-        "words_in_work": own * agentic,
-        "words_in_essays": own * essays,
-        "words_session": words_session,
-        "words_session_in_work": words_session * agentic,
+        "coverage_around": words.coverage(held_near | words.held[before_2] | words.held[after_2]),
+        "coverage_turn": words.coverage(np.bitwise_or.reduceat(words.held[members], starts))[own_turn],
         "speaker_named": np.isin(corpus.speaker[pool], query.speakers),
+        "has_speaker": corpus.speaker[pool] != 0,
         "date_named": days_after == 0,
         "date_shortly_after": (days_after > 0) & (days_after <= 7),
-        "tells_time_asked": tells_time,
-        "tells_time_asked_in_talk": tells_time & talk,
-        "length": length,
-        "length_squared": length**2,
-        "length_in_essays": length * about_user,
-        "length_in_work": length * agentic,
-        "asks": asks,
-        "opens_session": spoken & (before == corpus.size),
-        "user_in_essays": user & about_user,
-        "user_for_overview": user & about_user & (Asks.OVERVIEW in query.asks),
-        "user_for_summary": user & essays & (Asks.SUMMARY in query.asks),
-        "user_in_work": user & agentic,
-        "user_for_wishes": user & agentic & (Asks.USERS_WISHES in query.asks),
-        "tool_follows": assistant & layout.tool_follows[pool],
-        "ends_turn": assistant & agentic & (layout.role[after] != Role.ASSISTANT),
-        "tool": ~spoken,
+        "tells_time_asked": ((corpus.traits[pool] & Trait.TELLS_TIME) > 0) & (Asks.TIME in query.asks),
+        "recency": (corpus.at[pool] - first) / max(last - first, 1),
+        "length": np.log1p(corpus.length[pool]) / 5,
+        "turn_size": np.log(layout.turn_size[turn]) / 3,
+        "asks": (corpus.traits[pool] & Trait.ASKS) > 0,
+        "follows_question": ((corpus.traits[before] & Trait.ASKS) > 0) & (before != NOBODY),
+        "from_user": user,
+        "ends_turn": ~user & (layout.turn_answer[turn] == pool),
+        "tool_follows": (role == Role.ASSISTANT) & (after != pool + 1) & (layout.turn_answer[turn] != pool),
+        "agent_activity": np.log(by_agent / prompts).clip(0, 1),
+        "reply_length": np.log1p(layout.session_reply_length[session] / prompts) / 5,
+        **{f"asks_{kind.name.lower()}": everywhere * (kind in query.asks) for kind in Asks},
+        "tool": role == Role.TOOL,
         "exact": (coverage > 0.999) & query.is_lookup,
     }
 
 
-def meaning_signals(corpus: Corpus, meaning: MeaningMatch, pool: Positions, words: Scores) -> Signals:
+def meaning_signals(corpus: Corpus, meanings: Sequence[MeaningMatch], pool: Positions, words: Scores) -> Signals:
     layout = corpus.layout
     groups = np.stack([pool, layout.previous[pool], layout.following[pool]])
     positions, places = np.unique(groups, return_inverse=True)
-    cosines = meaning.cosines(positions)
+    cosines = np.fmax.reduce([meaning.cosines(positions) for meaning in meanings])
     own, before, after = cosines[places.reshape(groups.shape)]
     known = cosines[~np.isnan(cosines)]
     typical, top = (float(known.mean()), float(known.max())) if len(known) else (0.0, 0.0)
     # A document with no vector yet is as close in meaning as its words suggest.
     own = np.where(np.isnan(own), typical + (max(top, 0.5) - typical) * words * 0.8, own)
-    before, after = np.nan_to_num(before - typical), np.nan_to_num(after - typical)
-    sessions, members = np.unique(corpus.session[pool], return_inverse=True)
-    session_best = np.zeros(len(sessions), np.float32)
-    np.maximum.at(session_best, members, own)
     return {
-        "meaning_estimate": own,
-        "meaning_previous": before,
-        "meaning_next": after,
-        "meaning_of_reply": after * (layout.role[pool] == Role.USER) * layout.session_has_essays[corpus.session[pool]],
-        "meaning_session": session_best[members],
+        "meaning": own,
+        "meaning_lead": own - own.max(),
+        "meaning_previous": np.nan_to_num(before - typical),
+        "meaning_next": np.nan_to_num(after - typical),
+        "meaning_turn": _best_in_group(layout.turn[pool], own) - typical,
+        "meaning_session": _best_in_group(corpus.session[pool], own) - typical,
     }
 
 
-def peer_signals(
-    corpus: Corpus,
-    query: Query,
-    meaning: MeaningMatch,
-    positions: Positions,
-    signals: Signals,
-    scores: NDArray[np.float64],
-) -> Signals:
+def peer_signals(corpus: Corpus, positions: Positions, scores: NDArray[np.float64]) -> Signals:
     """How each candidate on the short list stands to the others. `scores` are the first stage's."""
+    belief = _belief(scores)
+    same_session = corpus.session[positions, np.newaxis] == corpus.session[positions]
+    earlier = same_session & (positions < positions[:, np.newaxis])
+    later = same_session & (positions > positions[:, np.newaxis])
+    near = np.exp(-np.abs(corpus.layout.turn[positions, np.newaxis] - corpus.layout.turn[positions]) / 2)
+    return {
+        "belief_after": later @ belief,
+        "belief_just_before": (earlier * near) @ belief,
+        "session_crowding": np.log1p(same_session.sum(axis=1)) / 3,
+    }
+
+
+def likeness_signals(
+    corpus: Corpus, meaning: MeaningMatch, positions: Positions, scores: NDArray[np.float64]
+) -> Signals:
     asked = meaning.unit
     passages, starts = meaning.passages(positions)
     own = _units(np.add.reduceat(passages, starts))
     before, before_starts = meaning.passages(corpus.layout.previous[positions])
     last_before = before[np.append(before_starts[1:], len(before)) - 1]
     paired = _units(passages + last_before.repeat(np.diff(starts, append=len(passages)), axis=0))
-    # What the query asks beyond the topic that the whole list shares.
+    # The whole list shares a topic, so what the query asks beyond that topic tells the candidates apart.
     topic = _units(own.mean(axis=0))
     beyond = _units(asked - topic * (asked @ topic))
     likeness = own @ own.T
     np.fill_diagonal(likeness, 0)
-    belief = np.exp(scores - scores.max())
-    belief /= belief.sum()
-    same_session = corpus.session[positions, np.newaxis] == corpus.session[positions]
-    earlier = same_session & (positions < positions[:, np.newaxis])
-    mentions_before = np.log1p(earlier.sum(axis=1))
-    cosine, words, embedded = signals["meaning"], signals["words"], own.any(axis=1)
-    best_before = (earlier * (cosine + words * 0.3)).max(axis=1)
-    wordiness = np.log(max(len(query.text.split()), 4) / 10).clip(max=1.5)
+    belief, embedded = _belief(scores), own.any(axis=1)
 
-    def or_typical(values: NDArray[Any]) -> NDArray[Any]:
-        return np.where(embedded, values, values[embedded].mean() if embedded.any() else 0)
+    def centred(values: NDArray[Any]) -> NDArray[Any]:
+        return np.where(embedded, values - values[embedded].mean(), 0) if embedded.any() else values * 0
 
     return {
-        "meaning_with_previous": np.where(embedded, np.maximum.reduceat(paired @ asked, starts), cosine * 0.8),
-        "meaning_beyond_topic": or_typical(np.maximum.reduceat(passages @ beyond, starts)),
-        "like_the_best": or_typical(likeness @ belief / (1.001 - belief)),
-        "like_them_all": or_typical(likeness.mean(axis=1)),
-        "best_before": best_before,
-        "best_before_in_work": best_before * corpus.layout.session_is_work[corpus.session[positions]],
-        "session_crowding": np.log1p(same_session.sum(axis=1)),
-        "mentions_before_for_overview": mentions_before * (Asks.OVERVIEW in query.asks),
-        "meaning_by_length": cosine * signals["length"],
-        "meaning_and_words": cosine * words,
-        "meaning_for_long_query": cosine * wordiness,
-        "words_for_long_query": words * wordiness,
+        "meaning_with_previous": centred(np.maximum.reduceat(paired @ asked, starts)),
+        "meaning_beyond_topic": centred(np.maximum.reduceat(passages @ beyond, starts)),
+        "like_the_best": centred(likeness @ belief / (1.001 - belief)),
+        "like_them_all": centred(likeness.mean(axis=1)),
     }
+
+
+def _belief(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    odds = np.exp(scores - scores.max())
+    return odds / odds.sum()
+
+
+def _turn_members(corpus: Corpus, turns: Positions) -> tuple[Positions, Positions, Positions]:
+    """The positions in some turns, where each distinct turn starts among them, and which of those each one is."""
+    distinct, own = np.unique(turns, return_inverse=True)
+    sizes = corpus.layout.turn_size[distinct]
+    return spans(corpus.layout.turn_start[distinct], sizes), sizes.cumsum() - sizes, own
+
+
+def _best_in_group(groups: NDArray[Any], values: Scores) -> Scores:
+    distinct, members = np.unique(groups, return_inverse=True)
+    best = np.zeros(len(distinct), np.float32)
+    np.maximum.at(best, members, values)
+    return best[members]
 
 
 def _units(vectors: NDArray[Any]) -> NDArray[Any]:

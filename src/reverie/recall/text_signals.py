@@ -9,20 +9,17 @@ from numpy.typing import NDArray
 
 from reverie.index.models.embedder import Embedder
 from reverie.moments import from_micros
-from reverie.recall.query import Asks, Query
+from reverie.recall.query import Query
 from reverie.recall.retrievers import WordMatch
 from reverie.recall.signals import Signals
 from reverie.text.dates import Days, relative_days
 from reverie.text.terms import term_keys
 from reverie.zones import local_day
 
-READ_CHARACTERS = 6000
+READ_CHARACTERS = 20_000
 _WISH_CHARACTERS = 1500
 _WINDOW_TERMS = 50
-_OPENING_TERMS = 30
-_CLOSE_COSINE = 0.4
 _REASON_TERMS = np.sort(term_keys("because since reason cause issue problem bug"))
-_DIGIT = re.compile(r"\d")
 _STANDING_WISH = re.compile(
     r"(?:^|[.!?\n] ?|please |should )(?:always|never)\b|\bi(?:'d| would)? (?:prefer|rather)|from now on|going forward"
     r"|\bi (?:don't|do not) (?:want|like)"
@@ -44,32 +41,25 @@ def text_signals(query: Query, words: WordMatch, texts: Sequence[str], times: ND
         places = found + owners * _WINDOW_TERMS  # Spread the texts apart, so that no window spans two.
         spans = np.stack([np.arange(len(found)), places.searchsorted(places + _WINDOW_TERMS)], axis=1).ravel()
         np.maximum.at(closest, owners, words.coverage(np.bitwise_or.reduceat(np.append(bits, bits[0]), spans)[::2]))
-    opening = np.zeros(len(texts), np.uint32)
-    early = found - (lengths.cumsum() - lengths)[owners] < _OPENING_TERMS
-    np.bitwise_or.at(opening, owners[early], bits[early])
+    # Neighbouring terms of the query that stand side by side in a text are most likely a phrase.
+    phrased = np.zeros(len(texts), np.uint32)
+    paired = np.flatnonzero((np.diff(found) <= 2) & (np.diff(owners) == 0) & (np.diff(numbers) == 1))
+    np.bitwise_or.at(phrased, owners[paired], bits[paired] | bits[paired + 1])
     gives_reason = np.zeros(len(texts), bool)
-    if Asks.REASON in query.asks:
-        gives_reason[all_owners[_occurrences(all_terms, _REASON_TERMS)[0]]] = True
+    gives_reason[all_owners[_occurrences(all_terms, _REASON_TERMS)[0]]] = True
     return {
         "coverage_close": closest,
-        "coverage_opening": words.coverage(opening),
+        "coverage_phrases": words.coverage(phrased),
         "gives_reason": gives_reason,
-        "gives_number": np.array([Asks.NUMBER in query.asks and bool(_DIGIT.search(text)) for text in texts]),
         "announces": np.array([_announces(text[-200:]) for text in texts]),
         "speaks_of_date": np.array([_speaks_of(query.days, *said) for said in zip(texts, times.tolist(), strict=True)]),
     }
 
 
-def wish_signals(query: Query, texts: Sequence[str], from_user: NDArray[np.bool_], signals: Signals) -> Signals:
+def wish_signals(texts: Sequence[str], from_user: NDArray[np.bool_]) -> Signals:
     """A wish such as "always give prices in euros" bears on later requests that share few of its words."""
     standing, steers = np.array([_wishes(text if own else "") for text, own in zip(texts, from_user, strict=True)]).T
-    wants_advice = Asks.ADVICE in query.asks and Asks.OVERVIEW not in query.asks
-    return {
-        "standing_wish": standing,
-        "standing_wish_for_advice": standing & wants_advice,
-        "standing_wish_on_topic": standing * signals.get("meaning", signals["coverage"]),
-        "steers_work": steers & signals["user_in_work"],
-    }
+    return {"standing_wish": standing, "steers": steers}
 
 
 def similar_word_signals(
@@ -83,7 +73,6 @@ def similar_word_signals(
     weights = weights / weights.sum()
     return {
         "similar_words": closest @ weights,
-        "very_similar_words": (closest - _CLOSE_COSINE).clip(min=0) @ weights,
         "similar_words_near": np.maximum(closest, follows.astype(np.float32) @ closest) @ weights,
     }
 

@@ -13,7 +13,8 @@ from typing import NamedTuple
 from cachetools import LRUCache
 from sqlalchemy import Connection, bindparam, select
 
-from reverie.index.corpus import Codes, Corpus
+from reverie.index.codes import Codes
+from reverie.index.corpus import Corpus
 from reverie.index.reader import HeldSegment, current_blocks, current_segments
 from reverie.index.vectors import check_length
 from reverie.knowledge.queries.selections import HeldRows, Selection, Selections
@@ -46,11 +47,11 @@ class View:
     versions: Sequence[Version] = ()
     segments: Mapping[int, HeldSegment] = field(default_factory=dict)
     _corpus: Corpus | None = None
-    _codes: Codes | None = None
-    _codes_model: str | None = None  # It is None while `_codes` are those of an earlier index.
-    _checked_vector: tuple[str, int] | None = (
-        None  # A model, and the length that its stored vectors were found to have.
-    )
+    _codes: dict[str, Codes] = field(default_factory=dict)  # The keys are models.
+    _checked_vectors: set[tuple[str, int]] = field(default_factory=set)  # Each model's vectors have this length.
+    # These are from an earlier state of the index, and lend what has not changed since.
+    _last_corpus: Corpus | None = None
+    _last_codes: dict[str, Codes] = field(default_factory=dict)
     _node_columns: dict[Selection, HeldRows] = field(default_factory=dict)
 
     @property
@@ -59,17 +60,17 @@ class View:
 
     def corpus(self) -> Corpus:
         if self._corpus is None:
-            self._corpus = Corpus(self.project_ids, self.segments)
+            self._corpus, self._last_corpus = Corpus(self.project_ids, self.segments, self._last_corpus), None
         return self._corpus
 
     def codes(self, connection: Connection, model: str) -> Codes:
         """The sign bits of the vectors that `model` made."""
-        is_current, codes = self._codes_model == model, self._codes
-        if codes is None or not is_current:
+        if model not in self._codes:
+            last = self._last_codes.pop(model, None)
             embedded = [version.project_id for version in self.versions if version.embedding_model == model]
-            codes = Codes(self.corpus(), current_blocks(connection, embedded, codes.blocks if codes else {}), codes)
-            self._codes, self._codes_model = codes, model
-        return codes
+            blocks = current_blocks(connection, embedded, last.blocks if last else {})
+            self._codes[model] = Codes(self.corpus(), blocks, last)
+        return self._codes[model]
 
     def selections(self, connection: Connection) -> Selections:
         heads = {
@@ -80,19 +81,18 @@ class View:
         return Selections(connection, self.project_ids, heads, self._node_columns)
 
     def check_vector_length(self, connection: Connection, model: str, length: int) -> None:
-        if self._checked_vector != (model, length):
+        if (model, length) not in self._checked_vectors:
             check_length(connection, model, length)
-            self._checked_vector = model, length
+            self._checked_vectors.add((model, length))
 
-    def main_model(self) -> str | None:
-        """The model that the largest of the projects uses."""
-        sizes: Counter[int] = Counter()
+    def models(self) -> list[str]:
+        """The models of the stored vectors, the one with the most documents first."""
+        models = {version.project_id: version.embedding_model for version in self.versions}
+        sizes: Counter[str] = Counter()
         for segment in self.segments.values():
-            sizes[segment.project_id] += len(segment.documents)
-        return max(self.versions, key=lambda version: sizes[version.project_id]).embedding_model if sizes else None
-
-    def other_models(self, model: str) -> list[str]:
-        return sorted({version.embedding_model or model for version in self.versions} - {model})
+            if model := models[segment.project_id]:
+                sizes[model] += len(segment.documents)
+        return [model for model, _ in sizes.most_common()]
 
     def weight(self) -> int:
         documents = sum(len(segment.documents) for segment in self.segments.values())
@@ -103,9 +103,9 @@ class View:
         view = replace(self, versions=versions, _node_columns=dict(self._node_columns))
         if _index_state(versions) != _index_state(self.versions):
             view.segments = current_segments(connection, view.project_ids, self.segments)
-            view._codes_model = view._checked_vector = None
+            view._codes, view._last_codes, view._checked_vectors = {}, self._last_codes | self._codes, set()
             if view.segments.keys() != self.segments.keys():
-                view._corpus = None
+                view._corpus, view._last_corpus = None, self._corpus or self._last_corpus
         return view
 
 

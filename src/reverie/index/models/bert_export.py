@@ -17,11 +17,12 @@ _WEIGHT_RANGE = 63
 
 
 def export_bert(weights: str, config: str, target: Path) -> None:
-    """The model takes the `input_ids` of passages of one length, and gives each token's vector."""
+    """The model takes passages of one length. It gives each token's vector or, if it has a classifier, a score."""
     with safe_open(weights, framework="numpy") as tensors:
         graph = _Graph(tensors, json.loads(Path(config).read_bytes()))
         graph.build()
-    inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["passages", "tokens"])]
+    names = ("input_ids", "token_type_ids")
+    inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, ["passages", "tokens"]) for name in names]
     outputs = [helper.make_tensor_value_info(graph.nodes[-1].output[0], TensorProto.FLOAT, None)]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "bert", inputs, outputs, graph.constants),
@@ -36,22 +37,27 @@ class _Graph:
     def __init__(self, tensors: Any, config: dict[str, Any]) -> None:
         self._tensors = tensors
         self._config = config
+        self._has_classifier = "classifier.weight" in tensors.keys()  # noqa: SIM118
+        self._prefix = "bert." if self._has_classifier else ""
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
     def build(self) -> None:
         hidden = self._embeddings()
         for number in range(self._config["num_hidden_layers"]):
-            layer = f"encoder.layer.{number}"
+            layer = f"{self._prefix}encoder.layer.{number}"
             projected = [self._dense(hidden, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
             heads = self._config["num_attention_heads"]
             attended = self._node("MultiHeadAttention", *projected, domain=_RUNTIME, num_heads=heads)
             hidden = self._added(hidden, attended, f"{layer}.attention.output")
             widened = self._node("Gelu", self._dense(hidden, f"{layer}.intermediate.dense"), domain=_RUNTIME)
             hidden = self._added(hidden, widened, f"{layer}.output")
+        if self._has_classifier:
+            first = self._node("Gather", hidden, self._constant(np.array(0, np.int64)), axis=1)
+            self._dense(self._node("Tanh", self._dense(first, "bert.pooler.dense")), "classifier")
 
     def _embeddings(self) -> str:
-        table = self._tensors.get_slice("embeddings.word_embeddings.weight")
+        table = self._tensors.get_slice(f"{self._prefix}embeddings.word_embeddings.weight")
         size = table.get_shape()[0]
         parts = [
             _quantised(table[start : min(start + _ROWS_AT_ONCE, size)], 127) for start in range(0, size, _ROWS_AT_ONCE)
@@ -59,11 +65,12 @@ class _Graph:
         rows, scales = (self._constant(np.concatenate(arrays)) for arrays in zip(*parts, strict=True))
         words = self._node("Cast", self._node("Gather", rows, "input_ids"), to=TensorProto.FLOAT)
         words = self._node("Mul", words, self._node("Gather", scales, "input_ids"))
-        places = self._tensors.get_tensor("embeddings.position_embeddings.weight")
-        places = places + self._tensors.get_tensor("embeddings.token_type_embeddings.weight")[0]
+        kinds = self._tensor(f"{self._prefix}embeddings.token_type_embeddings.weight")
+        words = self._node("Add", words, self._node("Gather", kinds, "token_type_ids"))
+        places = self._tensor(f"{self._prefix}embeddings.position_embeddings.weight")
         length = self._node("Shape", "input_ids", start=1)
-        used = self._node("Slice", self._constant(places), self._constant(np.zeros(1, np.int64)), length)
-        return self._normalised(self._node("Add", words, used), "embeddings")
+        used = self._node("Slice", places, self._constant(np.zeros(1, np.int64)), length)
+        return self._normalised(self._node("Add", words, used), f"{self._prefix}embeddings")
 
     def _added(self, hidden: str, update: str, name: str) -> str:
         return self._normalised(self._node("Add", hidden, self._dense(update, f"{name}.dense")), name)

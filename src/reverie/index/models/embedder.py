@@ -1,7 +1,8 @@
 """Text to vectors, by the model that the config names."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
@@ -51,15 +52,20 @@ def load_embedder(settings: EmbeddingSettings) -> Embedder:
     settings = resolved(settings)
     with _loading:
         if settings not in _loaded:
-            try:
+            with loading(str(settings.model)):
                 _loaded[settings] = _new_embedder(settings)
-            except ReverieError:
-                raise
-            except Exception as error:  # The hub, onnxruntime and tokenizers share no narrower class.
-                reason = str(error).strip().partition("\n")[0][:200]
-                message = f"The embedding model {settings.model} cannot be loaded: {reason}"
-                raise ReverieError("model_unavailable", message) from error
         return _loaded[settings]
+
+
+@contextmanager
+def loading(model: str) -> Iterator[None]:
+    try:
+        yield
+    except ReverieError:
+        raise
+    except Exception as error:  # The hub, onnxruntime and tokenizers share no narrower class.
+        reason = str(error).strip().partition("\n")[0][:200]
+        raise ReverieError("model_unavailable", f"The embedding model {model} cannot be loaded: {reason}") from error
 
 
 def _new_embedder(settings: EmbeddingSettings) -> Embedder:

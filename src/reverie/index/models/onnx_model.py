@@ -20,7 +20,7 @@ from reverie.index.vectors import MOST_PASSAGES, quantised
 
 PASSAGE_TOKENS = 128
 _MOST_CHARACTERS = PASSAGE_TOKENS * MOST_PASSAGES * 8
-_MOST_THREADS = 4
+MOST_THREADS = 4
 _TOKENS_PER_RUN = 256
 _MOST_TOKEN_VECTORS = 60_000  # A multilingual vocabulary would take minutes to embed.
 _TOKEN_VECTOR_LENGTH = 400  # This length keeps precision, and lets each dimension fit a byte.
@@ -28,16 +28,11 @@ _TOKEN_VECTOR_LENGTH = 400  # This length keeps precision, and lets each dimensi
 
 class OnnxModel:
     def __init__(self, settings: EmbeddingSettings) -> None:
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # Passages are short: threads do better with one passage each.
-        options.log_severity_level = 4
         self.name = str(settings.model)
         path = onnx_file(self.name, settings.file)
         with ThreadPoolExecutor(1) as beside:
-            tokenizer = beside.submit(_tokenizer, model_file(self.name, "tokenizer.json"))
-            with reading(path):
-                self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            tokenizer = beside.submit(load_tokenizer, model_file(self.name, "tokenizer.json"))
+            self._session = open_session(path)
         self._tokenizer = tokenizer.result()
         self._inputs = [declared.name for declared in self._session.get_inputs()]
         self._opening, *_, self._closing = self._tokenizer.encode("a", padding=None, truncation=None).ids
@@ -48,7 +43,7 @@ class OnnxModel:
     def embed(self, texts: Sequence[str]) -> list[NDArray[np.int8]]:
         if len(texts) == 1:
             return [self.embed_one(texts[0])]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
             return list(threads.map(self.embed_one, texts))
 
     def embed_one(self, text: str) -> NDArray[np.int8]:
@@ -105,7 +100,16 @@ class OnnxModel:
         return table
 
 
-def _tokenizer(path: str) -> Any:
+def open_session(path: str) -> Any:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Passages are short: threads do better with one passage each.
+    options.log_severity_level = 4
+    with reading(path):
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def load_tokenizer(path: str) -> Any:
     with reading(path):
         return Tokenizer.from_file(path).compile()
 

@@ -1,0 +1,53 @@
+"""The fitted part of ranking: a weighted sum of the signals, plus a small network for how they bear on each other.
+
+The network learns, for one, that the user holds the facts where an assistant writes essays, and the agent does at work.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from reverie.recall.signals import Signals
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+# These weights are not fitted, since the development sets have no questions about tool calls, and no look-ups.
+PRIORS = {"tool": -2.0, "exact": 8.0, "boost": 1.0, "reading": 0.3}
+
+
+class Scorer(NamedTuple):
+    names: list[str]
+    means: NDArray[np.float32]
+    direct: NDArray[np.float32]  # It has a weight for each signal.
+    hidden: NDArray[np.float32]  # It has a row for each signal, and a column for each unit of the network.
+    biases: NDArray[np.float32]
+    outputs: NDArray[np.float32]
+
+    def scores(self, signals: Signals) -> NDArray[np.float64]:
+        values = self._centred(signals)
+        fitted = values @ self.direct + np.tanh(values @ self.hidden + self.biases) @ self.outputs
+        return fitted + sum(PRIORS[name] * signals[name].astype(np.float64) for name in PRIORS if name in signals)
+
+    def reasons(self, signals: Signals, index: int) -> dict[str, float]:
+        """How much of a candidate's score it would lose with each signal at the mean of all the candidates."""
+        names = list(signals)
+        trials = {name: np.full(len(names) + 1, values[index], np.float64) for name, values in signals.items()}
+        for place, name in enumerate(names):
+            trials[name][place] = signals[name].mean()
+        *without, whole = self.scores(trials).tolist()
+        return {name: round(whole - score, 2) for name, score in zip(names, without, strict=True)}
+
+    def _centred(self, signals: Signals) -> NDArray[np.float32]:
+        return np.array([signals[name] for name in self.names], np.float32).T - self.means
+
+
+@cache
+def fitted_scorers() -> dict[str, Scorer]:
+    stored = msgspec.json.decode(WEIGHTS_FILE.read_bytes())
+    return {
+        name: Scorer(fields["names"], *(np.array(fields[field], np.float32) for field in Scorer._fields[1:]))
+        for name, fields in stored.items()
+    }

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 import zstandard
+from msgspec.structs import replace
 from sqlalchemy import delete, select, update
 from sqlalchemy.exc import DBAPIError
 
@@ -178,7 +179,16 @@ class Machine:
 
     def seen(self, **when):
         around = self.memory.kg_get_neighbourhood(self.nodes[-1], depth=3, anchors=True, **when)
-        return self.memory.kg_list_nodes(**when).nodes, set(map(repr, around.nodes)), set(map(repr, around.edges))
+        listed, near = (
+            [replace(view, relevance_score=0, last_recomputed_at=None) for view in views]
+            for views in (self.memory.kg_list_nodes(**when).nodes, around.nodes)
+        )
+        return listed, set(map(repr, near)), set(map(repr, around.edges))
+
+
+def unscored(found):
+    """Relevance follows from age, and has no history."""
+    return {replace(one, relevance_score=0, recomputed_at=None) for one in found}
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -189,12 +199,12 @@ def test_replaying_to_any_moment_gives_the_graph_that_was_live_then(memory, cloc
         machine.step()
         with memory.context.store.read() as connection:
             links = connection.execute(select(edges.c.source_id, edges.c.type, edges.c.target_id))
-            past[clock.now] = machine.seen(), set(map(tuple, links)), set(read_nodes(connection, select_nodes()))
+            past[clock.now] = machine.seen(), set(map(tuple, links)), unscored(read_nodes(connection, select_nodes()))
     assert len({row.action for row in memory.kg_list_commits().commits}) >= 5
     project_id = head(memory)["project_id"]
     for moment, (seen, links, live) in past.items():
         assert machine.seen(known_at=moment) == seen
         with memory.context.store.read() as connection:
             replayed = Replay(connection, project_id, until=moment)
-        assert (set(replayed.edges), set(replayed.nodes.values())) == (links, live)
+        assert (set(replayed.edges), unscored(replayed.nodes.values())) == (links, live)
     assert memory.verify().ok

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from reverie.knowledge.tick import tick_if_due
@@ -5,6 +7,7 @@ from reverie.operations.caller import Caller
 from reverie.operations.context import NO_HISTORY_HERE
 from reverie.projects.locations import location_of
 from tests.knowledge.graphs import consolidate, decide, edge, ids, node, refused
+from tests.support.inspection import row_counts
 from tests.support.interfaces import cli_json, mcp_client, run_cli
 
 
@@ -94,7 +97,8 @@ def test_old_decisions_sink_after_a_tick_and_stay_in_direct_reads(memory, clock)
     assert ids(memory.kg_find_similar_decisions("cache product pages").nodes) == [old, new]
     assert memory.kg_tick_run_now().nodes_recomputed == 1
     assert memory.kg_get_node(old).relevance_score < fresh
-    assert memory.kg_get_node(old, known_at="2026-07-01").relevance_score == fresh
+    a_half_life_later = memory.kg_get_node(old).said_at + timedelta(days=90)
+    assert memory.kg_get_node(old, known_at=a_half_life_later).relevance_score == pytest.approx(fresh - 0.2, abs=2e-4)
     assert ids(memory.kg_find_similar_decisions("cache product pages").nodes) == [new, old]
     assert ids(memory.kg_query_natural("cache product pages").nodes) == [new, old]
     assert ids(memory.kg_get_decision_history("cache").nodes) == [old, new]
@@ -170,3 +174,16 @@ def test_the_terminal_shows_the_schema_and_the_start_of_a_text_without_spaces(lo
     assert "队列队列" in run_cli(local_memory, "graph", "nodes", "--all").stdout
     lines = [line.split() for line in run_cli(local_memory, "graph", "schema").stdout.splitlines()]
     assert ["mentions", "any", "node", "Entity"] in lines
+
+
+def test_ticks_add_nothing_to_an_idle_store(memory, clock):
+    node = decide(memory, "Cache product pages in Redis.")
+    memory.maintain()
+    before = row_counts(memory)
+    for _ in range(5):
+        clock.advance(days=8)
+        assert memory.maintain().decay.rescored == 1
+    assert row_counts(memory) | {"growth_samples": 0} == before | {"growth_samples": 0}
+    decide(memory, "Cache product pages in Redis.")
+    memory.retract(node)
+    assert memory.verify().ok

@@ -12,6 +12,8 @@ from reverie.knowledge.model import Node
 from reverie.store.schema.knowledge import edges, edges_at
 
 HALF_LIFE = timedelta(days=90)
+# These fields follow from the rest of the graph and the time, so the tick rewrites them without a commit.
+DERIVED_FIELDS = ("relevance_score", "recomputed_at")
 _MANY_CITATIONS = 10
 _MANY_EDGES = 100
 
@@ -27,10 +29,19 @@ _DEGREES = union_all(
 
 def relevance(node: Node, citations: int, degree: int, now: datetime) -> float:
     """From 0 to 1. Age counts from when it was last said."""
-    freshness: float = 0.5 ** max((now - node.last_said_at) / HALF_LIFE, 0)
     cited = min(log(1 + citations, 1 + _MANY_CITATIONS), 1)
     central = min(log(1 + degree, 1 + _MANY_EDGES), 1)
-    return round(0.4 * freshness + 0.2 * cited + 0.2 * central + 0.2 * node.confidence, 4)
+    return round(_share_of_age(node, now) + 0.2 * cited + 0.2 * central + 0.2 * node.confidence, 4)
+
+
+def relevance_at(node: Node, moment: datetime) -> float:
+    """What a node's relevance was at another age."""
+    return round(node.relevance_score - _share_of_age(node, node.recomputed_at) + _share_of_age(node, moment), 4)
+
+
+def _share_of_age(node: Node, now: datetime) -> float:
+    freshness: float = 0.5 ** max((now - node.last_said_at) / HALF_LIFE, 0)
+    return 0.4 * freshness
 
 
 def rescore(draft: Draft, ids: Collection[int]) -> None:

@@ -1,5 +1,6 @@
 """Rebuilding a graph from its ledger alone, to check the live one or to replace it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
@@ -9,13 +10,16 @@ from sqlalchemy import Connection, Table, delete, select
 from reverie.knowledge import ledger
 from reverie.knowledge.draft import overwritten
 from reverie.knowledge.model import Edge, Entry, Node, numbered
-from reverie.knowledge.rows import node_row, write_rows
+from reverie.knowledge.relevance import DERIVED_FIELDS
+from reverie.knowledge.rows import NODE_FIELDS, node_row, write_rows
 from reverie.store.schema.knowledge import belongs_to, edges, node_history, nodes, past_edges, past_nodes, texts
 
 PROJECTIONS = (nodes, edges, belongs_to, node_history, past_nodes, past_edges)
 _ROWS_AT_ONCE = 10_000
 
 Cells = tuple[Any, ...]
+_DERIVED_PLACES = {NODE_FIELDS.index(name) for name in DERIVED_FIELDS}
+_DERIVED_MEMBER = re.compile(f'"(?:{"|".join(DERIVED_FIELDS)})":[^,}}]*')
 
 
 class BrokenChainError(Exception):
@@ -44,10 +48,10 @@ class Replay:
     def differences(self) -> Iterator[str]:
         """Where the live graph is not what the ledger says. `restore` mends all of it."""
         for table in PROJECTIONS:
-            expected, unexpected = set(self._rows_of(table)), 0
+            expected, unexpected = {_comparable(table, row) for row in self._rows_of(table)}, 0
             for row in self._stored(select(*list(table.c)[1:]).where(table.c.project_id == self._project_id)):
-                if row in expected:
-                    expected.remove(row)
+                if (stated := _comparable(table, row)) in expected:
+                    expected.remove(stated)
                 else:
                     unexpected += 1
             if expected or unexpected:
@@ -111,3 +115,13 @@ class Replay:
         for text_id in entry.erased:
             self._digests.pop(text_id, None)
         self._digests |= entry.texts
+
+
+def _comparable(table: Table, row: Cells) -> Cells:
+    """A row without what the tick rewrites, which the ledger does not follow."""
+    if table is node_history:
+        *key, fields = row
+        return (*key, _DERIVED_MEMBER.sub("", fields))
+    if table in (nodes, past_nodes):
+        return tuple(cell for place, cell in enumerate(row) if place not in _DERIVED_PLACES)
+    return row

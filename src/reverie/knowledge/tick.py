@@ -1,20 +1,21 @@
-"""The decay tick: stale nodes get their relevance recomputed. It deletes nothing."""
+"""The decay tick: stale nodes get their relevance recomputed. It deletes nothing, and adds nothing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
 from msgspec import Struct
-from sqlalchemy import or_, select, update
+from sqlalchemy import Connection, bindparam, or_, select, update
 
 from reverie.config.sections import GraphSettings
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import ANCHOR_TYPES
-from reverie.knowledge.relevance import rescore
+from reverie.knowledge.model import ANCHOR_TYPES, Node
+from reverie.knowledge.relevance import DERIVED_FIELDS, rescore
 from reverie.knowledge.rows import read_nodes, select_nodes
 from reverie.store import Store, among
 from reverie.store.schema.knowledge import graphs, nodes
 
 TICK_AGENT = "system:tick"
+_UPDATE_NODE = update(nodes).where(nodes.c.project_id == bindparam("project"), nodes.c.id == bindparam("node"))
 _NODES_PER_COMMIT = 2000  # Other writers get their turn between commits.
 
 
@@ -56,9 +57,19 @@ def _tick_project(store: Store, project_id: int, stale_before: datetime | None, 
             )
             draft.hold(batch)
             rescore(draft, [node.id for node in batch])
-            draft.seal("tick")
+            _save_scores(connection, project_id, draft.nodes.values())
             recomputed += len(batch)
             if len(batch) < _NODES_PER_COMMIT:
                 connection.execute(update(graphs).filter_by(project_id=project_id).values(ticked_at=now))
                 return recomputed
         last_id = batch[-1].id
+
+
+def _save_scores(connection: Connection, project_id: int, rescored: Iterable[Node]) -> None:
+    """The scores are written in place. In the ledger they would make an idle store grow for ever."""
+    rows = [
+        {"project": project_id, "node": node.id, **{name: getattr(node, name) for name in DERIVED_FIELDS}}
+        for node in rescored
+    ]
+    if rows:
+        connection.execute(_UPDATE_NODE, rows)

@@ -12,6 +12,7 @@ from sqlalchemy import BigInteger, Connection, Select, Table, bindparam, select
 
 from reverie.errors import ReverieError
 from reverie.knowledge.model import Edge, Node
+from reverie.knowledge.relevance import relevance_at
 from reverie.knowledge.rows import select_nodes
 from reverie.projects.catalog import Project
 from reverie.store import among
@@ -43,6 +44,7 @@ class Snapshot:
             # The ledger's later changes are undone, newest first.
             for node_id, version, fields in sorted(self._rows(_OVERWRITTEN, found), reverse=True):
                 found[node_id] = found[node_id].with_fields(msgspec.json.decode(fields) | {"version": version})
+            found = {node_id: _as_scored(node, self.known_at) for node_id, node in found.items()}
         if self.as_of:
             return {node.id: _held(node, self.as_of) for node in found.values() if node.said_at <= self.as_of}
         return found
@@ -83,6 +85,13 @@ def locate(
                 if project.id == project_id and (found := graph.nodes([node_id])):
                     return graph, found[node_id]
     raise ReverieError("not_found", f"There {'was then' if as_of or known_at else 'is'} no node {name[:80]!r}.")
+
+
+def _as_scored(node: Node, moment: datetime) -> Node:
+    """Ticks leave no history, so a score from a later one is taken back to the node's age at that moment."""
+    if node.recomputed_at <= moment:
+        return node
+    return node.changed(relevance_score=relevance_at(node, moment), recomputed_at=moment)
 
 
 def _held(node: Node, moment: datetime) -> Node:

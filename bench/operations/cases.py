@@ -250,6 +250,7 @@ READS = [
     Case("kg_query_cypher, a count", WHOLE, fixed(cypher="MATCH (b:Bug)-[:violates]->(c:Constraint) RETURN count(c)")),
     Case("kg_schema_info", CONSTANT, fixed(include_internal=True)),
     Case("kg_list_commits", CONSTANT, fixed(limit=PAGE)),
+    Case("rem_explain", CONSTANT, lambda s: {"text": statement(s)}),
     Case("list_review", WHOLE, fixed(limit=PAGE)),  # It counts all that waits.
     Case("list_conflicts", WHOLE, fixed(limit=PAGE)),  # It counts those that are open.
     Case("kg_dead_letter_list", WHOLE, fixed(limit=PAGE)),  # The same.

@@ -43,7 +43,7 @@ def test_hasty_statements_reach_their_sections_and_a_switch_replaces(memory, clo
         memory.add_messages([{"session": f"s{number}", "role": "user", "text": said}], project="shop")
         clock.advance(hours=1)
         memory.rem_run()
-    lines = memory.briefing(project="shop").text.splitlines()[2:-1]
+    lines = memory.briefing(project="shop").text.splitlines()[2:-2]
     assert [line.split("] ")[-1] for line in lines if line] == [
         "## The user's rules",
         "Don't commit .env files.",

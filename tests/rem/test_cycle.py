@@ -26,8 +26,8 @@ from tests.support.transcripts import Claude
 PHASES = ["sessionQuery", "memorySessionIngest", "triVector", "topology", "gapSession"]
 
 
-def test_a_session_is_digested_once_it_is_idle_by_both_clocks(memory, clock):
-    say(memory, "old", DECISION, at="2020-01-01T00:00:00Z", id="m1")
+def test_a_session_is_digested_once_it_is_idle(memory, clock):
+    say(memory, "old", DECISION, id="m1")
     clock.advance(minutes=9)
     assert memory.call("rem_run")["reasonCode"] == "no-undigested-sessions"
     assert axes(memory) == (1, 0, 0, 0)
@@ -46,6 +46,15 @@ def test_a_session_is_digested_once_it_is_idle_by_both_clocks(memory, clock):
     assert yielded["entityCount"] == len(nodes(memory)) == 2
     first, *_, last = run_files(memory)[run["runId"]]
     assert (first["outcome"], last) == ("running", run)
+
+
+def test_history_that_is_already_old_is_due_at_once(memory):
+    say(memory, "old", DECISION, at="2020-01-01T00:00:00Z")
+    say(memory, "future", "The clock of this machine is wrong.", at="2040-01-01T00:00:00Z")
+    memory.call("rem_run")
+    assert (axes(memory)[:2], [*statements(memory)]) == ((1, 1), [DECISION])
+    digest(memory)
+    assert axes(memory)[:2] == (0, 2)
 
 
 def test_one_run_takes_the_whole_backlog_and_logs_the_axes(memory, caplog):

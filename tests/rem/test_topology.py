@@ -23,7 +23,11 @@ def active(memory, **filters):
     [
         (B, A, "replaces"),
         ("We switched from Redis to Memcached last week.", A, "replaces"),
-        ("We replaced Redis with Valkey for caching.", "We use Redis.", "replaces"),
+        ("We replaced Redis with Valkey for caching.", "We use Redis.", "conflict"),
+        ("We switched from Postgres to SQLite in the unit tests.", "We decided to use Postgres.", "conflict"),
+        ("We switched from Redis to Valkey in the session cache tests.", A, "conflict"),
+        ("We dropped Redis because it was corrupt, and recreated it.", A, None),
+        ("From now on use pnpm, not npm.", "Always use npm to install packages.", "replaces"),
         ("We dropped Redis because of the licence.", A, "replaces"),
         ("We no longer use Redis.", "We store sessions in Redis.", "replaces"),
         ("We no longer use Redis; we use Valkey now.", A, "replaces"),

@@ -10,11 +10,12 @@ from sqlalchemy import CompoundSelect, Connection, bindparam, func, select, unio
 from reverie.briefing.lines import DECISIONS, NOTES, RULES, TRAPS, Line, Priority, Request, Section
 from reverie.briefing.quotations import one_line
 from reverie.knowledge.marks import marks_in, texts_on
-from reverie.knowledge.model import KNOWLEDGE_TYPES, PROVISIONAL_BELOW, QUOTE, Authority, Node
+from reverie.knowledge.model import KNOWLEDGE_TYPES, PROVISIONAL_BELOW, QUOTE, RULE_TYPES, Authority, Node
 from reverie.knowledge.rows import load_nodes
 from reverie.projects.catalog import PERSONAL, Project
 from reverie.store import among
 from reverie.store.schema.knowledge import edges, nodes
+from reverie.text.wording import is_order
 
 _TYPES = [name for name in KNOWLEDGE_TYPES if name != "Entity"]
 _SECTION_OF = {"Decision": DECISIONS, "Alternative": DECISIONS, "Bug": TRAPS, "Learning": TRAPS}
@@ -25,6 +26,12 @@ _STANDING = {"user": 0.25, "agent": 0.15, "assistant": 0.0}  # Added to relevanc
 def node_lines(request: Request) -> list[Line]:
     found = [line for project in request.projects for line in _lines_of(request, project)]
     return sorted(found, key=_rank, reverse=True)
+
+
+def is_rule(node: Node, text: str, has_quote: bool = False) -> bool:
+    """Whether it is briefed as the user's rule. `Fact` is the default type, so there the wording tells."""
+    is_ruling = node.type in RULE_TYPES or (node.type == "Fact" and (has_quote or is_order(text)))
+    return is_ruling and node.authority == "user" and not _is_guess(node)
 
 
 def _lines_of(request: Request, project: Project) -> list[Line]:
@@ -38,6 +45,7 @@ def _lines_of(request: Request, project: Project) -> list[Line]:
         {mark.node_id: mark.text for mark in texts_on(connection, project.id, ids, field)} for field in ("text", QUOTE)
     )
     disputed = _disputed(connection, project.id, ids)
+    questioned = {mark.node_id for mark in marks_in(connection, project.id, "withdrawal")}
     lines = []
     for node in live:
         if node.id not in text_of:
@@ -51,7 +59,11 @@ def _lines_of(request: Request, project: Project) -> list[Line]:
             labels.append("disputed")
         if _is_guess(node):
             labels.append("a guess")
-        section = NOTES if _is_guess(node) else _section(node.type, node.authority)
+        if node.type == "Bug" and node.extracted:
+            labels.append("a past bug")
+        if node.id in questioned:
+            labels.append("an agent asks to withdraw it")
+        section = RULES if is_rule(node, text_of[node.id], node.id in quote_of) else _section_of(node)
         line = Line(section, text_of[node.id], labels, project, node, priority=_priority(node, node.id in pinned))
         if (quote := quote_of.get(node.id)) and quote.casefold().rstrip(".!") not in line.text.casefold():
             line.quote = quote
@@ -74,7 +86,7 @@ def _count_unread(request: Request, project: Project, read: list[Node]) -> None:
         if count >= request.most_lines:
             alike = {"project_id": project.id, "type": node_type, "authority": authority, "status": "active"}
             stored = request.connection.execute(select(func.count()).select_from(nodes).filter_by(**alike)).scalar_one()
-            section = _section(node_type, authority)
+            section = RULES if node_type in RULE_TYPES and authority == "user" else _SECTION_OF.get(node_type, NOTES)
             request.unread[section] = request.unread.get(section, 0) + stored - count
 
 
@@ -106,7 +118,5 @@ def _rank(line: Line) -> tuple[Any, ...]:
     return not _is_guess(node), node.relevance_score + standing, node.last_said_at, node.id
 
 
-def _section(node_type: str, authority: str | None) -> Section:
-    if node_type in ("Preference", "Constraint") and authority == "user":
-        return RULES
-    return _SECTION_OF.get(node_type, NOTES)
+def _section_of(node: Node) -> Section:
+    return NOTES if _is_guess(node) else _SECTION_OF.get(node.type, NOTES)

@@ -1,5 +1,6 @@
 """What a commit is given, and what makes a candidate valid."""
 
+import re
 from datetime import datetime
 
 from msgspec import Struct
@@ -9,6 +10,8 @@ from reverie.hashing import key_of
 from reverie.knowledge.model import ANCHOR_EDGES, EDGE_TYPES, KNOWLEDGE_TYPES, LONGEST_TEXT, Authority
 from reverie.privacy.secrets import mask_text
 from reverie.text.terms import normalised
+
+_CODE = re.compile(r"`[^`]+`|(?<!\S)--?[A-Za-z][\w-]*")
 
 
 class NodeCandidate(Struct, frozen=True):
@@ -40,6 +43,11 @@ def statement_key(node_type: str, text: str) -> int:
     """Equal for statements that differ only in case, spacing or a closing stop. A name's case matters."""
     words = " ".join(normalised(mask_text(text), "NFC").split())
     return key_of(f"{node_type}\0{words if node_type == 'Entity' else words.casefold().rstrip('.!。')}")
+
+
+def code_in(text: str) -> list[str]:
+    """The parts of a statement whose case matters: code spans and a command's options."""
+    return _CODE.findall(mask_text(text))
 
 
 def source_key(artifact: str) -> int:

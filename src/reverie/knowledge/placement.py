@@ -12,10 +12,20 @@ from sqlalchemy import bindparam, select
 from reverie.errors import ReverieError
 from reverie.knowledge import revisions
 from reverie.knowledge.anchors import Anchors
-from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate, check_edge, check_node, source_key, statement_key
+from reverie.knowledge.candidates import (
+    EdgeCandidate,
+    NodeCandidate,
+    check_edge,
+    check_node,
+    code_in,
+    source_key,
+    statement_key,
+)
 from reverie.knowledge.draft import Draft
+from reverie.knowledge.marks import texts_on
 from reverie.knowledge.model import ANCHOR_EDGES, Edge, Node
 from reverie.knowledge.relevance import rescore
+from reverie.knowledge.withdrawals import ask_withdrawal, is_protected
 from reverie.store import among
 from reverie.store.schema.knowledge import belongs_to, edges, edges_at, texts
 from reverie.store.schema.record import split_event_id
@@ -137,7 +147,7 @@ class _Placer:
 
     def _repeated(self, candidate: NodeCandidate, key: int, said_at: datetime) -> Node | None:
         """The stored node that a candidate says again. Going back to a superseded view makes a new node."""
-        alike = [self.draft.node(node_id) for node_id in self.saying[key]]
+        alike = [self.draft.node(node_id) for node_id in self._spelt_alike(candidate.text, self.saying[key])]
         citing = self._citing(candidate)
         replaced = [self.draft.node(edge.target) for edge in self._replacements(candidate) if type(edge.target) is int]
 
@@ -150,6 +160,14 @@ class _Placer:
 
         fitting = [node for node in alike if node.id in citing] or [node for node in alike if held_then(node)]
         return min(fitting, key=lambda node: node.status == "retired", default=None)
+
+    def _spelt_alike(self, text: str, node_ids: list[int]) -> list[int]:
+        """A key ignores case, but `-d` is not `-D`."""
+        if not (node_ids and (code := code_in(text))):
+            return node_ids
+        stored = texts_on(self.draft.connection, self.draft.project_id, node_ids, "text")
+        differing = {row.node_id for row in stored if code_in(row.text) != code}
+        return [node_id for node_id in node_ids if node_id not in differing]
 
     def _replacements(self, candidate: NodeCandidate) -> list[EdgeCandidate]:
         return [edge for edge in self.edges if edge.type == "supersedes" and edge.source == candidate.key]
@@ -193,17 +211,18 @@ class _Placer:
     def _reinforce(self, node: Node, candidate: NodeCandidate, said_at: datetime) -> None:
         by_user = candidate.authority == "user"
         # Only the user can make more of what the user said: an echo must not turn their guess into a rule.
-        raised = candidate.confidence if by_user or node.authority != "user" else 0.0
+        is_echo = node.authority == "user" and not by_user
+        raised = 0.0 if is_echo else candidate.confidence
         confidence = max(node.stated_confidence, float(raised))
         self.draft.change(
             node.id,
             said_at=min(node.said_at, said_at),
-            last_said_at=max(node.last_said_at, said_at),
+            last_said_at=node.last_said_at if is_echo else max(node.last_said_at, said_at),
             evidence_at=max(node.evidence_at, said_at, candidate.arrived_at or self.draft.now),
             confidence=confidence,
             stated_confidence=confidence,
             authority="user" if by_user else node.authority,
-            extracted=node.extracted and self.extracted,
+            extracted=node.extracted and (self.extracted or is_echo),
             retired_at=None,
             retired_for=None,
         )
@@ -249,11 +268,19 @@ class _Placer:
             raise ReverieError(code, "An edge cannot lead from a node to itself.")
         if source.id == target.id:  # The candidate turned out to repeat the other end.
             return None
+        if edge.type == "supersedes" and is_protected(target) and not self._speaks_for_user(edge.source, source):
+            ask_withdrawal(self.draft, target.id, source.id)
+            return None
         if edge.type == "supersedes":
             revisions.supersede(self.draft, source.id, target.id, edge.confidence)
         elif edge.type != "contradicts" or not self.draft.has(Edge(target.id, edge.type, source.id)):
             self.draft.link(Edge(source.id, edge.type, target.id), edge.confidence)
         return {"type": edge.type, "from": source.name, "to": target.name, "confidence": edge.confidence}
+
+    def _speaks_for_user(self, end: str | int, node: Node) -> bool:
+        """An agent that repeats a node of the user's does not thereby get their authority."""
+        proposed = (candidate.authority for candidate in self.candidates if candidate.key == end)
+        return next(proposed, node.authority) == "user"
 
     def _end(self, end: str | int) -> Node | None:
         if isinstance(end, str) and end in self.placed:

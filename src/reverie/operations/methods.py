@@ -59,6 +59,7 @@ from reverie.operations.upkeep.backups import backup, export, restore
 from reverie.operations.upkeep.dead_letters import discard_dead_letters, kg_dead_letter_list, kg_dead_letter_reprocess
 from reverie.operations.upkeep.digestion import close_session, end_turn, rem_next_session, rem_run, rem_submit
 from reverie.operations.upkeep.erasure import erase, list_imports, mask_history
+from reverie.operations.upkeep.explanations import rem_explain
 from reverie.operations.upkeep.health import growth, healthcheck, status
 from reverie.operations.upkeep.maintenance import maintain
 from reverie.operations.upkeep.retention import push, retention_plan
@@ -159,6 +160,7 @@ class Methods:
     erase = method(erase)
     list_imports = method(list_imports)
     mask_history = method(mask_history)
+    rem_explain = method(rem_explain)
     growth = method(growth)
     healthcheck = method(healthcheck)
     status = method(status)

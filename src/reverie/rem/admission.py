@@ -7,21 +7,25 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row, select
 
 from reverie.errors import ReverieError
+from reverie.knowledge import revisions
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import PROVISIONAL_BELOW, Authority, Node
+from reverie.knowledge.marks import texts_on
+from reverie.knowledge.model import PROVISIONAL_BELOW, QUOTE, Authority, Node
 from reverie.knowledge.placement import place
 from reverie.rem.progress import ACTION
 from reverie.rem.proposals import Proposal
+from reverie.rem.quotes import Quotation, is_within, verify_claims, verify_personal_claims
 from reverie.rem.relations.neighbours import REPLACES, Neighbours
 from reverie.rem.relations.stances import stance_of, words_of
+from reverie.rem.rules import overturned
 from reverie.rem.rules.cues import share
-from reverie.rem.rules.pastes import typed_part
+from reverie.rem.rules.typos import respelled
 from reverie.sessions.events import EventRow
+from reverie.sessions.speech import typed_sentences
 from reverie.store import among
 from reverie.store.schema.knowledge import nodes, texts
 from reverie.store.schema.record import chunks, event_id, events
-from reverie.text.sentences import sentences
 
 _SAME_POINT = 0.6
 
@@ -43,6 +47,7 @@ def admit(
         if ids and ids[0] in messages
     ]
     candidates = []
+    quoted = _follow_up(draft, session_id, read) if proposer == "rules" else []
     if sourced:
         arrivals = _arrivals(draft, session_id, {event: messages[event] for _, ids in sourced for event in ids})
         drawn = statements_from(draft.connection, draft.project_id, session_id) if proposer != "rules" else []
@@ -50,7 +55,8 @@ def admit(
             source = messages[ids[0]]
             # An assistant that says what memory holds has most likely read it there.
             is_echo = source.actor != "user" and known.echoes(proposal.text)
-            if not is_echo and not _restates(proposal, source, drawn):
+            is_remembered = any(one.event.id == source.id and is_within(proposal.text, one) for one in quoted)
+            if not (is_echo or is_remembered or _restates(proposal, source, drawn)):
                 authority = _authority(proposer, source)
                 candidates.append(_candidate(str(number), proposal, ids, source, authority, arrivals[source.id]))
     placed = place(draft, candidates, digested_session=session_id).placed
@@ -69,6 +75,21 @@ def statements_from(connection: Connection, project_id: int, session_id: int) ->
     return sorted(connection.execute(query), key=lambda row: -row.id)
 
 
+def _follow_up(draft: Draft, session_id: int, read: Sequence[EventRow]) -> list[Quotation]:
+    """Apply what a session shows of nodes that exist already. Returns the user's words that nodes rest on."""
+    in_session = select(nodes.c.id, nodes.c.event_id).filter_by(project_id=draft.project_id, session_id=session_id)
+    stated = draft.connection.execute(in_session.where(nodes.c.authority.is_not(None), nodes.c.type != "Entity")).all()
+    disputed = set(overturned(read)) if stated else set()
+    for node in (draft.node(row.id) for row in stated if row.event_id in disputed):
+        if node.extracted and node.agent == "rules" and node.status == "active":
+            revisions.retire(draft, node.id, "outdated")
+    by_id, source_of = {event.id: event for event in read}, {row.id: row.event_id for row in stated}
+    stored = texts_on(draft.connection, draft.project_id, source_of, QUOTE)
+    earlier = [Quotation(by_id[source_of[row.node_id]], row.text) for row in stored if source_of[row.node_id] in by_id]
+    verify_personal_claims(draft, read)
+    return earlier + verify_claims(draft, read)
+
+
 def _authority(proposer: str, source: EventRow) -> Authority:
     if proposer == "agent":
         return "agent"
@@ -85,7 +106,7 @@ def _candidate(
 ) -> NodeCandidate:
     given_up = stance_of(proposal.text).given_up
     is_firm = authority == "user" and proposal.confidence >= PROVISIONAL_BELOW and given_up
-    said_so = is_firm and any(stance_of(said).given_up == given_up for said in sentences(typed_part(source.text or "")))
+    said_so = is_firm and any(stance_of(respelled(said)).given_up == given_up for said in typed_sentences(source))
     return NodeCandidate(
         key,
         proposal.type,

@@ -12,7 +12,7 @@ from reverie.store.schema.rem import digests
 
 ACTION = "digest"  # Digestion's rows in the ledger.
 # Raise it when the rules would draw something else from a session, and `maintain` has them read every session again.
-RULES_VERSION = 1
+RULES_VERSION = 2
 DIGESTIBLE_TYPES = ("message", "tool_call", "tool_result")
 
 
@@ -38,8 +38,8 @@ def unread_past(column: Column[int]) -> ColumnElement[bool]:
 
 
 def idle_since(moment: datetime) -> ColumnElement[bool]:
-    """True if neither of a session's clocks has moved after a moment."""
-    return (sessions.c.updated_at <= moment) & (sessions.c.arrived_at <= moment)
+    """True if nothing was said in a session, or nothing of it landed, after a moment. Old history is idle at once."""
+    return (sessions.c.updated_at <= moment) | (sessions.c.arrived_at <= moment)
 
 
 def mark(connection: Connection, session_id: int, **reached: object) -> None:

@@ -11,7 +11,7 @@ from reverie.knowledge.model import Node
 from reverie.recall.views import Views
 from reverie.rem import rules
 from reverie.rem.admission import admit
-from reverie.rem.progress import digestible_events, mark
+from reverie.rem.progress import digestible_events, mark, mark_model_read, model_read_through
 from reverie.rem.proposals import Proposal
 from reverie.rem.relations.neighbours import Neighbours
 from reverie.rem.relations.topology import relate
@@ -43,6 +43,8 @@ def _pass_over_found_events(connection: Connection, session: Row[Any]) -> None:
         finished = [name for name in ("rules_through", "through") if getattr(marks, name) >= end]
         if finished:
             mark(connection, session.id, **dict.fromkeys(finished, last_sequence))
+        if model_read_through(connection, session.id) >= max(end, 1):
+            mark_model_read(connection, session.id, last_sequence)
 
 
 class _Reading(NamedTuple):
@@ -101,7 +103,7 @@ class _Extractor:
         if session_id not in self._readings:
             through = self._connection.scalar(select(digests.c.rules_through).filter_by(session_id=session_id)) or 0
             read = digestible_events(self._connection, self._project_id, session_id, through)
-            proposals = rules.propose(read, 0)
+            proposals = rules.propose(read, model_read_through(self._connection, session_id))
             keys = {statement_key(proposal.type, proposal.text) for proposal in proposals}
             self._readings[session_id] = _Reading(read, proposals, keys)
         return self._readings[session_id]

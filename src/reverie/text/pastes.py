@@ -1,14 +1,10 @@
 """Telling what a person wrote from what they pasted into their message."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
 
-from reverie.text.sentences import sentences
-
-LONGEST_MESSAGE = 20_000
-_LONGEST_LINE = 2_000
+from reverie.text.prose import Paragraph, paragraphs, without_code_blocks
 
 # An agent wrote it, or it sets a model up for one job.
 _WHOLLY_FOREIGN = re.compile(
@@ -38,7 +34,8 @@ _INTRODUCES = re.compile(
     rf"|\b(?:this|these|the following|their|here(?:'s| is| are)(?: \w+)?) (?:\w+ )?(?:{_SOURCES})[.?]?$"
     r"|\b(?:disagree|don't agree|do not agree) with (?:this|the following)\b|\b(?:thoughts on|look at) this[.?]?$"
     r"|(?:如下|以下|内容|內容|说|說|写道|寫道|日志|日誌|报错|錯誤|错误|輸出|输出)[^\n：:。]{0,10}[：:]"
-    r"|^https?://\S+$|https?://\S+:?\n|\"\"\"|'''|^-{3,}|^#{1,6} |^<[a-z][\w-]*[ >]|<[a-z]+[_-][\w-]+[ >]"
+    r"|(?:^|(?<=[.!?] ))(?:\S+ ){0,3}<?https?://\S+\s|https?://\S+:?\n"
+    r"|\"\"\"|'''|^-{3,}|^#{1,6} |^<[a-z][\w-]*[ >]|<[a-z]+[_-][\w-]+[ >]"
     r"|\[Pasted text",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -50,26 +47,21 @@ _MACHINE_WRITTEN = re.compile(
     r"|ignore (?:all |any )?(?:previous|prior) instructions|traceback \(|npm (?:warn|err)))",
     re.MULTILINE,
 )
-_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|```[^\n]*?```", re.MULTILINE | re.DOTALL)
 _MARKED_OFF = re.compile(r"\s*(?:```|~~~|>)")
 _LONG_QUOTATION = re.compile(r'"[^"]{60,}"|“[^“”]{60,}”|「[^「」]{30,}」')
-_NOT_PROSE = re.compile(r"[|>$<+{}]|\[|@@|//|\d\d:\d\d|\d{4}-\d\d-\d\d")
-_BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)]) +")
-_BOLD = re.compile(r"(`[^`]*`)|(?<![\w*/])\*\*(?=\w)([^*]+)\*\*(?![\w*/])")
 
 
 @lru_cache(2_000)
-def typed_paragraphs(message: str) -> tuple[tuple[str, ...], ...]:
+def typed_paragraphs(message: str) -> tuple[Paragraph, ...]:
     """The sentences of a message that are its writer's own, as they were written, by paragraph."""
-    return tuple(filter(None, (tuple(_sentences_of(paragraph)) for paragraph in typed_part(message).split("\n\n"))))
+    return paragraphs(typed_part(message))
 
 
 def typed_part(message: str) -> str:
     """A message up to its first paste, without code blocks and long quotations."""
-    text = message[:LONGEST_MESSAGE].replace("\r\n", "\n")
+    text = without_code_blocks(message)
     if _WHOLLY_FOREIGN.match(text):
         return ""
-    text = _FENCED.sub("\n>\n", text)
     if len(_TITLE_LINE.findall(f"{text}\n\n")) > 1:  # A document, copied without its markup.
         return ""
     for paste in _INTRODUCES.finditer(text):
@@ -81,12 +73,3 @@ def typed_part(message: str) -> str:
         return ""
     kept = takewhile(lambda paragraph: not _MACHINE_WRITTEN.search(paragraph), text.split("\n\n"))
     return _LONG_QUOTATION.sub("…", "\n\n".join(kept))
-
-
-def _sentences_of(paragraph: str) -> Iterator[str]:
-    for written in paragraph.splitlines():
-        line = written.strip()
-        if bullet := _BULLET.match(line):
-            line = line[bullet.end() :]
-        if len(line) <= _LONGEST_LINE and not _NOT_PROSE.match(line):
-            yield from sentences(_BOLD.sub(lambda found: found[1] or found[2], line) if "**" in line else line)

@@ -13,7 +13,7 @@ from reverie.interfaces.cli.parser import CarefulCommand
 from reverie.interfaces.cli.terminal import progress_bar
 from reverie.interfaces.cli.views import show
 from reverie.interfaces.hooks.context import briefings_renewed
-from reverie.interfaces.working_folder import caller_in
+from reverie.interfaces.working_folder import at_terminal, caller_in
 from reverie.operations.dispatcher import run_operation
 from reverie.operations.facade import Memory
 from reverie.operations.registry import Operation
@@ -40,7 +40,8 @@ _FLAGS = {
 def run_here(operation: Operation, arguments: dict[str, Any]) -> Any:
     """Run an operation as the person in the working folder."""
     with Memory() as memory, briefings_renewed(memory, operation), progress_bar(operation.command) as progress:
-        return run_operation(operation, memory.acting_for(caller_in(is_person=True), progress).context, arguments)
+        caller = at_terminal(caller_in(is_person=True))
+        return run_operation(operation, memory.acting_for(caller, progress).context, arguments)
 
 
 def print_result(result: object, as_json: bool) -> None:

@@ -66,6 +66,7 @@ class NodeView(Struct, omit_defaults=True):
     awaits_withdrawal: bool = False  # An agent asked to withdraw it, and no person has answered.
     score: float | None = None  # Only a ranked read gives a score.
     similarity: float | None = None
+    notices: list[str] = []
 
 
 def describe(graph: Snapshot, found: Sequence[Node]) -> list[NodeView]:

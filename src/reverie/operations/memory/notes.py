@@ -10,22 +10,40 @@ from reverie.knowledge import revisions
 from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate
 from reverie.knowledge.consolidation.staging_area import Confidence, Prose
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import KnowledgeType
+from reverie.knowledge.marks import add_mark, remove_marks, texts_on
+from reverie.knowledge.model import QUOTE, RULE_TYPES, KnowledgeType
 from reverie.knowledge.placement import place
 from reverie.knowledge.queries.node_views import NodeView
+from reverie.knowledge.withdrawals import ask_withdrawal, is_protected, withdraw
 from reverie.operations.arguments import ProjectName, When, moment
 from reverie.operations.context import Context
-from reverie.operations.graph.helpers import authority_of, locate_node, record_conflicts, require_person, revised
+from reverie.operations.graph.helpers import (
+    authority_of,
+    described,
+    locate_node,
+    record_conflicts,
+    require_person,
+    revised,
+)
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
-from reverie.projects.catalog import Project
+from reverie.projects.catalog import PERSONAL, Project
+from reverie.recall.close_notes import CloseNote, close_notes
+from reverie.recall.search import Search
 from reverie.rem.relations.conflicts import restore_conflict
 from reverie.sessions.queries import find_session
 from reverie.store import among
 from reverie.store.schema.board import items
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, event_id, events
+from reverie.text.wording import is_order, says_the_same
 
 _LONGEST_SESSION_ID = 1000
+_NO_QUOTE = "It is stored as an agent's note. To make it the user's rule, give their own words as `quote`."
+_NOT_YET_SEEN = "It becomes the user's once the transcript shows that they typed the `quote`."
+_STRAYS = "The text strays from the `quote`, so it stays an agent's note. Keep closer to the user's words."
+_WAITS = "{} is the user's, and stands until their own later words (`quote`) or `reverie review` withdraw it."
+
+Quote = Annotated[Annotated[str, Meta(max_length=2000)] | None, Meta(description="The user's exact words for it.")]
 
 
 class Remembered(Struct, omit_defaults=True):
@@ -33,6 +51,7 @@ class Remembered(Struct, omit_defaults=True):
     project: str
     outcome: str  # `added`; `reinforced` if it was known; `unchanged` if it was known from that very message.
     contradicts: list[str] = []  # Nodes that say otherwise. They stay live until the conflict is settled.
+    close: list[CloseNote] = []  # Live notes on the same subject. To replace one, call again with `supersedes`.
     notices: list[str] = []
 
 
@@ -47,6 +66,7 @@ def remember(
     context: Context,
     text: Annotated[Prose, Meta(pattern=r"\S")],
     *,
+    quote: Quote = None,
     type: KnowledgeType | None = None,
     project: ProjectName = None,
     session: Annotated[str, Meta(max_length=_LONGEST_SESSION_ID, description="Where it was said.")] | None = None,
@@ -78,6 +98,7 @@ def remember(
             session_id=source.id if source else None,
             awaited_session=None if source else session,
             item=item,
+            details={QUOTE: quote} if quote and context.caller.is_person else {},
         )
         draft = Draft(connection, target.id, context.caller.name, context.now())
         edges = [EdgeCandidate("supersedes", "new", old.id)] if old else []
@@ -88,16 +109,53 @@ def remember(
             end for edge in draft.linked if edge.type == "contradicts" for end in (edge.source_id, edge.target_id)
         )
         rivals = [draft.node(end).name for end in disputed if end != node.id]
+        if (
+            old
+            and old.id != node.id
+            and context.caller.is_person
+            and texts_on(connection, target.id, [old.id], "pinned")
+        ):
+            add_mark(draft, node.id, "pinned")
+        is_claimed = bool(quote and not context.caller.is_person and says_the_same(text, quote))
+        if quote and is_claimed:
+            if not (node.authority == "user" and texts_on(connection, target.id, [node.id], QUOTE)):
+                remove_marks(draft, node.id, "claimed_quote")
+                add_mark(draft, node.id, "claimed_quote", quote)
+            if old and is_protected(draft.node(old.id)) and old.id != node.id:
+                add_mark(draft, old.id, "withdrawal_quote", quote)
         draft.seal("remember")
-    waiting = [f"Session {session!r} is not imported yet. The node will be tied to it then."]
-    notices = waiting if candidate.awaited_session else []
-    return Remembered(node.name, target.name, outcome, rivals, notices)
+        if quote and is_claimed:
+            draft = _verified(context, connection, target, quote)
+        notices = []
+        if candidate.awaited_session:
+            notices.append(f"Session {session!r} is not imported yet. The node will be tied to it then.")
+        if draft.node(node.id).authority != "user" and (quote or node.type in RULE_TYPES or is_order(text)):
+            notices.append(_NOT_YET_SEEN if is_claimed else _STRAYS if quote else _NO_QUOTE)
+        if old and old.id != node.id and draft.node(old.id).status == "active":
+            notices.append(_WAITS.format(old.name))
+    return Remembered(node.name, target.name, outcome, rivals, _close_to(context, target, node.id, text), notices)
 
 
 @operation(toolset="memory", role="agent", permission="memory.retract", default_tool=True, route=Route(ids=["id"]))
-def retract(context: Context, id: str, *, reason: Prose | None = None) -> NodeView:
-    """Retire a wrong node. A person can reinstate it."""
-    return revised(context, id, "retract", lambda draft, node: revisions.retire(draft, node, "retracted", reason))
+def retract(context: Context, id: str, *, reason: Prose | None = None, quote: Quote = None) -> NodeView:
+    """Retire a wrong node. The user's rule needs their words as `quote`, or waits for their review."""
+    with context.store.write() as connection:
+        graph, node = locate_node(context, connection, id)
+        target = context.writable(connection, graph.project.name)
+        draft = Draft(connection, target.id, context.caller.name, context.now())
+        must_ask = is_protected(draft.node(node.id)) and not context.caller.is_person
+        if must_ask:
+            ask_withdrawal(draft, node.id, reason=reason)
+        else:
+            withdraw(draft, node.id, None, reason or quote)
+        if must_ask and quote:
+            add_mark(draft, node.id, "withdrawal_quote", quote)
+        draft.seal("ask_withdrawal" if must_ask else "retract")
+        if must_ask and quote:
+            _verified(context, connection, target, quote)
+        after = described(graph, node.id)
+    after.notices = [_WAITS.format(after.id)] if after.awaits_withdrawal else []
+    return after
 
 
 @operation(toolset=None, role="agent", permission="memory.confirm", command="confirm", route=Route(ids=["id"]))
@@ -133,6 +191,26 @@ def kg_undo_supersedence(
         restore_conflict(draft, successor_id, node_id)
 
     return revised(context, id, "undo_supersedence", undo)
+
+
+def _verified(context: Context, connection: Connection, target: Project, quote: str) -> Draft:
+    """Check a quote against what has landed. Digestion checks it against what lands later."""
+    from reverie.rem import quotes  # Its patterns take 30 ms to compile.
+
+    typed_in = context.readable(connection, None, all_projects=True) if target.name == PERSONAL else [target]
+    draft = Draft(connection, target.id, context.caller.name, context.now())
+    quotes.verify_claims(draft, quotes.messages_quoting(connection, context.views, dict(typed_in), quote))
+    draft.seal(quotes.ACTION)
+    return draft
+
+
+def _close_to(context: Context, project: Project, node_id: int, text: str) -> list[CloseNote]:
+    """A person at a terminal is not kept waiting for the embedding model."""
+    with context.store.read() as connection:
+        search = None
+        if context.config.embedding.enabled and not context.caller.is_person:
+            search = Search(context.store, connection, context.views, context.config.embedding, [project])
+        return close_notes(connection, context.views, project.id, node_id, text, search)
 
 
 def _source(connection: Connection, within: list[Project], name: str) -> Row[Any] | None:

@@ -12,7 +12,7 @@ from reverie.rem.rules.cues import share
 from reverie.sessions.events import EventRow
 from reverie.sessions.speech import typed_sentences
 from reverie.store.schema.record import chunks
-from reverie.text.pastes import LONGEST_MESSAGE
+from reverie.text.prose import LONGEST_MESSAGE
 from reverie.text.sentences import sentences
 
 _BORROWED = 0.6  # The share of a sentence's untyped words that one passage must hold.

@@ -4,17 +4,17 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from reverie.rem.rules.cues import REASON, cue
-from reverie.rem.rules.statements import replaced
+from reverie.rem.rules.cues import REASON
 from reverie.text.sentences import sentences
-from reverie.text.stop_words import STOP_WORDS
 from reverie.text.terms import stem
+from reverie.text.wording import FRAMING, cue
 
 Words = frozenset[str]
 
 _END = r"(?= (?:for|as|in|on|to|at|with|over|instead|rather|after|and|but|so|from|last|now|when)\b|[,;:(]|$)"
 _CHOICE = re.compile(
-    r"\b(?:use[sd]?|using|cho(?:se|sen|ose)|picked|adopted|prefer|opted for|(?:went|go|going|stick\w*) with"
+    r"\b(?:use[sd]?|using|cho(?:se|sen|ose)|picked|adopted|prefer|opted for"
+    r"|(?:went|go|going|stick\w*) (?:with|back to)"
     r"|(?:settled|standardi[sz]ed|decided|agreed) on|(?:switch|migrat|mov|chang)\w* (?:\S+ ){0,10}?to"
     r"|replac\w+ (?:\S+ ){1,8}?with|(?:store|keep|run|host|deploy|work|live)\w* (?:\S+ ){0,4}?(?:in|on|to|with|at))"
     rf" (?!to )(.{{1,60}}?){_END}",
@@ -25,20 +25,20 @@ _DROPPED = re.compile(
     rf"\b(?:dropped|dropping|ditched|abandoned|(?:mov|switch|migrat)\w+ (?:off|away from)) (.{{1,60}}?){_END}",
     re.IGNORECASE,
 )
+_REPLACED = re.compile(
+    r"\b(?:switch|migrat|mov|chang)\w* (?:\S+ ){0,4}?from (.{1,60}?) to |\breplac\w+ (.{1,60}?) with "
+    r"|(?:\b(?:instead of|no longer use|stopped using|(?:switch|migrat|mov)\w* (?:away from|off|to \S+ from))"
+    r"|\buse \S+,? not) (.{1,60}?)(?= because| since| for | after | due | as | last | in | so |[,;]|\.?$|\. )",
+    re.IGNORECASE,
+)
+_DECLINED = cue("not|never|won't|against|rejected|ruled out|abandoned")
+_PUT_BACK = cue(r"re-?(?:created|built|added|installed|made)|restored|(?:put|added|brought) (?:\S+ )?back")
 _NEGATION = cue(r"not|never|no|cannot|avoid|stop|stopped|against|rejected|\w+n['’]t")
 _COMPARISON = cue(r"instead of")
 _WORD = re.compile(r"\w+(?:[.'’]\w+)*[+#]*")
-# Words that frame a choice, or say when it was made, and so say nothing of what it is about.
-_FRAMING = STOP_WORDS | frozenset(
-    map(
-        stem,
-        "team we've we'll let's must off away instead rather every always never shouldn't avoid stop longer use decide"
-        " decision agree choose chose chosen pick adopt prefer opt go went stick settle switch migrate move change"
-        " replace drop ditch abandon standardise standardize now finally today yesterday last next week month year"
-        " back still new old please make sure project repo".split(),
-    )
-)
 _ANY_PURPOSE = frozenset(["deploy", "host", "run", "store", "keep"])
+# A switch that is said of one of these leaves the rest of the project as it was.
+_NARROWING = frozenset(map(stem, "test testing staging dev development local locally CI prototype demo script".split()))
 
 
 class Stance(NamedTuple):
@@ -54,7 +54,7 @@ class Stance(NamedTuple):
 
 
 def words_of(text: str) -> Words:
-    return frozenset(map(stem, _WORD.findall(text))) - _FRAMING
+    return frozenset(map(stem, _WORD.findall(text))) - FRAMING
 
 
 def spellings_of(text: str) -> list[tuple[str, str]]:
@@ -62,11 +62,19 @@ def spellings_of(text: str) -> list[tuple[str, str]]:
     return [(stem(written), written) for written in _WORD.findall(text)]
 
 
+def replaced(sentence: str) -> str | None:
+    """What the sentence says has been given up for something else."""
+    found = _REPLACED.search(sentence)
+    if found is None or _DECLINED.search(sentence, 0, found.start()):
+        return None
+    return next(filter(None, found.groups()))
+
+
 @lru_cache(20_000)
 def stance_of(text: str) -> Stance:
     first = next(iter(sentences(text.replace("`", "").replace("*", ""))), "").rstrip(".!?")
     clause = (REASON.split(first)[0] or first).strip(" ,")
-    dropped = _DROPPED.search(clause)
+    dropped = None if _PUT_BACK.search(text) else _DROPPED.search(clause)
     given_up = words_of(replaced(clause) or (dropped[1] if dropped else ""))
     choices = (found for wording in (_CHOICE, _VALUE) for found in wording.finditer(clause))
     choice = next((found for found in choices if not words_of(found[1]) <= given_up), None)
@@ -86,8 +94,9 @@ def holds(stance: Stance, thing: Words) -> bool:
 def plainly_replaces(new: Stance, old: Stance) -> bool:
     """Whether `new` gives up just what `old` chose, and for no other purpose."""
     purpose = old.words - new.given_up - old.given_up - _ANY_PURPOSE
-    same_purpose = not purpose or bool(purpose & new.scope) or not (new.scope or new.compares)
-    return holds(old, new.given_up) and same_purpose
+    scope = new.scope - _ANY_PURPOSE
+    same_purpose = bool(purpose & scope) if scope else not (purpose and new.compares)
+    return holds(old, new.given_up) and same_purpose and new.scope & _NARROWING <= old.words
 
 
 def disagree(one: Stance, other: Stance) -> bool:

@@ -14,14 +14,14 @@ from reverie.recall.views import Views
 from reverie.rem.progress import ACTION
 from reverie.rem.relations.neighbours import Neighbours
 from reverie.rem.relations.stances import disagree, plainly_replaces, stance_of, words_of
-from reverie.rem.rules.cues import HEDGE, cue, share
-from reverie.rem.rules.pastes import typed_part
+from reverie.rem.rules.cues import HEDGE, share
 from reverie.sessions.events import EventRow
+from reverie.sessions.speech import typed_sentences
 from reverie.store import among
 from reverie.store.schema.knowledge import past_edges
 from reverie.store.schema.record import split_event_id
 from reverie.store.schema.rem import conflicts
-from reverie.text.sentences import sentences
+from reverie.text.wording import cue
 
 _MOST_CONFLICTS_PER_NODE = 3
 _NAMES_AN_ITEM = 0.75  # The share of a title's words that a sentence must hold.
@@ -153,7 +153,7 @@ def _verdicts(said: Sequence[EventRow]) -> Iterator[tuple[int, str, str]]:
         if event.type != "message" or event.actor != "user" or event.repeated or not event.text:
             continue
         for kind, wording in _VERDICTS.items():
-            for sentence in sentences(typed_part(event.text)) if wording.search(event.text) else ():
+            for sentence in typed_sentences(event) if wording.search(event.text) else ():
                 in_doubt = sentence.endswith("?") or HEDGE.search(sentence) or _DENIAL.search(sentence)
                 if wording.search(sentence) and not in_doubt:
                     yield split_event_id(event.id)[1], kind, sentence

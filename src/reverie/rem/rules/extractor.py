@@ -1,26 +1,27 @@
-"""Choosing among the claims of each turn, and gathering the evidence for them."""
+"""Which messages of a session the table reads, and which of their statements are proposed."""
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from reverie.rem.proposals import HEDGED, PLAIN, Proposal
-from reverie.rem.rules.choices import approved_plan, is_plan, picked_options
-from reverie.rem.rules.claims import Claim
-from reverie.rem.rules.cues import names, share
-from reverie.rem.rules.findings import found_by_assistant
-from reverie.rem.rules.statements import stated_by_user
-from reverie.rem.rules.turns import Turn, turns_of
+from reverie.rem.rules.cues import INSTRUCTION, names, share, topic
+from reverie.rem.rules.readings import read_message
+from reverie.rem.rules.table import Speaker
+from reverie.rem.rules.turns import Message, Turn, turns_of
 from reverie.sessions.events import EventRow
 
-_REMEMBERED_TURNS = 8  # How far back a repetition is noticed.
-_NEARBY_TURNS = 4  # How far away a supporting message may be.
-_STRONG, _UNRELATED = 3.0, 0.2
+_LONGEST_FINDING = 3_000  # A longer reply that changed nothing is a review or a plan, which is soon out of date.
+_TURNS_OF_CONTEXT = 2
+_SAME_POINT = 0.5
+_MOST_PER_TURN = 3
+# Every assistant's rule needs one of these, and most replies have none.
+_MAY_HOLD_FINDING = re.compile(r"[Cc]aus|issue|problem|bug|due to|since|ecision|`")
 _DISPUTE = re.compile(
-    r"(?:(?:no|nope|hmm+|but|wait)\W+)*(?:are you sure|(?:that|this)(?:'s| is| was)(?: not|n't) (?:it|right|correct"
-    r"|true|the)"
-    r"|(?:that|this)(?:'s| is) (?:wrong|incorrect)|you(?:'re| are) wrong|wrong\b|I don't think (?:so|that)"
-    r"|(?:that|it) (?:didn't|did not|doesn't) (?:fix|help|work)|(?:it(?:'s| is)? )?still (?:fail|happen|broken"
-    r"|crash|not))",
+    r"(?:(?:no|nope|hmm+|but|wait)\W+)*(?:are you sure|(?:that|this)(?:'?s| is| was)(?: not|n't) (?:it|right|correct"
+    r"|true|the)|(?:that|this)(?:'?s| is) (?:wrong|incorrect)|you(?:'re| are) wrong|wrong\b|I don'?t think (?:so|that)"
+    r"|(?:that|it) (?:didn'?t|did not|doesn'?t) (?:fix|help|work)|same (?:error|problem|issue)"
+    r"|(?:\S+ ){0,4}still (?:fail|happen|broken|crash|not|get|see|the same|doesn))",
     re.IGNORECASE,
 )
 
@@ -28,52 +29,60 @@ _DISPUTE = re.compile(
 def propose(events: Sequence[EventRow], after: int) -> list[Proposal]:
     """The knowledge in a session's events past the sequence number `after`. Earlier events are context."""
     turns = turns_of(events)
-    first_new = next((place for place, turn in enumerate(turns) if turn.messages[-1].sequence > after), len(turns))
-    proposals = []
-    kept: list[list[Claim]] = []
-    for place in range(max(first_new - _REMEMBERED_TURNS, 0), len(turns)):
-        turn, before = turns[place], turns[place - 1] if place else Turn()
-        claims = list(_from_user(turn, before))
-        if not _is_disputed(turns[place + 1 : place + 2]):
-            known = [claim for earlier in [*kept[-_REMEMBERED_TURNS:], claims] for claim in earlier]
-            claims += _new_findings(turn, known)
-        kept.append(claims)
-        nearby = turns[max(place - _NEARBY_TURNS, 0) : place + _NEARBY_TURNS + 1]
-        proposals += [_proposal(claim, turn, nearby) for claim in claims if claim.source.sequence > after]
-    return list({proposal.text: proposal for proposal in reversed(proposals)}.values())[::-1]
+    proposals: dict[str, Proposal] = {}
+    for place, turn in enumerate(turns):
+        if turn.messages[-1].sequence <= after:
+            continue
+        found = list(_statements(turn.prompt, "user")) if turn.prompt else []
+        if not any(map(_disputes, turns[place + 1 : place + 2])):
+            found += _findings(turn, turns[max(place - _TURNS_OF_CONTEXT, 0) : place + 1])
+        for proposal in found:
+            if proposal.citations[0] > after:
+                proposals.setdefault(proposal.text, proposal)
+    return list(proposals.values())
 
 
-def _from_user(turn: Turn, before: Turn) -> Iterator[Claim]:
-    if turn.prompt and is_plan(turn.prompt):
-        yield from approved_plan(turn.prompt)
-    elif turn.prompt:
-        yield from picked_options(turn.prompt, before.replies[-1] if before.replies else None)
-        yield from stated_by_user(turn.prompt, turn.edited)
+def overturned(events: Sequence[EventRow]) -> list[int]:
+    """The ids of the replies that the user went on to dispute."""
+    pairs = pairwise(turns_of(events))
+    return [reply.event.id for turn, following in pairs if _disputes(following) for reply in turn.replies]
 
 
-def _is_disputed(following: list[Turn]) -> bool:
-    return any(turn.prompt and _DISPUTE.match(turn.prompt.text) for turn in following)
+def _disputes(turn: Turn) -> bool:
+    return bool(turn.prompt and _DISPUTE.match(turn.prompt.text))
 
 
-def _new_findings(turn: Turn, known: list[Claim]) -> list[Claim]:
-    """The turn's strongest new finding, and at most one more that is about something else."""
-    new = [claim for claim in found_by_assistant(turn) if not any(map(claim.repeats, known))]
-    others = [
-        claim
-        for claim in new[1:]
-        if claim.strength >= _STRONG
-        and claim.source is not new[0].source
-        and share(claim.topic, new[0].topic) <= _UNRELATED
-    ]
-    return new[:1] + others[:1]
+def _statements(message: Message, speaker: Speaker) -> Iterator[Proposal]:
+    for reading in read_message(message.text, speaker):
+        if reading.type and reading.text and not (reading.is_guess and message.among_people):
+            confidence = HEDGED if reading.is_guess else PLAIN
+            yield Proposal(reading.type, reading.text, (message.sequence,), confidence, names(reading.text))
 
 
-def _proposal(claim: Claim, own: Turn, nearby: list[Turn]) -> Proposal:
-    support = [
-        (claim.support_in(message, same_turn=turn is own), message) for turn in nearby for message in turn.messages
-    ]
-    # What the user said, and what the assistant concluded, are better evidence than remarks between tool calls.
-    support.sort(key=lambda found: (found[1].narrates, -found[0]))
-    others = [message.sequence for words, message in support if words][:2]
-    confidence = HEDGED if claim.hedged else PLAIN
-    return Proposal(claim.type, claim.text, (claim.source.sequence, *others), confidence, names(claim.text))
+def _findings(turn: Turn, so_far: list[Turn]) -> list[Proposal]:
+    """Only the last reply with a diagnosis gives one. Earlier diagnoses sound as sure, and are often wrong."""
+    kept: list[Proposal] = []
+    for reply in reversed(turn.replies):
+        is_review = len(reply.text) > _LONGEST_FINDING and not turn.edited
+        if is_review or not _MAY_HOLD_FINDING.search(reply.text):
+            continue
+        is_diagnosed = any(finding.type == "Bug" for finding in kept)
+        for finding in _statements(reply, "assistant"):
+            words = topic(finding.text)
+            is_repeat = any(share(words, topic(later.text)) >= _SAME_POINT for later in kept)
+            is_overtaken = is_diagnosed and finding.type == "Bug"
+            if not (is_repeat or is_overtaken) and _is_first_hand(finding, reply, turn, so_far):
+                kept.append(finding)
+    return kept[:_MOST_PER_TURN]
+
+
+def _is_first_hand(finding: Proposal, reply: Message, turn: Turn, so_far: list[Turn]) -> bool:
+    """Whether the assistant found it out here, and neither read it on the web nor knew it from training."""
+    if reply.after_outside_text and (INSTRUCTION.search(finding.text) or finding.type == "Decision"):
+        return False
+    if reply.narrates:  # A remark between tool calls counts only if a change followed.
+        return turn.edited and finding.type != "Decision"
+    if turn.in_workspace:
+        return True
+    asked = topic(" ".join(earlier.prompt.text for earlier in so_far if earlier.prompt))
+    return finding.type == "Bug" or (finding.type == "Decision" and bool(asked & topic(finding.text)))

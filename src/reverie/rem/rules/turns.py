@@ -3,15 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import pairwise
 
-from reverie.rem.rules.cues import topic
-from reverie.rem.rules.prose import LONGEST_MESSAGE, Block, blocks
 from reverie.sessions.events import EventRow
 from reverie.store.schema.record import split_event_id
-
-_LONGEST_REMARK = 240
 
 _SHELL = re.compile("bash|shell|exec", re.IGNORECASE)
 _EDITOR = re.compile("edit|^write|patch|replace", re.IGNORECASE)
@@ -23,24 +17,10 @@ class Message:
     sequence: int
     text: str
     from_user: bool
+    event: EventRow
     narrates: bool = False  # A tool call follows it.
     after_outside_text: bool = False  # Its turn has read from the web.
     among_people: bool = False  # A second person has spoken, so the session is no one user's talk with an agent.
-
-    @property
-    def is_remark(self) -> bool:
-        """Whether it is a short message that makes one point, and is no step towards a tool call."""
-        return len(self.text) <= _LONGEST_REMARK and not self.narrates
-
-    @cached_property
-    def blocks(self) -> list[Block]:
-        return blocks(self.text)
-
-    @cached_property
-    def topics(self) -> list[frozenset[str]]:
-        """The topic of each passage: a paragraph with the next."""
-        paragraphs = [topic(paragraph) for paragraph in self.text[:LONGEST_MESSAGE].split("\n\n")]
-        return [first | second for first, second in pairwise([*paragraphs, frozenset()])]
 
 
 @dataclass
@@ -80,11 +60,14 @@ def turns_of(events: Iterable[EventRow]) -> list[Turn]:
             has_recalled = has_recalled or not has_own_findings
             has_read_outside = has_read_outside or bool(_OUTSIDE.search((event.text or event.tool or "")[:40]))
         elif event.type == "message" and event.text:
-            message = Message(split_event_id(event.id)[1], event.text, event.actor == "user")
+            message = Message(split_event_id(event.id)[1], event.text, event.actor == "user", event)
             if message.from_user:
                 people.add(event.speaker)
                 message.among_people = len(people - {None}) > 1
                 turns.append(Turn(message, in_workspace=turn.in_workspace))
+                has_own_findings = has_read_outside = False
+            elif event.actor == "agent":  # A script's prompt, or a plan, opens a turn that nobody typed.
+                turns.append(Turn(in_workspace=turn.in_workspace))
                 has_own_findings = has_read_outside = False
             elif event.actor == "assistant" and (has_own_findings or not has_recalled):
                 message.after_outside_text = has_read_outside

@@ -4,6 +4,7 @@ import click
 import msgspec
 
 from reverie.interfaces.cli.generated import always_json, parse_json
+from reverie.interfaces.working_folder import at_terminal
 from reverie.operations.facade import Memory
 
 
@@ -15,4 +16,5 @@ def call(operation: str, arguments: str) -> None:
     """Run any operation from a script: JSON in, JSON out. The working folder plays no part."""
     given = parse_json("The arguments", sys.stdin.buffer.read() if arguments == "-" else arguments)
     with Memory() as memory:
-        print(msgspec.json.encode(memory.call(operation, given)).decode())
+        result = memory.acting_for(at_terminal(memory.context.caller)).call(operation, given)
+        print(msgspec.json.encode(result).decode())

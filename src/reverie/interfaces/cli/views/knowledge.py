@@ -14,6 +14,7 @@ from reverie.operations.graph.nodes import Chain, Contradictions, ExplainedConst
 from reverie.operations.graph.review import Review
 from reverie.operations.graph.search import Lessons
 from reverie.operations.memory.notes import Remembered
+from reverie.operations.upkeep.explanations import Explanation
 from reverie.operations.upkeep.verification import Verified
 
 _LONGEST_GIST = 200
@@ -29,6 +30,19 @@ def _remembered(result: Remembered) -> None:
             f"It contradicts {', '.join(result.contradicts)}. See `reverie rem conflicts` to settle which holds.",
             "yellow",
         )
+    for note in result.close:
+        say(f"Close to {note.id}: {gist(note.text, _LONGEST_GIST)}", "dim")
+    if result.close:
+        say("To replace one, run the same command with --supersedes ID.", "dim")
+
+
+@view.register
+def _explanation(result: Explanation) -> None:
+    for sentence in result.sentences:
+        say(sentence.sentence, "bold")
+        say(f"  {sentence.why}")
+        if sentence.text:
+            say(f"  {sentence.type}: {sentence.text}", "cyan")
 
 
 @view.register

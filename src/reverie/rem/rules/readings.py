@@ -1,0 +1,86 @@
+"""What the table makes of each sentence of one message."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, takewhile
+from typing import NamedTuple
+
+from reverie.rem.rules.cues import HEDGE, REASON, finished, without_filler
+from reverie.rem.rules.filters import LONGEST_STATEMENT, ONE_TASK, REPORTED, Filter, first_filter
+from reverie.rem.rules.table import RULES, Rule, Speaker
+from reverie.rem.rules.typos import respelled
+from reverie.text.pastes import typed_paragraphs
+from reverie.text.prose import Paragraph, paragraphs
+from reverie.text.wording import cue, is_order
+
+_LONGEST_ASIDE = 240  # In a longer message, an opinion is a part of a request.
+_GIVES_REASON = cue(
+    r"it|it's|they|they're|that|that's|this|otherwise|because|the reason|we (?:don't|can't|need(?! to))"
+)
+_TELLS_FIX = re.compile(r"(?:Fixed by|The fix (?:is|was)|Fix:) |.*\bnow\b")
+_CLAUSE_END = re.compile(r"(?:, (?:which|and|so|it)|;) ")
+_OF = {speaker: [rule for rule in RULES if rule.speaker == speaker] for speaker in ("user", "assistant")}
+
+
+class Reading(NamedTuple):
+    sentence: str  # As it was written.
+    rule: Rule | None = None
+    stopped_by: Filter | None = None
+    type: str | None = None  # The rest is the node, if the sentence gives one.
+    text: str | None = None
+    is_guess: bool = False
+
+
+def read_message(message: str, speaker: Speaker) -> Iterator[Reading]:
+    scope = ""
+    for paragraph in typed_paragraphs(message) if speaker == "user" else paragraphs(message):
+        for place, sentence in enumerate(paragraph):
+            yield _read(sentence, scope, paragraph[place + 1 : place + 2], speaker, len(message) <= _LONGEST_ASIDE)
+            if _sets_scope(sentence):
+                scope = sentence
+
+
+def is_lasting(message: str, quotation: str) -> bool:
+    """Whether the user meant some sentences of a message as their own view, and for more than one task."""
+    before = takewhile(lambda sentence: sentence not in quotation, chain.from_iterable(typed_paragraphs(message)))
+    is_for_one_task = any(map(_sets_scope, before)) or ONE_TASK.search(quotation)
+    return not (is_for_one_task or REPORTED.match(without_filler(quotation)))
+
+
+def _sets_scope(sentence: str) -> bool:
+    """Whether it only says that what follows is for one task."""
+    found = ONE_TASK.search(sentence)
+    return bool(found and (sentence.endswith(":") or len(sentence.split()) <= len(found[0].split()) + 2))
+
+
+def _read(sentence: str, scope: str, following: Paragraph, speaker: Speaker, is_short: bool) -> Reading:
+    said = without_filler(respelled(sentence) if speaker == "user" else sentence.replace("’", "'"))
+    for rule in _OF[speaker]:
+        found = rule.pattern.match(said)
+        if found is None or (rule.type == "Assumption" and not is_short):
+            continue
+        if stopped_by := first_filter(f"{scope} {said}".lstrip(), rule):
+            return Reading(sentence, rule, stopped_by)
+        text = _with_sequel(finished(found.groupdict().get("text") or said), following, speaker)
+        is_rule = rule.name == "remember" and (is_order(text) or said.lower().startswith("remember to "))
+        return Reading(sentence, rule, None, "Preference" if is_rule else rule.type, text, _is_guess(sentence, rule))
+    return Reading(sentence)
+
+
+def _with_sequel(text: str, following: Paragraph, speaker: Speaker) -> str:
+    """A statement with the next sentence, if that gives its reason or, after a diagnosis, its fix."""
+    sequel = next(filter((_GIVES_REASON if speaker == "user" else _TELLS_FIX).match, following), None)
+    if sequel is None or sequel.endswith(("?", ":")) or len(text) + len(sequel) > LONGEST_STATEMENT:
+        return text
+    if speaker == "assistant" and first_filter(f"{text} {sequel}", _OF[speaker][0]):
+        return text
+    return f"{text} {finished(sequel)}"
+
+
+def _is_guess(sentence: str, rule: Rule) -> bool:
+    """Doubt about a reason or an aside does not count, and "don't log what might be a secret" is a firm rule."""
+    if rule.explicit or rule.type in ("Preference", "Constraint"):
+        return False
+    clauses = _CLAUSE_END.split(REASON.split(sentence)[0] or sentence)
+    stating = next((clause for clause in clauses if rule.pattern.match(without_filler(clause))), clauses[0])
+    return rule.type == "Assumption" or bool(HEDGE.search(stating))

@@ -10,7 +10,14 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.sources.formats import OPENCODE_TREE, RECORDS, write_files, write_opencode_database
+from tests.sources.formats import (
+    OPENCODE_TREE,
+    RECORDS,
+    cursor_editor,
+    write_editor_database,
+    write_files,
+    write_opencode_database,
+)
 from tests.support.transcripts import write_lines
 
 ODD_VALUES = [
@@ -89,6 +96,9 @@ def test_damage_stays_in_its_file(memory, tmp_path):
         for source, records in RECORDS.items():
             write_damaged(random, folder / source, records)
         write_damaged_opencode(random, folder / "opencode")
+        rows = cursor_editor()
+        odd_rows = dict(zip(rows, reshaped(random, list(rows.values())), strict=True))
+        write_editor_database(folder / "cursor/state.vscdb", odd_rows)
         for name in ("a", "z/z"):
             write_lines(folder / f"{name}.jsonl", [{"session": f"good {number}", "text": name}])
         imported = memory.import_history([folder])

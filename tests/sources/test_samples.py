@@ -32,13 +32,13 @@ def test_every_expected_result_holds(shared_data, open_memory, database):
 
 
 @pytest.mark.parametrize(
-    ("source", "sessions"), [("chatgpt", 3), ("claude-ai", 1), ("cursor", 5), ("gemini-cli", 6), ("opencode", 4)]
+    ("source", "sessions"), [("chatgpt", 3), ("claude-ai", 1), ("cursor", 6), ("gemini-cli", 6), ("opencode", 4)]
 )
-def test_every_sample_imports_but_cursors_editor_database(shared_data, memory, source, sessions):
+def test_every_sample_imports(shared_data, memory, source, sessions):
     imported = memory.import_history([shared_data / "transcripts/samples" / source])
-    assert [problem.reason[:24] for problem in imported.problems] == ["Cursor's editor database"] * (source == "cursor")
+    assert imported.problems == []
     listed = memory.list_sessions().sessions
-    assert [session.source for session in listed] == [source] * sessions
+    assert [session.source.removesuffix("-editor") for session in listed] == [source] * sessions
     for session in listed:
         events = memory.show_session(session.id, project=session.project).events
         assert any(event.type == "message" and event.actor == "assistant" for event in events), session.id

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from reverie.rem import progress, rules
+from reverie.sources import registry
 from reverie.sources.formats.claude_code import ClaudeCode, ClaudeParser
 
 
@@ -28,3 +29,9 @@ def newer_rules(monkeypatch, change, by=1):
 
     monkeypatch.setattr(rules, "propose", changed)
     monkeypatch.setattr("reverie.rem.policies.RULES_VERSION", progress.RULES_VERSION + by)
+
+
+def parse_everything_again(monkeypatch, memory):
+    monkeypatch.setattr(registry, "SHARED_VERSION", registry.SHARED_VERSION + 1)
+    assert memory.status().outdated > 0
+    assert memory.maintain().ok and memory.status().outdated == 0

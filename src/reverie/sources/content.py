@@ -1,23 +1,26 @@
 """Reading what formats have in common: content blocks, tool calls, and text that nobody typed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from reverie.sources.entries import Conversation, Entry, Event
 from reverie.sources.injected import own_words, without_injected_tags
-from reverie.sources.records import is_json, storable
+from reverie.sources.records import decoded, is_json, storable
 from reverie.sources.wrappers import is_wrapped
 
 _OWN_COMMAND = re.compile(r"(?:^|[/;&|] ?|-m |-lc |cmd\W{1,4})reverie (?:recall|briefing|call)\b")
 
 _TELLING_ARGUMENTS = (
     "command",
+    "commands",
     "cmd",
     "file_path",
     "filePath",
+    "target_file",
     "notebook_path",
     "path",
     "pattern",
@@ -49,6 +52,14 @@ def tool_call(name: str, arguments: object, call_id: str | None, pointer: str) -
     if "reverie" in name or ("reverie" in details and _OWN_COMMAND.search(details)):
         details = ""  # A past question would be the best match for itself.
     return Event("tool_call", "assistant", f"{name} {details}".strip(), pointer, None, name, call_id)
+
+
+def unpacked(arguments: object) -> object:
+    """A call's arguments, which some agents write as JSON inside a string."""
+    if isinstance(arguments, str) and arguments.startswith("{"):
+        with suppress(ValueError):
+            return msgspec.json.decode(storable(arguments.encode()))
+    return arguments
 
 
 def tool_result(call_id: str | None, pointer: str, error: str | None = None) -> Event:
@@ -127,6 +138,14 @@ def text_at(record: bytes, pointer: str) -> str | None:
         return flattened(value)
     except (LookupError, TypeError, ValueError, RecursionError):
         return None
+
+
+def unread_or_ignored(
+    conversation: Conversation, record: bytes, error: msgspec.ValidationError, read_types: Collection[str]
+) -> Entry:
+    """A record of a type that the parser does not read may have any shape."""
+    kind = dig(decoded(record), "type")
+    return Entry(conversation) if kind and kind.lower() not in read_types else unread(conversation, record, error)
 
 
 def unread(conversation: Conversation, record: bytes, error: msgspec.ValidationError) -> Entry:

@@ -22,7 +22,7 @@ _SIGNATURES = {
     b"//": "the file begins with a comment, which JSON does not allow",
     b"PK\3\4": "a zip inside a zip, or under another name; unpack it first",
     b"\x1f\x8b": "the file is gzipped; unpack it first",
-    b"SQLite format 3\0": "a SQLite database, but not OpenCode's; a Reverie backup is imported by its own path",
+    b"SQLite format 3\0": "a SQLite database, but no known agent's; a Reverie backup is imported by its own path",
     b"P*M\x18\x0f\0\0\0reverie-archive": "a Reverie archive; import it by its own path, into an empty store",
     b'{"format":"reverie-archive"': "a Reverie archive; import it by its own path, as it was exported",
 }
@@ -93,8 +93,6 @@ def _checked(source: object) -> Source:
 
 
 def _why_unknown(file: InputFile) -> str:
-    if file.name.endswith(".vscdb"):
-        return "Cursor's editor database is not read; import its `agent-transcripts` folders"
     if "/agent-transcripts/" in file.posix_path and file.name.endswith(".txt"):
         return "Cursor's older plain-text transcripts are not read"
     if cause := next((cause for start, cause in _SIGNATURES.items() if file.head.startswith(start)), None):

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from reverie.hashing import key_of
-from reverie.sources.content import Block, dig, flattened, said, tool_call, tool_result, unread
+from reverie.sources.content import Block, dig, flattened, said, tool_call, tool_result, unread_or_ignored
 from reverie.sources.entries import LONGEST_FOLDER, Conversation, Entry, Event
 from reverie.sources.files import READ_ERRORS, InputFile
 from reverie.sources.fingerprints import likeness
@@ -57,9 +57,7 @@ class ClaudeParser(TimedParser):
         try:
             line = decode_line(record)
         except msgspec.ValidationError as error:
-            kind = dig(decoded(record), "type")
-            is_bookkeeping = kind and kind.lower() not in _SPEAKING_TYPES
-            return Entry(self.conversation, self.at) if is_bookkeeping else unread(self.conversation, record, error)
+            return unread_or_ignored(self.conversation, record, error, _SPEAKING_TYPES)
         self._follow(line)
         problem = self.follow_time(line.timestamp)
         entry = Entry(self.conversation, self.at, key=line.uuid or None, title=line.custom_title or line.ai_title)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from reverie.sources.content import dig, flattened, said, tool_call, tool_result, unread
+from reverie.sources.content import dig, flattened, said, tool_call, tool_result, unpacked, unread_or_ignored
 from reverie.sources.entries import Conversation, Entry, Event, Usage
 from reverie.sources.files import InputFile
 from reverie.sources.fingerprints import likenesses_in
@@ -17,7 +17,6 @@ from reverie.sources.formats.codex_lines import Line, Payload, Speech, TokenInfo
 from reverie.sources.formats.codex_outlook import Outlook
 from reverie.sources.injected import Injected
 from reverie.sources.prompts import as_injected, is_from_front_end, prompt, words_key
-from reverie.sources.records import decoded, storable
 from reverie.sources.source import Parser, Source, TimedParser
 
 INJECTED = Injected(
@@ -70,8 +69,7 @@ class CodexParser(TimedParser):
         try:
             line = decode_line(record)
         except msgspec.ValidationError as error:
-            is_bookkeeping = dig(decoded(record), "type") not in (None, *_READ_TYPES)
-            return Entry(self.conversation, self.at) if is_bookkeeping else unread(self.conversation, record, error)
+            return unread_or_ignored(self.conversation, record, error, _READ_TYPES)
         problem = self.follow_time(line.timestamp)
         payload = line.payload
         if payload is None and line.type and line.type not in _READ_TYPES:
@@ -186,10 +184,7 @@ def _sender_of(meta: Payload) -> str:
 
 def _call(payload: Payload) -> Event:
     field = next((name for name in ("arguments", "input", "action") if getattr(payload, name) is not None), "type")
-    arguments = getattr(payload, field) if field != "type" else None
-    if isinstance(arguments, str) and arguments.startswith("{"):
-        with suppress(ValueError):
-            arguments = msgspec.json.decode(storable(arguments.encode()))
+    arguments = unpacked(getattr(payload, field)) if field != "type" else None
     name = payload.name or payload.type.removesuffix("_call")
     if payload.namespace and payload.namespace.startswith("mcp__"):
         name = f"{payload.namespace.removesuffix('__')}__{name}"

@@ -77,8 +77,7 @@ class Cursor(Source):
     side_files = re.compile(r"/\.cursor/projects/[^/]+/(?!agent-transcripts/)")
 
     def usual_paths(self) -> Iterator[Path]:
-        home = Path(os.environ.get("CURSOR_CONFIG_DIR") or "~/.cursor").expanduser()
-        yield from sorted(home.glob("projects/*/agent-transcripts"))
+        yield from transcript_folders()
 
     def recognises(self, file: InputFile) -> bool:
         return any(
@@ -95,6 +94,11 @@ class Cursor(Source):
         return CursorParser(
             Conversation(self.name, session, folder=_working_folder(file), stream=stream), file.modified
         )
+
+
+def transcript_folders() -> list[Path]:
+    home = Path(os.environ.get("CURSOR_CONFIG_DIR") or "~/.cursor").expanduser()
+    return sorted(home.glob("projects/*/agent-transcripts"))
 
 
 def _working_folder(file: InputFile) -> str | None:

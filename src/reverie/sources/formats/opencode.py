@@ -3,200 +3,48 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from datetime import timedelta
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import msgspec
-from msgspec import Struct, field
-
-from reverie.hashing import key_of
-from reverie.moments import system_clock
-from reverie.sources.content import flattened, keyed, said, tool_call, tool_result
-from reverie.sources.entries import Conversation, Entry, Event, TokenCount, Usage
+from reverie.sources.databases import tables_of
 from reverie.sources.files import InputFile
 from reverie.sources.formats import opencode_stores as stores
+from reverie.sources.formats.opencode_parser import NAME, OpenCodeParser
 from reverie.sources.formats.opencode_stores import StoredMessage, StoredSession, time_of
+from reverie.sources.live_files import ChangedSessions, Piece, is_live
 from reverie.sources.records import Records, Skipped, one_line
-from reverie.sources.source import Source, TimedParser
-
-_ABANDONED_AFTER = timedelta(hours=1)
+from reverie.sources.source import Source
 
 
-class _Time(Struct):
-    created: Any = None
+def _pieces(session: StoredSession) -> Iterator[Piece]:
+    found = list(session.messages())
+    yield from (message for message in found if isinstance(message, Skipped))
+    messages = [message for message in found if isinstance(message, StoredMessage)]
+    messages.sort(key=lambda message: time_of(message.fields))
+    last = next((message for message in reversed(messages) if _is_reply(message)), None)
+    if messages:
+        yield one_line({"session": session.fields})
+    for message in messages:
+        if message is last and not _is_finished(message) and is_live(message.modified):
+            yield None
+        elif message.parts is None:
+            yield one_line({"whole": message.fields})
+        else:
+            yield from _records_of(message.fields, message.parts())
 
 
-class _Session(Struct):
-    id: str
-    parent: str | None = field(name="parentID", default=None)
-    directory: str | None = None
-    title: str | None = None
-    time: _Time = field(default_factory=_Time)
-
-
-class _Cache(Struct):
-    read: TokenCount | None = 0
-    write: TokenCount | None = 0
-
-
-class _Tokens(Struct):
-    input: TokenCount | None = 0
-    output: TokenCount | None = 0
-    reasoning: TokenCount | None = 0
-    cache: _Cache = field(default_factory=_Cache)
-
-
-class _Message(Struct):
-    id: str
-    model: str | None = field(name="modelID", default=None)
-    tokens: _Tokens | None = None
-
-
-class _Owner(Struct):
-    """What a part repeats of its message."""
-
-    id: str
-    role: str
-    prompt: str | None
-    created: Any
-    summary: bool
-
-
-class _State(Struct):
-    status: str | None = None
-    input: Any = None
-    error: Any = None
-
-
-class _Part(Struct):
-    id: str = ""
-    type: str = ""
-    text: str | None = None
-    synthetic: bool | None = None
-    tool: str | None = None
-    call: str | None = field(name="callID", default=None)
-    state: _State | None = None
-
-
-class _Record(Struct):
-    session: _Session | None = None
-    of: _Owner | None = None
-    message: _Message | None = None
-    part: _Part | None = None
-
-
-_decode = msgspec.json.Decoder(_Record, strict=False).decode
-
-
-class OpenCodeParser(TimedParser):
-    conversation: Conversation | None = None
-
-    def parse(self, record: bytes) -> Entry:
-        if record.startswith(b'{"session"'):
-            self.conversation = None  # If this one cannot be read, its messages must not join the one before.
-        line = _decode(record)
-        if line.session:
-            return self._opening(line.session)
-        if self.conversation is None or line.of is None:
-            raise ValueError("its session cannot be read")
-        problem = self.follow_time(line.of.created)
-        run_id = (line.of.prompt or line.of.id)[-12:]
-        entry = Entry(self.conversation, self.at, message_id=line.of.id, run_id=run_id, problem=problem)
-        if line.part:
-            entry.events = _events(line.part, line.of, bool(self.conversation.stream))
-            entry.key = keyed(f"{line.of.id} {line.part.id}", entry.events)
-        elif line.message:
-            entry.key = f"{line.of.id} {line.message.tokens}"
-            entry.usage = _usage(line.message, bool(self.conversation.stream))
-        return entry
-
-    def _opening(self, session: _Session) -> Entry:
-        stream = session.id if session.parent else None
-        self.conversation = Conversation(
-            OpenCode.name, session.parent or session.id, None, session.directory, stream=stream
-        )
-        problem = self.follow_time(session.time.created)
-        title = None if stream or (session.title or "").startswith("New session - ") else session.title
-        return Entry(self.conversation, self.at, key=f"{session.id} {title}", title=title, problem=problem)
-
-
-def _usage(message: _Message, subagent: bool) -> Usage | None:
-    tokens = message.tokens
-    if tokens is None or tokens == _Tokens():
-        return None
-    output = (tokens.output or 0) + (tokens.reasoning or 0)
-    counts = tokens.input or 0, output, tokens.cache.read or 0, tokens.cache.write or 0
-    return Usage(message.id, message.model or "unknown", *counts, subagent=subagent)
-
-
-def _events(part: _Part, owner: _Owner, subagent: bool) -> list[Event]:
-    if part.type == "tool" and part.state:
-        call = tool_call(part.tool or "tool", part.state.input, part.call, "part/state/input")
-        if part.state.status == "error":
-            return [call, tool_result(part.call, "part/state/error", flattened(part.state.error))]
-        return [call, tool_result(part.call, "part/state/output")]
-    if not part.text:
-        return []
-    if part.type == "reasoning":
-        return [Event("thinking", "assistant", pointer="part/text")]
-    if part.synthetic or owner.summary or part.type != "text":
-        return [Event("injected", "system", pointer="part/text")]
-    return said("agent" if subagent and owner.role == "user" else owner.role, part.text, "part/text")
-
-
-class _ChangedSessions:
-    """The records of the sessions that differ from when the position was saved."""
-
-    resumed = False
-    line = None
-
-    def __init__(self, sessions: Iterable[StoredSession | Skipped], position: bytes | None) -> None:
-        self._sessions = sessions
-        self._versions: dict[int, int] = msgspec.msgpack.decode(position) if position else {}
-        self.waiting = False
-
-    def __iter__(self) -> Iterator[bytes | Skipped]:
-        for session in self._sessions:
-            if isinstance(session, Skipped):
-                yield session
-                continue
-            name, version = key_of(str(session.fields.get("id"))), key_of(f"{session.fields} {session.version}")
-            if self._versions.get(name) == version:
-                continue
-            found = list(session.messages())
-            yield from (message for message in found if isinstance(message, Skipped))
-            messages = [message for message in found if isinstance(message, StoredMessage)]
-            messages.sort(key=lambda message: time_of(message.fields))
-            last = next((message for message in reversed(messages) if message.fields.get("role") == "assistant"), None)
-            if messages:
-                yield one_line({"session": session.fields})
-            for message in messages:
-                if message is last and _is_streaming(message):
-                    self.waiting = True
-                else:
-                    yield from _records_of(message)
-            if last is None or _is_finished(last):
-                self._versions[name] = version
-
-    def position(self) -> bytes:
-        return msgspec.msgpack.encode(self._versions)
+def _is_reply(message: StoredMessage) -> bool:
+    return message.fields.get("role" if message.parts else "type") in ("assistant", "compaction")
 
 
 def _is_finished(message: StoredMessage) -> bool:
-    time = message.fields.get("time")
-    return bool((isinstance(time, dict) and time.get("completed")) or message.fields.get("error"))
+    fields = message.fields
+    has_ended = isinstance(fields.get("time"), dict) and fields["time"].get("completed")
+    return bool(has_ended or fields.get("error") or fields.get("status") == "completed")
 
 
-def _is_streaming(message: StoredMessage) -> bool:
-    """A file's time is the machine's, so it is compared with the machine's clock."""
-    recent = message.modified is not None and abs(system_clock() - message.modified) < _ABANDONED_AFTER
-    return recent and not _is_finished(message)
-
-
-def _records_of(message: StoredMessage) -> Iterator[bytes | Skipped]:
-    fields, time = message.fields, message.fields.get("time")
+def _records_of(fields: stores.Fields, parts: Iterator[stores.Fields | Skipped]) -> Iterator[bytes | Skipped]:
+    time = fields.get("time")
     owner = {
         "id": fields.get("id"),
         "role": fields.get("role"),
@@ -205,17 +53,18 @@ def _records_of(message: StoredMessage) -> Iterator[bytes | Skipped]:
         "summary": fields.get("summary") is True,
     }
     yield one_line({"of": owner, "message": fields})
-    for part in message.parts():
+    for part in parts:
         yield part if isinstance(part, Skipped) else one_line({"of": owner, "part": part})
 
 
 class OpenCode(Source):
-    name = "opencode"
+    name = NAME
     parser_type = OpenCodeParser
+    version = 1
     precedence = 3
     side_files = re.compile(
         r"\.(?:db|vscdb)-(?:wal|shm|journal)$"
-        r"|/opencode/(?:(?:bin|log|snapshot|tool-output)/|auth\.json$|storage/(?:migration$|(?:project|session_diff|todo)/))"
+        r"|/opencode/(?:(?:bin|log|shell|snapshot|tool-output)/|auth\.json$|storage/(?:migration$|(?:project|session_diff|todo)/))"
     )
 
     def usual_paths(self) -> Iterator[Path]:
@@ -231,6 +80,8 @@ class OpenCode(Source):
         trees: defaultdict[str, list[InputFile]] = defaultdict(list)
         kinds: defaultdict[str, set[str]] = defaultdict(set)
         for file in files:
+            if file.path.endswith(".db"):  # The first release marked these as read, and passed over version 2's tables.
+                file.stamp += " with session_message"
             if file.path.endswith(".json") and (place := stores.TREE_FILE.fullmatch(file.posix_path)):
                 trees[place["root"]].append(file)
                 kinds[place["root"]].add(place["kind"])
@@ -245,12 +96,15 @@ class OpenCode(Source):
     def recognises(self, file: InputFile) -> bool:
         if file.members:
             return all(stores.TREE_FILE.fullmatch(member.posix_path) for member in file.members)
-        if not file.head.startswith(b"SQLite format 3\0") or file.name.endswith(".vscdb"):
-            return False
-        if file.archive:
-            raise OSError("a database cannot be opened inside a zip; unpack it first")
-        return stores.is_database(file.path)
+        tables = tables_of(file)
+        return {"session", "message", "part"} <= tables or {"session_v2", "session_message"} <= tables
 
     def records(self, file: InputFile, position: bytes | None) -> Records:
         sessions = stores.tree_sessions(file) if file.members else stores.database_sessions(file)
-        return _ChangedSessions(sessions, position)
+        versioned = (
+            one
+            if isinstance(one, Skipped)
+            else (str(one.fields.get("id")), f"{one.fields} {one.version}", _pieces(one))
+            for one in sessions
+        )
+        return ChangedSessions(versioned, position)

@@ -1,28 +1,35 @@
 """OpenCode's two stores, the database and the older tree of JSON files, as sessions of messages and parts."""
 
-import os
 import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from reverie.sources.databases import opened, tables_in
 from reverie.sources.files import LONGEST_RECORD, READ_ERRORS, InputFile, reason_of
+from reverie.sources.formats.opencode_messages import MessageTable
 from reverie.sources.records import Skipped, decoded
 
 TREE_FILE = re.compile(r"(?P<root>.*)/(?P<kind>session|message|part)/(?:(?P<owner>[^/]+)/)?[^/]+\.json")
 DATABASES = "opencode*.db"
+_UNATTENDED = '{"permission":"question","pattern":"*","action":"deny"}'  # `opencode run` has nobody to ask.
+_HOLDS_HISTORY = re.compile(r"\w*(?:session|message|part|conversation|chat|thread|turn)\w*")
+_KNOWN_TABLES = {
+    *("session", "message", "part", "session_v2", "session_message", "session_part"),
+    *("session_share", "session_input", "session_inbox", "session_pending", "session_context_epoch"),
+}
 
 Fields = dict[str, Any]
 
 
 class StoredMessage(NamedTuple):
     fields: Fields
-    parts: Callable[[], Iterator[Fields | Skipped]]
+    parts: Callable[[], Iterator[Fields | Skipped]] | None  # None if `fields` is the whole message.
     modified: datetime | None  # Of the files that hold it, if OpenCode may be writing to them.
 
 
@@ -32,38 +39,22 @@ class StoredSession(NamedTuple):
     messages: Callable[[], Iterator[StoredMessage | Skipped]]
 
 
-@contextmanager
-def opened(path: str) -> Iterator[sqlite3.Connection]:
-    """One read-only snapshot. Without a log no writer has the database open, and `mode=ro` would leave one behind."""
-    mode = "mode=ro" if os.path.exists(f"{path}-wal") or os.path.exists(f"{path}-journal") else "immutable=1"
-    try:
-        with closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True)) as database:
-            database.text_factory = partial(bytes.decode, errors="replace")
-            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_RECORD)
-            database.execute("begin")
-            yield database
-    except (sqlite3.Error, UnicodeDecodeError) as error:
-        raise OSError(str(error)) from error
-
-
-def is_database(path: str) -> bool:
-    with opened(path) as database:
-        tables = {name for (name,) in database.execute("select name from sqlite_master where type = 'table'")}
-    return {"session", "message", "part"} <= tables
-
-
 def database_sessions(file: InputFile) -> Iterator[StoredSession | Skipped]:
     with opened(file.path) as database:
+        tables = tables_in(database)
+        yield from _unread_tables(database, tables)
         part_rows: defaultdict[str, list[int]] = defaultdict(list)
         part_times: defaultdict[str, list[Any]] = defaultdict(list)
-        query = f"select rowid, message_id, {_version_of(database, 'part')} from part order by id"
-        for row, message, version in database.execute(query):
-            part_rows[message].append(row)
-            part_times[message].append(version)
         held: defaultdict[str, list[tuple[int, str, Any]]] = defaultdict(list)
-        query = f"select session_id, rowid, id, {_version_of(database, 'message')} from message order by id"
-        for session, row, message, version in database.execute(query):
-            held[str(session)].append((row, message, (version, part_times.pop(message, ()))))
+        if {"message", "part"} <= tables:
+            query = f"select rowid, message_id, {_version_of(database, 'part')} from part order by id"
+            for row, message, version in database.execute(query):
+                part_rows[message].append(row)
+                part_times[message].append(version)
+            query = f"select session_id, rowid, id, {_version_of(database, 'message')} from message order by id"
+            for session, row, message, version in database.execute(query):
+                held[str(session)].append((row, message, (version, part_times.pop(message, ()))))
+        newer, known = MessageTable(database, tables), _session_rows(database)
 
         def read(table: str, row: int) -> Fields | Skipped:
             query = f"select cast(id as text), cast(data as blob) from {table} where rowid = ?"
@@ -78,10 +69,12 @@ def database_sessions(file: InputFile) -> Iterator[StoredSession | Skipped]:
             for row, name, _ in held[session]:
                 fields, parts = read("message", row), partial(map, partial(read, "part"), part_rows[name])
                 yield fields if isinstance(fields, Skipped) else StoredMessage(fields, parts, file.modified)
+            for whole in newer.messages(session, known, {name for _, name, _ in held[session]}):
+                yield whole if isinstance(whole, Skipped) else StoredMessage(whole, None, file.modified)
 
-        known = _session_rows(database)
-        for name in _parents_first({name: known.get(name, {}) for name in held}):
-            yield StoredSession(known.get(name) or {"id": name}, str(held[name]), partial(messages, name))
+        for name in _parents_first({name: known.get(name, {}) for name in (*held, *newer.rows)}):
+            version = f"{held[name]}{newer.rows.get(name, '')}"
+            yield StoredSession(known.get(name) or {"id": name}, version, partial(messages, name))
 
 
 def tree_sessions(tree: InputFile) -> Iterator[StoredSession | Skipped]:
@@ -103,7 +96,8 @@ def tree_sessions(tree: InputFile) -> Iterator[StoredSession | Skipped]:
     migrated: set[str] = set()
     for path in Path(tree.path).parent.glob(DATABASES):
         with suppress(OSError), opened(str(path)) as database:
-            migrated.update(name for (name,) in database.execute("select id from message"))
+            for table in tables_in(database) & {"message", "session_message"}:
+                migrated.update(name for (name,) in database.execute(f"select id from {table}"))
             known |= _session_rows(database)
 
     def messages(found: list[tuple[InputFile, Fields | Skipped]]) -> Iterator[StoredMessage | Skipped]:
@@ -142,17 +136,28 @@ def _version_of(database: sqlite3.Connection, table: str) -> str:
 
 
 def _session_rows(database: sqlite3.Connection) -> dict[str, Fields]:
-    """Sessions, in the shape that they have in the tree."""
-    result = database.execute("select * from session")
-    rows = (dict(zip((column[0] for column in result.description), row, strict=True)) for row in result)
-    return {
-        str(row.get("id")): {
-            **{name: row.get(name) for name in ("id", "directory", "title")},
-            "parentID": row.get("parent_id"),
-            "time": {"created": row.get("time_created")},
-        }
-        for row in rows
-    }
+    """Sessions, in the shape that they have in the tree. Version 2's table wins."""
+    sessions: dict[str, Fields] = {}
+    for table in sorted(tables_in(database) & {"session", "session_v2"}):
+        result = database.execute(f"select * from {table}")
+        for values in result:
+            row = dict(zip((column[0] for column in result.description), values, strict=True))
+            name = str(row.get("id"))
+            is_scripted = sessions.get(name, {}).get("scripted") or _UNATTENDED in str(row.get("permission"))
+            marks = {"scripted": is_scripted, "forkOf": row.get("fork_session_id")}
+            sessions[name] = {
+                **{column: row.get(column) for column in ("id", "directory", "title")},
+                "parentID": row.get("parent_id"),
+                "time": {"created": row.get("time_created")},
+                **{mark: value for mark, value in marks.items() if value},
+            }
+    return sessions
+
+
+def _unread_tables(database: sqlite3.Connection, tables: set[str]) -> Iterator[Skipped]:
+    for table in sorted(tables - _KNOWN_TABLES):
+        if _HOLDS_HISTORY.fullmatch(table) and database.execute(f'select 1 from "{table}" limit 1').fetchone():
+            yield Skipped(f"the table `{table}` is not understood, and may hold history; a newer Reverie may read it")
 
 
 def _read(file: InputFile) -> Fields | Skipped:

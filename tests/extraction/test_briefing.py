@@ -48,9 +48,9 @@ def test_where_work_stopped_is_the_last_exchange_of_the_latest_session(memory, t
         memory, Claude(gitBranch="billing").user("Move the billing tables to the new schema.").assistant(done), tmp_path
     )
     assert sections(memory)["Where work stopped"] == [
-        "- [session s1 on billing, #1, 2026-03-02, user said] Move the billing tables to the new schema.",
-        "- [session s1 on billing, #2, 2026-03-02, assistant said] The invoices table is migrated. Nothing was lost. "
-        "Refunds are still to be moved.",
+        "- [session s1 on billing, 2026-03-02, user said] Goal: Move the billing tables to the new schema.",
+        "- [assistant said] Done: The invoices table is migrated. Nothing was lost. Counts match.",
+        "- [assistant said] Open: Refunds are still to be moved.",
     ]
 
 

@@ -30,6 +30,7 @@ def furnish(memory, project, word):
         **dict.fromkeys(("query", "nl_query", "text", "topic", "area"), "the cache"),
         "projects": [project],
         "all_projects": True,
+        "paths": ["src/cache.py"],
         "entity_type": "spec",
         "cypher": "MATCH (n) RETURN n.text, count(n)",
         "messages": [{"project": project, "session": session, "text": "Something more"}],

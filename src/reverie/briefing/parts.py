@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
+from reverie.briefing.code_filters import follow_the_code
+from reverie.briefing.commands import COMMANDS, passing_commands
+from reverie.briefing.instruction_files import without_repeats
 from reverie.briefing.last_session import where_work_stopped
 from reverie.briefing.lines import DECISIONS, NOTES, RULES, STOPPED, TRAPS, Line, Request
 from reverie.briefing.node_lines import node_lines
@@ -10,10 +13,9 @@ Source = Callable[[Request], Iterable[Line]]  # It gives each section's lines be
 Filter = Callable[[Request, list[Line]], list[Line]]  # It drops, labels or reorders lines, before the budget is shared.
 
 
-def _stopped_lines(request: Request) -> list[Line]:
-    return [Line(STOPPED, text) for text in where_work_stopped(request.connection, request.worked_in)]
-
-
-SECTIONS = [STOPPED, RULES, DECISIONS, TRAPS, NOTES]  # They are in reading order.
-SOURCES: list[Source] = [_stopped_lines, node_lines]
-FILTERS: list[Filter] = []
+SECTIONS = [STOPPED, RULES, COMMANDS, DECISIONS, TRAPS, NOTES]  # They are in reading order.
+SOURCES: list[Source] = [where_work_stopped, passing_commands, node_lines]
+FILTERS: list[Filter] = [
+    follow_the_code,
+    without_repeats,
+]

@@ -27,7 +27,8 @@ def compact_schema(operation: Operation) -> dict[str, Any]:
         if not kept.get("required"):
             kept.pop("required", None)
         if "properties" in kept:
-            kept["properties"] = {name: compact(member) for name, member in kept["properties"].items()}
+            members = kept["properties"].items()
+            kept["properties"] = {name: compact(member) for name, member in members if "x-internal" not in member}
         if "items" in kept and isinstance(kept["items"], dict):
             kept["items"] = compact(kept["items"])
         if choices:

@@ -44,6 +44,7 @@ from reverie.operations.graph.search import (
     kg_query_global,
     kg_query_natural,
 )
+from reverie.operations.memory.authors import find_authors, why
 from reverie.operations.memory.briefings import briefing
 from reverie.operations.memory.imports import add_messages, import_history
 from reverie.operations.memory.notes import kg_confirm_node, kg_reinstate_node, kg_undo_supersedence, remember, retract
@@ -53,6 +54,7 @@ from reverie.operations.memory.search import build_index, recall
 from reverie.operations.memory.sessions import list_sessions, session_document, session_files, show_session
 from reverie.operations.memory.usage import daily_usage, usage
 from reverie.operations.memory.values import get_values, list_shelves, put_values, search_values, take_values
+from reverie.operations.memory.work import handoff, list_branches, timeline
 from reverie.operations.team.membership import add_history, join_team, leave_team, match_project, sync
 from reverie.operations.team.tokens import create_token, list_flags, list_tokens, revoke_token, whoami
 from reverie.operations.upkeep.backups import backup, export, restore
@@ -62,6 +64,7 @@ from reverie.operations.upkeep.erasure import erase, list_imports, mask_history
 from reverie.operations.upkeep.explanations import rem_explain
 from reverie.operations.upkeep.health import growth, healthcheck, status
 from reverie.operations.upkeep.maintenance import maintain
+from reverie.operations.upkeep.repository import code_answers, code_questions
 from reverie.operations.upkeep.retention import push, retention_plan
 from reverie.operations.upkeep.runs import get_rem_pipeline_state, list_gaps, list_rem_runs
 from reverie.operations.upkeep.settings import check_settings
@@ -111,6 +114,8 @@ class Methods:
     kg_get_learning_from_bugs = method(kg_get_learning_from_bugs)
     kg_query_global = method(kg_query_global)
     kg_query_natural = method(kg_query_natural)
+    find_authors = method(find_authors)
+    why = method(why)
     briefing = method(briefing)
     add_messages = method(add_messages)
     import_history = method(import_history)
@@ -136,6 +141,9 @@ class Methods:
     put_values = method(put_values)
     search_values = method(search_values)
     take_values = method(take_values)
+    handoff = method(handoff)
+    list_branches = method(list_branches)
+    timeline = method(timeline)
     add_history = method(add_history)
     join_team = method(join_team)
     leave_team = method(leave_team)
@@ -165,6 +173,8 @@ class Methods:
     healthcheck = method(healthcheck)
     status = method(status)
     maintain = method(maintain)
+    code_answers = method(code_answers)
+    code_questions = method(code_questions)
     push = method(push)
     retention_plan = method(retention_plan)
     get_rem_pipeline_state = method(get_rem_pipeline_state)

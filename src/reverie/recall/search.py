@@ -63,7 +63,10 @@ class Hit(Struct, omit_defaults=True):
     actor: str  # A node's actor is its authority.
     matches: list[Span]
     sequence: int | None = None
+    title: str | None = None  # Its session's.
     speaker: str | None = None
+    status: Literal["superseded", "retracted", "disputed", "stale"] | None = None
+    removed_by: str | None = None  # The commit that took away the code which a stale note names.
     weak: bool = False
     provisional: bool = False
     superseded_at: datetime | None = None

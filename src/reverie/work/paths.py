@@ -51,3 +51,8 @@ def is_same_file(stored: str, folder: str | None, wanted: str) -> bool:
     # A bare name such as README.md counts only at the top of something that looks like another checkout.
     beside = posixpath.dirname(root) == posixpath.dirname(folder) or f"{folder}/".startswith(f"{root}/")
     return "/" in wanted or beside or posixpath.basename(folder) in "/".join(root.split("/")[-2:])
+
+
+def shown_path(stored: str) -> str:
+    """A path in what seems to be another worktree is shown from there."""
+    return re.sub(r"^[/~].*worktrees?/[^/]+/(?=.)", "", stored)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from reverie.briefing.composer import BYTES_PER_TOKEN
 from reverie.briefing.files import briefed_folders, keep_briefing, read_briefing
+from reverie.briefing.instruction_files import INSTRUCTION_FILES
 from reverie.briefing.quotations import inert, one_line, quoted
 from reverie.config import CONFIG_FILE, load_config
 from reverie.errors import ReverieError
@@ -19,6 +20,7 @@ from reverie.interfaces.receipt import RECEIPT_FILE
 from reverie.interfaces.working_folder import caller_in
 from reverie.operations.facade import Memory
 from reverie.operations.registry import Operation
+from reverie.projects.checkouts import checkout_of
 from reverie.projects.locations import location_of
 from reverie.sources.injected import own_words
 from reverie.zones import local_day
@@ -59,7 +61,7 @@ def fresh_briefing(memory: Memory, folder: str) -> str:
         return briefing.text, nodes
 
     rests_on = [memory.home / STORE_FILE, memory.home / TEAM_FILE, *_deciding_files(folder)]
-    outdated_by = [memory.home / CONFIG_FILE]
+    outdated_by = [memory.home / CONFIG_FILE, *_checkout_files(folder)]
     return keep_briefing(memory.home, folder, [*map(str, rests_on)], compose, map(str, outdated_by))
 
 
@@ -103,6 +105,12 @@ def recall_for_prompt(home: str, folder: str, prompt: str, session: str | None) 
 
 def in_folder(memory: Memory, folder: str) -> Memory:
     return memory.acting_for(caller_in(folder, name="hook", is_person=False))
+
+
+def _checkout_files(folder: str) -> list[Path]:
+    """A briefing follows the branch, and leaves out what the instruction files say."""
+    checkout = checkout_of(Path(os.path.realpath(folder)))
+    return [checkout.git_folder / "HEAD", *(checkout.root / name for name in INSTRUCTION_FILES)] if checkout else []
 
 
 def _deciding_files(folder: str) -> list[Path]:

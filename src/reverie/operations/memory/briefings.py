@@ -1,18 +1,33 @@
 """Starting work with what earlier sessions know."""
 
 from collections import Counter
+from collections.abc import Sequence
 from math import ceil
 from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
 from reverie.briefing.composer import DEFAULT_TOKENS, compose
+from reverie.briefing.instruction_files import MOST_KEYS, said_in_files
 from reverie.briefing.lines import BYTES_PER_TOKEN, BriefingLine, Request
 from reverie.errors import ReverieError
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Arguments, Call, Route, Stores
+from reverie.operations.working_copy import name_working_branch, readable_ids, working_branch, working_checkout
 from reverie.projects.catalog import PERSONAL
+from reverie.work.deriver import catch_up
+
+_EVENTS_CAUGHT_UP = 20_000  # A start hook cannot wait for more of a large import, and `maintain` does the rest.
+
+AlreadySaid = Annotated[
+    Sequence[int],
+    Meta(
+        max_length=MOST_KEYS,
+        description="What a laptop's instruction files say.",
+        extra_json_schema={"x-internal": True},
+    ),
+]
 
 
 class Briefing(Struct, omit_defaults=True):
@@ -22,6 +37,16 @@ class Briefing(Struct, omit_defaults=True):
     lines: list[BriefingLine] = []
     left_out: list[BriefingLine] = []  # The best of what did not fit.
     left_out_counts: dict[str, int] = {}  # All that did not fit, by section.
+
+
+def _said_in_checkout(context: Context, project: str | None) -> list[int]:
+    checkout = working_checkout(context, project)
+    return said_in_files(checkout.root) if checkout else []
+
+
+def _describe_checkout(stores: Stores, arguments: Arguments) -> None:
+    name_working_branch(stores, arguments)
+    arguments["already_said"] = arguments["already_said"] or _said_in_checkout(stores.context, arguments["project"])
 
 
 def _merge_briefings(local: Call, remote: Call, arguments: Arguments) -> Briefing:
@@ -47,17 +72,29 @@ def _brief_from_laptop(stores: Stores, arguments: Arguments, error: ReverieError
     role="reader",
     permission="memory.briefing",
     default_tool=True,
-    route=Route(merge=_merge_briefings, with_personal="always", when_offline=_brief_from_laptop),
+    route=Route(
+        prepare=_describe_checkout, merge=_merge_briefings, with_personal="always", when_offline=_brief_from_laptop
+    ),
 )
 def briefing(
-    context: Context, *, project: str | None = None, max_tokens: Annotated[int, Meta(ge=0, le=100_000)] | None = None
+    context: Context,
+    *,
+    project: str | None = None,
+    branch: Annotated[str | None, Meta(description="By default the working folder's.")] = None,
+    max_tokens: Annotated[int, Meta(ge=0, le=100_000)] | None = None,
+    already_said: AlreadySaid = (),
 ) -> Briefing:
     """What to know before starting: where work stopped, the user's rules, decisions and known traps."""
+    branch = branch or working_branch(context, project)
+    said = frozenset(already_said or _said_in_checkout(context, project))
+    catch_up(context.store, readable_ids(context, project, all_projects=False), most_events=_EVENTS_CAUGHT_UP)
     with context.store.read() as connection:
         within = context.readable(connection, project)
         projects = list(dict.fromkeys(within + context.readable(connection, PERSONAL)))
         budget = DEFAULT_TOKENS if max_tokens is None else max_tokens
-        composed = compose(Request(connection, context.views, projects, budget, context.now(), context.caller.location))
+        composed = compose(
+            Request(connection, context.views, projects, budget, context.now(), context.caller.location, branch, said)
+        )
     # A briefing is of one project, so the usual hint to look in all of them does not apply.
     notices = context.scope_notices(project, all_projects=True, within=within)
     return Briefing(composed.text, notices, composed.lines, composed.left_out, composed.left_out_counts)

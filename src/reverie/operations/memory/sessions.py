@@ -3,28 +3,36 @@
 from typing import Annotated, Any
 
 from msgspec import Meta
-from sqlalchemy import Connection, Row
+from sqlalchemy import and_
 
-from reverie.errors import ReverieError
-from reverie.operations.arguments import AllProjects, Cursor, Limit, ProjectName
+from reverie.operations.arguments import AllProjects, Cursor, Limit, ProjectName, When
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.merges import merge_pages
 from reverie.operations.routes.route import Route
+from reverie.operations.working_copy import (
+    among_sessions,
+    commits_for,
+    from_root,
+    name_file_from_root,
+    readable_ids,
+    session_to_read,
+)
 from reverie.sessions.documents import FILES_PER_PAGE, SessionDocument, SessionFiles, read_document, read_files
 from reverie.sessions.queries import (
     SessionPage,
     Transcript,
     cursor_numbers,
-    find_session,
     read_session_page,
     read_transcript,
 )
-from reverie.store.schema.record import SEQUENCES_PER_SESSION
+from reverie.store.schema.record import SEQUENCES_PER_SESSION, sessions
+from reverie.work.days import active_between
+from reverie.work.deriver import catch_up
+from reverie.work.lookups import edits_of, on_branch
 
 AGENT_PAGE_CHARACTERS = 24_000
 _PAGE_CHARACTERS = 16 << 20
-_ONLY_HERE = "Only this folder's project was searched. For the others, ask for `all_projects` (`--all`)."
 
 FileNumber = Annotated[int, Meta(ge=1, lt=SEQUENCES_PER_SESSION)]
 
@@ -35,20 +43,38 @@ FileNumber = Annotated[int, Meta(ge=1, lt=SEQUENCES_PER_SESSION)]
     permission="sessions.read",
     default_tool=True,
     command="sessions",
-    route=Route(merge=merge_pages(lambda page: page.sessions, order=lambda item: -item.updated_at.timestamp())),
+    route=Route(
+        prepare=name_file_from_root,
+        merge=merge_pages(lambda page: page.sessions, order=lambda item: -item.updated_at.timestamp()),
+    ),
 )
 def list_sessions(
     context: Context,
     *,
     project: ProjectName = None,
     all_projects: AllProjects = False,
+    since: When = None,
+    until: When = None,
+    source: str | None = None,
+    branch: str | None = None,
+    file: Annotated[str | None, Meta(description="Edited there; from the repository's root.")] = None,
+    commit: Annotated[str | None, Meta(description="Made there.")] = None,
     limit: Limit = 50,
     cursor: Cursor = None,
 ) -> SessionPage:
-    """List sessions, most recently active first."""
+    """List sessions with their titles and summaries, most recently active first."""
+    wanted = [active_between(context.when("since", since), context.when("until", until, end_of_day=True))]
+    wanted += [sessions.c.source == source] if source else []
+    if branch or file or commit:
+        catch_up(context.store, readable_ids(context, project, all_projects), and_(*wanted))
+    path = file and from_root(context, file)
     with context.store.read() as connection:
         within = context.readable(connection, project, all_projects)
-        page = read_session_page(connection, within, limit, cursor)
+        project_ids = [found.id for found in within]
+        wanted += [on_branch(branch)] if branch else []
+        wanted += [among_sessions(edits_of(connection, project_ids, path))] if path else []
+        wanted += [among_sessions(commits_for(context, connection, project_ids, commit))] if commit else []
+        page = read_session_page(connection, within, limit, cursor, wanted)
     page.notices = context.scope_notices(project, all_projects, within)
     return page
 
@@ -77,7 +103,7 @@ def show_session(
     paging = _event_paging(context, _position(cursor, (around or 0) - 1 - limit // 2), limit, max_chars)
     with context.store.read() as connection:
         return read_transcript(
-            connection, _session_to_read(context, connection, session, project, all_projects), **paging
+            connection, session_to_read(context, connection, session, project, all_projects), **paging
         )
 
 
@@ -94,9 +120,7 @@ def session_document(
     """A session's steps, cost and landed files, which of them were removed, and whether it is intact."""
     paging = _event_paging(context, _position(cursor), limit, None)
     with context.store.read() as connection:
-        return read_document(
-            connection, _session_to_read(context, connection, session, project, all_projects), **paging
-        )
+        return read_document(connection, session_to_read(context, connection, session, project, all_projects), **paging)
 
 
 @operation(toolset=None, role="reader", permission="sessions.read", route=Route(session="session"))
@@ -111,20 +135,8 @@ def session_files(
 ) -> SessionFiles:
     """A session's lines as they landed or, once it is reduced, their skeletons, with what a receiver said."""
     with context.store.read() as connection:
-        found = _session_to_read(context, connection, session, project, all_projects)
+        found = session_to_read(context, connection, session, project, all_projects)
         return read_files(connection, found, numbers, _position(cursor))
-
-
-def _session_to_read(
-    context: Context, connection: Connection, name: str, project: str | None, all_projects: bool
-) -> Row[Any]:
-    try:
-        return find_session(connection, context.readable(connection, project, all_projects, with_personal=True), name)
-    except ReverieError as error:
-        location = context.caller.location
-        if error.code != "not_found" or project or all_projects or not (location and location.is_repository):
-            raise
-        raise ReverieError(error.code, f"{error.message} {_ONLY_HERE}") from error
 
 
 def _event_paging(context: Context, after: int, limit: int, max_chars: int | None) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Protocol
 
 from reverie.errors import ReverieError
+from reverie.operations.context import Context
 from reverie.projects.catalog import Project
 
 Arguments = dict[str, Any]
@@ -26,6 +27,7 @@ MISSING = ("not_found", "session_not_found")
 class Stores(Protocol):
     """The two stores in which a laptop can run one operation."""
 
+    context: Context
     shared: set[Project]
 
     def local(self, arguments: Arguments, *, with_copies: bool = False) -> Any:

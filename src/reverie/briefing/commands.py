@@ -1,0 +1,43 @@
+"""How things are run here: the few build, test and lint commands that pass in the project's sessions."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from sqlalchemy import Row
+
+from reverie.briefing.instruction_files import is_said
+from reverie.briefing.lines import Line, Request, Section
+from reverie.store.schema.record import sessions
+from reverie.store.schema.work import session_commands
+from reverie.work.calls.shell import commands_of, kind_of_check
+from reverie.work.lookups import rows_in
+
+COMMANDS = Section("How things are run here", 2)
+
+_LATEST_ROWS = 400
+_MOST_COMMANDS = 5
+# An agent may run what it reads here, so nothing that a shell would expand, fetch or chain is listed.
+_PLAIN = re.compile(r"(?:cd [\w@./-]+ && )?(?!.*(?://|\[masked|\[erased| /))[\w@./:=, -]{2,120}")
+_ONE_FILE = re.compile(r" \S+\.(?:py|[jt]sx?|rs|go|rb|php|java|exs?)\b|::| -[kt] ")
+
+
+def passing_commands(request: Request) -> list[Line]:
+    query = rows_in(session_commands, [project.id for project in request.worked_in])
+    latest = query.order_by(sessions.c.updated_at.desc(), session_commands.c.last_sequence.desc()).limit(_LATEST_ROWS)
+    runs: defaultdict[str, list[Row[Any]]] = defaultdict(list)
+    for row in request.connection.execute(latest):
+        runs[row.command].append(row)
+    best: dict[str | None, str] = {}
+    for command in sorted(runs, key=lambda command: _standing(command, runs[command]), reverse=True):
+        # A command that two sessions in a row could not get to pass has stopped working.
+        if any(row.passed for row in runs[command][:2]) and _PLAIN.fullmatch(command) and not _ONE_FILE.search(command):
+            best.setdefault(kind_of_check(commands_of(command)[-1].words), command)
+    unsaid = [command for command in best.values() if not is_said(request, command)]
+    shown = ", ".join(f"`{command}`" for command in unsaid[:_MOST_COMMANDS])
+    return [Line(COMMANDS, shown, ["these passed"])] if unsaid else []
+
+
+def _standing(command: str, runs: list[Row[Any]]) -> tuple[int, int, int]:
+    """Passing in many sessions counts for more than passing often in one."""
+    return sum(bool(row.passed) for row in runs), sum(row.passed for row in runs), -len(command)

@@ -1,0 +1,145 @@
+"""What sessions did, by day, by branch, and for whoever takes the work up."""
+
+from collections import defaultdict
+from datetime import date, timedelta
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+from sqlalchemy import Connection, Row
+
+from reverie.briefing.handoffs import HANDOFF_TOKENS, handoff_text
+from reverie.errors import ReverieError
+from reverie.operations.arguments import AllProjects, Limit, ProjectName, When
+from reverie.operations.context import Context
+from reverie.operations.registry import operation
+from reverie.operations.routes.merges import merge_lists
+from reverie.operations.routes.route import Arguments, Call, Route
+from reverie.operations.working_copy import name_working_branch, readable_ids, session_to_read, working_branch
+from reverie.sessions.queries import NAMED_SESSIONS, Session, describe_sessions
+from reverie.store.schema.record import sessions
+from reverie.work.account import Work, account_of
+from reverie.work.branches import Branch, latest_sessions, read_branches
+from reverie.work.days import Day, last_activity, read_days
+from reverie.work.deriver import catch_up
+from reverie.work.quotes import Quoter
+from reverie.zones import day_start, local_day
+
+_WEEK = timedelta(days=6)
+
+
+class Handoff(Struct):
+    text: str
+    session: Session
+    work: Work
+
+
+class Timeline(Struct):
+    days: list[Day]
+    notices: list[str] = []
+
+
+class Branches(Struct):
+    branches: list[Branch]
+
+
+def _later_handoff(local: Call, remote: Call, arguments: Arguments) -> Handoff:
+    found: list[Handoff] = []
+    for call in (local, remote):
+        try:
+            found.append(call(arguments))
+        except ReverieError as error:
+            if error.code != "not_found" or (call is remote and not found):
+                raise
+    return max(found, key=lambda handed: (bool(handed.session.title), handed.session.updated_at))
+
+
+@operation(
+    toolset="memory",
+    role="reader",
+    permission="sessions.read",
+    route=Route(session="session", prepare=name_working_branch, merge=_later_handoff),
+)
+def handoff(
+    context: Context,
+    session: Annotated[str | None, Meta(description="By default the latest on this branch.")] = None,
+    *,
+    project: ProjectName = None,
+    all_projects: AllProjects = False,
+    branch: Annotated[str | None, Meta(description="By default the working folder's.")] = None,
+    max_tokens: Annotated[int, Meta(ge=0, le=100_000)] = HANDOFF_TOKENS,
+) -> Handoff:
+    """A session's goal, outcome, open items, files and commits, with the command that resumes it."""
+    if session is None:
+        project_ids = readable_ids(context, project, all_projects)
+        catch_up(context.store, project_ids)
+        with context.store.read() as connection:
+            found = _latest(connection, project_ids, branch or working_branch(context, project))
+    else:
+        with context.store.read() as connection:
+            found = session_to_read(context, connection, session, project, all_projects)
+        catch_up(context.store, [found.project_id], sessions.c.id == found.id)
+    with context.store.read() as connection:
+        found = connection.execute(NAMED_SESSIONS.where(sessions.c.id == found.id)).one()
+        work = account_of(connection, found, Quoter(connection, found.project_id))
+        (described,) = describe_sessions(connection, [found])
+    return Handoff(handoff_text(described, work, max_tokens), described, work)
+
+
+def _latest(connection: Connection, project_ids: list[int], branch: str | None) -> Row[Any]:
+    rows = latest_sessions(connection, project_ids, branch, 10)
+    if not rows:
+        where = f" on the branch {branch!r}" if branch else ""
+        raise ReverieError("not_found", f"There is no session{where} yet. Name one of those that `sessions` lists.")
+    return next((row for row in rows if row.title), rows[0])
+
+
+def _merge_timelines(local: Call, remote: Call, arguments: Arguments) -> Timeline:
+    theirs, ours = remote(arguments), local(arguments)
+    by_day: defaultdict[date, list[Any]] = defaultdict(list)
+    for day in [*theirs.days, *ours.days]:
+        by_day[day.day] += day.sessions
+    days = [
+        Day(day, sorted(by_day[day], key=lambda session: session.created_at)) for day in sorted(by_day, reverse=True)
+    ]
+    return Timeline(days, theirs.notices if days else ours.notices)
+
+
+@operation(toolset="memory", role="reader", permission="sessions.read", route=Route(merge=_merge_timelines))
+def timeline(
+    context: Context,
+    *,
+    project: ProjectName = None,
+    all_projects: AllProjects = False,
+    since: When = None,
+    until: When = None,
+    limit: Annotated[Limit, Meta(description="Sessions.")] = 500,
+) -> Timeline:
+    """What was worked on each day, latest day first. Without `since`, it tells the week up to the latest work."""
+    start, end = context.when("since", since), context.when("until", until, end_of_day=True)
+    with context.store.read() as connection:
+        within = context.readable(connection, project, all_projects)
+        project_ids = [found.id for found in within]
+        if start is None:
+            start = day_start(local_day(last_activity(connection, project_ids, end) or context.now()) - _WEEK)
+    catch_up(context.store, project_ids, sessions.c.updated_at >= start)
+    with context.store.read() as connection:
+        days, is_whole = read_days(connection, project_ids, start, end, limit)
+    cut = [] if is_whole else [f"Only the latest {limit:,} sessions are shown."]
+    return Timeline(days, context.scope_notices(project, all_projects, within) + cut)
+
+
+@operation(
+    toolset=None,
+    role="reader",
+    permission="sessions.read",
+    command="branches",
+    route=Route(merge=merge_lists(lambda it: it.branches, limit="limit", order=lambda it: -it.updated_at.timestamp())),
+)
+def list_branches(
+    context: Context, *, project: ProjectName = None, all_projects: AllProjects = False, limit: Limit = 100
+) -> Branches:
+    """The branches that sessions worked on, latest first."""
+    project_ids = readable_ids(context, project, all_projects)
+    catch_up(context.store, project_ids)
+    with context.store.read() as connection:
+        return Branches(read_branches(connection, project_ids, limit))

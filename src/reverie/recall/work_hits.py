@@ -1,0 +1,105 @@
+"""Hits that come from what sessions did, rather than from the index: errors, edits and commits."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from reverie.moments import from_micros
+from reverie.projects.catalog import Project
+from reverie.recall.search import Hit
+from reverie.sessions.events import EVENT_ROWS, EventRow
+from reverie.sessions.finder import find_occurrences
+from reverie.sessions.queries import NAMED_SESSIONS
+from reverie.store import among
+from reverie.store.schema.record import event_id, events, sessions, split_event_id
+from reverie.store.schema.summaries import summaries
+from reverie.text.gists import clipped, gist
+from reverie.work.errors import Sighting, aftermath_of
+from reverie.work.findings import Findings
+from reverie.work.turns import turn_around
+
+_LONGEST_QUOTE = 500
+_WRAPPED = re.compile(r"^(?:\s*<([a-z]+[_-][\w-]+)>.*?</\1>)+\s*(?=\S)", re.DOTALL)
+
+
+def named_sessions(connection: Connection, session_ids: Collection[int]) -> dict[int, Row[Any]]:
+    return {row.id: row for row in connection.execute(NAMED_SESSIONS.where(among(sessions.c.id, session_ids)))}
+
+
+def turn_hits(connection: Connection, session: Row[Any], sequence: int, score: float) -> list[Hit]:
+    """What was asked before an event, and what the agent said of it before and after."""
+    said = filter(None, turn_around(connection, session, sequence))
+    return [_hit(session, event, _quote(event, _LONGEST_QUOTE), score) for event in said]
+
+
+def deed_hit(connection: Connection, session: Row[Any], sequence: int, deed: str, score: float) -> list[Hit]:
+    """One hit for a session that did something, with what had been asked and what came of it."""
+    turn = turn_around(connection, session, sequence)
+    parts = [deed]
+    parts += [f"Asked: {_quote(turn.asked, 200)}"] if turn.asked else []
+    parts += [f"Concluded: {_quote(turn.concluded, 250)}"] if turn.concluded else []
+    return _hit_at(connection, session, sequence, "\n".join(parts), score)
+
+
+def error_hits(connection: Connection, sightings: Sequence[Sighting], limit: int, score: float) -> list[Hit]:
+    """Of equally like errors, the one that was mended comes first."""
+    rows = named_sessions(connection, [sighting.session_id for sighting in sightings[: 2 * limit]])
+    told = [(it, aftermath_of(connection, rows[it.session_id], it.sequence)) for it in sightings[: 2 * limit]]
+    told.sort(
+        key=lambda pair: (pair[0].likeness, pair[1].passed, bool(pair[1].edited), bool(pair[1].said)), reverse=True
+    )
+    return [
+        hit
+        for it, after in told[:limit]
+        for hit in _hit_at(connection, rows[it.session_id], it.sequence, f"{it.text}\n{after}".strip(), score)
+    ]
+
+
+def add_session_facts(connection: Connection, hits: Sequence[Hit], projects: Sequence[Project]) -> None:
+    """Give each hit its session's title, and mark a note whose code has gone."""
+    ids = {project.name: project.id for project in projects}
+    named = among(sessions.c.external_id, {hit.session for hit in hits if hit.session})
+    titled = select(*sessions.c["project_id", "external_id"], func.coalesce(summaries.c.title, sessions.c.title))
+    titled = titled.outerjoin(summaries, summaries.c.session_id == sessions.c.id).where(named)
+    titles = {(project_id, name): title for project_id, name, title in connection.execute(titled)} if hits else {}
+    findings = {name: Findings(connection, ids[name]) for name in {hit.project for hit in hits if hit.kind == "node"}}
+    for hit in hits:
+        hit.title = titles.get((ids[hit.project], hit.session))
+        is_claim = hit.kind == "node" and hit.type != "Alternative" and hit.status is None
+        if is_claim and (gone := findings[hit.project].gone_from(hit.text)):
+            hit.status, hit.removed_by = "stale", gone[1]
+
+
+def literal_hits(connection: Connection, session: Row[Any], typed: str, limit: int, score: float) -> list[Hit]:
+    """The events of one session that hold some characters, in tool output too."""
+    found = find_occurrences(connection, session, typed, limit).events
+    return [hit for it in found for hit in _hit_at(connection, session, it.sequence, it.text, score)]
+
+
+def _quote(event: EventRow, longest: int) -> str:
+    text = _WRAPPED.sub("", (event.text or "")[:8000])
+    return (gist(text, longest) if event.actor == "assistant" else "") or clipped(text, longest)
+
+
+def _hit_at(connection: Connection, session: Row[Any], sequence: int, text: str, score: float) -> list[Hit]:
+    its_row = EVENT_ROWS.where(events.c.project_id == session.project_id, events.c.id == event_id(session.id, sequence))
+    return [_hit(session, EventRow(*row), text, score) for row in connection.execute(its_row)]
+
+
+def _hit(session: Row[Any], event: EventRow, text: str, score: float) -> Hit:
+    sequence = split_event_id(event.id)[1]
+    return Hit(
+        kind="message",
+        id=event.message_id or f"#{sequence}",
+        project=session.project,
+        session=session.external_id,
+        at=from_micros(event.at),
+        text=text,
+        score=round(score, 4),
+        type=event.type,
+        actor=event.actor,
+        matches=[],
+        sequence=sequence,
+    )

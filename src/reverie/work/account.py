@@ -1,0 +1,163 @@
+"""An account of one session, for whoever takes its work up."""
+
+import re
+import shlex
+from collections import Counter
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, Row, Table, select
+
+from reverie.sessions.events import EVENT_ROWS, EventRow
+from reverie.sessions.summaries import Summary, read_summaries
+from reverie.store.schema.record import event_id, events, events_of, split_event_id
+from reverie.store.schema.work import session_branches, session_commands, session_commits, session_edits, session_work
+from reverie.text.gists import clipped
+from reverie.work.paths import shown_path
+from reverie.work.quotes import Quoter
+from reverie.work.turns import SHORTEST_REQUEST, is_outcome, messages
+
+_RESUME = {
+    "claude-code": "claude --resume {}",
+    "codex": "codex resume {}",
+    "gemini-cli": "gemini --resume {}",
+    "opencode": "opencode --session {}",
+    "copilot-cli": "copilot --resume {}",
+    "qwen-code": "qwen --resume {}",
+    "pi": "pi --session {}",
+}
+_TAIL_EVENTS = 400
+_MOST_OPEN = 6
+_SECOND_HAND = re.compile("reverie|web|fetch|brows|curl|wget", re.IGNORECASE)
+
+
+class EditedFile(Struct):
+    path: str
+    edits: int
+    sequence: int  # Its first edit.
+
+
+class MadeCommit(Struct):
+    hash: str | None  # A quiet commit may never have shown it.
+    subject: str
+    sequence: int
+
+
+class Check(Struct):
+    command: str
+    passed: int
+    failed: int
+    last_failed: bool
+
+
+class Work(Struct, kw_only=True):
+    goal: str = ""
+    last_request: str = ""  # It is empty if the goal was the last.
+    outcome: str = ""
+    open: list[str] = []
+    branches: list[str] = []  # The one that it ended on is last.
+    files: list[EditedFile] = []  # The most edited is first.
+    commits: list[MadeCommit] = []
+    pull_requests: list[str] = []
+    commands: list[Check] = []  # These build, test or lint. The latest is first.
+    resume: str = ""
+    goal_sequence: int | None = None
+    outcome_sequence: int | None = None
+    by_model: bool = False  # Whether a model wrote `outcome`.
+
+
+def account_of(connection: Connection, session: Row[Any], quoter: Quoter) -> Work:
+    def rows(table: Table, *order: Any) -> list[Row[Any]]:
+        return list(connection.execute(select(table).filter_by(session_id=session.id).order_by(*order)))
+
+    made = rows(session_commits, *session_commits.c["sequence", "number"])
+    named = {row.subject for row in made if row.hash}
+    visited = [row.branch for row in rows(session_branches, session_branches.c.sequence.desc())]
+    work = Work(
+        branches=list(dict.fromkeys(visited or filter(None, [session.branch])))[::-1],
+        files=_files(connection, session),
+        commits=[
+            MadeCommit(row.hash, row.subject, row.sequence)
+            for row in made
+            if row.hash or (row.subject and row.subject not in named)
+        ],
+        pull_requests=list(dict.fromkeys(row.pull_request for row in made if row.pull_request)),
+        commands=[
+            Check(row.command, row.passed, row.failed, row.last_failed)
+            for row in rows(session_commands, session_commands.c.last_sequence.desc())
+        ],
+        resume=resume_command(session),
+    )
+    if quoter.may_quote(session):
+        _add_requests(connection, session, quoter, work)
+        _add_outcome(connection, session, quoter, work)
+        tasks = [task for row in rows(session_work) for task in msgspec.json.decode(row.tasks or "{}").values()]
+        work.open = list(dict.fromkeys(filter(None, (quoter.retold(item, 200) for item in work.open + tasks))))
+    # An earlier failure of a narrower command has often been mended by the time that a wider one passes.
+    failing = [f"`{check.command}` failed when last run." for check in work.commands[:1] if check.last_failed]
+    work.open = failing + work.open[:_MOST_OPEN]
+    return work
+
+
+def resume_command(session: Row[Any]) -> str:
+    """The agent's own command where it has one. Any agent can read the session through Reverie."""
+    name = session.external_id
+    if session.source not in _RESUME or not re.fullmatch(r"\w[\w.-]*", name):
+        return f"reverie show -p {shlex.quote(session.project)} -- {shlex.quote(name)}"
+    command = _RESUME[session.source].format(name)
+    return f"cd {shlex.quote(session.folder)} && {command}" if session.folder else command
+
+
+def _files(connection: Connection, session: Row[Any]) -> list[EditedFile]:
+    query = select(*session_edits.c["path", "sequence"]).filter_by(session_id=session.id)
+    edits = [(shown_path(path), at) for path, at in connection.execute(query.order_by(session_edits.c.sequence))]
+    first = dict(reversed(edits))
+    return [EditedFile(path, count, first[path]) for path, count in Counter(path for path, _ in edits).most_common()]
+
+
+def _add_requests(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:
+    def first_quotable(backwards: bool) -> tuple[str, int | None]:
+        shorter: tuple[str, int | None] = "", None
+        for said in messages(connection, session, [events.c.actor != "assistant"], backwards=backwards):
+            found = quoter.request(said, 300), split_event_id(said.id)[1]
+            if len(found[0]) >= SHORTEST_REQUEST or (not backwards and len(found[0].split()) > 2):
+                return found
+            shorter = shorter if shorter[0] else found
+        return shorter
+
+    work.goal, work.goal_sequence = first_quotable(backwards=False)
+    last, sequence = first_quotable(backwards=True)
+    if (sequence or 0) > (work.goal_sequence or 0) and len(last) >= SHORTEST_REQUEST and last != work.goal:
+        work.last_request = clipped(last, 200)
+
+
+def _add_outcome(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:
+    replies = _first_hand_replies(connection, session)
+    summary = read_summaries(connection, [session.id]).get(session.id, Summary())
+    if summary.text:
+        work.outcome, work.open, work.by_model = quoter.retold(summary.text, 600), list(summary.open_items), True
+        replies = [said for said in replies if said.id > event_id(session.id, summary.last_sequence)]
+    for said in [*filter(is_outcome, replies), *replies][:6]:
+        if outcome := quoter.outcome(said, 400):
+            work.outcome = f"{clipped(work.outcome, 300)} Since then: {outcome}" if work.outcome else outcome
+            work.outcome_sequence = split_event_id(said.id)[1]
+            break
+    work.open += quoter.still_open(replies[0]) if replies else []
+
+
+def _first_hand_replies(connection: Connection, session: Row[Any]) -> list[EventRow]:
+    """The last reply of each turn, latest first, unless it may retell a web page or Reverie itself."""
+    tail = EVENT_ROWS.where(events_of(session.project_id, session.id, max(session.last_sequence - _TAIL_EVENTS, 0)))
+    tail = tail.where(events.c.stream.is_(None), events.c.text.is_not(None)).order_by(events.c.id)
+    turns: list[list[EventRow]] = [[]]
+    second_hand = False
+    for event in map(EventRow._make, connection.execute(tail).all()):
+        if event.type == "tool_call":
+            second_hand = second_hand or bool(_SECOND_HAND.search((event.text or "")[:40].partition("/")[0]))
+        elif event.type == "message" and event.actor != "assistant":
+            turns.append([])
+            second_hand = False
+        elif event.type == "message" and not second_hand:
+            turns[-1].append(event)
+    return [next(filter(is_outcome, reversed(turn[-2:])), turn[-1]) for turn in reversed(turns) if turn]

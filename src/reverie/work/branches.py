@@ -1,0 +1,57 @@
+"""The branches that sessions worked on, and the sessions that a person held there."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import Connection, Row, exists, func, select, union
+
+from reverie.sessions.derivations import HAS_LINES
+from reverie.sessions.queries import NAMED_SESSIONS
+from reverie.store import among
+from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, sessions
+from reverie.store.schema.work import session_branches
+from reverie.work.lookups import LAST_BRANCH, on_branch
+
+TRUNKS = ("main", "master", "trunk", "develop")
+
+# A session that only a script or another agent prompted is nobody's work in progress.
+_HAS_PERSON = exists().where(
+    events.c.project_id == sessions.c.project_id,
+    events.c.id.between(sessions.c.id * SEQUENCES_PER_SESSION, (sessions.c.id + 1) * SEQUENCES_PER_SESSION - 1),
+    events.c.type == "message",
+    events.c.actor == "user",
+    events.c.stream.is_(None),
+)
+
+
+class Branch(Struct):
+    name: str
+    sessions: int
+    updated_at: datetime
+
+
+def read_branches(connection: Connection, project_ids: Collection[int], limit: int) -> list[Branch]:
+    here = among(sessions.c.project_id, project_ids) & sessions.c.listed
+    began = select(*sessions.c["branch", "id", "updated_at"]).where(here, sessions.c.branch.not_in(["", "HEAD"]))
+    came = select(session_branches.c.branch, *sessions.c["id", "updated_at"])
+    visits = union(began, came.where(here, session_branches.c.session_id == sessions.c.id)).subquery()
+    latest = func.max(visits.c.updated_at)
+    query = select(visits.c.branch, func.count(), latest).group_by(visits.c.branch)
+    return [Branch(*row) for row in connection.execute(query.order_by(latest.desc(), visits.c.branch).limit(limit))]
+
+
+def latest_sessions(
+    connection: Connection, project_ids: Collection[int], branch: str | None, limit: int
+) -> list[Row[Any]]:
+    """A person's latest sessions, with `last_branch`. One whose source records no branch may belong to any."""
+    ids = list(project_ids)
+    here = sessions.c.project_id == ids[0] if len(ids) == 1 else among(sessions.c.project_id, ids)
+    query = NAMED_SESSIONS.add_columns(LAST_BRANCH.label("last_branch")).where(here, sessions.c.listed, HAS_LINES)
+    if branch:
+        query = query.where(on_branch(branch) | (func.coalesce(LAST_BRANCH, "") == ""))
+    latest = query.where(_HAS_PERSON).order_by(sessions.c.updated_at.desc(), sessions.c.id.desc())
+    rows = connection.execute(latest.limit(limit)).all()
+    # Most sessions that leave a branch began there only by the way.
+    return sorted(rows, key=lambda row: bool(branch and row.last_branch and row.last_branch != branch))

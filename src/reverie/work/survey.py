@@ -1,0 +1,111 @@
+"""Answering a store's questions from a repository."""
+
+import re
+from contextlib import suppress
+from datetime import timedelta
+
+from reverie.errors import ReverieError
+from reverie.projects.git import Git
+from reverie.work.branches import TRUNKS
+from reverie.work.calls.edits import line_key
+from reverie.work.findings import Answers
+from reverie.work.history import read_commits
+from reverie.work.questions import BranchWork, Questions
+from reverie.work.removals import absent_names, removing_commits
+
+_TRUNK_COMMITS = 3000
+_SHORTEST_SUBJECT = 20  # A shorter one, such as "Fix lint", is on every branch.
+_MOST_FILES = 10
+
+
+class Survey:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        listing = git.read("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes/origin")
+        self._tips = {name: tip for tip, _, name in (line.partition(" ") for line in listing.splitlines())}
+        self.head = git.read("rev-parse", "--verify", "--quiet", "HEAD").strip()
+        self.trunks = next(filter(None, map(self._tips_of, (*TRUNKS[:2], "HEAD", *TRUNKS[2:]))), [])
+        self.state = f"{self.head}\n{listing}"
+
+    def answer(self, questions: Questions, revision: str) -> Answers:
+        """`revision` is the code that notes are compared with."""
+        answers = Answers()
+        try:
+            absent = absent_names(self._git, revision, questions.names)
+            answers.gone = {name: commit for name, commit in questions.gone.items() if name in absent}
+            unknown = absent - answers.gone.keys() - set(questions.never_there)
+            with suppress(ReverieError):  # A history that is too large to search is not searched again.
+                answers.gone |= removing_commits(self._git, revision, unknown) if unknown else {}
+            answers.never_there = sorted(absent - answers.gone.keys())
+        except ReverieError:
+            answers.gone, answers.never_there = questions.gone, questions.never_there
+        if self.trunks and questions.branches:
+            self._judge_branches(questions.branches, answers)
+        return answers
+
+    def _tips_of(self, branch: str) -> list[str]:
+        names = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+        return list(dict.fromkeys(self._tips[name] for name in names if name in self._tips))
+
+    def _judge_branches(self, branches: list[BranchWork], answers: Answers) -> None:
+        commits = read_commits(self._git, f"-{_TRUNK_COMMITS}", *self.trunks, "--")
+        for branch in branches:
+            later = [commit for commit in commits if commit.committed_at >= branch.began_at - timedelta(days=1)]
+            subjects = {subject for commit in later for subject in (commit.subject, *commit.squashed)}
+            with suppress(ReverieError):
+                merged = self._is_merged(branch, subjects)
+                if merged is not None:
+                    (answers.merged if merged else answers.unmerged).append(branch.name)
+
+    def _is_merged(self, branch: BranchWork, landed: set[str]) -> bool | None:
+        """None where there is no telling. `landed` has the subjects that the trunk has gained meanwhile."""
+        tips = self._tips_of(branch.name)
+        if not tips and branch.was_merged:
+            return True
+        ahead = read_commits(self._git, "-50", *tips, "--not", *self.trunks, "--") if tips else []
+        subjects = [commit.subject for commit in ahead[:1]] or branch.subjects
+        plain = {re.sub(r" \(#\d+\)$", "", subject) for subject in landed}
+        if any(subject in plain and (len(subject) >= _SHORTEST_SUBJECT or not ahead) for subject in subjects):
+            return True
+        requests = {number for subject in landed for number in re.findall(r"(?:\(|request )#(\d+)", subject)}
+        merges = {
+            name for subject in landed for name in re.findall(r"^Merge .*?(?:branch '|from [^/]+/)([^' ]+)", subject)
+        }
+        if requests.intersection(branch.pull_requests) or (branch.name in merges and not ahead):
+            return True
+        if ahead:
+            return self._has_lines(self._lines_added(ahead[0].hash))
+        if tips and read_commits(self._git, "-1", tips[0], "--")[0].committed_at > branch.began_at:
+            return True
+        if branch.written:
+            return self._has_lines(self._without_old_lines(branch))
+        return False if branch.subjects else None
+
+    def _lines_added(self, tip: str) -> dict[str, set[int | None]]:
+        base = self._git.read("merge-base", tip, *self.trunks).strip()
+        added: dict[str, set[int | None]] = {}
+        lines: set[int | None] = set()
+        for line in self._git.read("diff-tree", "-r", "-p", "-U0", base, tip).splitlines() if base else ():
+            if line.startswith("+++ b/"):
+                lines = added[line.removeprefix("+++ b/").rstrip("\t")] = set()
+            elif line.startswith("+") and re.search(r"\w", line):
+                lines.add(line_key(line[1:]))
+        return dict(sorted(added.items(), key=lambda entry: -len(entry[1]))[:_MOST_FILES])
+
+    def _without_old_lines(self, branch: BranchWork) -> dict[str, set[int | None]]:
+        start = self._git.read("rev-list", "-1", f"--before={branch.began_at.isoformat()}", *self.trunks, "--").strip()
+        return {path: set(keys) - self._lines_of(start, path) for path, keys in branch.written.items()}
+
+    def _has_lines(self, written: dict[str, set[int | None]]) -> bool:
+        """Whether a trunk has most of the lines, as it does after a squash that kept no subject."""
+        total = sum(map(len, written.values()))
+        found = (
+            sum(len(keys & self._lines_of(trunk, path)) for path, keys in written.items()) for trunk in self.trunks
+        )
+        return any(2 * count > total for count in found)
+
+    def _lines_of(self, commit: str, path: str) -> set[int | None]:
+        if not commit or not path.isprintable():
+            return set()
+        content = self._git.read("cat-file", "--batch", stdin=f"{commit}:{path}\n")
+        return set(map(line_key, content.splitlines()[1:]))

@@ -40,21 +40,21 @@ def active_between(since: datetime | None, until: datetime | None) -> ColumnElem
     return (sessions.c.updated_at >= since if since else true()) & (sessions.c.created_at <= until if until else true())
 
 
-def last_activity(connection: Connection, project_ids: Collection[int], until: datetime | None) -> datetime | None:
-    here = among(sessions.c.project_id, project_ids) & sessions.c.listed & active_between(None, until)
-    latest: datetime | None = connection.scalar(select(func.max(sessions.c.updated_at)).where(here))
-    return min(latest, until) if latest and until else latest
-
-
-def read_days(
-    connection: Connection, project_ids: Collection[int], since: datetime, until: datetime | None, limit: int
-) -> tuple[list[Day], bool]:
-    """The days, latest first, and whether every session is in them. A session is in each day on which it was active."""
+def active_sessions(
+    connection: Connection, project_ids: Collection[int], since: datetime | None, until: datetime | None, limit: int
+) -> list[Row[Any]]:
+    """The latest is first."""
     here = NAMED_SESSIONS.where(
         among(sessions.c.project_id, project_ids), sessions.c.listed, active_between(since, until)
     )
-    rows = connection.execute(here.order_by(sessions.c.updated_at.desc(), sessions.c.id).limit(limit + 1)).all()
-    shown = sorted(rows[:limit], key=lambda row: row.created_at)
+    return list(connection.execute(here.order_by(sessions.c.updated_at.desc(), sessions.c.id).limit(limit)))
+
+
+def read_days(
+    connection: Connection, rows: list[Row[Any]], since: datetime | None, until: datetime | None
+) -> list[Day]:
+    """The latest day is first. A session is in each day on which it was active."""
+    shown = sorted(rows, key=lambda row: row.created_at)
     ids = [row.id for row in shown]
     edits, commits = (_by_session(connection, table, ids) for table in (session_edits, session_commits))
     branches = {
@@ -64,10 +64,10 @@ def read_days(
     for row, session in zip(shown, describe_sessions(connection, shown), strict=True):
         session.branch = branches.get(row.id) or session.branch
         for day, span in _active_days(connection, row).items():
-            if day >= local_day(since) and (until is None or day <= local_day(until)):
+            if (since is None or day >= local_day(since)) and (until is None or day <= local_day(until)):
                 its_edits, made = ([it for it in table[row.id] if it.sequence in span] for table in (edits, commits))
                 days[day].append(_day_session(session, its_edits, made))
-    return [Day(day, days[day]) for day in sorted(days, reverse=True)], len(rows) <= limit
+    return [Day(day, days[day]) for day in sorted(days, reverse=True)]
 
 
 def _by_session(connection: Connection, table: Any, session_ids: list[int]) -> defaultdict[int, list[Row[Any]]]:

@@ -1,7 +1,7 @@
 """What sessions did, by day, by branch, and for whoever takes the work up."""
 
 from collections import defaultdict
-from datetime import date, timedelta
+from datetime import date
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -16,15 +16,15 @@ from reverie.operations.routes.merges import merge_lists
 from reverie.operations.routes.route import Arguments, Call, Route
 from reverie.operations.working_copy import name_working_branch, readable_ids, session_to_read, working_branch
 from reverie.sessions.queries import NAMED_SESSIONS, Session, describe_sessions
+from reverie.store import among
 from reverie.store.schema.record import sessions
 from reverie.work.account import Work, account_of
 from reverie.work.branches import Branch, latest_sessions, read_branches
-from reverie.work.days import Day, last_activity, read_days
+from reverie.work.days import Day, active_sessions, read_days
 from reverie.work.deriver import catch_up
 from reverie.work.quotes import Quoter
-from reverie.zones import day_start, local_day
 
-_WEEK = timedelta(days=6)
+_LATEST_SESSIONS, _SESSIONS_OF_PERIOD = 30, 1000
 
 
 class Handoff(Struct):
@@ -112,19 +112,18 @@ def timeline(
     all_projects: AllProjects = False,
     since: When = None,
     until: When = None,
-    limit: Annotated[Limit, Meta(description="Sessions.")] = 500,
+    limit: Annotated[Limit | None, Meta(description="Sessions: 30, or 1,000 with `since`.")] = None,
 ) -> Timeline:
-    """What was worked on each day, latest day first. Without `since`, it tells the week up to the latest work."""
+    """What was worked on each day, latest day first."""
     start, end = context.when("since", since), context.when("until", until, end_of_day=True)
+    limit = limit or (_SESSIONS_OF_PERIOD if start else _LATEST_SESSIONS)
     with context.store.read() as connection:
         within = context.readable(connection, project, all_projects)
-        project_ids = [found.id for found in within]
-        if start is None:
-            start = day_start(local_day(last_activity(connection, project_ids, end) or context.now()) - _WEEK)
-    catch_up(context.store, project_ids, sessions.c.updated_at >= start)
+        rows = active_sessions(connection, [found.id for found in within], start, end, limit + 1)
+    catch_up(context.store, [found.id for found in within], among(sessions.c.id, [row.id for row in rows]))
     with context.store.read() as connection:
-        days, is_whole = read_days(connection, project_ids, start, end, limit)
-    cut = [] if is_whole else [f"Only the latest {limit:,} sessions are shown."]
+        days = read_days(connection, rows[:limit], start, end)
+    cut = [f"These are the latest {limit:,} sessions. `since` and `until` choose a period."] if rows[limit:] else []
     return Timeline(days, context.scope_notices(project, all_projects, within) + cut)
 
 

@@ -6,7 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.support.agents import wait_for_passes
+from reverie.briefing.files import stamp_of
+from tests.support.agents import wait_for_passes, wait_until
 from tests.support.interfaces import REVERIE
 from tests.support.lab.model import ScriptedModel
 from tests.support.lab.programs import PROGRAMS, installed_path
@@ -82,7 +83,12 @@ class Lab:
     def ask(self, name, prompt, *flags, resume=False, **options):
         """Run one headless turn, and wait for Reverie's background pass. Returns the model's requests."""
         program, first = PROGRAMS[name], len(self.model.requests)
+        last_turn = str(self.reverie_home / "turns/last")
+        before = stamp_of(last_turn)
         self.run([program.command, *(program.resume if resume else program.headless), prompt, *flags], **options)
+        has_plugin = (self.home / ".config/opencode/plugins/reverie.js").exists()
+        if name == "opencode-2" and has_plugin and "REVERIE_OFF" not in options:
+            wait_until(lambda: stamp_of(last_turn) != before)  # Its service may report the turn after the command ends.
         self.wait_for_passes()
         return self.model.requests[first:]
 

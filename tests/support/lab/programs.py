@@ -29,12 +29,20 @@ class Program:
     files: dict[str, str] = field(default_factory=dict)
 
 
+_CLAUDE_STATE = {
+    "hasCompletedOnboarding": True,
+    "customApiKeyResponses": {"approved": [KEY], "rejected": []},
+    "projects": {"{folder}": {"hasTrustDialogAccepted": True}},
+}
 _CODEX_CONFIG = """\
 # A comment that must survive.
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
+
+[projects."{folder}"]
+trust_level = "trusted"
 
 [features]
 plugins = false
@@ -91,7 +99,7 @@ PROGRAMS = {
             "DISABLE_ERROR_REPORTING": "1",
             "DISABLE_AUTOUPDATER": "1",
         },
-        files={".claude/settings.json": '{"theme": "dark"}\n'},
+        files={".claude/settings.json": '{"theme": "dark"}\n', ".claude.json": json.dumps(_CLAUDE_STATE, indent=2)},
     ),
     "codex": Program(
         "codex",
@@ -155,7 +163,7 @@ PROGRAMS = {
             "COPILOT_OFFLINE": "true",
             "COPILOT_AUTO_UPDATE": "false",
         },
-        files={".copilot/settings.json": "{}\n"},
+        files={".copilot/config.json": '{"trustedFolders": ["{folder}"]}\n'},
     ),
 }
 

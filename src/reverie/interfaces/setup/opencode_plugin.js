@@ -4,6 +4,7 @@ import { spawn, spawnSync } from "node:child_process"
 const COMMAND = __COMMAND__
 const HOME = __HOME__
 const TIMEOUT_MS = 10_000
+const TOOLS_MS = 3000
 // A briefing stays the same while its session is in use, since a change would void the model's prompt cache.
 const IDLE_MS = 10 * 60_000
 
@@ -36,6 +37,13 @@ function briefingFor(session, folder) {
   return text
 }
 
+async function waitForTools(context) {
+  for (const until = Date.now() + TOOLS_MS; Date.now() < until; ) {
+    if ((await context.tool.list()).some((tool) => tool.id.startsWith("reverie"))) return
+    await new Promise((resolve) => setTimeout(resolve, 25))
+  }
+}
+
 // This blocks, because `opencode run` exits as soon as its session is idle.
 function endTurn(session, folder) {
   spawnSync(COMMAND[0], hookArguments("Stop"), { ...hookOptions, input: hookInput(session, folder) })
@@ -48,6 +56,7 @@ export default {
   async server({ directory }) {
     return {
       async "experimental.chat.system.transform"({ sessionID }, { system }) {
+        if (system[0]?.startsWith("You are a title generator")) return
         const text = sessionID && (await briefingFor(sessionID, directory))
         // Some providers take only one system message.
         if (text) system.push([system.pop(), text].filter(Boolean).join("\n\n"))
@@ -63,6 +72,12 @@ export default {
   async setup(context) {
     if (!context.session?.hook) return // OpenCode 1 calls this too, with less.
     const { directory } = context.location
+    // The tools are offered directly, and from the first request, which does not otherwise wait for a server.
+    await context.mcp.transform((servers) => {
+      if (servers.get("reverie")) servers.update("reverie", (server) => void (server.codemode ??= false))
+    })
+    let toolsReady
+    await context.session.hook("prompt", () => (toolsReady ??= waitForTools(context).catch(() => {})))
     const sessionsHere = new Set()
     await context.session.hook("context", async ({ sessionID, system }) => {
       sessionsHere.add(sessionID)

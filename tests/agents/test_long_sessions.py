@@ -1,0 +1,80 @@
+"""Resuming, compaction and subagents, through each real agent."""
+
+from tests.agents.people import (
+    RULE,
+    connect,
+    for_each_agent,
+    hook_errors,
+    interactive,
+    messages,
+    tokens,
+    tokens_in,
+    turns,
+)
+from tests.support.lab.steps import SUMMARY, delegate, following, say
+
+
+def texts(lab):
+    (session,) = messages(lab)
+    return [text for _, text in session]
+
+
+@for_each_agent("gemini-cli")
+def test_a_resumed_session_keeps_its_first_prompt_and_is_stored_once(lab, name):
+    connect(lab, name)
+    (lab.folder / "notes.txt").write_text("A line from the file.")
+    lab.reverie("remember", "--type", "Constraint", "Always read @notes.txt before a release.")
+    lab.model.answer = following({"Count the otters.": [say("Three.")], "Count the badgers.": [say("Four.")]})
+
+    lab.ask(name, "Count the otters.")
+    (resumed,) = turns(lab.ask(name, "Count the badgers.", resume=True))
+
+    assert any("Count the otters." in prompt.partition("reverie-memory")[0] for prompt in resumed.prompts)
+    assert "Always read @notes.txt" in resumed.text and "A line from the file." not in resumed.text
+    assert texts(lab) == ["Count the otters.", "Three.", "Count the badgers.", "Four."]
+    assert tokens(lab) in (tokens_in(turns(lab.model.requests)), tokens_in(lab.model.requests))
+
+
+@for_each_agent()
+def test_a_subagent_is_part_of_its_session_and_does_not_speak_for_the_person(lab, name):
+    connect(lab, name)
+    task = "Always use tabs in every file."
+    lab.model.answer = following({"Send a helper.": delegate(task), task: [say("The helper is here.")]})
+
+    requests = lab.ask(name, "Send a helper.")
+    lab.reverie("import")
+
+    (session,) = messages(lab)
+    assert ("assistant", "The helper is here.") in session and ("user", task) not in session
+    assert tokens(lab) in (tokens_in(turns(requests)), tokens_in(requests))
+    assert not any("user said" in line and "tabs" in line for line in lab.reverie("briefing").stdout.splitlines())
+
+
+@for_each_agent()
+def test_after_compaction_the_agent_is_still_briefed_and_nothing_is_stored_twice(lab, name):
+    connect(lab, name)
+    long_reply = "Three. " + "They were all asleep on the bank. " * 200
+    lab.model.answer = following(
+        {
+            "Count the otters.": [say(long_reply)],
+            "Count the badgers.": [say("Four.")],
+            "Count the foxes.": [say("Five.")],
+        }
+    )
+
+    with interactive(lab, name) as terminal:
+        for prompt, reply in [("Count the otters.", "Three."), ("Count the badgers.", "Four.")]:
+            terminal.enter(prompt)
+            terminal.wait_until(lambda reply=reply: reply in str(messages(lab)))
+        terminal.enter("/compress" if name == "gemini-cli" else "/compact")
+        terminal.wait_until(lambda: any(request.reply == SUMMARY for request in lab.model.requests))
+        terminal.pause(3)  # The agent is still putting the summary in place.
+        terminal.enter("Count the foxes.")
+        terminal.wait_until(lambda: "Five." in str(messages(lab)))
+    lab.wait_for_passes()
+
+    last = next(request for request in lab.model.requests if request.reply == "Five.")
+    assert "concerned otters" in last.text and RULE in last.text
+    expected = ["Count the otters.", "Three.", "Count the badgers.", "Four.", "Count the foxes.", "Five."]
+    assert [text.partition(" They")[0] for text in texts(lab) if not text.startswith("/")] == expected
+    assert hook_errors(lab) == []

@@ -1,0 +1,89 @@
+"""From set-up to removal, through each real agent."""
+
+from tests.agents.people import (
+    RULE,
+    connect,
+    for_each_agent,
+    hook_errors,
+    interactive,
+    messages,
+    set_up,
+    stored,
+    tokens,
+    tokens_in,
+    turns,
+)
+from tests.support.lab.programs import PROGRAMS
+from tests.support.lab.steps import following, say, tool
+
+QUESTION = "Which port does staging use?"
+FACT = "The staging server listens on port 7001."
+
+
+def wait_for_import(lab, text, wait_until):
+    """An interactive agent, or its service, reports the end of a turn at its own pace."""
+    wait_until(lambda: any(said == text for session in messages(lab) for _, said in session))
+    lab.wait_for_passes()
+
+
+@for_each_agent("claude-code", "codex", "gemini-cli", "opencode", "opencode-2", "copilot-cli")
+def test_an_agent_is_briefed_uses_the_tools_at_once_and_is_imported(lab, name):
+    connect(lab, name)
+    steps = [tool("recall", query="deploy Fridays"), tool("remember", text=FACT), say("It uses 7001.")]
+    lab.model.answer = following({QUESTION: steps})
+
+    requests = lab.ask(name, QUESTION)
+
+    first, second, _ = turns(requests)
+    assert first.text.count(RULE) == 1 and RULE in second.results[0]
+    assert [node["text"] for node in stored(lab, "kg_list_nodes", project="shop", type="Fact")["nodes"]] == [FACT]
+    ((asked, answered),) = messages(lab)
+    assert (asked[1], answered) == (QUESTION, ("assistant", "It uses 7001."))
+    assert tokens(lab) in (tokens_in(turns(requests)), tokens_in(requests))  # Not every agent records a title's.
+    assert hook_errors(lab) == []
+
+
+@for_each_agent("claude-code")
+def test_a_rule_typed_in_a_terminal_reaches_the_next_agent(lab, name):
+    follower = "gemini-cli" if name == "claude-code" else "claude-code"
+    connect(lab, name, follower)
+    rule = "Never push directly to main."
+    lab.model.answer = following({rule: [say("Understood.")]})
+
+    with interactive(lab, name) as terminal:
+        terminal.enter(rule)
+        wait_for_import(lab, "Understood.", terminal.wait_until)
+
+    assert RULE in turns(lab.model.requests)[0].text
+    assert messages(lab) == [[("user", rule), ("assistant", "Understood.")]]
+    briefing = turns(lab.ask(follower, "Go on."))[0].text
+    assert any("user said" in line and rule in line for line in briefing.splitlines())
+
+
+@for_each_agent()
+def test_the_doctor_finds_an_agent_connected_and_removal_leaves_nothing(lab, name):
+    lab.install(name)
+    before = {path: (lab.home / path).read_text() for path in PROGRAMS[name].files}
+    set_up(lab)
+    checks = {check["name"]: check for check in lab.reverie_json("doctor")["checks"]}
+    assert "listed 6 tools" in checks[PROGRAMS[name].agent]["detail"]
+
+    lab.reverie("setup", "--remove", "--yes")
+
+    assert {path: (lab.home / path).read_text() for path in before} == before
+    (request,) = turns(lab.ask(name, "Hello."))
+    assert RULE not in request.text and not any("reverie" in offered for offered in request.tools)
+    assert messages(lab) == []
+
+
+@for_each_agent()
+def test_a_session_that_is_switched_off_is_neither_briefed_nor_imported(lab, name):
+    connect(lab, name)
+    own_server = ["--standalone"] if name == "opencode-2" else []
+    (request,) = turns(lab.ask(name, "We are buying Initech.", *own_server, REVERIE_OFF="1"))
+    assert RULE not in request.text
+
+    lab.ask(name, "Rename the button.")
+    lab.reverie("import", check=False)
+
+    assert [session[0][1] for session in messages(lab)] == ["Rename the button."]

@@ -15,6 +15,7 @@ from sqlalchemy import insert
 from reverie import Memory
 from reverie.store.compaction import request_compaction
 from reverie.store.migrations import REVISIONS
+from reverie.store.schema.projects import excluded_folders
 from reverie.store.schema.team import sent, shares
 from tests.faults.workloads import staged, write_history
 from tests.support.inspection import Clock, row_counts
@@ -114,6 +115,7 @@ def _leave_work_undone(configured, scratch):
     # What a killed erasure leaves, and what a laptop knows of its server.
     with configured() as memory, memory.context.store.write() as connection:
         request_compaction(connection)
+        connection.execute(insert(excluded_folders).values(folder=1, root="/work/client", remote=None))
         connection.execute(insert(shares).values(project_id=1, name="depot"))
         connection.execute(insert(sent).values(project_id=1, session_id=1, last_chunk=1))
 

@@ -3,16 +3,20 @@
 import os
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
+from typing import Any
 
 import msgspec
 from sqlalchemy import Connection, select
 
 from reverie.config.sections import ImportSettings
 from reverie.hashing import key_of
+from reverie.ingest.lost_folders import excluded_before, exclusion_row, named_in
 from reverie.privacy.secrets import mask_record, mask_text
 from reverie.projects.catalog import Project, find_project
-from reverie.projects.locations import Location, location_of
+from reverie.projects.identity import keys_of
+from reverie.projects.locations import Location, last_step, location_of, values_of
 from reverie.sources.entries import Conversation
+from reverie.sources.files import InputFile
 from reverie.store import Store
 from reverie.store.schema.record import projects, sessions
 from reverie.unrecorded import is_unrecorded
@@ -27,6 +31,7 @@ class Router:
         self._chosen = chosen
         self._fallback = fallback
         self._locations: dict[tuple[str, str | None], Location] = {}
+        self.excluded_checkouts: dict[str, dict[str, Any]] = {}  # The sink saves these rows with its next batch.
         self._patterns = [
             _comparable(os.path.realpath(os.path.expanduser(path)) if path[:1] in "~/" else path)
             for path in settings.exclude_paths
@@ -61,25 +66,42 @@ class Router:
                 return "excluded by `import.exclude_paths`"
         return None
 
-    def refusal(self, store: Store, conversation: Conversation) -> str | None:
+    def refusal(self, store: Store, conversation: Conversation, file: InputFile | None = None) -> str | None:
         """Why the conversation may not come in, if it may not."""
         if is_unrecorded(store.home, conversation.session):
             return "excluded by REVERIE_OFF"
         if not self._patterns and not self._settings.exclude_projects:
             return None
         with store.read() as connection:
-            return self._excluded(connection, conversation)
+            return self._excluded(connection, conversation, file)
 
-    def _excluded(self, connection: Connection, conversation: Conversation) -> str | None:
+    def _excluded(self, connection: Connection, conversation: Conversation, file: InputFile | None) -> str | None:
         own = self._own_target(conversation)
-        folders = [] if isinstance(own, str) else [own.root, os.path.realpath(conversation.folder or own.root)]
-        if reason := next(filter(None, map(self.excluded_path, folders)), None):
-            return reason
-        names = [own] if isinstance(own, str) else own.names()
-        names += [project.name for project in [find_project(connection, own)] if project]
-        for pattern in self._settings.exclude_projects:
-            if any(name == pattern or fnmatchcase(name, pattern) for name in [*names, self._chosen] if name):
-                return "excluded by `import.exclude_projects`"
+        project = find_project(connection, own)
+        names = [name for name in (self._chosen, project and project.name) if name]
+        if isinstance(own, str):
+            return self._excluded_name([own, *names])
+        folders, remotes = {own.root}, {own.value("remote")} - {""}
+        if not os.path.isdir(conversation.folder or own.root):
+            named_remotes, checkouts = named_in(file) if file else (set(), set())
+            remotes |= named_remotes
+            before = excluded_before(connection, own, remotes)
+            if None in before:
+                return "excluded by `[import]`, as it was when its folder existed"
+            git_folders = values_of(keys_of(connection, project.id), "git") if project else ()
+            folders |= {*checkouts, *filter(None, before), *map(os.path.dirname, git_folders)}
+            names += map(last_step, remotes)
+        names += [name for folder in folders for name in Location((), folder).names()]
+        folders.add(os.path.realpath(conversation.folder or own.root))
+        reason = next(filter(None, map(self.excluded_path, folders)), None) or self._excluded_name(names)
+        if reason and own.key("root"):
+            self.excluded_checkouts[own.key("root")] = exclusion_row(own)
+        return reason
+
+    def _excluded_name(self, names: list[str]) -> str | None:
+        patterns = self._settings.exclude_projects
+        if any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns for name in names):
+            return "excluded by `import.exclude_projects`"
         return None
 
     def _own_target(self, conversation: Conversation) -> Target:

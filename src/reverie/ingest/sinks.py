@@ -9,6 +9,7 @@ import msgspec
 from sqlalchemy import Connection, select
 
 from reverie.hashing import key_of
+from reverie.ingest.lost_folders import save_exclusions
 from reverie.ingest.parsed_records import ParsedRecord, without_erased
 from reverie.ingest.router import Router, Target
 from reverie.ingest.writer import Added, write_records
@@ -67,6 +68,7 @@ class StoreSink:
                 for project in sorted(batches)
             }
             self._only_erased.update(*(added.only_erased for added in landed.values()))
+            save_exclusions(connection, self._router.excluded_checkouts.values())
             _save_positions(connection, [self._without_erased_state(position) for position in positions])
         for project, added in landed.items():
             self.added.setdefault(project.name, Added()).count(added)

@@ -5,7 +5,8 @@ from datetime import datetime
 from sqlalchemy import Connection, delete, select
 
 from reverie.lifecycle.features import table_policies
-from reverie.projects.catalog import Project, add_keys, lock_project
+from reverie.projects.catalog import Project, lock_project
+from reverie.projects.identity import add_keys
 from reverie.store.policy import ProjectMerge
 from reverie.store.schema.record import projects, sessions
 
@@ -20,5 +21,5 @@ def merge_project(connection: Connection, source: Project, target: Project, agen
         if policy.merge:
             policy.merge(policy.table, merge)
     connection.execute(delete(projects).where(projects.c.id == source.id))
-    add_keys(connection, target, [f"name:{source.name}"])
+    add_keys(connection, target.id, [f"name:{source.name}"])
     return len(moving)

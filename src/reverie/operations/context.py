@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -16,6 +17,7 @@ from reverie.operations.arguments import When, moment, moment_ago
 from reverie.operations.caller import Caller
 from reverie.projects import catalog
 from reverie.projects.catalog import DEFAULT, PERSONAL, Project, ensure_project, find_project
+from reverie.projects.identity import keys_of, live_locations
 from reverie.projects.locations import Location
 from reverie.recall.views import Views
 from reverie.store import Store
@@ -109,8 +111,22 @@ class Context:
         if project is not None:
             return [] if within else [f"There is no project {project!r}."]
         if self.caller.location and not all_projects and all(found.name == PERSONAL for found in within):
-            return [NO_HISTORY_HERE]
+            return [self._way_to_namesake() or NO_HISTORY_HERE]
         return []
+
+    def _way_to_namesake(self) -> str | None:
+        """History that was imported under the folder's name, or from its worktrees, knows nothing of the folder."""
+        location = self.caller.location
+        if location is None or not location.keys or location.names()[0] in (DEFAULT, PERSONAL):
+            return None
+        with self.store.read() as connection:
+            found = self.readable(connection, location.names()[0])
+            if not found or live_locations(keys_of(connection, found[0].id)):
+                return None
+        return (
+            f"This folder has no history yet, but there is a project named {found[0].name!r}. If it is this "
+            f"repository, `reverie projects merge . {quote(found[0].name)}` ties the two."
+        )
 
     def _may_reach(self, project: Project) -> bool:
         """No token reaches `personal`, so serving one's own store does not publish it."""

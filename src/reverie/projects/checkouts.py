@@ -1,9 +1,14 @@
 """Finding the checkout that holds a folder. Hooks use this, so it reads git's files and runs nothing."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+_REFLOG_TAIL = 1 << 13
+_OWN_COMMIT = re.compile(r"^\w+ ([0-9a-f]{16})[^\t\n]*\tcommit", re.MULTILINE)
+_CLONED = re.compile(r"0+ ([0-9a-f]+) [^\t\n]*\tclone")
 
 
 class Checkout(NamedTuple):
@@ -18,6 +23,29 @@ class Checkout(NamedTuple):
         head = _text_of(self.git_folder / "HEAD").strip()
         branch = head.removeprefix("ref: refs/heads/")
         return None if branch in (head, ".invalid") else branch  # A reftable repository's HEAD file says `.invalid`.
+
+    def birth(self) -> int | None:
+        """When the git folder was made, in nanoseconds. Git writes `description` once, and moving keeps its time."""
+        with suppress(OSError):
+            written = (self.common_folder / "description").stat().st_mtime_ns
+            return written if written % 10**9 else None  # Whole seconds do not tell two clones apart.
+        return None
+
+    def own_commits(self) -> list[str]:
+        """The start of the hash of each commit that was made in this git folder, as far as its log still tells."""
+        return _OWN_COMMIT.findall(_text_of(self.common_folder / "logs/HEAD"))
+
+    def latest_own_commit(self) -> str | None:
+        recent = _OWN_COMMIT.findall(_text_of(self.common_folder / "logs/HEAD", last=_REFLOG_TAIL))
+        return recent[-1] if recent else None
+
+    def cloned_commit(self) -> str | None:
+        cloned = _CLONED.match(_text_of(self.common_folder / "logs/HEAD"))
+        return cloned[1] if cloned else None
+
+    def worktrees(self) -> list[str]:
+        """Git remembers a worktree that was deleted until it is pruned."""
+        return [os.path.dirname(_text_of(link).strip()) for link in self.common_folder.glob("worktrees/*/gitdir")]
 
 
 def checkout_of(folder: Path) -> Checkout | None:
@@ -35,8 +63,11 @@ def checkout_of(folder: Path) -> Checkout | None:
     return None
 
 
-def _text_of(path: Path) -> str:
+def _text_of(path: Path, last: int | None = None) -> str:
+    """The file's text, or that of its last bytes."""
     with suppress(OSError):
         if path.is_file():  # Opening a pipe would wait for ever.
-            return path.read_text(encoding="utf-8", errors="replace")
+            with path.open("rb") as file:
+                file.seek(max(path.stat().st_size - last, 0) if last else 0)
+                return file.read().decode(errors="replace")
     return ""

@@ -1,15 +1,21 @@
-"""Recognising a repository from a working folder, by reading git's files rather than running it."""
+"""Recognising a repository from a working folder, by reading git's files rather than running it.
+
+A location's keys are `remote:ADDRESS`, `born:MARK@GIT-FOLDER`, `made:COMMIT@GIT-FOLDER`, `git:GIT-FOLDER`,
+`root:CHECKOUT` and `path:FOLDER`. A project may also have `former:ADDRESS` and `name:FORMER-NAME`.
+"""
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
 
 from reverie.projects.checkouts import Checkout, checkout_of
+from reverie.projects.worktrees import repository_folder
 
 _REMOTE_SECTION = re.compile(r'^\s*\[remote "([^"]+)"\][^[]*?^\s*url\s*=\s*(.+?)\s*$', re.MULTILINE)
-_WORKTREE_FOLDER = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/.*")
+_TEMPLATE = re.compile(r"(?<![a-z])(?:template|starter|boilerplate|skeleton|scaffold)(?![a-z])", re.IGNORECASE)
 
 
 class Location(Struct, frozen=True):
@@ -24,22 +30,40 @@ class Location(Struct, frozen=True):
         steps = [step[:60] for step in self.root.split("/") if step][-3:] or ["root"]
         return ["/".join(steps[-length:]) for length in range(1, len(steps) + 1)]
 
+    def key(self, kind: str) -> str:
+        """Its first key of a kind, or an empty string."""
+        return next((key for key in self.keys if key.startswith(f"{kind}:")), "")
+
+    def value(self, kind: str) -> str:
+        return self.key(kind).partition(":")[2]
+
+    def birth(self) -> int | None:
+        """When its git folder was made, in nanoseconds since 1970."""
+        return int(mark) if (mark := self.value("born").partition("@")[0]).isdigit() else None
+
+
+def values_of(keys: Iterable[str], kind: str) -> set[str]:
+    return {key.partition(":")[2] for key in keys if key.startswith(f"{kind}:")}
+
 
 def location_of(folder: str, remote: str | None = None) -> Location:
     """The location of a folder, which need not exist on this machine. `remote` is what a transcript recorded."""
-    path = _portable(os.path.realpath(folder) if os.path.isabs(folder) else folder)
-    found = checkout_of(Path(path)) if os.path.isabs(path) else None
-    if found is None:
-        main = _WORKTREE_FOLDER.sub("", path)
-        if main and main != path and main != _portable(os.path.expanduser("~")):
-            path = main
-        keys = [f"path:{path}"]
-        return Location((f"remote:{normal_remote(remote)}", *keys) if remote else tuple(keys), path, bool(remote))
-    checkout, common = found.root, found.common_folder
-    root = _portable(str(common.parent if common.name.startswith(".") else common.with_suffix("")))
-    remote = _remote_of(found) or remote
-    keys = [f"git:{_portable(str(common))}", f"root:{_portable(str(checkout))}", f"path:{root}", f"path:{path}"]
-    return Location(tuple(dict.fromkeys([f"remote:{normal_remote(remote)}", *keys] if remote else keys)), root, True)
+    path = portable(os.path.realpath(folder) if os.path.isabs(folder) else folder)
+    checkout = checkout_of(Path(path)) if os.path.isabs(path) else None
+    if checkout is None:
+        root = repository_folder(path)
+        keys = [*_remote_keys(remote, root), f"path:{path}", f"path:{root}"]
+        return Location(tuple(dict.fromkeys(keys)), root, bool(remote))
+    common = checkout.common_folder
+    root = portable(str(common.parent if common.name.startswith(".") else common.with_suffix("")))
+    git_folder = portable(str(common))
+    marks = {"born": checkout.birth(), "made": checkout.latest_own_commit()}
+    keys = [
+        *_remote_keys(_remote_of(checkout) or remote, root),
+        *(f"{kind}:{mark}@{git_folder}" for kind, mark in marks.items() if mark),
+        *(f"git:{git_folder}", f"root:{portable(str(checkout.root))}", f"path:{root}", f"path:{path}"),
+    ]
+    return Location(tuple(dict.fromkeys(keys)), root, True)
 
 
 def normal_remote(url: str) -> str:
@@ -49,11 +73,26 @@ def normal_remote(url: str) -> str:
     return address.rstrip("/").removesuffix(".git").lower()
 
 
+def is_template_of(remote: str, folder: str) -> bool:
+    """A template that was cloned under another name is where a new repository began, and does not identify it."""
+    return bool(_TEMPLATE.search(last_step(remote))) and not _TEMPLATE.search(last_step(folder))
+
+
+def last_step(path: str) -> str:
+    return path.rpartition("/")[2].lower()
+
+
+def portable(path: str) -> str:
+    return path.encode(errors="replace").decode().replace("\\", "/").rstrip("/") or "/"
+
+
+def _remote_keys(url: str | None, root: str) -> list[str]:
+    return [f"remote:{normal_remote(url)}"] if url and not is_template_of(normal_remote(url), root) else []
+
+
 def _remote_of(checkout: Checkout) -> str | None:
     remotes = dict(_REMOTE_SECTION.findall(checkout.config()))
-    url = remotes.get("origin") or next(iter(remotes.values()), None)
+    # People keep the template that they began from under these names.
+    own = (url for name, url in remotes.items() if name not in ("upstream", "template"))
+    url = remotes.get("origin") or next(own, None)
     return os.path.normpath(checkout.common_folder.parent / url) if url and url.startswith(".") else url
-
-
-def _portable(path: str) -> str:
-    return path.encode(errors="replace").decode().replace("\\", "/").rstrip("/") or "/"

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from msgspec import Struct
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, select
 
 from reverie.errors import ReverieError
 from reverie.lifecycle.merge import merge_project
@@ -12,7 +12,7 @@ from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.merges import merge_lists
 from reverie.operations.routes.route import Arguments, Route, Stores
-from reverie.projects.catalog import change_name
+from reverie.projects.catalog import Project, change_name
 from reverie.store import among, take_lock
 from reverie.store.schema.record import sessions
 
@@ -35,6 +35,12 @@ class Renamed(Struct):
 class Merged(Struct):
     name: str
     sessions_moved: int
+
+
+def _named(context: Context, connection: Connection, name: str) -> Project:
+    if name == "." and context.caller.location:
+        return context.writable(connection, None)
+    return context.existing(connection, name)
 
 
 def _rename_on_both(stores: Stores, local_arguments: Arguments, remote_arguments: Arguments) -> Renamed:
@@ -88,10 +94,10 @@ def rename_project(context: Context, project: str, name: str) -> Renamed:
     route=Route(projects=["project", "into"]),
 )
 def merge_projects(context: Context, project: str, into: str) -> Merged:
-    """Move everything in a project into another. Its name and its folders then lead there."""
+    """Move everything in a project into another. Its name and folders then lead there. `.` is this folder's."""
     with context.store.write() as connection:
         take_lock(connection, "project names")
-        source, target = context.existing(connection, project), context.existing(connection, into)
+        source, target = (_named(context, connection, name) for name in (project, into))
         if source == target:
             raise ReverieError("invalid_argument", f"{project!r} and {into!r} are the same project.")
         moved = merge_project(connection, source, target, context.caller.name, context.now())

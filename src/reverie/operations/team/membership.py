@@ -13,7 +13,8 @@ from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
 from reverie.privacy.secrets import mask_text
-from reverie.projects.catalog import PERSONAL, Project, add_keys, checked_name, ensure_project, find_project
+from reverie.projects.catalog import PERSONAL, Project, checked_name, ensure_project, find_project
+from reverie.projects.identity import add_keys
 from reverie.store import take_lock
 from reverie.store.schema.team import sent, shares
 from reverie.team.client import Client, checked_url
@@ -140,14 +141,14 @@ def _matched(context: Context, connection: Connection, name: str, remote: str | 
     if named and not remotes_of(connection, named.id):
         # A limited token that could claim any remote would draw other people's repositories into its project.
         if writes and clone is None and (not limited or is_named_after(remote, named.name)):
-            add_keys(connection, named, list(location.keys))
+            add_keys(connection, named.id, location.keys)
         return named
     if limited and named and not all(map(is_clonable, [remote, *remotes_of(connection, named.id)])):
         return named  # Nothing says that it is another repository, and the token was made for it.
     if not writes or limited:
         return None
     if named is None:
-        add_keys(connection, context.writable(connection, name), list(location.keys))
+        add_keys(connection, context.writable(connection, name).id, location.keys)
     return context.writable(connection, location)
 
 
@@ -167,11 +168,11 @@ def _choose(context: Context, client: Client, name: str) -> str:
     with context.store.write() as connection:
         clone = next(filter(None, (find_project(connection, location) for location in locations)), None)
         if clone:
-            add_keys(connection, clone, [f"name:{name}"])
+            add_keys(connection, clone.id, [f"name:{name}"])
         elif locations:
             add_keys(
                 connection,
-                ensure_project(connection, name, context.now()),
+                ensure_project(connection, name, context.now()).id,
                 [location.keys[0] for location in locations],
             )
     return name

@@ -16,6 +16,7 @@ from reverie.lifecycle.retention import RetentionResult, apply_retention
 from reverie.lifecycle.upgrade import Upgraded, count_outdated, upgrade_sessions
 from reverie.operations.arguments import ProjectName
 from reverie.operations.context import Context
+from reverie.operations.joins import join_repositories
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Arguments, Route, Stores
 from reverie.operations.scopes import Ended, digestion_cycle, named_sessions
@@ -53,6 +54,7 @@ class Maintained(Struct, kw_only=True):
 
     ok: bool = True
     dry_run: bool
+    joined: dict[str, str] = {}  # Each project that proved to be a part of another, and the name of that one.
     upgrade: Upgraded = field(default_factory=Upgraded)
     index: Indexing = field(default_factory=Indexing)
     digest: Digestion = field(default_factory=Digestion)
@@ -94,9 +96,12 @@ def maintain(
     dry_run: Annotated[bool, Meta(description="Say what is due, and change nothing.")] = False,
 ) -> Maintained:
     """Do what is due: upgrade, index, digest, decay, collect garbage, push, retention. By default in every project."""
+    done = Maintained(dry_run=dry_run)
+    if project is None and not dry_run:
+        with done.step("join"):
+            done.joined = join_repositories(context)
     cycle = digestion_cycle(context, project, all_projects=True)
     store, config, project_ids = context.store, context.config, cycle.project_ids
-    done = Maintained(dry_run=dry_run)
     just_ended = named_sessions(ended or ())
     if ended and not dry_run:  # The next briefing must not wait behind a backlog of embeddings.
         with done.step("digest"):

@@ -4,7 +4,7 @@ from collections import Counter
 
 from rich.filesize import decimal
 
-from reverie.interfaces.cli.terminal import counted, notify, say, table
+from reverie.interfaces.cli.terminal import counted, notify, printable, say, table
 from reverie.interfaces.cli.views import view
 from reverie.moments import from_micros
 from reverie.operations.graph.conflicts import Conflicts
@@ -110,6 +110,8 @@ def _maintained(done: Maintained) -> None:
         ("decay", f"{counted(done.decay.decayed, 'belief')} weakened, {done.decay.retired:,} retired"),
         ("garbage", counted(done.garbage.collected, "orphan")),
     ]
+    for part, whole in done.joined.items():
+        say(printable(f"{part} is now a part of {whole}, since they are one repository."))
     if done.upgrade.sessions or done.upgrade.waiting:
         rows.insert(
             0, ("upgrade", f"{counted(done.upgrade.sessions, 'session')} read again, {done.upgrade.waiting:,} waiting")

@@ -1,7 +1,7 @@
 """The second format. It only adds tables, so an archive of the first loads as it is."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Integer, LargeBinary, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Integer, LargeBinary, Text
 
 revision = "0002"
 down_revision = "0001"
@@ -24,6 +24,12 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "excluded_folders",
+        Column("folder", BigInteger, primary_key=True, autoincrement=False),
+        Column("root", Text),
+        Column("remote", Text),
+    )
+    op.create_table(
         "llm_pauses",
         Column("provider", Text, primary_key=True),
         Column("settings_key", BigInteger, nullable=False),
@@ -36,6 +42,11 @@ def upgrade() -> None:
         "llm_readings",
         Column("session_id", BigInteger, primary_key=True, autoincrement=False),
         Column("through", Integer, nullable=False),
+    )
+    op.create_table(
+        "project_clues",
+        Column("project_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("clues", JSON, nullable=False),
     )
     op.create_table(
         "session_branches",

@@ -1,0 +1,23 @@
+"""Joining the projects that are one repository, for the operations that bring history in or keep it up."""
+
+from collections.abc import Collection
+
+from reverie.lifecycle.joins.joiner import Join, doubtful_joins, join_projects
+from reverie.operations.context import Context
+
+
+def join_repositories(context: Context, grown: Collection[str] = ()) -> dict[str, str]:
+    """Returns each project's name that has gone, with the name that it now leads to."""
+    if context.caller.project_ids is not None or context.caller.hidden_ids:
+        return {}
+    return join_projects(context.store, context.now(), _shared(context), grown)
+
+
+def merges_to_offer(context: Context) -> list[Join]:
+    return doubtful_joins(context.store, _shared(context))
+
+
+def _shared(context: Context) -> set[int]:
+    link = context.link()
+    with context.store.read() as connection:
+        return {project.id for project in link.shared(connection)} if link else set()

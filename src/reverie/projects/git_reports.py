@@ -1,0 +1,33 @@
+"""What git's own words in a transcript say about the repository that it ran in."""
+
+import re
+
+from reverie.projects.locations import normal_remote, portable
+
+_ADDRESS = r"((?:\w+://|[\w.-]+@|[\w-]+\.[\w.-]+:|/)\S{1,300})"
+_PUSHED = re.compile(rf"^To {_ADDRESS}\r?\n [ *+=!-]", re.MULTILINE)
+_ORIGIN = re.compile(
+    rf"^origin\s+{_ADDRESS} \((?:fetch|push)\)|^From {_ADDRESS}\r?\n(?: .*\n){{0,3}}? .*-> origin/", re.MULTILINE
+)
+_LISTED_WORKTREE = re.compile(r"^((?:[A-Za-z]:)?/\S.{0,300}?) +[0-9a-f]{7,} (?:\[|\(detached)", re.MULTILINE)
+_MAIN_CHECKOUT = re.compile(
+    r"(?<![\w/.-])(/[\w/.@+-]{1,300}?)/\.git/worktrees/|already (?:used by worktree|checked out) at '(.+?)'"
+)
+
+
+def pushed_to(output: str) -> set[str]:
+    return set(map(normal_remote, _PUSHED.findall(output)))
+
+
+def origins_in(output: str) -> set[str]:
+    return {normal_remote(shown or fetched) for shown, fetched in _ORIGIN.findall(output)}
+
+
+def worktrees_in(output: str) -> set[str]:
+    """The repository's other checkouts, as `git worktree list` and git's complaints name them."""
+    named = (
+        [first or second for first, second in _MAIN_CHECKOUT.findall(output)]
+        if "worktree" in output or "checked out at" in output
+        else []
+    )
+    return set(map(portable, [*_LISTED_WORKTREE.findall(output), *named]))

@@ -1,0 +1,38 @@
+"""What the path of a folder that is gone says about its repository."""
+
+import os
+import re
+
+_HOME = re.compile(r"(?:[A-Za-z]:)?(?:/(?:Users|home)/[^/]+|/root|)", re.IGNORECASE)
+# A tool keeps these away from the repository, and the path has only the repository's name. The match ends with it.
+_MANAGED = re.compile(
+    r".*?/(?:\.codex/worktrees/[^/]+|conductor/workspaces|\.(?:warp|cursor|superset)/worktrees|\.claude-worktrees"
+    r"|opencode/worktree)/[^/]+"
+)
+# These lie in the repository's folder or beside it. The group is that folder.
+_ADJOINING = re.compile(r"(.*?)(?:/\.[\w-]+/worktrees|/?[._-]worktrees|/\.(?:conductor|trees|wt))/[^/]+")
+_BESIDE_OR_MANAGED = re.compile(r"(.*?)/worktrees/[^/]+")
+
+
+def repository_folder(path: str) -> str:
+    """The folder that all of a repository's worktrees have in common, or else the path itself."""
+    if managed := _MANAGED.match(path):
+        return managed[0]
+    if adjoining := _ADJOINING.match(path):
+        return adjoining[0] if is_home(adjoining[1]) else adjoining[1]
+    return path
+
+
+def is_managed(folder: str) -> bool:
+    """Whether a result of `repository_folder` is a place for worktrees, named after a repository elsewhere."""
+    return bool(_MANAGED.fullmatch(folder) or _ADJOINING.fullmatch(folder))
+
+
+def possible_owners(folder: str) -> tuple[str, str] | None:
+    """`A/worktrees/B` is a worktree of the folder A or of a repository named B. Returns (A, B)."""
+    found = _BESIDE_OR_MANAGED.match(folder)
+    return (found[1], found[0].rpartition("/")[2]) if found else None
+
+
+def is_home(folder: str) -> bool:
+    return bool(_HOME.fullmatch(folder)) or folder == os.path.realpath(os.path.expanduser("~")).replace("\\", "/")

@@ -58,10 +58,10 @@ def _report_tokens(name, prompts):
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    tokenizer, by_session = Tokenizer.from_file(hf_hub_download(TOKENIZER, "tokenizer.json")), Counter()
+    tokenizer, by_session = Tokenizer.from_file(hf_hub_download(TOKENIZER, "tokenizer.json")).compile(), Counter()
     for subject, prompt in prompts.items():
         if session := subject.rpartition("-")[0]:
-            by_session[session] += len(tokenizer.encode(prompt.instructions + prompt.text).ids)
+            by_session[session] += len(tokenizer.encode(prompt.instructions + prompt.text, truncation=None).ids)
     if sizes := list(by_session.values()):
         spread = f"median {statistics.median(sizes):,.0f}, mean {statistics.mean(sizes):,.0f}, most {max(sizes):,}"
         report(f"model, {name}, input tokens of {len(sizes)} sessions", spread)

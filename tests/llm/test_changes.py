@@ -80,7 +80,7 @@ def test_neither_an_assistant_nor_earlier_words_overrule_the_person(with_model, 
     say(memory, "s", SWITCH, role=role, at=at)
     digest(memory)
     assert NPM in live(memory)
-    assert len(memory.list_conflicts().conflicts) == (role == "assistant" and action == "replace")
+    assert ("withdrawal" in str(statements(memory)[NPM])) == (role == "assistant")
     assert ('"later":true' in model.requests[0]["messages"][1]["content"]) == (role == "user")
 
 

@@ -18,7 +18,7 @@ from reverie.recall.views import Views
 from reverie.rem import queue, rules
 from reverie.rem.admission import admit
 from reverie.rem.failures import failure_of
-from reverie.rem.llm.choice import awaits_model, provider_for
+from reverie.rem.llm.choice import is_held_for_model, provider_for
 from reverie.rem.llm.providers.replies import UnavailableError
 from reverie.rem.progress import RULES_VERSION, digestible_events, mark, mark_model_read, model_read_through
 from reverie.rem.queue import Job, Lease
@@ -119,7 +119,7 @@ class Digester(ExitStack):
                 untested = untested_edits(session.untested or [], new)
                 state.gap_session.gap_count = len(untested)
             reached: dict[str, object] = {"rules_through": through, "untested": untested or None}
-            if not self._awaits_model(connection, session.id):
+            if not self._is_held_for_model(connection, session.id):
                 reached["through"] = through
             mark(connection, session.id, **reached)
             if session.rules_through is None:
@@ -130,10 +130,10 @@ class Digester(ExitStack):
             state.graph_digested_flag, state.digest_state = True, "digested"
         return None
 
-    def _awaits_model(self, connection: Connection, session_id: int) -> bool:
+    def _is_held_for_model(self, connection: Connection, session_id: int) -> bool:
         if not self.config.llm.is_on:
             return False
-        awaiting = select(sessions.c.id).where(sessions.c.id == session_id, awaits_model(self.config.llm))
+        awaiting = select(sessions.c.id).where(sessions.c.id == session_id, is_held_for_model(self.config.llm))
         return connection.scalar(awaiting) is not None
 
     def _digest_by_model(self, lease: Lease, session: Row[Any], state: SessionState) -> None:

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from reverie.config.sections import LlmSettings, RemSettings
 from reverie.rem.failures import Failure
-from reverie.rem.llm.choice import awaits_model
+from reverie.rem.llm.choice import awaits_model, is_held_for_model
 from reverie.rem.progress import undigested, unread_past
 from reverie.store import upsert
 from reverie.store.schema.record import sessions
@@ -45,7 +45,7 @@ def pending(proposer: Proposer, settings: LlmSettings, paused: Collection[str] =
     if proposer == "llm":
         return awaits_model(settings, paused) & ~unread_past(digests.c.rules_through) & ~given_up
     # Where no model will read, the rules have the last word, and so finish what was left for one.
-    left_for_rules = undigested() & ~awaits_model(settings)
+    left_for_rules = undigested() & ~is_held_for_model(settings)
     return (unread_past(digests.c.rules_through) | left_for_rules if settings.is_on else undigested()) & ~given_up
 
 

@@ -7,12 +7,12 @@ from sqlalchemy import Connection, select
 from reverie.knowledge import revisions
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import QUOTE, Authority, Edge, Node
+from reverie.knowledge.model import QUOTE, Authority, Node
 from reverie.knowledge.placement import place
+from reverie.knowledge.withdrawals import ask_withdrawal
 from reverie.moments import from_micros
 from reverie.rem.llm.checks import Change
 from reverie.rem.llm.notes import MODEL, PATTERNS
-from reverie.rem.llm.wording import words
 from reverie.rem.progress import ACTION, model_read_through
 from reverie.rem.proposals import HEDGED, PLAIN
 from reverie.rem.rules.cues import names
@@ -66,12 +66,12 @@ def commit_changes(
     made = []
     for number, change in enumerate(allowed):
         if change.target and change.action == "withdraw":
-            revisions.retire(draft, change.target.id, "retracted", change.quotation or change.text)
+            _overrule(draft, change, None)
             made.append(draft.node(change.target.id))
         elif node := placed[str(number)].node:
             _adopt(draft, node)
-            if change.target and change.action == "replace":
-                _replace(draft, node, draft.node(change.target.id), change)
+            if change.action == "replace" and draft.node(node.id).status == "active":
+                _overrule(draft, change, node.id)
             if placed[str(number)].outcome != "unchanged":
                 made.append(node)
     for node in map(draft.node, sorted(replaced)):
@@ -97,26 +97,27 @@ def _is_allowed(draft: Draft, change: Change) -> bool:
     if change.target is None:
         return True
     old = draft.node(change.target.id)
-    has_standing = bool(change.quotation) or old.authority != "user"
     if old.status != "active":
         return change.action == "replace" and not old.retired_at
     if change.action == "repeat":
-        return has_standing
-    said_at = max(source.at for source in change.sources) if not change.quotation else change.sources[0].at
-    return last_word_at(old) <= from_micros(said_at).timestamp() and (has_standing or change.action == "replace")
+        return bool(change.quotation) or old.authority != "user"
+    said_at = change.sources[0].at if change.quotation else max(source.at for source in change.sources)
+    return last_word_at(old) <= from_micros(said_at).timestamp()
 
 
-def _replace(draft: Draft, new: Node, old: Node, change: Change) -> None:
-    """Only the person's plain words replace their own. Anything less is a conflict, for them to settle."""
+def _overrule(draft: Draft, change: Change, successor_id: int | None) -> None:
+    """Only the person's plain words overrule their own. Anything less waits for their review."""
     assert change.target
-    if new.id == old.id or draft.node(new.id).status != "active" or old.status != "active":
+    old = draft.node(change.target.id)
+    if old.id == successor_id or old.status != "active":
         return
-    is_plain_word = change.quotation and not change.hedged
-    if old.authority == "user" and not is_plain_word:
-        if words(change.text) & words(change.target.text):
-            draft.link(Edge(new.id, "contradicts", old.id))
+    reason = None if successor_id else change.quotation or change.text
+    if old.authority == "user" and (change.hedged or not change.quotation):
+        ask_withdrawal(draft, old.id, successor_id, reason)
+    elif successor_id:
+        revisions.supersede(draft, successor_id, old.id, by_time=True)
     else:
-        revisions.supersede(draft, new.id, old.id, by_time=True)
+        revisions.retire(draft, old.id, "retracted", reason)
 
 
 def _adopt(draft: Draft, node: Node) -> None:

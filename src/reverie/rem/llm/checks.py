@@ -3,18 +3,19 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from reverie.knowledge.model import RULE_TYPES
 from reverie.privacy.secrets import mask_text
 from reverie.rem.llm.authorship import Authorship, PhraseSearch
 from reverie.rem.llm.notes import Note
 from reverie.rem.llm.wording import words
 from reverie.rem.proposals import ProposedNode
 from reverie.rem.rules.cues import INSTRUCTION, share
+from reverie.rem.rules.readings import is_lasting
 from reverie.rem.rules.turns import Message
 from reverie.sessions.events import EventRow
 from reverie.sessions.speech import quotation_in, typed_sentences
 from reverie.store.schema.record import split_event_id
 
-_RULE_TYPES = ("Constraint", "Preference")
 _MOST_CITATIONS = 3
 _LONGEST_QUOTATION = 600
 _RELATED = 0.25  # The share of a note's words that its messages must hold.
@@ -70,10 +71,12 @@ class Checker:
         vouched = target.text if target and target.authority == "user" else ""
         typed = words(vouched, *(sentence for number in cited for sentence in typed_sentences(self._events[number])))
         lenders = self._authorship.lenders(claim, typed)
-        is_rule = node_type in _RULE_TYPES
+        is_rule = node_type in RULE_TYPES
         if (is_rule or INSTRUCTION.search(claim)) and any(map(self._is_outside, lenders)):
             return None  # An order from a page or a paste is not even kept as somebody else's note.
         source, quotation = self._quotation(proposed.quote or text, claim, cited)
+        if quotation and not is_lasting(self._events[source or 0].text or "", quotation):
+            return None
         is_theirs = source and not lenders and share(words(claim), typed) >= _TYPED
         if not is_theirs or self._authorship.is_from_output(claim, typed):
             if is_rule and not source:

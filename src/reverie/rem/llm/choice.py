@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, exists, false, true
 from reverie.config.sections import LlmSettings
 from reverie.projects.catalog import PERSONAL
 from reverie.rem.progress import unread_past
-from reverie.store.schema.llm import llm_readings
+from reverie.store.schema.llm import llm_pauses, llm_readings
 from reverie.store.schema.record import projects, sessions
 
 # The agents that can digest, by the source of their sessions.
@@ -24,7 +24,7 @@ def provider_for(settings: LlmSettings, source: str) -> str:
 
 
 def awaits_model(settings: LlmSettings, paused: Collection[str] = ()) -> ColumnElement[bool]:
-    """True of sessions that a model has yet to read, and may. For the others, the patterns have the last word."""
+    """True of sessions that a model has yet to read, and may."""
     if not settings.is_on or settings.provider in paused:
         return false()
     has_provider: ColumnElement[bool] = true()
@@ -34,3 +34,10 @@ def awaits_model(settings: LlmSettings, paused: Collection[str] = ()) -> ColumnE
         exists().where(projects.c.id == sessions.c.project_id, projects.c.name == PERSONAL).correlate(sessions)
     )
     return has_provider & ~is_personal & unread_past(llm_readings.c.through)
+
+
+def is_held_for_model(settings: LlmSettings) -> ColumnElement[bool]:
+    """True of sessions that count as undigested until a model has read them. None waits for an agent that cannot."""
+    provider = sessions.c.source if settings.provider == "agent" else settings.provider
+    cannot = exists().where(llm_pauses.c.provider == provider, llm_pauses.c.cause == "unsupported").correlate(sessions)
+    return awaits_model(settings) & ~cannot

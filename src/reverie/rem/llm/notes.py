@@ -13,6 +13,7 @@ from reverie.briefing.quotations import one_line
 from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.index.models.embedder import load_embedder
+from reverie.knowledge.model import KNOWLEDGE_TYPES
 from reverie.rem.llm.pieces import byte_size, json_line
 from reverie.rem.llm.wording import words
 from reverie.rem.rules.cues import share
@@ -23,6 +24,7 @@ from reverie.store.schema.record import sessions
 NOTES_BYTES = 7_000
 PATTERNS, MODEL = "rules", "llm"  # The `agent` of the nodes that each makes.
 
+_NOTE_TYPES = [name for name in KNOWLEDGE_TYPES if name != "Entity"]
 _MOST_LOADED, _MOST_EMBEDDED = 5_000, 400
 _LONGEST_SHOWN = 400
 _USERS_LEAD = 0.3  # A missed reversal of the user's own note costs more than a duplicate does.
@@ -60,7 +62,7 @@ def live_notes(
     query = (
         select(nodes.c.id, texts.c.key, nodes.c.type, texts.c.text, *nodes.c["authority", "last_said_at", "created_at"])
         .join(texts, (texts.c.project_id == nodes.c.project_id) & (texts.c.id == nodes.c.id))
-        .where(nodes.c.project_id == project_id, nodes.c.type != "Entity", ~is_passing)
+        .where(nodes.c.project_id == project_id, nodes.c.type.in_(_NOTE_TYPES), ~is_passing)
         .where((nodes.c.status == "active") | comes_back, ~among(nodes.c.id, replaced))
         .order_by(nodes.c.authority != "user", nodes.c.relevance_score.desc(), nodes.c.id.desc())
     )

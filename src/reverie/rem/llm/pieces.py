@@ -11,10 +11,10 @@ from reverie.text.pastes import typed_part
 
 PIECE_BYTES = 20_000
 
-_LONGEST_NARRATION = 400  # A shorter step towards a tool call says only what is about to be tried.
+LONGEST_NARRATION = 400  # A shorter step towards a tool call says only what is about to be tried.
 _CONTEXT_MESSAGES = 2
 # How many characters are shown of a message's opening. A fifth as many are shown of its end.
-_TYPED, _REPLY, _PASTED, _CONTEXT = 3_000, 1_500, 800, 300
+_TYPED_SHOWN, REPLY_SHOWN, _PASTED_SHOWN, _CONTEXT_SHOWN = 3_000, 1_500, 800, 300
 
 
 class Piece(NamedTuple):
@@ -30,7 +30,7 @@ def pieces_of(events: Sequence[EventRow], after: int, through: int, room: int = 
     start = sum(message.sequence <= after for message in messages)
     while start < len(messages):
         shown = messages[max(start - _CONTEXT_MESSAGES, 0) : start]
-        lines = [json_line(_fields(message, _CONTEXT) | {"already_read": True}) for message in shown]
+        lines = [json_line(_fields(message, _CONTEXT_SHOWN) | {"already_read": True}) for message in shown]
         size, first = byte_size(lines), start
         for message in messages[start:]:
             line = json_line(_fields(message, room // 6))
@@ -56,17 +56,17 @@ def byte_size(lines: Sequence[str]) -> int:
 def _that_matter(events: Sequence[EventRow]) -> Iterator[Message]:
     for turn in turns_of(events):
         for message in turn.messages:
-            if message is turn.messages[-1] or message.from_user or len(message.text) > _LONGEST_NARRATION:
+            if message is turn.messages[-1] or message.from_user or len(message.text) > LONGEST_NARRATION:
                 yield message
 
 
 def _fields(message: Message, longest: int) -> dict[str, Any]:
     if not message.from_user:
-        role, opening = "assistant", _REPLY
+        role, opening = "assistant", REPLY_SHOWN
     elif typed_part(message.text).strip():
-        role, opening = "user", _TYPED
+        role, opening = "user", _TYPED_SHOWN
     else:
-        role, opening = "pasted", _PASTED
+        role, opening = "pasted", _PASTED_SHOWN
     opening = min(opening, longest)
     text, ending = message.text, opening // 5
     if len(text) > opening + ending:

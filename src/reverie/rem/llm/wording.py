@@ -1,17 +1,8 @@
-"""Comparing the wording of two texts, in any language."""
+"""Comparing the wording of texts of any length."""
 
-from functools import lru_cache
-
-from reverie.text.stop_words import STOP_WORDS
-from reverie.text.terms import token_terms, tokens
+from reverie.text.wording import Terms, subject_of
 
 
-def words(*texts: str) -> frozenset[str]:
-    """The stems that carry meaning. A script without spaces gives its pairs of characters."""
-    runs = {run for text in texts for run in text.split()}
-    return frozenset().union(*map(_words_of_run, runs))
-
-
-@lru_cache(maxsize=20_000)
-def _words_of_run(run: str) -> frozenset[str]:
-    return frozenset(term for token in tokens(run) for term in token_terms(token, asking=True)) - STOP_WORDS
+def words(*texts: str) -> Terms:
+    """The terms that say what some texts are about. They are looked up by word, so that no long text is cached."""
+    return frozenset().union(*map(subject_of, {run for text in texts for run in text.split()}))

@@ -15,6 +15,7 @@ from reverie.interfaces.cli.terminal import confirm, notify, progress_bar, say
 from reverie.interfaces.cli.views import show, view
 from reverie.interfaces.setup.agents import known_agents
 from reverie.interfaces.setup.changes import FileChange, FileProblem, change_settings
+from reverie.interfaces.setup.digestion import CHOICES, check_choice, set_up_digestion
 from reverie.interfaces.setup.targets import Agent
 from reverie.operations.facade import Memory
 from reverie.operations.memory.imports import Imported
@@ -36,20 +37,27 @@ class SetUp(Struct):
 @click.option("--remove", is_flag=True, help="Disconnect the agents. The memory is kept.")
 @click.option("--dry-run", is_flag=True, help="Only show what would be done.")
 @click.option("--agent", multiple=True, help="Connect only this agent, found or not.")
+@click.option(
+    "--digest-with",
+    type=click.Choice(CHOICES),
+    help="Who writes the notes: each session's own agent, one agent, or no model.",
+)
 @json_option
-def setup(yes: bool, remove: bool, dry_run: bool, agent: Sequence[str], as_json: bool) -> None:
+def setup(yes: bool, remove: bool, dry_run: bool, agent: Sequence[str], digest_with: str | None, as_json: bool) -> None:
     """Connect Claude Code, Codex, Gemini CLI, OpenCode, Copilot CLI and Cursor, and import their history."""
     home = Path(default_home())
     agents = _chosen(known_agents(home, Config() if remove else load_config(home)), agent)
-    if dry_run or not yes:
-        plan = _set_up(home, agents, remove, dry_run=True)
-        if dry_run or not (plan.changes or (plan.imported and plan.imported.projects)):
-            print_result(plan, as_json)
-            return
+    check_choice(digest_with)
+    result = _set_up(home, agents, remove, dry_run=dry_run or not yes)
+    if not (dry_run or yes) and (result.changes or (result.imported and result.imported.projects)):
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
-            show(plan)
+            show(result)
         confirm("Go ahead?", "Nothing was changed.")
-    print_result(_set_up(home, agents, remove, dry_run=False), as_json)
+        result = _set_up(home, agents, remove, dry_run=False)
+    if digest_with or not remove:
+        coming = result.imported.sessions if dry_run and result.imported else 0
+        result.notices += set_up_digestion(home, digest_with, may_ask=not yes, dry_run=dry_run, coming=coming)
+    print_result(result, as_json)
 
 
 def _chosen(agents: list[Agent], names: Sequence[str]) -> list[Agent]:

@@ -6,7 +6,15 @@ from reverie.errors import ReverieError
 from reverie.rem.llm.instructions import Prompt
 
 Cause = Literal[
-    "budget_exhausted", "rate_limited", "logged_out", "outage", "timeout", "misconfigured", "bad_answers", "busy"
+    "budget_exhausted",
+    "rate_limited",
+    "logged_out",
+    "outage",
+    "timeout",
+    "misconfigured",
+    "bad_answers",
+    "busy",
+    "unsupported",
 ]
 
 

@@ -1,0 +1,86 @@
+"""Running an agent's program once: in an empty folder, under a deadline, and with nothing left behind."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any, NamedTuple, Self
+
+_POLL_SECONDS = 0.03
+_MOST_OUTPUT_BYTES = 8 << 20
+# A pass that a hook started inherits these, and they would tie the child to the session of that hook.
+_OF_A_SESSION = re.compile(
+    r"CLAUDECODE|CLAUDE_(PROJECT_DIR|ENV_FILE|CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT))|CODEX_THREAD_ID"
+    r"|GEMINI_(CLI|CWD|PROJECT_DIR|SESSION_ID|CLI_(IDE|NESTED|IN_SHELL)\w*)|GIT_(DIR|WORK_TREE)"
+)
+_APART: dict[str, Any] = (
+    {"creationflags": subprocess.CREATE_NO_WINDOW} if sys.platform == "win32" else {"start_new_session": True}
+)
+
+
+class Finished(NamedTuple):
+    status: int | None  # None if it had to be stopped.
+    output: str
+    errors: str
+    is_late: bool
+
+
+class Child:
+    """`folder` is for the files that the program is pointed at. It runs in an empty folder inside that."""
+
+    def __enter__(self) -> Self:
+        self.folder = Path(tempfile.mkdtemp(prefix="reverie-"))
+        watchdog = [sys.executable, "-I", "-S", str(Path(__file__).with_name("watchdog.py")), str(self.folder)]
+        quiet = subprocess.DEVNULL
+        self._watchdog = subprocess.Popen(watchdog, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **_APART)
+        self._process: subprocess.Popen[bytes] | None = None
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._watchdog.communicate()
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
+    def run(
+        self,
+        words: Sequence[str],
+        variables: Mapping[str, str],
+        stdin: str,
+        seconds: float,
+        give_up_at: str | None = None,
+    ) -> Finished:
+        """`give_up_at` matches the output of a program that would otherwise go on calling its model."""
+        empty, given, output, errors = (self.folder / name for name in ("empty", "stdin", "stdout", "stderr"))
+        empty.mkdir()
+        given.write_bytes(stdin.encode())
+        environment = {name: value for name, value in os.environ.items() if not _OF_A_SESSION.fullmatch(name)}
+        environment |= {"PWD": str(empty), "NO_COLOR": "1", "REVERIE_DIGESTING": "1", **variables}
+        # The programs leave libraries there, and reports that quote the prompt.
+        environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.folder))
+        # Files stand in for pipes, which a grandchild could hold open.
+        with given.open("rb") as source, output.open("wb") as out, errors.open("wb") as err:
+            process = self._process = subprocess.Popen(
+                words, cwd=empty, env=environment, stdin=source, stdout=out, stderr=err, **_APART
+            )
+        assert self._watchdog.stdin
+        self._watchdog.stdin.write(str(process.pid).encode())
+        self._watchdog.stdin.flush()
+        deadline = monotonic() + seconds
+        while process.returncode is None and monotonic() < deadline:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_POLL_SECONDS)
+            is_flooding = output.stat().st_size + errors.stat().st_size > _MOST_OUTPUT_BYTES
+            if is_flooding or (give_up_at and re.search(give_up_at, _text_of(output) + _text_of(errors))):
+                break
+        return Finished(process.returncode, _text_of(output), _text_of(errors), monotonic() >= deadline)
+
+
+def _text_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return file.read(_MOST_OUTPUT_BYTES).decode(errors="replace")

@@ -1,0 +1,58 @@
+import os
+import tomllib
+
+import pytest
+
+from tests.support.interfaces import run_cli
+from tests.support.transcripts import Claude
+
+OWN_SETTINGS = "# My own note.\n[embedding]\nenabled = false\n"
+
+
+@pytest.fixture
+def set_up(open_memory, tmp_path, scratch_home):
+    """Runs set-up where there are three sessions, and a `claude` that must never be started."""
+    memory = open_memory("sqlite", OWN_SETTINGS)
+    for number in range(3):
+        talk = Claude(f"s{number}").user("How are invoices numbered? " * 20).assistant("Per year. " * 100)
+        talk.write(scratch_home / f".claude/projects/shop/{number}.jsonl")
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/claude").touch(0o755)
+
+    def run(*arguments, stdin=None, check=True):
+        path = f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"
+        done = run_cli(memory, "setup", *arguments, stdin=stdin, check=check, PATH=path)
+        written = (memory.home / "reverie.toml").read_text()
+        assert written.startswith(OWN_SETTINGS)
+        return " ".join((done.stdout + done.stderr).split()), tomllib.loads(written).get("llm", {})
+
+    return run
+
+
+def test_yes_alone_never_turns_it_on_and_the_option_does(set_up):
+    said, saved = set_up("--yes")
+    assert (saved, "reverie setup --digest-with agent" in said) == ({}, True)
+    assert set_up("--digest-with", "claude-code", "--dry-run")[1] == {}
+    said, saved = set_up("--yes", "--digest-with", "agent")
+    assert (saved, "plan and terms apply" in said) == ({"provider": "agent"}, True)
+    assert set_up("--yes")[1] == {"provider": "agent"}
+    assert set_up("--digest-with", "none")[1] == {}
+
+
+def test_the_question_says_who_pays_and_how_much(set_up):
+    said, saved = set_up(stdin="y\n")
+    assert saved == {}
+    assert "Claude Code is paid for by the account that it is logged in to" in said
+    assert "The backlog of 3 sessions would take about 12,000 tokens, and a usual day about 12,000." in said
+    assert "The daily budget is 200,000 tokens in 100 calls." in said
+    assert set_up(stdin="y\n")[1] == {"provider": "agent"}
+
+
+def test_a_local_model_can_be_chosen_instead(set_up):
+    saved = set_up(stdin="y\nlocal\n\nqwen3\n")[1]
+    assert saved == {"provider": "openai-compatible", "base_url": "http://127.0.0.1:11434/v1", "model": "qwen3"}
+
+
+def test_an_agent_that_is_not_there_is_refused(set_up):
+    said, saved = set_up("--yes", "--digest-with", "codex", check=False)
+    assert (saved, "`codex` is not on the PATH" in said) == ({}, True)

@@ -5,56 +5,12 @@ from pathlib import PureWindowsPath
 from types import SimpleNamespace
 
 import pytest
-from click.testing import CliRunner
 
 from reverie import Memory, ReverieError
-from reverie.interfaces.cli.app import command_line
-from reverie.interfaces.doctor.servers import Started
 from reverie.interfaces.setup import agents
-from reverie.interfaces.setup.json_text import JsonText
+from tests.hooks.homes import THEIRS, as_json, invoke, settings, snapshot
 from tests.support.agents import installed_command
 from tests.support.transcripts import Claude
-
-THEIRS = {
-    ".claude.json": '{\n  "numStartups": 3,\n  "mcpServers": {}\n}',
-    ".claude/settings.json": json.dumps(
-        {"autoMemoryEnabled": True, "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}},
-        indent=4,
-    ),
-    ".codex/config.toml": '# mine\nmodel = "o3"  # why\n\n[mcp_servers.docs]\ncommand = "docs"\n',
-    ".gemini/settings.json": '\ufeff{\r\n\t// dark, please\r\n\t"theme": "é"\r\n}\r\n',
-    ".config/opencode/opencode.jsonc": '{\n  "model": "x", // fast\n}\n',
-    ".cursor/mcp.json": "{}",
-}
-
-
-@pytest.fixture
-def home(scratch_home, tmp_path, monkeypatch):
-    monkeypatch.setenv("REVERIE_HOME", str(tmp_path))
-    (tmp_path / "reverie.toml").write_text("[embedding]\nenabled = false\n")
-    monkeypatch.setattr("reverie.interfaces.doctor.agents.start", lambda _launch: Started([], 0))  # See test_doctor.
-    for name, text in THEIRS.items():
-        (scratch_home / name).parent.mkdir(parents=True, exist_ok=True)
-        (scratch_home / name).write_bytes(text.encode())
-    return scratch_home
-
-
-def invoke(*arguments, answer=None):
-    return CliRunner().invoke(command_line, arguments, input=answer)
-
-
-def as_json(*arguments):
-    done = invoke(*arguments, "--json")
-    assert done.stdout, done.exception
-    return json.loads(done.stdout)
-
-
-def snapshot(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
-
-
-def settings(path):
-    return JsonText(path.read_text(encoding="utf-8-sig"), trailing_commas=True).value
 
 
 def test_twice_changes_nothing_and_removing_restores_every_byte(home):

@@ -90,7 +90,7 @@ def test_the_command_asks_first(local_memory):
 
     refused = run_cli(local_memory, "erase", "--text", WORD, check=False)
     assert refused.returncode == 1 and "Would take the text out of 1 session, 1 message" in refused.stderr
-    assert WORD not in refused.stderr and holds(local_memory)
+    assert f"Call «{WORD}»" in refused.stderr and holds(local_memory)
 
     keep_briefing(local_memory.home, "/work/shop", [], lambda: WORD)
     assert json.loads(run_cli(local_memory, "erase", "--text", "-", "--yes", "--json", stdin=WORD).stdout)["messages"]

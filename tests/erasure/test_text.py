@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from reverie import ReverieError
-from reverie.privacy import secrets
-from reverie.privacy.redactions import LONGEST_PHRASE, Phrase
+from reverie.privacy.phrases import LONGEST_PHRASE, Phrase
 from reverie.store.schema.index import vectors
-from tests.erasure.stores import NO_MODEL, WORD, anchors, assert_sound, digest, holds, live, message, nodes, said
+from tests.erasure.stores import NO_MODEL, WORD, anchors, assert_sound, digest, holds, live, message, said
 from tests.support.ageing import bring_in, retain
 from tests.support.inspection import texts
 from tests.support.llm_stub import LlmStub
@@ -52,7 +51,7 @@ def test_text_is_in_no_byte_and_the_rest_stays(memory, tmp_path):
     assert holds(memory) and WORD in said(memory, "s1")[0]
     result = memory.call("erase", {"text": WORD})
 
-    assert preview == result | {"dry_run": True} and WORD not in json.dumps(result)
+    assert preview | {"touched": [], "matches": []} == result | {"dry_run": True} and WORD not in json.dumps(result)
     assert not holds(memory) and not any(WORD in text for text in texts(memory, WORD))
     assert said(memory, "s2")[0] == "We decided to use [erased] for auth because it scales."
     assert json.loads(said(memory, "s1")[2]) == {"note": 'the "[erased]" host'}
@@ -219,7 +218,7 @@ def test_a_stored_value_loses_it(memory):
     assert_sound(memory)
 
 
-@pytest.mark.parametrize("text", ["", "e", "the", " .,-! ", "sage", "erased", "x" * (LONGEST_PHRASE + 1)])
+@pytest.mark.parametrize("text", ["", "e", "the", " .,-! ", "Message", "erased", "x" * (LONGEST_PHRASE + 1)])
 def test_a_text_that_would_wreck_the_store_is_refused(local_memory, text):
     local_memory.add_messages([message("the message")])
     with pytest.raises(ReverieError) as refusal:
@@ -242,23 +241,3 @@ def test_any_escaping_is_found_and_json_stays_valid(middle, depth, ascii_only):
 def test_the_longest_text_works():
     phrase = ("東京, é! " * LONGEST_PHRASE)[: LONGEST_PHRASE - 1] + "x"
     assert Phrase.checked(phrase).text(f"a {phrase} b") == "a [erased] b"
-
-
-def test_history_is_masked_again_when_the_patterns_improve(memory, tmp_path, monkeypatch):
-    secret = "ghp_" + "a1B2" * 9
-    lines = [{"project": "shop", "session": "chat", "text": f"Use {secret} today"}]
-    with monkeypatch.context() as older:
-        for name in ("_SECRET", "_SUSPECT"):
-            older.setattr(secrets, name, secrets.compiled("(no such secret)"))
-        Codex().user(f"Try {secret}").write(tmp_path / "old/codex.jsonl")
-        write_lines(tmp_path / "old/chat.jsonl", lines)
-        memory.import_history(tmp_path / "old")
-        memory.remember(f"The token is {secret}", project="shop")
-    assert memory.mask_history(dry_run=True).messages == 2 and holds(memory, secret)
-
-    memory.mask_history()
-    assert not holds(memory, secret) and said(memory, "chat") == ["Use [masked github-token] today"]
-    assert [node.text for node in nodes(memory)] == ["The token is [masked github-token]"]
-    assert memory.import_history((tmp_path / "old").rename(tmp_path / "new")).projects == []
-    assert memory.mask_history().projects == []
-    assert_sound(memory)

@@ -12,7 +12,6 @@ import msgspec
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.ingest.moved_messages import MovedMessages
-from reverie.ingest.open_spans import UNCLOSED, OpenSpans
 from reverie.ingest.parsed_records import ParsedRecord, parse_record
 from reverie.ingest.positions import changed_files
 from reverie.ingest.router import Router, masked_conversation
@@ -31,7 +30,6 @@ from reverie.store import Store
 _BATCH_BYTES = 12 << 20
 _TEXT_WEIGHT = 4  # Indexing a text takes several times the memory that keeping a record does.
 _BATCH_RECORDS = 20_000
-_MOST_BATCHES_IN_SPAN = 3  # A batch grows while a `<private>` span is open, but not without end.
 _MOST_PROBLEMS = 10_000
 _LONGEST_REASON = 500
 _UNFINISHED = 0
@@ -52,7 +50,6 @@ class Importer:
         self._progress = progress
         self._sources: Sequence[Source] = ()
         self._admitted: dict[Conversation, tuple[Conversation, str | None]] = {}
-        self._spans = OpenSpans()
         self._refusals: set[str] = set()  # These are the refusals of the file that is being read.
         self._given_up: InputFile | None = None
         self._incomplete: set[int] = set()  # These files lost a record, so they keep their earlier positions.
@@ -131,7 +128,7 @@ class Importer:
         if batch.is_last:
             self._finish(batch)
         fullness = max(self._batch_bytes / _BATCH_BYTES, len(self._records) / _BATCH_RECORDS)
-        if fullness >= (_MOST_BATCHES_IN_SPAN if self._spans.by_session else 1):
+        if fullness >= 1:
             if not batch.is_last:
                 self._mark(batch, _UNFINISHED)
             self._flush()
@@ -148,9 +145,6 @@ class Importer:
             self._add(parsed)
             if parsed.entry.problem:
                 self._report(parsed.path, parsed.entry.problem, line)
-            may_matter = self._spans.by_session or not is_plain
-            if may_matter and (problem := self._spans.follow(record, parsed, line)):
-                self._report(parsed.path, problem, line)
         return None
 
     def _salvage(self, batch: RecordBatch, record: bytes, line: int | None, skipped: Skipped) -> None:
@@ -175,15 +169,8 @@ class Importer:
     def _finish(self, last: RecordBatch) -> None:
         for reason in sorted(self._refusals):
             self._report(last.file.path, reason)
-        if undecided := self._spans.may_yet_close():
-            # The file keeps its earlier position, so that the next import sees the spans open again.
-            waiting = {id(parsed) for nest in undecided for parsed in nest.records}
-            self._records = [parsed for parsed in self._records if id(parsed) not in waiting]
-            for nest in undecided:
-                self._report(last.file.path, UNCLOSED, nest.line)
-        else:
-            self._mark(last, _UNFINISHED if last.is_waiting else key_of(last.file.stamp))
-        self._spans, self._refusals, self._neighbour = OpenSpans(), set(), None
+        self._mark(last, _UNFINISHED if last.is_waiting else key_of(last.file.stamp))
+        self._refusals, self._neighbour = set(), None
 
     def _give_up(self, batch: RecordBatch, error: Exception) -> None:
         """A source that fails costs the rest of that file, which the next import tries again."""
@@ -220,7 +207,7 @@ class Importer:
         if self._records or self._positions:
             self._write(self._moved.without_repeats(self._records))
             self._records, self._positions, self._batch_bytes = [], {}, 0
-            self._admitted, self._spans = {}, OpenSpans()
+            self._admitted = {}
             self._progress(min(self._read_bytes, self._total_bytes), self._total_bytes)
 
     def _write(self, records: list[ParsedRecord]) -> None:

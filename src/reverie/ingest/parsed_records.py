@@ -1,14 +1,16 @@
 """A record on its way into the store: masked, parsed and checked."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from sqlalchemy import Connection
 
 from reverie.hashing import key_of
+from reverie.ingest.typed_tags import Tags, cut_typed
 from reverie.ingest.validation import check_entry
-from reverie.privacy.secrets import mask_record
+from reverie.privacy.private_spans import has_tag, without_pairs_in_record
+from reverie.privacy.secrets import Masker
 from reverie.sessions.erased_lines import any_refused, refused_keys
 from reverie.sources.entries import Entry
 from reverie.sources.files import LONGEST_RECORD
@@ -27,6 +29,9 @@ class ParsedRecord(Struct, gc=False):
     parser_version: int | None = None  # The version that parsed it, if that was on another machine.
     path: str = ""  # The file and line that it was read from, if any.
     line: int | None = None
+    tags: Tags | None = None
+    secrets: Collection[bytes] = ()  # The values that were masked in it, which its session may repeat.
+    keeps_shape: bool = False  # Whether an application reads it back, so that a tag may cut only its strings.
 
     def key(self) -> int:
         """What its session knows it by."""
@@ -59,19 +64,33 @@ class ParsedRecord(Struct, gc=False):
 def parse_record(parser: Parser, record: bytes, *, is_plain: bool = False) -> ParsedRecord | Skipped:
     """Mask a record, then parse it: nothing that a parser returns has seen a secret.
 
-    A plain record is one in which `screening` found nothing to mask or replace.
+    A plain record is one in which the prefilter found nothing to mask or replace.
     """
     if len(record) > LONGEST_RECORD or b"\n" in record:
         return Skipped(f"a record must be one line of at most {LONGEST_RECORD >> 20} MiB")
-    masked = record if is_plain else mask_record(record)
+    masked, tags = record, None
+    values: Collection[bytes] = ()
     try:
+        if not is_plain:
+            masked, tags, values = _masked(parser, record)
         if not masked.isascii():
             masked.decode()
         entry = parser.parse(masked if is_plain else storable(masked))
         check_entry(entry)
     except (ValueError, RecursionError) as error:
         return skipped_for(error, masked)
-    return ParsedRecord(masked, entry)
+    if tags and tags.place == "message" and not entry.events:  # Once cut, it proved to repeat the record before.
+        tags = tags._replace(place="copy")
+    if tags and tags.problem:
+        entry.problem = tags.problem
+    return ParsedRecord(masked, entry, tags=tags, secrets=values)
+
+
+def _masked(parser: Parser, record: bytes) -> tuple[bytes, Tags | None, set[bytes]]:
+    masker = Masker()
+    masked = masker.record(without_pairs_in_record(record))
+    masked, tags = cut_typed(parser, masked) if has_tag(record) else (masked, None)
+    return masked, tags, masker.values
 
 
 def without_erased(

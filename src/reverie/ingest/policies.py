@@ -1,18 +1,22 @@
-"""What becomes of the files' saved positions, which hold their parsers' state with its folder and branch."""
+"""What becomes of the marks of spans and secrets, and of the files' positions, which hold their parsers' state."""
 
 import msgspec
 from sqlalchemy import Connection, Table, delete, select, update
 
+from reverie.hashing import key_of
 from reverie.ingest.reparser import parse_again
 from reverie.ingest.sinks import session_at
 from reverie.privacy.redactions import Redaction
 from reverie.sessions.derivations import EVENTS, Derivation
 from reverie.sources.registry import parser_version
-from reverie.store import among
+from reverie.store import among, upsert
 from reverie.store.policy import (
+    ProjectMerge,
     Sessions,
     TablePolicy,
+    delete_rows,
 )
+from reverie.store.schema.privacy import masked_values, private_lines, private_spans, unmasked
 from reverie.store.schema.record import cursors
 
 
@@ -34,5 +38,23 @@ def _drop_positions(table: Table, erased: Sessions) -> None:
     erased.connection.execute(delete(table).where(among(table.c.file, files)))
 
 
-TABLES = [TablePolicy(cursors, redact_store=_redact_positions, erase=_drop_positions)]
+def _merge_marks(table: Table, merge: ProjectMerge) -> None:
+    moving = merge.connection.execute(delete(table).filter_by(project_id=merge.source_id).returning(table)).mappings()
+    if rows := [{**row, "project_id": merge.target_id} for row in moving]:
+        merge.connection.execute(upsert(merge.connection, table).on_conflict_do_nothing(), rows)
+
+
+def _drop_marks(table: Table, gone: Sessions) -> None:
+    theirs = among(table.c.session, [key_of(session.external_id) for session in gone.rows])
+    gone.connection.execute(delete(table).where(table.c.project_id == gone.project_id, theirs))
+
+
+TABLES = [
+    TablePolicy(cursors, redact_store=_redact_positions, erase=_drop_positions),
+    # A span outlives its session's content, since the session or a fork of it may go on.
+    TablePolicy(private_spans, merge=_merge_marks),
+    TablePolicy(private_lines, merge=_merge_marks),
+    TablePolicy(masked_values, retire=_drop_marks, merge=_merge_marks),
+    TablePolicy(unmasked, reduce=delete_rows, retire=delete_rows),
+]
 DERIVATIONS = [Derivation(EVENTS, parser_version, parse_again)]

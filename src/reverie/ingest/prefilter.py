@@ -6,7 +6,8 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
-from reverie.privacy.secrets import SUSPECT, compiled
+from reverie.privacy.patterns import compiled
+from reverie.privacy.secrets import suspect_pattern
 from reverie.sources.records import SUSPECT_ESCAPE
 
 
@@ -14,13 +15,15 @@ def suspects_among(records: Sequence[bytes]) -> set[int]:
     """The places of the records that `mask_record` or `storable` might change. The pass lets other threads run."""
     joined = b"\n".join(records)
     ends = list(accumulate(len(record) + 1 for record in records))
-    suspects, start = set(), 0
-    while match := _suspect().search(joined, start):
-        suspects.add(place := bisect_right(ends, match.start()))
-        start = ends[place]
+    suspects = set()
+    for pattern in (suspect_pattern(), _suspect_escape()):
+        start = 0
+        while match := pattern.search(joined, start):
+            suspects.add(place := bisect_right(ends, match.start()))
+            start = ends[place]
     return suspects
 
 
 @cache
-def _suspect() -> Any:
-    return compiled(f"{SUSPECT}|{SUSPECT_ESCAPE}")
+def _suspect_escape() -> Any:
+    return compiled(SUSPECT_ESCAPE)

@@ -11,12 +11,15 @@ from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from reverie.hashing import key_of
 from reverie.index.writer import INDEX_VERSION, add_documents
+from reverie.ingest.off_the_record import hide_private
 from reverie.ingest.parsed_records import ParsedRecord, without_erased
+from reverie.ingest.repeated_secrets import mask_repeats
 from reverie.ingest.session_buffer import CHUNK_COLUMNS, NewChunk, SessionBuffer
 from reverie.moments import to_micros
+from reverie.privacy.secrets import MASKING_VERSION
 from reverie.projects.catalog import lock_project
 from reverie.sessions.chunks import text_sum
-from reverie.sessions.derivations import EVENTS, MESSAGE_INDEX, NODE_INDEX, record_versions
+from reverie.sessions.derivations import EVENTS, MESSAGE_INDEX, NODE_INDEX, SECRETS, record_versions
 from reverie.sessions.events import EventRow, document_of
 from reverie.sessions.line_keys import holders_of, stream_key
 from reverie.sessions.skeletons import FULL, removed_keys
@@ -52,6 +55,8 @@ def write_records(
 ) -> Added:
     """Append the records that their sessions have not had before, and that nobody has erased."""
     lock_project(connection, project_id)
+    hide_private(connection, project_id, parsed_records, now)
+    mask_repeats(connection, project_id, parsed_records)
     allowed = without_erased(connection, project_id, parsed_records)
     writer = _Writer(connection, project_id, now)
     writer.append_new(allowed)
@@ -188,6 +193,7 @@ class _Writer:
         source = first.entry.conversation.source
         version = parser_version(source) if first.parser_version is None else first.parser_version
         self.versions += [(session.id, EVENTS, version), (session.id, MESSAGE_INDEX, INDEX_VERSION)]
+        self.versions.append((session.id, SECRETS, MASKING_VERSION))
         if session.last_chunk == 0:
             self.versions.append((session.id, NODE_INDEX, INDEX_VERSION))
 

@@ -13,6 +13,7 @@ from reverie.operations.context import Context
 from reverie.operations.laptop import Laptop
 from reverie.operations.registry import OPERATIONS, Operation
 from reverie.operations.router import route_call
+from reverie.operations.served_secrets import serves_history, without_old_secrets
 from reverie.zones import in_zone
 
 Parameters = ParamSpec("Parameters")
@@ -44,8 +45,10 @@ def _run(operation: Operation, context: Context, arguments: object) -> Any:
     try:
         link = None if operation.local_only or context.caller.stays_local else context.link()
         if link is None:
-            return operation.function(context, **checked)
-        return route_call(Laptop(context, link, operation), checked)
+            result = operation.function(context, **checked)
+        else:
+            result = route_call(Laptop(context, link, operation), checked)
+        return without_old_secrets(context.store, result) if serves_history(operation) else result
     except ReverieError:
         raise
     except OSError as error:

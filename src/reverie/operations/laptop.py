@@ -11,7 +11,7 @@ from reverie.errors import ReverieError
 from reverie.operations.context import Context
 from reverie.operations.registry import Operation
 from reverie.operations.routes.route import Arguments
-from reverie.privacy.secrets import mask_record, mask_text
+from reverie.privacy.secrets import mask_record, mask_text, mask_typed
 from reverie.projects.catalog import all_projects
 from reverie.team.link import Link
 from reverie.team.wire import RemoteCaller
@@ -55,7 +55,7 @@ class Laptop:
 def _masked(value: Any) -> Any:
     match value:
         case str():
-            return mask_text(value)
+            return mask_typed(value)
         case dict():
             return {key: _masked(member) for key, member in value.items()}
         case list() | tuple():

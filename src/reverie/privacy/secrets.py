@@ -1,211 +1,133 @@
-"""Masking secrets and `<private>` spans before anything is written.
+"""Masking secrets, and pairs of `<private>` tags, before anything is written.
 
 Masking alters what may become the only copy, so each pattern asks for positive evidence of a secret.
 """
 
-import base64
-import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
-import re2
+from reverie.privacy.json_strings import JsonString, holds_json, rewritten, strings_in
+from reverie.privacy.named_secrets import find_named, suspect_names
+from reverie.privacy.patterns import Found, compiled
+from reverie.privacy.private_spans import ENCODED_TAG, up_to_opening, without_pairs, without_pairs_in_record
+from reverie.privacy.tokens import KEY_BEGINS, KEY_ENDS, find_tokens, suspect_tokens
 
-from reverie.privacy.private_spans import CLOSING, ENCODED_TAG, OPENING, has_paired_tags, left_open, without_private
+MASKING_VERSION = 1  # Raise it when the patterns find more, and `maintain` looks through stored history again.
 
-_TOKENS = {
-    "anthropic-key": r"sk-ant-[\w-]{20,}",
-    "openai-key": r"sk-(?:proj|svcacct|admin|or-v1)-[\w-]{20,}|sk-[A-Za-z0-9]{20,}",
-    "github-token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}",
-    "gitlab-token": r"glpat-[\w-]{20,}",
-    "slack-token": r"xox[abeprs]-[0-9][A-Za-z0-9-]{10,}|xapp-[0-9]-[A-Za-z0-9-]{20,}",
-    "aws-key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    "google-key": r"AIza[\w-]{35,}|GOCSPX-[\w-]{24,}|ya29\.[\w-]{40,}",
-    "stripe-key": r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}",
-    "huggingface-token": r"hf_[A-Za-z0-9]{30,}",
-    "npm-token": r"npm_[A-Za-z0-9]{36,}",
-    "pypi-token": r"pypi-AgE[\w-]{40,}",
-    "sendgrid-key": r"SG\.[\w-]{20,}\.[\w-]{30,}",
-    "api-key": r"(?:gsk_|xai-|pplx-|lin_api_|ntn_|dop_v1_|shpat_|sbp_|r8_)[A-Za-z0-9]{32,}",
-    "telegram-token": r"(?:bot)?[0-9]{8,10}:AA[\w-]{33}",
-    "age-key": r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
-    "reverie-token": r"rvr_[\w-]{32,}",
-    "jwt": r"eyJ[\w-]{10,}\.eyJ[\w-]{5,}\.[\w-]{16,}",
-}
-# Text inside a JSON string may itself be JSON, so quotes can be escaped, and `\n` can precede a token.
-_BOUNDARY = r"(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2}|\x1b\[[0-9;]*m)"
-_QUOTE = r"""\\*["']"""
-_ASSIGNED = rf"(?:{_QUOTE})? ?(?::=|=>|[:=]) ?"
-_KEY_NAME = (
-    r"(?i:secret|(?:api|access|secret|private|account)[_-]?key"
-    r"|(?:auth|access|refresh|api|bot|session)[_-]?token)|_TOKEN"
-)
-_PASSWORD_NAME = r"(?:(?i:password|passwd|passphrase)|_PASS|_PWD)"
-_PASSWORD = r"""[^\s"'\\`<>{}\[\]();,]{8,}"""
-_BEFORE_PASSWORD = (
-    r"(?:--password |(?i:<password>|; ?pwd=)|mysql\w* (?:[\w.=-]+ ){0,8}-p| (?:-u|--user) (?:\\*[\"'])?[\w.@-]+:)"
-)
-_BASIC = rf"(?i:authorization{_ASSIGNED}(?:{_QUOTE})?basic) "
-_KEY_BEGINS = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-_KEY_ENDS = r"-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-_KEY_LINE = r"[A-Za-z0-9+/=]{16,}"
-_KEY_GAP = r"(?:[^A-Za-z-]|\\[nr]){1,24}"  # A line break, perhaps with the line number that a file viewer adds.
-
-# (kind, pattern whose one group is the secret). A secret known only by its setting must also look real.
-_CERTAIN = [
-    ("private-key", rf"({_KEY_BEGINS}(?:[^-]|-[^-])*?{_KEY_LINE}(?:[^-]|-[^-])*{_KEY_ENDS})"),
-    ("private-key", rf"({_KEY_BEGINS}(?:{_KEY_GAP}{_KEY_LINE})+)"),
-    *((kind, f"{_BOUNDARY}({pattern})") for kind, pattern in _TOKENS.items()),
-    ("aws-secret", rf"(?i:secret_?access_?key){_ASSIGNED}(?:{_QUOTE})?([A-Za-z0-9+/]{{40}})"),
-    ("slack-webhook", r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})"),
-]
-_BY_SETTING = [
-    ("url-password", r"""://[^\s/:@"'\\]{0,64}:([^\s/@"'\\]{3,128})@[\w\[]"""),
-    ("basic-credential", rf"{_BASIC}([A-Za-z0-9+/]{{8,}}=*)"),
-    ("credential", r"(?i:bearer|authorization: token) ([\w.~+/-]{20,}=*)"),
-    ("credential", rf"(?:{_KEY_NAME}){_ASSIGNED}(?:{_QUOTE})?([\w+/.~-]{{16,}}=*\(?)"),
-    ("password", rf"{_PASSWORD_NAME}(?:{_ASSIGNED}{_QUOTE}|=|: )({_PASSWORD}\(?)"),
-    ("password", rf"{_BEFORE_PASSWORD}(?:{_QUOTE})?({_PASSWORD})"),
-]
-_RULES = [*_CERTAIN, *_BY_SETTING]
-
-_STAND_IN = re.compile(
-    r"^[$%{<*\[/~]|\($|(?i:example|placeholder|your[_-]|changeme|xxxx|redacted)|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+$"
-)
-_URL_STAND_INS = frozenset({"password", "pass", "passwd", "pwd", "secret", "token", "postgres", "x-oauth-basic"})
-_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?(\s*:)?')
-_OPAQUE_FIELDS = frozenset({b"signature", b"encrypted_content", b"thoughtSignature"})
-_BASE64 = re.compile(rb'"[A-Za-z0-9+/=]{256,}"')
+_KEY_BEGINS, _KEY_ENDS = re.compile(KEY_BEGINS.encode()), re.compile(KEY_ENDS.encode())
+_KEY_LINE = re.compile(rb"""[ \t+"'-]*?([A-Za-z0-9+/=]+)(?:\\n)?[\s"'+,\\]*""")
+_NAMING_FIELDS = (b"name", b"key", b"Name", b"Key")
 
 
-def compiled(pattern: str) -> Any:
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1  # Match bytes, valid or not.
-    options.max_mem = 64 << 20
-    return re2.compile(pattern.encode(), options)
-
-
-_SECRET = compiled("|".join(f"(?:{pattern})" for _, pattern in _RULES))
-# One pass over the encoded record, in which escapes hide boundaries. Nearly every record ends here.
-SUSPECT = "|".join(
-    [
-        ENCODED_TAG,
-        _BASIC,
-        rf"""{_BEFORE_PASSWORD}[^\s]{{8}}""",
-        _KEY_BEGINS,
-        *_TOKENS.values(),
-        r"hooks\.slack\.com",
-        r""":\\?/\\?/[^\s/:@"'\\]{0,64}:[^\s/@"']{3,}@""",
-        r"(?i:bearer|authorization: token) [\w.~+/\\-]{20}",
-        rf"(?:{_KEY_NAME}){_ASSIGNED}(?:{_QUOTE})?[\w+/.~\\-]{{16}}",
-        rf"""{_PASSWORD_NAME}{_ASSIGNED}(?:{_QUOTE})?[^\s"']{{8}}""",
-    ]
-)
-_SUSPECT = compiled(SUSPECT)
+@cache
+def suspect_pattern() -> Any:
+    """It matches whatever masking might change, in text or in JSON. Nearly every record ends at this one pass."""
+    return compiled(f"{ENCODED_TAG}|{suspect_tokens()}|{suspect_names()}", captures=False)
 
 
 def may_hold_secret(content: bytes) -> bool:
-    return _SUSPECT.search(content) is not None
+    return suspect_pattern().search(content) is not None
 
 
 def mask_text(text: str) -> str:
-    return _masked(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
+    encoded = text.encode(errors="surrogatepass")
+    if not may_hold_secret(encoded):
+        return text
+    return Masker().text(without_pairs(encoded)).decode(errors="surrogatepass")
+
+
+def mask_typed(text: str) -> str:
+    """For what a person wrote, in which a lone `<private>` hides the rest."""
+    return up_to_opening(mask_text(text))
 
 
 def mask_record(record: bytes) -> bytes:
     """Mask a JSON record. Only strings that hold a secret change, so valid JSON stays valid."""
-    if not may_hold_secret(record):
-        return record
-    field = b""
-    pairs_up = has_paired_tags(record)
-    open_spans, open_field = 0, b""
-
-    def with_whole_spans(owner: bytes, literal: bytes) -> bytes:
-        """A span may run over several blocks of one message. Each of them gets both tags."""
-        nonlocal open_spans, open_field
-        if open_spans and owner != open_field and not left_open(literal):
-            return literal
-        opening = OPENING if open_spans else b""
-        open_spans, open_field = max(open_spans + left_open(literal), 0), owner
-        return (
-            b'"' + opening + literal[1:-1] + (CLOSING if open_spans else b"") + b'"'
-            if opening or open_spans
-            else literal
-        )
-
-    def masked_string(match: re.Match[bytes]) -> bytes:
-        nonlocal field
-        end = match.start(1) if match[1] else match.end()
-        literal, colon = record[match.start() : end], match[1] or b""
-        owner, field = (b"", literal[1:-1][-64:]) if colon else (field, b"")
-        if pairs_up and not colon:
-            literal = with_whole_spans(owner, literal)
-        if len(literal) < 10 or owner in _OPAQUE_FIELDS or _BASE64.fullmatch(literal):
-            return match[0]
-        return _masked_literal(owner, literal) + colon
-
-    return _JSON_STRING.sub(masked_string, record)
+    return Masker().record(without_pairs_in_record(record))
 
 
-def strings_of(record: bytes) -> Iterator[bytes]:
-    """The strings of a JSON record, in order and unescaped."""
-    for match in _JSON_STRING.finditer(record):
-        if not match[1]:
-            with suppress(ValueError):  # Masking may have hidden a fault along with a secret.
-                yield json.loads(match[0]).encode(errors="surrogatepass")
-
-
-def _masked_literal(field: bytes, literal: bytes) -> bytes:
-    if not _SUSPECT.search(field + b":" + literal):
-        return literal
-    try:
-        value = json.loads(literal).encode(errors="surrogatepass")
-    except ValueError:
-        return _masked(literal)
-    masked = _masked(value)
-    # A field's name is a setting too: {"password": "..."}.
-    named = _SECRET.search(field + b':"' + masked)
-    if named and named.start() < len(field) and (placeholder := _placeholder(named)):
-        masked = placeholder + masked[named.end(named.lastindex) - len(field) - 2 :]
-    if masked == value:
-        return literal
-    return json.dumps(masked.decode(errors="surrogatepass"), ensure_ascii=False).encode(errors="backslashreplace")
-
-
-def _masked(text: bytes) -> bytes:
-    text = without_private(text)
-    pieces, copied, position = [], 0, 0
-    while match := _SECRET.search(text, position):
-        start, end = match.span(match.lastindex)
-        if placeholder := _placeholder(match):
-            pieces += [text[copied:start], placeholder]
-            copied = position = end
-        else:
-            position = _past_stand_in(text, start, end)
-    return b"".join([*pieces, text[copied:]])
-
-
-def _past_stand_in(text: bytes, start: int, end: int) -> int:
-    """A rejected value may still hold a token of a certain kind, unless it is too long to look through again."""
-    return start - 1 if end - start < 512 else end
-
-
-def _placeholder(match: Any) -> bytes | None:
-    kind = _RULES[match.lastindex - 1][0]
-    if match.lastindex > len(_CERTAIN) and not _looks_real(kind, match[match.lastindex].decode("latin-1"), match[0]):
-        return None
+def placeholder(kind: str) -> bytes:
     return f"[masked {kind}]".encode()
 
 
-def _looks_real(kind: str, value: str, setting: bytes) -> bool:
-    if kind == "basic-credential":
-        return bool(re.fullmatch(rb"[ -~]*:[ -~]*", base64.b64decode(value[: len(value.rstrip("=")) // 4 * 4])))
-    if _STAND_IN.search(value):
-        return False
-    if kind == "url-password":
-        return value.lower() not in _URL_STAND_INS
-    if setting.startswith(b"PASSWORD=") and "_" not in value and not re.search("(?i)password|postgres", value):
-        return True  # An environment variable's value is no name in a program, so it needs no digit.
-    digit_runs = len(re.findall(r"\d+", value))
-    return bool(re.search("[A-Za-z]", value)) and digit_runs >= (1 if kind == "password" else 2)
+class Masker:
+    """It masks secrets and nothing else, and remembers the values that only their surroundings gave away."""
+
+    def __init__(self, *, unmistakable_only: bool = False) -> None:
+        self._unmistakable_only = unmistakable_only
+        self.values: set[bytes] = set()
+
+    def text(self, text: bytes, lead: bytes = b"") -> bytes:
+        """`lead` is what names the text as a setting."""
+        quote = next((quote for quote in (b'"', b"'") if quote not in text), b"`") if lead else b""
+        lead += quote
+        whole = lead + text + quote
+        found = list(find_tokens(whole))
+        if not self._unmistakable_only:
+            named = [secret for secret in find_named(whole) if not _lies_in(secret, found)]
+            self.values.update(whole[secret.start : secret.end] for secret in named)
+            found = sorted(found + named, key=lambda secret: (secret.start, -secret.end))
+        pieces, copied = [], len(lead)
+        for start, end, kind in found:
+            if start >= copied:
+                pieces += [whole[copied:start], placeholder(kind)]
+            copied = max(copied, end)
+        return b"".join([*pieces, whole[copied : len(lead) + len(text)]])
+
+    def record(self, record: bytes) -> bytes:
+        clues = [match.span() for match in suspect_pattern().finditer(record)]
+        if not clues:
+            return record
+        strings = strings_in(record)
+        starts = [string.start for string in strings]
+        # A clue lies in a string, or in the name before one.
+        near = {
+            place
+            for start, end in clues
+            for place in range(max(bisect_right(starts, start) - 1, 0), min(bisect_right(starts, end) + 1, len(starts)))
+        }
+        for place in sorted(near):
+            self._mask_string(strings[place], _lead_of(strings[place], strings[place - 1] if place else None))
+        if b"PRIVATE KEY" in record:
+            _mask_split_keys(strings)
+        return rewritten(record, strings)
+
+    def _mask_string(self, string: JsonString, lead: bytes) -> None:
+        if len(string.literal) < 6 or string.is_opaque:
+            return
+        text = string.text
+        is_setting = len(text) <= 8192 and b"\n" not in text
+        string.text = self.record(text) if holds_json(text) else self.text(text, lead if is_setting else b"")
+
+
+def _lead_of(string: JsonString, previous: JsonString | None) -> bytes:
+    """A member's name is a setting too: {"password": "…"}, or {"name": "PASSWORD", "value": "…"}. So is a flag."""
+    if string.field.lower() == b"value" and previous and previous.field in _NAMING_FIELDS:
+        return previous.literal[1:-1][-64:] + b'":'
+    if string.is_member:
+        return string.field + b'":'
+    if previous and previous.literal.startswith(b'"--'):
+        return previous.literal[1:-1][-64:] + b" "
+    return b""
+
+
+def _lies_in(secret: Found, tokens: Iterable[Found]) -> bool:
+    return any(token.start <= secret.start and secret.end <= token.end for token in tokens)
+
+
+def _mask_split_keys(strings: Sequence[JsonString]) -> None:
+    """A patch or a notebook holds a file as a list of its lines."""
+    in_key = False
+    for string in strings:
+        text = string.text
+        if in_key and not string.is_member and not _KEY_ENDS.search(text):
+            if line := _KEY_LINE.fullmatch(text):
+                start = line.start(1) + line[1].startswith(b"+")
+                string.text = text[:start] + placeholder("private-key") + text[line.end(1) :]
+            else:
+                in_key = b":" in text or len(text.strip()) <= 1  # An encrypted key has headers and a blank line.
+        else:
+            in_key = _KEY_BEGINS.search(text) is not None and not _KEY_ENDS.search(text)

@@ -3,7 +3,7 @@
 import hashlib
 import struct
 import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -66,3 +66,11 @@ def read_chunks(
         )
     )
     return {number: content_of(data, digest).split(b"\n") for number, data, digest in rows}
+
+
+def contents_of(connection: Connection, project_id: int, session_id: int) -> Iterator[bytes]:
+    """The lines of each of a session's chunks that still has them, in order and joined by newlines."""
+    its_chunks = select(chunks.c.number).filter_by(project_id=project_id, session_id=session_id)
+    for number in connection.scalars(its_chunks.where(chunks.c.data.is_not(None)).order_by(chunks.c.number)).all():
+        stored = its_chunks.with_only_columns(chunks.c.data, chunks.c.digest).filter_by(number=number)
+        yield content_of(*connection.execute(stored).one())

@@ -15,6 +15,7 @@ from reverie.store.policy import Sessions
 from reverie.store.schema.record import derivations, sessions
 
 EVENTS, MESSAGE_INDEX, NODE_INDEX, KNOWLEDGE = "events", "message index", "node index", "knowledge"
+SECRETS = "secrets"  # Its version is that of the patterns that last searched the lines.
 HAS_LINES = sessions.c.content == FULL
 
 

@@ -14,6 +14,7 @@ from reverie.projects.catalog import Project
 from reverie.sessions.chunks import read_chunks
 from reverie.sessions.events import EventRow
 from reverie.sessions.skeletons import RETIRED, session_events
+from reverie.sessions.spans import off_the_record_since
 from reverie.sessions.summaries import headings
 from reverie.sessions.tool_arguments import shortened_arguments
 from reverie.sources.content import text_at
@@ -66,6 +67,7 @@ class SessionEvent(Struct, omit_defaults=True):
 class Transcript(Session, kw_only=True):
     events: list[SessionEvent]
     next: str | None
+    off_the_record_since: datetime | None = None  # When a `<private>` span that is still open began.
 
 
 class FullTexts:
@@ -181,7 +183,12 @@ def read_transcript(
             )
         )
     more = len(rows) > len(page)
-    return Transcript(**session_fields(connection, session), events=page, next=str(page[-1].sequence) if more else None)
+    return Transcript(
+        **session_fields(connection, session),
+        events=page,
+        off_the_record_since=off_the_record_since(connection, session.project_id, session.external_id),
+        next=str(page[-1].sequence) if more else None,
+    )
 
 
 def cursor_numbers(cursor: str, count: int) -> list[int]:

@@ -172,6 +172,7 @@ def _parsed_record(shelf: str, put: Put, now: datetime) -> ParsedRecord:
     if isinstance(parsed, Skipped):
         raise ReverieError("invalid_argument", f"Nothing was stored: {parsed.reason}.")
     parsed.mark_appended()  # The same value may be put again after its removal.
+    parsed.keeps_shape = True
     parsed.entry.events = parsed.entry.events[:1] or [Event("injected", "system", pointer="metadata/value")]
     return parsed
 

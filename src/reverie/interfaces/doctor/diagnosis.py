@@ -9,6 +9,7 @@ from reverie.errors import ReverieError
 from reverie.interfaces.doctor.agents import agent_checks
 from reverie.interfaces.doctor.checks import Check, failed
 from reverie.interfaces.doctor.hooks import hook_checks
+from reverie.interfaces.doctor.privacy import privacy_checks
 from reverie.interfaces.doctor.projects import project_checks
 from reverie.interfaces.doctor.store import store_checks
 
@@ -22,7 +23,7 @@ def diagnose(home: Path) -> Diagnosis:
     try:
         config = load_config(home)
         checks = store_checks(home, config)
-        checks += project_checks(home) if checks[0].ok else []
+        checks += [*project_checks(home), *privacy_checks(home)] if checks[0].ok else []
     except ReverieError as error:
         config, checks = Config(), [failed("config", error.code, error.message)]
     checks += agent_checks(home, config)

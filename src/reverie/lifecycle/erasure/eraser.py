@@ -1,10 +1,11 @@
 """An erasure from start to end. It is one transaction, and a preview is that transaction rolled back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import Any
 
 from msgspec.structs import asdict
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from reverie.errors import ReverieError
 from reverie.knowledge import revisions
@@ -13,8 +14,11 @@ from reverie.knowledge.model import ANCHOR_TYPES
 from reverie.knowledge.queries.snapshot import locate
 from reverie.lifecycle.erasure import graph, history, tables
 from reverie.lifecycle.erasure.job import Counts, Erased, Job, Kind
-from reverie.lifecycle.erasure.redactor import redact_project
-from reverie.privacy.redactions import Redaction
+from reverie.lifecycle.erasure.lines import Line
+from reverie.lifecycle.erasure.redactor import mask_project, mask_sessions, redact_project
+from reverie.privacy.phrases import Phrase
+from reverie.privacy.redactions import Redaction, Secrets
+from reverie.privacy.secrets import Masker
 from reverie.projects.catalog import Project
 from reverie.sessions.imports import UNDONE
 from reverie.store import among
@@ -37,7 +41,7 @@ class Eraser:
         self._jobs: list[Job] = []
         self._outside_projects = 0
 
-    def session(self, name: str) -> None:
+    def session(self, name: str, *, with_parents: bool) -> None:
         """By its whole id: a prefix could name another session once this one has gone."""
         named = select(sessions).filter_by(external_id=name).where(among(sessions.c.project_id, self._within))
         holders = [self._within[row.project_id] for row in self._connection.execute(named)]
@@ -47,13 +51,14 @@ class Eraser:
             choices = ", ".join(sorted(project.name for project in holders))
             raise ReverieError("ambiguous", f"{choices} each have a session {name!r}. Name the project too.")
         job = self._job(holders[0].id)
-        history.erase_sessions(job, self._connection.execute(named).all())
+        history.erase_sessions(job, self._connection.execute(named).all(), with_parents=with_parents)
 
     def project(self) -> None:
         (project_id,) = self._within
         job = self._job(project_id)
         tables.empty_project(job)
-        history.erase_sessions(job, self._connection.execute(select(sessions).filter_by(project_id=project_id)).all())
+        its_sessions = self._connection.execute(select(sessions).filter_by(project_id=project_id)).all()
+        history.erase_sessions(job, its_sessions, with_parents=True)
         graph.erase_all_knowledge(job)
         job.notices.append("The project stays, empty, with its name, its anchors and its ledger.")
 
@@ -78,9 +83,30 @@ class Eraser:
             job.counts.nodes += bool(job.draft.entry.erased)
         job.notices.append("Its source messages remain, and `recall` still finds them. Erase the text to reach those.")
 
-    def redact(self, redaction: Redaction, *, whole_store: bool, everywhere: bool) -> None:
-        for job in [self._job(project_id, everywhere=everywhere) for project_id in sorted(self._within)]:
-            redact_project(job, redaction)
+    def text(self, phrase: Phrase, *, whole_store: bool) -> None:
+        for job in [self._job(project_id, everywhere=whole_store) for project_id in sorted(self._within)]:
+            redact_project(job, phrase)
+        self._redact_store(phrase, whole_store)
+
+    def mask(self, *, whole_store: bool) -> None:
+        for job in [self._job(project_id, everywhere=False) for project_id in sorted(self._within)]:
+            mask_project(job)
+        self._redact_store(Secrets(Masker()), whole_store)
+
+    def mask_sessions(self, project_id: int, chosen: Sequence[Row[Any]], secrets: Secrets) -> None:
+        mask_sessions(self._job(project_id), chosen, secrets)
+
+    def lines(self, session: Row[Any], unwanted: Callable[[Row[Any], Line], bool]) -> None:
+        history.erase_lines(self._job(session.project_id), session, unwanted)
+
+    def seal_if_changed(self, kind: Kind) -> bool:
+        """For upkeep, which must not have the file rewritten for nothing."""
+        changed = any(job.counts != Counts() for job in self._jobs)
+        if changed:
+            self.seal(kind, dry_run=False)
+        return changed
+
+    def _redact_store(self, redaction: Redaction, whole_store: bool) -> None:
         changed_rows = tables.redact_store(self._connection, redaction)
         self._outside_projects = changed_rows if whole_store else 0  # Such rows may tell of any project.
 
@@ -107,11 +133,14 @@ class Eraser:
             pushed=bool(receivers),
             pushed_to=receivers,
             notices=notices,
+            touched=[session for job in changed for session in job.touched_sessions()] if dry_run else [],
             **asdict(totals),
         )
 
     def _job(self, project_id: int, *, everywhere: bool = True) -> Job:
-        """It locks the project."""
+        """It locks the project, which has one job since its ledger takes one row at a time."""
+        if known := next((job for job in self._jobs if job.project.id == project_id), None):
+            return known
         draft = Draft(self._connection, project_id, self._agent, self._now)
         self._jobs.append(Job(self._connection, self._within[project_id], draft, everywhere and not self._limited))
         return self._jobs[-1]

@@ -14,7 +14,8 @@ from reverie.knowledge.relevance import rescore
 from reverie.knowledge.rows import read_nodes, select_nodes
 from reverie.lifecycle.erasure.job import Job
 from reverie.privacy.markers import ERASED
-from reverie.privacy.redactions import Redaction, words_of
+from reverie.privacy.phrases import words_of
+from reverie.privacy.redactions import Redaction
 from reverie.store import among
 from reverie.store.schema.knowledge import edges, edges_at, nodes, past_nodes, texts
 

@@ -9,12 +9,13 @@ from sqlalchemy import Row, delete, select, update
 
 from reverie.lifecycle.erasure.graph import erase_knowledge_from
 from reverie.lifecycle.erasure.job import Job
+from reverie.lifecycle.erasure.lineage import parents_of
 from reverie.lifecycle.erasure.lines import Line, Rewriter, count_messages, kinship_of, lines_of
 from reverie.lifecycle.erasure.tables import forget_events, forget_sessions, note_receivers
 from reverie.lifecycle.removal import retire_sessions
 from reverie.moments import to_micros
 from reverie.privacy.markers import BLANK_LINE
-from reverie.privacy.redactions import Phrase
+from reverie.privacy.phrases import Phrase
 from reverie.sessions.erased_lines import refuse_lines
 from reverie.sessions.events import EventRow
 from reverie.sessions.imports import UNDONE
@@ -25,11 +26,19 @@ from reverie.store import among
 from reverie.store.schema.record import chunks, sessions, usage
 
 
-def erase_sessions(job: Job, chosen: Sequence[Row[Any]]) -> None:
+def erase_sessions(job: Job, chosen: Sequence[Row[Any]], *, with_parents: bool) -> None:
     erasure = _HistoryErasure(job)
     for session in chosen:
+        if not with_parents:
+            erasure.spare(parents_of(job.connection, session))
         erasure.take_whole(session, inherited_too=True)
         erasure.sources.add(session.id)
+    erasure.finish()
+
+
+def erase_lines(job: Job, session: Row[Any], unwanted: Callable[[Row[Any], Line], bool]) -> None:
+    erasure = _HistoryErasure(job)
+    erasure.blank(session, unwanted)
     erasure.finish()
 
 
@@ -78,11 +87,21 @@ class _HistoryErasure:
         self._rewriter = Rewriter(job)
         self._whole: dict[int, Row[Any]] = {}
         self._origins: set[int] = set()
+        self._spared: set[int] = set()
         self.sources: set[int] = set()  # No knowledge may rest on these sessions any more.
         self.events: set[int] = set()  # No knowledge may rest on these events any more.
 
+    def spare(self, parents: Sequence[Row[Any]]) -> None:
+        """The lines that these sessions hold stay there, and in their other forks."""
+        self._spared.update(parent.id for parent in parents)
+        if parents:
+            self._job.notices.append(
+                f"The lines that it shares with {', '.join(parent.external_id for parent in parents)} stay there. "
+                "`with_parents` (`--with-parents`) erases those too."
+            )
+
     def take_whole(self, session: Row[Any], *, inherited_too: bool) -> None:
-        """`inherited_too` also takes, from where they came first, the lines that the session repeats."""
+        """`inherited_too` also takes, from any session that is not spared, the lines that this one repeats."""
         job = self._job
         self._whole[session.id] = session
         job.touched[session.id].update(range(1, session.last_chunk + 1))
@@ -91,8 +110,10 @@ class _HistoryErasure:
             self._take(session, lines_of(chunk, content, its_events[chunk.number]), inherited_too)
         if inherited_too:
             reduced = removed_keys(job.connection, session.id)
+            reduced -= self._held_by_spared(reduced)
             refuse_lines(job.connection, session.id, reduced, everywhere=False)
             aged_out = aged_out_marks(job.connection, session.id)
+            aged_out -= self._held_by_spared(aged_out)
             refuse_lines(job.connection, session.id, aged_out, everywhere=job.everywhere)
             self._origins |= reduced | aged_out
 
@@ -128,18 +149,24 @@ class _HistoryErasure:
     def _take(self, session: Row[Any], lines: Sequence[Line], inherited_too: bool) -> None:
         own: list[Line] = []
         inherited: list[Line] = []
+        staying = self._held_by_spared({line.origin for line in lines})
         for line in lines:
             repeats = not inherited_too and any(event.repeated for event in line.events)
-            (inherited if repeats else own).append(line)
+            (inherited if repeats or line.origin in staying else own).append(line)
         self._rewriter.refuse(session, own)
         self._rewriter.refuse(session, inherited, copies=False)
         self._origins.update(kinship_of(own))
         self._job.counts.lines += sum(line.record != BLANK_LINE for line in lines)
         self._job.counts.messages += count_messages(lines)
 
+    def _held_by_spared(self, keys: set[int]) -> set[int]:
+        holders = holders_of(self._job.connection, self._job.project.id, keys) if self._spared else {}
+        return {key for key, session_ids in holders.items() if session_ids & self._spared}
+
     def _blank_copies(self) -> None:
         job, origins = self._job, frozenset(self._origins)
-        holders = set().union(*holders_of(job.connection, job.project.id, origins).values()) - self._whole.keys()
+        holders = set().union(*holders_of(job.connection, job.project.id, origins).values())
+        holders -= self._whole.keys() | self._spared
         aged = [session.external_id for session in self._whole.values() if session.removals]
 
         def is_copy(_chunk: Row[Any], line: Line) -> bool:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row
 
 from reverie.knowledge.draft import Draft
+from reverie.privacy.phrases import Match
 from reverie.projects.catalog import Project
 from reverie.store.policy import TablePolicy
 
@@ -33,6 +34,12 @@ class Counts(Struct, kw_only=True):
         self.other += counts.other
 
 
+class TouchedSession(Struct):
+    id: str
+    project: str
+    title: str | None
+
+
 class Erased(Counts, kw_only=True):
     kind: Kind
     dry_run: bool
@@ -40,6 +47,10 @@ class Erased(Counts, kw_only=True):
     pushed: bool  # Whether a copy has left this store.
     pushed_to: list[str]
     notices: list[str]
+    # Only a preview has these, since they repeat what is to go.
+    touched: list[TouchedSession] = []
+    matches: list[Match] = []  # The first few.
+    left: list[str] = []  # The first few longer words that hold the text, and stay.
 
 
 @dataclass
@@ -53,6 +64,11 @@ class Job:
     notices: list[str] = field(default_factory=list)
     # It holds the numbers of the changed chunks of each session.
     touched: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    headings: dict[int, Row[Any]] = field(default_factory=dict)  # The sessions that were read, as they stood before.
+
+    def touched_sessions(self) -> list[TouchedSession]:
+        rows = (self.headings[session_id] for session_id in sorted(self.touched))
+        return [TouchedSession(row.external_id, self.project.name, row.title) for row in rows]
 
     def count(self, policy: TablePolicy, rows: int | None) -> None:
         if policy.counted_as == "items":

@@ -56,6 +56,7 @@ class Rewriter:
     changed: dict[int, EventRow] = field(default_factory=dict)
 
     def events_by_chunk(self, session: Row[Any]) -> defaultdict[int | None, list[EventRow]]:
+        self.job.headings.setdefault(session.id, session)
         grouped = defaultdict(list)
         for page in event_pages(self.job.connection, session):
             for event in page:

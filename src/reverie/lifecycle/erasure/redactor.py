@@ -13,32 +13,73 @@ from reverie.lifecycle.erasure.job import Job
 from reverie.lifecycle.erasure.lines import EVENT_TEXTS, Line, Rewriter, count_messages, lines_of
 from reverie.lifecycle.erasure.tables import note_receivers, redact_tables
 from reverie.privacy.markers import BLANK_LINE
-from reverie.privacy.redactions import Redaction, Secrets
+from reverie.privacy.phrases import Phrase
+from reverie.privacy.redactions import Redaction, Secrets, secret_values
+from reverie.privacy.secrets import MASKING_VERSION, Masker
 from reverie.projects.catalog import DEFAULT, PERSONAL
 from reverie.sessions.activity import MAINTENANCE_ACTOR
+from reverie.sessions.chunks import contents_of
+from reverie.sessions.derivations import SECRETS, record_versions
 from reverie.sessions.erased_lines import refuse_lines
 from reverie.sessions.events import EventRow
 from reverie.sessions.line_keys import holders_of
+from reverie.sessions.masked_values import save_marks
 from reverie.sessions.skeletons import aged_out_marks, removed_keys, rewrite_skeletons
 from reverie.store import among
 from reverie.store.schema.knowledge import ledger, nodes
+from reverie.store.schema.privacy import unmasked
 from reverie.store.schema.record import project_keys, projects, sessions
 
 # Any other actor is a role that an application made up.
 _OWN_ACTORS = frozenset({"user", "assistant", "agent", "tool", "system", MAINTENANCE_ACTOR})
+_SHORTEST_CUT = 400  # A tool's event keeps this much of its text, and may end within a word.
 
 
-def redact_project(job: Job, redaction: Redaction) -> None:
-    rerouted = _redact_project_names(job, redaction)
-    redactor = _Redactor(job, redaction)
-    for session in job.connection.execute(select(sessions).filter_by(project_id=job.project.id)).all():
+def redact_project(job: Job, phrase: Phrase) -> None:
+    rerouted = _redact_project_names(job, phrase)
+    redactor = _Redactor(job, phrase, Rewriter(job))
+    for session in _sessions_of(job):
+        phrase.session = session.external_id
         redactor.redact(session, rerouted=rerouted)
-        if session.removals and not isinstance(redaction, Secrets):  # What lands again is masked anyway.
+        if session.removals:
             _refuse_unsearched(job, session)
-    redactor.rewriter.finish()
-    job.counts.sessions += len(job.touched)
+    phrase.session = None
+    _finish(job, phrase, redactor.rewriter)
+
+
+def mask_project(job: Job) -> None:
+    """A value is masked where its own session repeats it, and in the project's knowledge."""
+    connection, rewriter, every_value = job.connection, Rewriter(job), set()
+    rerouted = _redact_project_names(job, Secrets(Masker()))
+    its_sessions = _sessions_of(job)
+    for session in its_sessions:
+        contents = contents_of(connection, job.project.id, session.id)
+        values = {value for content in contents for value in secret_values(content)}
+        save_marks(connection, job.project.id, session.external_id, values, pending=False)
+        _Redactor(job, Secrets(Masker(), values), rewriter).redact(session, rerouted=rerouted)
+        every_value |= values
+    _finish(job, Secrets(Masker(), every_value), rewriter)
+    connection.execute(delete(unmasked).where(among(unmasked.c.session_id, [session.id for session in its_sessions])))
+    record_versions(connection, [(session.id, SECRETS, MASKING_VERSION) for session in its_sessions])
+
+
+def mask_sessions(job: Job, chosen: Sequence[Row[Any]], secrets: Secrets) -> None:
+    rewriter = Rewriter(job)
+    for session in chosen:
+        _Redactor(job, secrets, rewriter).redact(session, rerouted=False)
+    _finish(job, secrets, rewriter)
+
+
+def _sessions_of(job: Job) -> Sequence[Row[Any]]:
+    return job.connection.execute(select(sessions).filter_by(project_id=job.project.id)).all()
+
+
+def _finish(job: Job, redaction: Redaction, rewriter: Rewriter) -> None:
+    """After the sessions' lines, redact all that was drawn from them."""
+    rewriter.finish()
+    job.counts.sessions = len(job.touched)
     note_receivers(job)
-    redacted_events = {key: event.text or "" for key, event in redactor.rewriter.changed.items()}
+    redacted_events = {key: event.text or "" for key, event in rewriter.changed.items()}
     redact_knowledge(job, redaction, redacted_events)
     redact_tables(job, redaction)
     _note_ids_in_ledger(job, redaction)
@@ -80,10 +121,10 @@ def _refuse_unsearched(job: Job, session: Row[Any]) -> None:
 
 
 class _Redactor:
-    def __init__(self, job: Job, redaction: Redaction) -> None:
+    def __init__(self, job: Job, redaction: Redaction, rewriter: Rewriter) -> None:
         self._job = job
         self._redaction = redaction
-        self.rewriter = Rewriter(job)
+        self.rewriter = rewriter
 
     def redact(self, session: Row[Any], *, rerouted: bool) -> None:
         job, redaction = self._job, self._redaction
@@ -123,7 +164,8 @@ class _Redactor:
         if record == line.record and not self._suspects(line.events):
             return line
         events = [self._event(event, cut=record != line.record) for event in line.events]
-        if record == line.record and [event.text for event in events] != [event.text for event in line.events]:
+        only_in_events = record == line.record and [new.text for new in events] != [old.text for old in line.events]
+        if only_in_events and isinstance(self._redaction, Phrase):
             record = BLANK_LINE  # The match is spread over several of its strings.
         return replace(line, record=record, events=events)
 
@@ -133,6 +175,8 @@ class _Redactor:
             del fields["actor"]
         if cut and event.text and event.pointer:  # Its text is only the start of what the line holds.
             fields["text"] = self._redaction.opening(event.text)
+        elif event.text and event.pointer and len(event.text) >= _SHORTEST_CUT:
+            fields["text"] = self._redaction.text(f"{event.text}x").removesuffix("x")
         return event._replace(**fields)
 
     def _skeleton(self, events: list[EventRow]) -> list[EventRow]:

@@ -11,11 +11,11 @@ from msgspec import Meta, Struct
 
 from reverie.errors import ReverieError
 from reverie.ingest.importer import Importer, Problem
-from reverie.ingest.open_spans import OpenSpans
 from reverie.ingest.parsed_records import parse_record
 from reverie.ingest.router import Router
 from reverie.ingest.sinks import PreviewSink, StoreSink
 from reverie.ingest.writer import Added
+from reverie.lifecycle.erasure.hindsight import apply_hindsight
 from reverie.lifecycle.restore import restore_store
 from reverie.operations.arguments import ProjectName, When
 from reverie.operations.context import Context
@@ -92,7 +92,7 @@ def import_history(
 def add_messages(context: Context, messages: Sequence[Message], *, project: ProjectName = None) -> Imported:
     """Append messages to their sessions. One sent again under its `id` is not added twice."""
     router = Router(context.config.importing, chosen=None, fallback=project or context.default_target())
-    parser, spans, parsed_records, problems = MessagesParser(), OpenSpans(), [], []
+    parser, parsed_records, problems = MessagesParser(), [], []
     for number, message in enumerate(messages, start=1):
         record = msgspec.json.encode(message | {"at": _written(message.get("at") or context.now())})
         parsed = parse_record(parser, record)
@@ -105,8 +105,8 @@ def add_messages(context: Context, messages: Sequence[Message], *, project: Proj
             parsed.mark_appended()
         if not message.get("at"):
             parsed.entry.at = None  # Landing dates it, since only that knows how far its session has got.
-        if problem := spans.follow(record, parsed, number):
-            problems.append(Problem("messages", number, problem))
+        if parsed.entry.problem:
+            problems.append(Problem("messages", number, parsed.entry.problem))
         parsed_records.append(parsed)
     sink = StoreSink(context.store, router, context.now, context.writable)
     sink.take(parsed_records)
@@ -116,7 +116,8 @@ def add_messages(context: Context, messages: Sequence[Message], *, project: Proj
 
 
 def _sent_on(context: Context, summary: Imported) -> Imported:
-    """On a laptop, send the server what it lacks. If it is out of reach, that waits."""
+    """Settle what the new lines showed to be secret. On a laptop, then send the server what it lacks, if it answers."""
+    apply_hindsight(context.store, context.now())
     if link := context.link():
         try:
             reasons = link.send(context.progress).problems

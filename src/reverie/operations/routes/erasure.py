@@ -45,6 +45,9 @@ def _add_private(result: Erased, private: Erased) -> None:
     result.projects = list(dict.fromkeys(result.projects + private.projects))
     result.pushed |= private.pushed
     result.pushed_to = list(dict.fromkeys(result.pushed_to + private.pushed_to))
+    result.touched += private.touched
+    result.matches += private.matches
+    result.left = list(dict.fromkeys(result.left + private.left))
     result.notices = list(dict.fromkeys(result.notices + private.notices))
 
 

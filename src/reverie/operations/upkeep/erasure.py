@@ -39,22 +39,26 @@ def erase(
     text: Annotated[str | None, Meta(description="Words to take out, wherever they are.")] = None,
     import_id: Annotated[str | None, Meta(description="An import, from `list_imports`.")] = None,
     project: Annotated[str | None, Meta(description="Alone, the project to erase. Else where to look.")] = None,
+    inside_words: Annotated[bool, Meta(description="Take the text out of longer words too.")] = False,
+    with_parents: Annotated[bool, Meta(description="Take a fork's lines out of its parent too.")] = False,
     dry_run: DryRun = False,
 ) -> Erased:
     """Erase one session, node, text, import or project, for good."""
-    from reverie.privacy.redactions import Phrase
-
     named = sum(target is not None for target in (session, node, text, import_id))
     if named > 1 or (not named and project is None):
         raise ReverieError("invalid_argument", "Name one of `session`, `node`, `text`, `import_id` and `project`.")
+    if (inside_words and text is None) or (with_parents and session is None):
+        raise ReverieError("invalid_argument", "`inside_words` goes with `text`, and `with_parents` with `session`.")
     if session is not None:
-        return _erased(context, "session", project, dry_run, lambda erasure: erasure.session(session))
+        return _erased(
+            context, "session", project, dry_run, lambda erasure: erasure.session(session, with_parents=with_parents)
+        )
     if node is not None:
         return _erased(context, "node", project, dry_run, lambda erasure: erasure.node(node))
     if import_id is not None:
         return _erased(context, "import", project, dry_run, lambda erasure: erasure.imported(import_id))
     if text is not None:
-        return _redacted(context, "text", project, dry_run, Phrase.checked(text))
+        return _erased_text(context, project, dry_run, text, inside_words)
     return _erased(context, "project", project, dry_run, lambda erasure: erasure.project())
 
 
@@ -68,8 +72,13 @@ def erase(
 def mask_history(context: Context, *, project: ProjectName = None, dry_run: DryRun = False) -> Erased:
     """Mask stored history again with this version's secret patterns, in every project unless one is named."""
     from reverie.privacy.redactions import Secrets
+    from reverie.privacy.secrets import Masker
 
-    return _redacted(context, "secrets", project, dry_run, Secrets())
+    def mask(erasure: "Eraser") -> None:
+        erasure.mask(whole_store=_is_whole_store(context, project))
+        _redact_logs(context, Secrets(Masker()), dry_run)
+
+    return _erased(context, "secrets", project, dry_run, mask)
 
 
 @operation(
@@ -87,18 +96,33 @@ def list_imports(
         return read_imports(connection, context.readable(connection, project, all_projects), limit)
 
 
-def _redacted(context: Context, kind: Kind, project: str | None, dry_run: bool, redaction: "Redaction") -> Erased:
-    from reverie.lifecycle.erasure.log_files import redact_logs
+def _erased_text(context: Context, project: str | None, dry_run: bool, text: str, inside_words: bool) -> Erased:
+    from reverie.privacy.phrases import Phrase
 
-    unlimited = context.caller.project_ids is None
-    whole_store = unlimited and project is None
+    phrase = Phrase.checked(text, inside_words=inside_words)
 
     def redact(erasure: "Eraser") -> None:
-        erasure.redact(redaction, whole_store=whole_store, everywhere=whole_store and kind == "text")
-        if unlimited and not dry_run:  # Before the commit, since nothing would finish it after a kill.
-            redact_logs(context.home, redaction)
+        erasure.text(phrase, whole_store=_is_whole_store(context, project))
+        _redact_logs(context, phrase, dry_run)
 
-    return _erased(context, kind, project, dry_run, redact)
+    result = _erased(context, "text", project, dry_run, redact)
+    if dry_run:
+        result.matches, result.left = phrase.matches, phrase.left
+    if phrase.left:
+        result.notices.append("Longer words that hold the text stay. `inside_words` (`--inside-words`) reaches those.")
+    return result
+
+
+def _is_whole_store(context: Context, project: str | None) -> bool:
+    return context.caller.project_ids is None and project is None
+
+
+def _redact_logs(context: Context, redaction: "Redaction", dry_run: bool) -> None:
+    """Call it before the commit, since nothing would finish it after a kill."""
+    from reverie.lifecycle.erasure.log_files import redact_logs
+
+    if context.caller.project_ids is None and not dry_run:
+        redact_logs(context.home, redaction)
 
 
 def _erased(

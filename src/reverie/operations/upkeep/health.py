@@ -18,6 +18,7 @@ from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
 from reverie.operations.scopes import covers_store, digestion_cycle, project_ids_for, runs_in
+from reverie.operations.upkeep.privacy import privacy_findings
 from reverie.operations.upkeep.runs import RecentCycle, in_brief
 from reverie.rem import queue
 from reverie.rem.cycle import Cycle
@@ -63,6 +64,8 @@ class Status(Axes, kw_only=True):
         dict[str, Any] | None
     )  # Today's spend and the pauses. They are the whole store's, so a limited caller sees none.
     outdated: int = 0  # The sessions that `maintain` has yet to read again after an upgrade.
+    off_the_record: list[str] = field(name="off_the_record", default_factory=list)  # Sessions with an open span.
+    unmasked: int = 0  # The stored lines that `mask` would change.
     divergences: list[Divergence] = []
     notices: list[str] = []
 
@@ -122,6 +125,9 @@ def status(context: Context, *, project: ProjectName = None, all_projects: AllPr
             notices=context.scope_notices(project, all_projects, within),
         )
         status.divergences = [found for found in _divergences(connection, cycle, status) if found.count]
+        privacy = privacy_findings(connection, project_ids)
+        status.off_the_record, status.unmasked = privacy.off_the_record, privacy.unmasked
+        status.divergences += [Divergence(*found) for found in privacy.divergences() if found[1]]
     return status
 
 

@@ -6,12 +6,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
+
 from reverie.config.sections import LlmSettings
 from reverie.errors import ReverieError
 from reverie.rem.llm import budget, pauses
 from reverie.rem.llm.instructions import Prompt
 from reverie.rem.llm.prompt import room_for
 from reverie.rem.llm.providers.replies import Provider, Reply, UnavailableError
+from reverie.sessions.masked_values import secrets_to_withhold
 from reverie.store import Store
 from reverie.store.sqlite import file_lock
 
@@ -62,6 +65,7 @@ class Calls(ExitStack):
     def ask(self, provider: str, prompt: Prompt, parse: Callable[..., _Answer | None]) -> _Answer:
         """Call it outside any transaction. Raises `UnavailableError`, `UnusableAnswerError` or `llm_failed`."""
         self._take_agent_lock()
+        prompt = self._without_old_secrets(prompt)
         try:
             reply = self._paid_for(provider, prompt)
             answer = None if reply.ending == "refused" else parse(reply.text, is_cut=reply.ending == "cut")
@@ -77,6 +81,11 @@ class Calls(ExitStack):
         with self._store.write(keeps_briefings=True) as connection:
             pauses.record_success(connection, provider)
         return answer
+
+    def _without_old_secrets(self, prompt: Prompt) -> Prompt:
+        with self._store.read() as connection:
+            secrets = secrets_to_withhold(connection, msgspec.json.encode(prompt.text))
+        return prompt._replace(text=secrets.text(prompt.text)) if secrets else prompt
 
     def _take_agent_lock(self) -> None:
         if self._settings.uses_agent and self._may_start_agents is None:

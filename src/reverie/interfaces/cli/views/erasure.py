@@ -24,12 +24,20 @@ def summary(result: Erased) -> list[str]:
     verb = _VERBS.get(result.kind, ("Erased", "Would erase"))[result.dry_run]
     where = f", in {', '.join(result.projects)}" if result.projects else ""
     headline = f"{verb} {', '.join(parts)}{where}." if parts else "Nothing was found to take out."
-    return [printable(line) for line in (headline, *result.notices)]
+    lines = [headline]
+    lines += (f"  {match.before}«{match.text}»{match.after}" for match in result.matches)
+    if result.left:
+        lines.append(f"It leaves: {', '.join(result.left)}.")
+    if result.touched:
+        lines.append("It touches:")
+        lines += (f"  {session.id}  {session.title or ''}".rstrip() for session in result.touched)
+    return lines
 
 
 @view.register
 def _erased(result: Erased) -> None:
-    say(summary(result)[0])
+    for line in summary(result):
+        say(printable(line))
 
 
 @view.register

@@ -44,6 +44,34 @@ def upgrade() -> None:
         Column("through", Integer, nullable=False),
     )
     op.create_table(
+        "masked_values",
+        Column("project_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("session", BigInteger, primary_key=True, autoincrement=False),
+        Column("digest", BigInteger, primary_key=True, autoincrement=False),
+        Column("length", Integer, nullable=False),
+        Column("pending", Boolean, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "private_lines",
+        Column("project_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("key", BigInteger, primary_key=True, autoincrement=False),
+        Column("session", BigInteger, primary_key=True, autoincrement=False),
+        Column("in_span", Boolean, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "private_spans",
+        Column("project_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("session", BigInteger, primary_key=True, autoincrement=False),
+        Column("opening", BigInteger, primary_key=True, autoincrement=False),
+        Column("stream", BigInteger, nullable=False),
+        Column("opened_at", BigInteger, nullable=False),
+        Column("closed_at", BigInteger),
+        Column("pending", Boolean, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "project_clues",
         Column("project_id", BigInteger, primary_key=True, autoincrement=False),
         Column("clues", JSON, nullable=False),
@@ -107,4 +135,11 @@ def upgrade() -> None:
         Column("title", Text),
         Column("text", Text),
         Column("open_items", Text),
+    )
+    op.create_table(
+        "unmasked",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("session", BigInteger, nullable=False),
+        Column("lines", Integer, nullable=False),
+        sqlite_with_rowid=False,
     )

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reverie.ingest.prefilter import suspects_among
-from reverie.privacy.secrets import mask_record, mask_text
+from reverie.privacy.secrets import mask_record, mask_text, mask_typed
 from reverie.sources.records import storable
 from tests.support.inspection import every_byte, texts
 from tests.support.transcripts import Claude
@@ -76,7 +76,8 @@ def test_a_field_name_marks_its_value():
 
 def test_private_spans():
     assert mask_text("a <private>b\nc</private> d <PRIVATE>e</PRIVATE>") == "a [private] d [private]"
-    assert mask_text("a <private>never closed") == "a [private]"
+    assert mask_text("a <private>never closed") == "a <private>never closed"
+    assert mask_typed("a <private>never closed") == "a [private]"
     assert mask_record(rb'{"t":"a \u003cprivate\u003eb\u003c/private\u003e"}') == b'{"t":"a [private]"}'
 
 
@@ -84,9 +85,8 @@ def test_private_spans():
     ("blocks", "kept"),
     [
         (["a <private>b <private>c</private> d</private> e"], ["a [private] e"]),
-        (["a<private>b<private>c</private> d"], ["a[private]"]),
-        (["pin:<private>b"], ["pin:[private]"]),
-        (["b</private> c"], ["[private] c"]),
+        (["a<private>b<private>c</private> d"], ["a<private>b[private] d"]),
+        (["b</private> c <private>"], ["b</private> c <private>"]),
         (["Use the <private> tag: <private>b</private>."], ["Use the <private> tag: [private]."]),
         (["a", "b<private>c", "d", "e</private> f", "g"], ["a", "b[private]", "[private]", "[private] f", "g"]),
         (

@@ -1,0 +1,41 @@
+"""Masking a secret wherever its session repeats it. `lifecycle.erasure.hindsight` reaches the lines stored before."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from reverie.ingest.parsed_records import ParsedRecord
+from reverie.ingest.stored_sessions import StoredSessions
+from reverie.privacy.repeats import Repeats, distinctive, mark_of, marked_values
+from reverie.sessions.masked_values import read_marks, save_marks
+
+
+def mask_repeats(connection: Connection, project_id: int, batch: Sequence[ParsedRecord]) -> None:
+    """Change the records in place. The project is locked."""
+    stored = StoredSessions(connection, project_id, batch)
+    by_session = defaultdict(list)
+    for parsed in batch:
+        by_session[stored.name_of(parsed)].append(parsed)
+    marks = read_marks(connection, project_id, by_session)
+    for name, lines in by_session.items():
+        values = distinctive(value for parsed in lines for value in parsed.secrets)
+        if new := [value for value in values if mark_of(value) not in marks[name]]:
+            # A line that is read again may show a secret in history that only `mask` may alter.
+            is_news = any(parsed.secrets and not stored.holds(parsed) for parsed in lines)
+            save_marks(connection, project_id, name, new, pending=is_news and stored.row(name) is not None)
+        if earlier := marks[name] - set(map(mark_of, values)):
+            values |= marked_values(b"\n".join(parsed.record for parsed in lines), earlier)
+        if values:
+            repeats = Repeats(values)
+            for parsed in lines:
+                _mask(parsed, repeats)
+
+
+def _mask(parsed: ParsedRecord, repeats: Repeats) -> None:
+    record, entry = repeats.record(parsed.record), parsed.entry
+    if record != parsed.record:
+        parsed.given_key, parsed.record = parsed.key(), record
+        entry.title = entry.title and repeats.text(entry.title)
+    for event in entry.events:
+        event.text = event.text and repeats.text(event.text)

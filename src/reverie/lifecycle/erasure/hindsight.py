@@ -1,0 +1,95 @@
+"""Taking out of stored lines what later lines showed to be secret or private.
+
+An import does this before it returns. The rows stay `pending` until then, so `maintain` finishes an interrupted one.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection, Row, Table, bindparam, select, union, update
+
+from reverie.hashing import key_of
+from reverie.moments import to_micros
+from reverie.privacy.redactions import Secrets
+from reverie.privacy.repeats import marked_values
+from reverie.projects.catalog import Project, lock_project
+from reverie.sessions.activity import MAINTENANCE_ACTOR
+from reverie.sessions.chunks import contents_of
+from reverie.sessions.masked_values import read_marks
+from reverie.sessions.skeletons import session_events
+from reverie.sessions.spans import read_spans
+from reverie.sources.echoes import companion_name
+from reverie.store import Store, among
+from reverie.store.compaction import compact
+from reverie.store.schema.privacy import masked_values, private_spans
+from reverie.store.schema.record import projects, sessions
+
+if TYPE_CHECKING:
+    from reverie.lifecycle.erasure.eraser import Eraser
+    from reverie.lifecycle.erasure.lines import Line
+
+_PENDING = union(*(select(table.c.project_id).where(table.c.pending) for table in (masked_values, private_spans)))
+_PROJECTS = select(projects.c.id, projects.c.name).where(among(projects.c.id, bindparam("projects")))
+
+
+def apply_hindsight(store: Store, now: datetime) -> None:
+    with store.read() as connection:
+        project_ids = connection.scalars(_PENDING).all()
+    if not project_ids:
+        return
+    from reverie.lifecycle.erasure.eraser import Eraser
+
+    with store.write() as connection:
+        within = [Project(*row) for row in connection.execute(_PROJECTS, {"projects": project_ids})]
+        eraser = Eraser(connection, within, MAINTENANCE_ACTOR, now, limited=True)
+        for project_id in sorted(project_ids):
+            lock_project(connection, project_id)
+            for session in _take_pending(connection, masked_values, project_id):
+                _mask_earlier_repeats(connection, eraser, session)
+            for session in _take_pending(connection, private_spans, project_id):
+                _hide_earlier_subagents(connection, eraser, session)
+        changed = eraser.seal_if_changed("secrets")
+    if changed:
+        compact(store)
+
+
+def _take_pending(connection: Connection, table: Table, project_id: int) -> list[Row[Any]]:
+    settled = update(table).filter_by(project_id=project_id, pending=True).values(pending=False)
+    keys = set(connection.scalars(settled.returning(table.c.session)))
+    rows = connection.execute(select(sessions).filter_by(project_id=project_id)) if keys else ()
+    return [row for row in rows if key_of(row.external_id) in keys]
+
+
+def _mask_earlier_repeats(connection: Connection, eraser: "Eraser", session: Row[Any]) -> None:
+    marks = read_marks(connection, session.project_id, [session.external_id])[session.external_id]
+    contents = contents_of(connection, session.project_id, session.id)
+    if values := {value for content in contents for value in marked_values(content, marks)}:
+        eraser.mask_sessions(session.project_id, [session], Secrets(None, values))
+
+
+def _hide_earlier_subagents(connection: Connection, eraser: "Eraser", session: Row[Any]) -> None:
+    spans = [
+        span for span in read_spans(connection, session.project_id)[key_of(session.external_id)] if not span.stream
+    ]
+    hidden_from: defaultdict[str, list[int]] = defaultdict(list)
+    for event in session_events(connection, session):
+        if event.stream and any(_covers(span.opened_at, span.closed_at, event.at) for span in spans):
+            hidden_from[event.stream].append(event.at)
+    lines = [
+        line for content in contents_of(connection, session.project_id, session.id) for line in content.split(b"\n")
+    ]
+    on_record = b"\n".join(line for line in lines if companion_name(line) is None)
+
+    def is_private(chunk: Row[Any], line: "Line") -> bool:
+        if (called := companion_name(line.record)) is not None:
+            return called.decode() in hidden_from or called not in on_record
+        times: Collection[int] = hidden_from.get(chunk.stream, ())
+        return bool(times) and all(event.at >= min(times) for event in line.events)
+
+    eraser.lines(session, is_private)
+
+
+def _covers(opened_at: datetime, closed_at: datetime | None, at: int) -> bool:
+    return to_micros(opened_at) <= at and (closed_at is None or at < to_micros(closed_at))

@@ -1,0 +1,91 @@
+"""Whether the value beside a secret's name is a secret, or a path, a reference, a placeholder or code."""
+
+import re
+
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_REFERENCE = re.compile(
+    r"""\$[{(]|\{\{|\#\{|<%|%\(|^\$+(?:[A-Z_\d]+|[A-Za-z_][A-Za-z_.:>-]*\d?)(?![\w(!@#])|^%\w+%|^%[sdv]\b|^\{.*\}
+    |^[<\[(=:|>&\\]|^[{*@!?]{1,2}[A-Za-z_.]*$|^-[-A-Za-z]*$|^[a-z][\w+-]*://|^arn:|^\$(?:2[aby]|argon2\w*|\d)\$""",
+    re.VERBOSE,
+)
+_PLACEHOLDER = re.compile(
+    r"\.\.\.|…|•|\*\*\*|(?i:xxx|change_?-?(?:me|this)|example|placeholder|redacted)|\[masked|<\w+>"
+)
+_PATH = re.compile(r"(?:~|\.{0,2}|[A-Z]:)[/\\][\w.@ /\\-]*|[\w.@/-]+\.(?:[a-z]{1,4}|p12|p8)(?::\d+)*")
+_IDENTIFIER = re.compile(r"[$@&*]?[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[A-Za-z_]\w*)*[!?]?")
+_CALL = re.compile(r"[$@&*]?[A-Za-z_][\w.:?!>-]*[(\[<]")
+_ALGORITHM = re.compile(
+    r"(?i:(?:sha|md|aes|rsa|base|utf|argon|pbkdf|ed|hs|rs|es|x|secp|oauth|u?int|bip)-?\d+(?![a-z]\d))"
+)
+_QUANTITY = re.compile(r"[~<>*+]*\d+[\d.,+-]*-?[A-Za-z%]*(?:-[a-z]+)*\**|v\d[\d.]*|#[0-9a-fA-F]{3,8}")
+_STAND_IN_WORDS = frozenset("your test testing fake dummy mock sample todo replace here invalid wrong foo".split())
+_NAMING_WORDS = frozenset("password passwd passphrase pass pwd pw secret token key credential credentials".split())
+_CODE_WORDS = _NAMING_WORDS | set("hash hashed env config args input user value self this data form".split())
+_DEFAULTS = frozenset(
+    """admin root postgres mysql guest user username default none null nil undefined true false empty string text str
+    number boolean required optional hidden unknown missing correct incorrect secure encrypted hashed disabled enabled
+    prompt value bytes x-oauth-basic""".split()
+)
+
+
+def is_stand_in(value: str) -> bool:
+    if _REFERENCE.search(value) or (_PLACEHOLDER.search(value) and not _has_long_random_run(value)):
+        return True
+    if _PATH.fullmatch(value) and not _has_long_random_run(value):
+        return True
+    return value.lower() in _DEFAULTS or len(set(value)) < 3 or bool(_words(value) & _STAND_IN_WORDS)
+
+
+def is_random(value: str) -> bool:
+    """Whether a program made it up. Its letters and digits then change often, where a name has words."""
+    if len(value) < 12 or " " in value or re.search("abcdef|123456|(?i:abc123)", value):
+        return False
+    pieces = _PIECE.findall(value)
+    return _has_long_random_run(value) or (len(pieces) >= 6 and sum(map(len, pieces)) / len(pieces) <= 2.6)
+
+
+def is_literal_password(value: str) -> bool:
+    """For a place where no variable's name could stand, such as between quotes."""
+    if len(value) < 4 or is_stand_in(value):
+        return False
+    if " " in value:  # A label or a message is far more common than a phrase.
+        return not (_words(value) & _NAMING_WORDS or value[0].isupper() or value != value.strip())
+    is_name = re.fullmatch(r"[A-Za-z_.:-]+", value) and (_words(value) & _NAMING_WORDS or value.isupper())
+    return not is_name
+
+
+def is_bare_password(value: str) -> bool:
+    """For a place where a program would name a variable, as in `password = x`."""
+    if not is_literal_password(value) or _ALGORITHM.match(value) or len(value) < 6:
+        return False
+    if is_random(value) and not _words(value) & _CODE_WORDS:
+        return True
+    if _CALL.match(value):
+        return False
+    if _IDENTIFIER.fullmatch(value):
+        is_compound = not re.fullmatch(r"[A-Za-z]+\d{2,}!?", value) and not value[0].isupper()
+        is_code = (value.isupper() and "_" in value) or (is_compound and _words(value) & _CODE_WORDS)
+        return any(map(str.isdigit, value)) and not is_code
+    return bool(re.search(r"[\d!@#$%^&*+]", value)) or value.count("-") >= 2
+
+
+def is_spoken_password(value: str) -> bool:
+    """For a sentence, where most words after "the password is" describe it."""
+    if _QUANTITY.fullmatch(value) and not (value.isdigit() or is_random(value)):
+        return False
+    if re.fullmatch(r"[A-Za-z/*_-]+[!?]?", value):
+        return value.count("-") >= 3 and is_literal_password(value)
+    return is_bare_password(value)
+
+
+def _words(value: str) -> set[str]:
+    """Those of a name. The pieces of a random run are no words, whatever they happen to spell."""
+    return set() if _has_long_random_run(value) else {piece.lower() for piece in _PIECE.findall(value)}
+
+
+def _has_long_random_run(value: str) -> bool:
+    for run in re.findall(r"[A-Za-z0-9]{16,}", value):
+        pieces = _PIECE.findall(run)
+        if len(run) / len(pieces) <= 2.7 or sum(piece.isdigit() for piece in pieces) >= 3:
+            return True
+    return False

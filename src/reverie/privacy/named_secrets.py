@@ -1,0 +1,283 @@
+"""Secrets that have no shape, and are known by what leads up to them: a setting, a flag, a header or a sentence."""
+
+import base64
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from reverie.privacy.likelihood import is_bare_password, is_literal_password, is_random, is_spoken_password, is_stand_in
+from reverie.privacy.patterns import BREAK, QUOTE, SPACE, Found, compiled
+from reverie.privacy.setting_values import Value, read_value
+from reverie.privacy.tokens import provider_names
+
+
+class Rule(NamedTuple):
+    kind: str
+    lead: str  # It ends where the value, or its opening quote, begins.
+    judge: Callable[[Value], bool]
+    ahead: str = rf"""{QUOTE}?[^\s"']\S{{3}}"""  # How such a value begins. It spares most leads a closer look.
+    exactly: str | None = None  # The value, for one that neither quotes nor spaces delimit.
+    # A short piece of every match. Screening all history for the whole of a rule that skips words would be slow.
+    clue: str | None = None
+
+    @property
+    def pattern(self) -> str:
+        return f"(?:{self.lead})(?:{self.ahead})"
+
+
+_NAMES_NO_SECRET = re.compile(
+    r"(?i:hash|existing|public|publishable|page|next|continuation|sync|cursor|cancel|idempotency|site_?key|pub_?key)"
+)
+
+
+def _is_literal(value: Value) -> bool:
+    return is_literal_password(value.text)
+
+
+def _is_password(value: Value) -> bool:
+    if _NAMES_NO_SECRET.search(value.name) or value.name in ("PWD", "OLDPWD"):
+        return False
+    if re.fullmatch(r"(?i:(?:[\w.-]*(?:by|first|second|all|one|multi|proxy|color))?[_-]*pass)", value.name):
+        return is_spoken_password(value.text) and (value.is_quoted or value.name == "pass")  # A test's verdict.
+    if value.is_quoted or value.is_variable:
+        return is_literal_password(value.text)
+    is_lone_word = value.fills_line and value.text.isalpha() and value.text.islower() and len(value.text) >= 8
+    return is_bare_password(value.text) or (is_lone_word and is_literal_password(value.text))
+
+
+def _is_key(value: Value) -> bool:
+    text = value.text.removeprefix("base64:")
+    if _NAMES_NO_SECRET.search(value.name) or is_stand_in(text) or re.match(r"pk_|phc_|0x[0-9a-fA-F]{40}$", text):
+        return False
+    if is_random(text):
+        return value.is_quoted or value.is_variable or is_bare_password(text)
+    is_chosen = re.search(r"(?i:(?<!_name)secret(?:_?key)?|api_?key|auth_?token|^token)$", value.name)  # By a person.
+    return bool(is_chosen and (value.is_quoted or value.is_variable) and len(text) >= 8 and _is_made_up(value))
+
+
+def _is_made_up(value: Value) -> bool:
+    """Whether it is no resource's name, such as `postgres-15-credentials`."""
+    if value.is_variable:
+        return is_literal_password(value.text) if "SECRET" in value.name else is_bare_password(value.text)
+    return not re.fullmatch(r"[a-z\d_.:/-]+|[A-Z\d_]+", value.text) and " " not in value.text and _is_spoken(value)
+
+
+def _is_random(value: Value) -> bool:
+    return is_random(value.text) and not is_stand_in(value.text)
+
+
+def _is_said_key(value: Value) -> bool:
+    return _is_random(value) and not _NAMES_NO_SECRET.search(value.name)
+
+
+def _is_argument(value: Value) -> bool:
+    """Prose names flags too, as in "the --password option"."""
+    return is_literal_password(value.text) if value.is_quoted else is_spoken_password(value.text)
+
+
+def _is_in_sql(value: Value) -> bool:
+    return value.quote == "'" and _is_literal(value)
+
+
+def _is_spoken(value: Value) -> bool:
+    return is_spoken_password(value.text)
+
+
+def _is_said(value: Value) -> bool:
+    return _is_spoken(value) or (value.quote in ('"', "'") and len(value.text) >= 6 and _is_literal(value))
+
+
+def _is_by_name(value: Value) -> bool:
+    """For a name that stands apart from its value, which is then a literal."""
+    name = re.findall(rf"[\w.-]*(?:{_PASSWORD}|{_key_name()})", value.lead)[-1]
+    literal = value._replace(name=name, quote='"', is_variable=name.isupper())
+    return _is_password(literal) if re.search(f"(?:{_PASSWORD})$", name) else _is_key(literal)
+
+
+def _is_basic(value: Value) -> bool:
+    whole = value.text[: len(value.text.rstrip("=")) // 4 * 4]
+    return bool(re.fullmatch(rb"[ -~]*:[ -~]*", base64.b64decode(whole)))
+
+
+def _is_cookie(value: Value) -> bool:
+    parts = [pair.partition("=")[2] for pair in value.text.split(";")]
+    return any(len(part) >= 8 and (is_random(part) or is_bare_password(part)) for part in parts)
+
+
+def _is_in_url(value: Value) -> bool:
+    return not re.match(r"\d+(?:[/?#]|$)", value.text) and is_literal_password(value.text)
+
+
+_STAGE = r"(?:[_-]?(?i:base|data|value|prod|production|staging|dev|live|old|new|base64|hex|v?[0-9]))?"
+_PASSWORD = rf"(?:(?i:passw(?:or)?d|pass_?phrase|passcode|[_.-]pwd?|\bpwd|[_.-]pass|\bpass|\bpsk)|[a-z]Pass){_STAGE}"
+_KEY_KINDS = (
+    "api|access|secret|private|account|encryption|signing|master|licen[cs]e|auth|app|client|subscription|service|role|"
+    "admin|shared|session|hmac|jwt|deploy|write|crypto|aes|consumer|openai|anthropic"
+)
+_TYPE = r"(?:: ?(?:str|[sS]tring|&str) )?"
+_ASSIGNED = rf"(?:{QUOTE}\]?|\*\*)?{SPACE}*{_TYPE}(?::=|=>|\?=|[:=])(?:\*\* )?{SPACE}*(?:[>|]-?{BREAK}{SPACE}+)?"
+_ARGUMENTS = r"(?: [^\s|;&]+){0,10}? "
+_KEY_AHEAD = rf"""(?:{QUOTE}[^\s"']*[0-9]|{QUOTE}?(?:[^\s"'(\\]*[0-9][^\s"'0-9\\]*[0-9]|[A-Za-z0-9+/]{{20}}))"""
+_DIGIT_AHEAD = rf"""{QUOTE}?[^\s"']{{0,24}}[0-9]"""
+_SAID = (
+    r"(?: (?:for|of|to|on|in)(?: [\w.@'-]+){1,5}?)?(?: (?:is|was|will be)(?: now| still| just| set to)?:?|'s| to|:) "
+)
+_SAID_START = r"(?: (?:for|of|to|on|in|is|was|will be):? |'s |: )"
+_NAME_END = rf"(?:(?i:passw(?:or)?d|pass|phrase|pwd|secret|token|key)|_PAT|_SALT){_STAGE}"
+_TOOL_FLAGS = [
+    (r"redis-cli|valkey-cli", "-a "),
+    (r"(?:docker|podman|helm registry|az|oc|cf|skopeo) login|sshpass|mongo(?:sh|dump|restore)?", "-p ?"),
+    (r"mysql\w*|mariadb|7z|unrar", "-p"),
+    (r"sqlcmd|bcp|zip|mosquitto_[ps]ub|ipmitool", "-P ?"),
+    (r"ldap(?:search|add|modify|whoami)", "-w "),
+    (r"smbclient", r"-U \w+%"),
+]
+
+
+@cache
+def _key_name() -> str:
+    kinds = "|".join([_KEY_KINDS, *provider_names()])
+    return rf"(?:(?i:secret|token|(?:{kinds})[_. -]?key|\bauth|_auth|credentials?)|_KEY|_PAT|_SALT|_PEPPER){_STAGE}"
+
+
+@cache
+def _rules() -> list[Rule]:
+    key, header = _key_name(), rf"(?i:authorization){_ASSIGNED}{QUOTE}?"
+    name = rf"(?:{_PASSWORD}|{key})"
+    commands = "|".join(rf"(?:{tools}){_ARGUMENTS}{flag}" for tools, flag in _TOOL_FLAGS)
+    token = r"[\w.~+/-]{16,}=*"
+    word = r"""[^\s"'\\]"""
+    return [
+        Rule(
+            "url-password",
+            r""":\\?/\\?/[^\s/:"'\\?#]{0,64}:""",
+            _is_in_url,
+            r"""[^\s"']{3,128}@""",
+            r"""(?:[^\s/"'?#]{3,128}|[^\s"'@]{3,128})(?=@[\w\[$])""",
+            clue=r"""://[^\s/:"'\\]*:[^\s"']+@|:\\/\\/""",
+        ),
+        Rule("basic-credential", rf"{header}(?i:basic) ", _is_basic, exactly=r"[A-Za-z0-9+/]{8,}=*"),
+        Rule("credential", rf"(?i:bearer) |{header}(?:(?i:token|api-?key|bot) )?", _is_random, _KEY_AHEAD, token),
+        Rule("cookie", rf"(?i:set-cookie){_ASSIGNED}{QUOTE}?", _is_cookie, r"[\w.-]+=", r"""[\w.-]+=[^\s;"']+"""),
+        Rule(
+            "cookie",
+            rf"(?:(?i:cookie){QUOTE}?: ?|--cookie ){QUOTE}?",
+            _is_cookie,
+            r"[\w.-]+=",
+            r"""[\w.-]+=[^\s;"'`]+(?:; ?[\w.-]+=[^\s;"'`]*)*""",
+        ),
+        Rule(
+            "password",
+            r"(?i:(?:with|encrypted|login|(?:user|role) \S+) password|identified (?:with \w+ )?by) ",
+            _is_in_sql,
+            clue=r"(?i:password \\*'|identified (?:with|by) )",
+        ),
+        Rule(
+            "password",
+            rf"login {word}+(?:{SPACE}|{BREAK})+password |requirepass |masterauth ",
+            _is_literal,
+            clue=r"(?:  |\\t|\\n|[\t\n])password |login \S+ password |requirepass |masterauth ",
+        ),
+        Rule("password", rf"{_PASSWORD}{_ASSIGNED}", _is_password),
+        Rule("credential", rf"{key}{_ASSIGNED}", _is_key, _KEY_AHEAD),
+        Rule("credential", r"(?:SECRET|SECRET_KEY|TOKEN|API_KEY)=", _is_key),
+        # A name with its value apart: in Kubernetes and XML, or as two arguments.
+        Rule(
+            "credential",
+            rf"{name}{QUOTE}?,?(?:{SPACE}|{BREAK})*{QUOTE}?value{QUOTE}? ?[:=] ?",
+            _is_by_name,
+            clue=rf"{_NAME_END}{QUOTE}?,?(?:{SPACE}|{BREAK})*{QUOTE}?value",
+        ),
+        Rule(
+            "credential",
+            rf"(?:define|setenv|getenv|environ\.get|setProperty)\( ?{QUOTE}[\w.]*{name}{QUOTE}, ?",
+            _is_by_name,
+            clue=rf"{_NAME_END}{QUOTE}, ?{_DIGIT_AHEAD}",
+        ),
+        Rule(
+            "credential",
+            rf"(?:ENV|set|setx|set -g?x|setenv) [\w./:]*{name} (?:--body |-b )?",
+            _is_by_name,
+            _DIGIT_AHEAD,
+            clue=rf"{_NAME_END} (?:--body |-b )?{QUOTE}?[A-Za-z_!#*-]*[0-9][^ ]{{2}}",
+        ),
+        Rule("password", rf"<\w*{name}>", _is_by_name, r"[^\s<]{4}", r"[^\s<]+(?=</)", clue=rf"{_NAME_END}>[^\s<]+</"),
+        Rule("password", r"-(?:password|passwd|pass|passphrase|storepass|keypass) (?:pass:)?", _is_argument),
+        Rule(
+            "credential",
+            rf"--[\w-]*{key} |vault login ",
+            _is_random,
+            _KEY_AHEAD,
+            clue=rf"{_NAME_END} {_KEY_AHEAD}|vault login ",
+        ),
+        Rule("password", commands, _is_argument, clue="|".join(f"(?:{tools}) " for tools, _ in _TOOL_FLAGS)),
+        Rule("password", rf" (?:-u|--user) {QUOTE}?[\w.@-]+:", _is_spoken, exactly=r"""[^\s"'`]+"""),
+        Rule("password", rf"[sS]etPassword\(|ConvertTo-SecureString |auth=\({QUOTE}\w+{QUOTE}, ?", _is_said),
+        Rule("password", r"htpasswd -\w*b\w* \S+ \S+ |rabbitmqctl (?:add_user|change_password) \S+ ", _is_argument),
+        Rule(
+            "password",
+            rf"echo (?:-n )?{QUOTE}?(?:\w+:)?",
+            _is_literal,
+            r"\S{4,200} ?\| ?(?:sudo -S|chpasswd|docker login|podman login)",
+            r"""[^\s"']+(?=["']? ?\|)""",
+            clue=r"\| ?(?:sudo -S|chpasswd|docker login|podman login)",
+        ),
+        Rule("password", r":5432:[\w*-]+:[\w*-]+:", _is_argument),
+        Rule("password", r"\w:", _is_literal, r"""[^\s"':]{4,64}@tcp\(""", r"\S+(?=@tcp\()", clue=r"@tcp\("),
+        Rule("credential", r"[?&]sig=", _is_random, _KEY_AHEAD, r"[\w%+/=-]+"),
+        Rule(
+            "password",
+            rf"(?i:password|passphrase|passcode|\bpin(?: code)?){_SAID}",
+            _is_said,
+            clue=rf"(?i:password|passphrase|passcode| pin|pin code){_SAID_START}|PIN ",
+        ),
+        Rule("password", r"(?i:password) ", _is_spoken, _DIGIT_AHEAD),
+        Rule("credential", rf"(?i:token|secret|(?:{_KEY_KINDS}|my) key){_SAID}", _is_said_key, _KEY_AHEAD),
+        Rule(
+            "password",
+            r"(?i:\buse) ",
+            _is_spoken,
+            r"\S{6,64} (?:as|for) (?:the|my|your) (?:\w+ )?password",
+            clue=r" (?:as|for) (?:the|my|your) (?:\w+ )?password",
+        ),
+    ]
+
+
+def suspect_names() -> str:
+    """A pattern that matches wherever such a secret may lie, even inside JSON."""
+    return _uncounted("|".join(rule.clue or rule.pattern for rule in _rules()))
+
+
+def _uncounted(pattern: str) -> str:
+    """It matches all that the pattern does, with a far smaller automaton."""
+    return re.sub(r"\{(\d+),\d+\}\??", r"{\1,}", pattern).replace(r"\b", "")
+
+
+@cache
+def _any_lead() -> Any:
+    return compiled("|".join(rule.pattern for rule in _rules()), captures=False)
+
+
+@cache
+def _leads() -> list[tuple[Rule, re.Pattern[bytes]]]:
+    return [(rule, re.compile(f"(?:{rule.lead})(?={rule.ahead})".encode())) for rule in _rules()]
+
+
+def find_named(text: bytes) -> Iterator[Found]:
+    position = 0
+    while match := _any_lead().search(text, position):
+        start = match.start()
+        found = _secret_after(text, start)
+        if found:
+            yield found
+        position = found.end if found else start + 1
+
+
+def _secret_after(text: bytes, start: int) -> Found | None:
+    for rule, lead in _leads():
+        if match := lead.match(text, start):
+            value = read_value(text, start, match.end(), rule.exactly)
+            if value and rule.judge(value):
+                return Found(value.start, value.end, rule.kind)
+    return None

@@ -1,0 +1,59 @@
+"""The marks of the values that were masked in each session, and the secrets that an older release left in clear."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from reverie.hashing import key_of
+from reverie.privacy.redactions import Secrets, secret_values
+from reverie.privacy.repeats import Mark, mark_of, marked_values
+from reverie.privacy.secrets import MASKING_VERSION, Masker
+from reverie.sessions.derivations import HAS_LINES, SECRETS, stored_version
+from reverie.store import among, upsert
+from reverie.store.schema.privacy import masked_values, unmasked
+from reverie.store.schema.record import sessions
+
+UNSEARCHED = HAS_LINES & (stored_version(SECRETS) < MASKING_VERSION)  # A condition on `sessions`.
+
+_MARKS = select(*masked_values.c["session", "length", "digest"]).where(
+    masked_values.c.project_id == bindparam("project")
+)
+_MARKS_OF = _MARKS.where(among(masked_values.c.session, bindparam("sessions")))
+_UNMASKED_MARKS = select(*masked_values.c["length", "digest"]).where(
+    masked_values.c.session.in_(select(unmasked.c.session))
+)
+
+
+def read_marks(connection: Connection, project_id: int, names: Iterable[str]) -> defaultdict[str, set[Mark]]:
+    by_key, marks = {key_of(name): name for name in names}, defaultdict(set)
+    for session, length, digest in connection.execute(_MARKS_OF, {"project": project_id, "sessions": list(by_key)}):
+        marks[by_key[session]].add(Mark(length, digest))
+    return marks
+
+
+def save_marks(connection: Connection, project_id: int, name: str, values: Collection[bytes], *, pending: bool) -> None:
+    shared = {"project_id": project_id, "session": key_of(name), "pending": pending}
+    if rows := [shared | mark._asdict() for mark in sorted(map(mark_of, values))]:
+        connection.execute(upsert(connection, masked_values).on_conflict_do_nothing(), rows)
+
+
+def count_unmasked(connection: Connection, project_ids: Collection[int]) -> int:
+    """How many stored lines `mask` would change, in the sessions that `maintain` has searched."""
+    counted = select(func.coalesce(func.sum(unmasked.c.lines), 0)).join(
+        sessions, sessions.c.id == unmasked.c.session_id
+    )
+    return int(connection.execute(counted.where(among(sessions.c.project_id, project_ids))).scalar_one())
+
+
+def count_unsearched(connection: Connection, project_ids: Collection[int]) -> int:
+    return connection.execute(
+        select(func.count()).where(among(sessions.c.project_id, project_ids), UNSEARCHED)
+    ).scalar_one()
+
+
+def secrets_to_withhold(connection: Connection, content: bytes) -> Secrets | None:
+    """What to mask in stored text that is being served, if anything. `content` is all of it, as one JSON value."""
+    marks = {Mark(*row) for row in connection.execute(_UNMASKED_MARKS)}
+    secrets = Secrets(Masker(), secret_values(content) | marked_values(content, marks))
+    return secrets if secrets.suspects(content) else None

@@ -1,0 +1,37 @@
+"""Records in which an agent repeats what was said elsewhere in its session. A private span has to reach them."""
+
+import re
+
+_PROMPT_COPY = re.compile(
+    rb'"type": ?"(?:queue-operation|last-prompt|user_message|UserMessage|user\.message)"|"role": ?"user"'
+)
+_TOOL_OUTPUT = re.compile(rb'"type": ?"(?:tool_result|progress)"')
+_QUEUED = re.compile(rb'"operation": ?"enqueue"')
+_RETELLING = re.compile(
+    rb'"(?:isCompactSummary|summary)": ?true|"(?:mode|agent)": ?"compaction"|"agentId": ?"a?compact'
+    rb'|"(?:sub)?type": ?"(?:summary|ai-title|away_summary|compacted|compaction|api-request-blob'
+    rb'|session\.compaction_complete|thread_name_updated)"'
+    rb"|<state_snapshot>|This session is being continued from a previous conversation"
+    rb"|Another language model started to solve this problem"
+)
+_COMPANION = re.compile(rb'\{"type":"companion-file","name":"(?:[^"]*/)?(?:agent-)?([^"/.]*)')
+
+
+def copies_prompt(record: bytes) -> bool:
+    """For a record that gave no event: whether it holds a prompt, as a queue, a mirror or a child's history does."""
+    return _PROMPT_COPY.search(record) is not None and _TOOL_OUTPUT.search(record) is None
+
+
+def is_queued_prompt(record: bytes) -> bool:
+    return _QUEUED.search(record) is not None
+
+
+def is_retelling(record: bytes) -> bool:
+    """Whether it may tell of anything said before it: a compaction, a summary, a model's title or a whole request."""
+    return _RETELLING.search(record) is not None
+
+
+def companion_name(record: bytes) -> bytes | None:
+    """For a file from beside a transcript, what the transcript calls it."""
+    named = _COMPANION.match(record)
+    return named[1] if named else None

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from typing import NamedTuple
 
+from reverie.briefing.later_words import add_later_words
 from reverie.briefing.lines import BYTES_PER_TOKEN, RULES, BriefingLine, Line, Priority, Request, Section
 from reverie.briefing.parts import FILTERS, SECTIONS, SOURCES
 from reverie.briefing.quotations import inert, quoted
@@ -31,11 +32,13 @@ def compose(request: Request) -> Composed:
         lines = line_filter(request, lines)
     advice = _WHEN_TO_REMEMBER if request.max_tokens >= _SMALLEST_BUDGET_FOR_ADVICE else ""
     room = request.max_tokens * BYTES_PER_TOKEN - _size(quoted(_PREAMBLE + advice))
-    page = _Page(room, lines)
+    lines, surplus = _contenders(lines, room)
+    add_later_words(request, lines)
+    page = _Page(room, lines, surplus)
     if counts := page.left_out_counts(request):
         # The count needs room too, and each of its two numbers may then gain a digit.
         room -= _size(_count_of(counts)) + 2
-        page = _Page(room, lines)
+        page = _Page(room, lines, surplus)
         counts = page.left_out_counts(request)
     body = "".join(page.text[section] for section in SECTIONS) + (_count_of(counts) if counts and room >= 0 else "")
     return Composed(
@@ -46,10 +49,24 @@ def compose(request: Request) -> Composed:
     )
 
 
+def _contenders(lines: list[Line], room: int) -> tuple[list[Line], list[Line]]:
+    """The lines that could fit if their section had all the room, and the rest. Only the first are worth a search."""
+    taken: Counter[Section] = Counter()
+    fitting, surplus = [], []
+    for line in sorted(lines, key=lambda one: one.priority):
+        size = _size(line.written())
+        if taken[line.section] + size <= room:
+            taken[line.section] += size
+            fitting.append(line)
+        else:
+            surplus.append(line)
+    return fitting, surplus
+
+
 class _Page:
     """The lines that fit in some bytes. The section that has least for its share is always the next to get one."""
 
-    def __init__(self, room: int, lines: list[Line]) -> None:
+    def __init__(self, room: int, lines: list[Line], surplus: list[Line]) -> None:
         self.text = dict.fromkeys(SECTIONS, "")
         self.shown: list[Line] = []
         self.left_out: list[Line] = []
@@ -61,6 +78,7 @@ class _Page:
                     waiting[line.section].append(line)
             while unfinished := [section for section in SECTIONS if waiting[section]]:
                 self._add(waiting[min(unfinished, key=lambda one: len(self.text[one]) / one.share)].popleft())
+        self.left_out += surplus
 
     def left_out_counts(self, request: Request) -> dict[str, int]:
         counts = Counter(line.section for line in self.left_out) + Counter(request.unread)

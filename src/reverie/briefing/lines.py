@@ -13,6 +13,7 @@ from reverie.knowledge.model import Node
 from reverie.projects.catalog import PERSONAL, Project
 from reverie.projects.locations import Location
 from reverie.recall.views import Views
+from reverie.zones import local_day
 
 BYTES_PER_TOKEN = 3  # Prose has about four; ids and code have fewer.
 
@@ -85,6 +86,7 @@ class BriefingLine(Struct, omit_defaults=True):
     quote: str | None = None
     later: list[LaterWord] = []
     pinned: bool = False
+    confirmed: bool = False  # A person remembered or confirmed it.
 
 
 @dataclass
@@ -106,7 +108,7 @@ class Line:
         if self.quote:
             parts.append(f'Their words: "{one_line(self.quote, _LONGEST_QUOTATION)}"')
         for word in self.later:
-            parts.append(f'Later ({word.at:%Y-%m-%d}) the user said: "{one_line(word.text, _LONGEST_QUOTATION)}"')
+            parts.append(f'Later ({local_day(word.at)}) the user said: "{one_line(word.text, _LONGEST_QUOTATION)}"')
         return " ".join(parts)
 
     def described(self) -> BriefingLine:
@@ -121,4 +123,5 @@ class Line:
             self.quote,
             self.later,
             self.priority == Priority.PINNED,
+            bool(self.node and self.node.authority == "user" and not self.node.extracted),
         )

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import product
 from typing import Any, get_args
 
-from sqlalchemy import CompoundSelect, Connection, bindparam, func, select, union_all
+from sqlalchemy import CompoundSelect, bindparam, func, select, union_all
 
 from reverie.briefing.lines import DECISIONS, NOTES, RULES, TRAPS, Line, Priority, Request, Section
 from reverie.briefing.quotations import one_line
@@ -13,9 +13,10 @@ from reverie.knowledge.marks import marks_in, texts_on
 from reverie.knowledge.model import KNOWLEDGE_TYPES, PROVISIONAL_BELOW, QUOTE, RULE_TYPES, Authority, Node
 from reverie.knowledge.rows import load_nodes
 from reverie.projects.catalog import PERSONAL, Project
-from reverie.store import among
-from reverie.store.schema.knowledge import edges, nodes
+from reverie.recall.statuses import live_rivals
+from reverie.store.schema.knowledge import nodes
 from reverie.text.wording import is_order
+from reverie.zones import local_day
 
 _TYPES = [name for name in KNOWLEDGE_TYPES if name != "Entity"]
 _SECTION_OF = {"Decision": DECISIONS, "Alternative": DECISIONS, "Bug": TRAPS, "Learning": TRAPS}
@@ -44,13 +45,13 @@ def _lines_of(request: Request, project: Project) -> list[Line]:
     text_of, quote_of = (
         {mark.node_id: mark.text for mark in texts_on(connection, project.id, ids, field)} for field in ("text", QUOTE)
     )
-    disputed = _disputed(connection, project.id, ids)
+    disputed = live_rivals(connection, project.id, ids)
     questioned = {mark.node_id for mark in marks_in(connection, project.id, "withdrawal")}
     lines = []
     for node in live:
         if node.id not in text_of:
             continue
-        labels = [node.name, f"{node.last_said_at:%Y-%m-%d}", _SPEAKERS[node.authority or "agent"]]
+        labels = [node.name, str(local_day(node.last_said_at)), _SPEAKERS[node.authority or "agent"]]
         if len(request.worked_in) > 1 or project.name == PERSONAL:
             labels.append(one_line(project.name, 60))
         if node.type == "Alternative":
@@ -88,16 +89,6 @@ def _count_unread(request: Request, project: Project, read: list[Node]) -> None:
             stored = request.connection.execute(select(func.count()).select_from(nodes).filter_by(**alike)).scalar_one()
             section = RULES if node_type in RULE_TYPES and authority == "user" else _SECTION_OF.get(node_type, NOTES)
             request.unread[section] = request.unread.get(section, 0) + stored - count
-
-
-def _disputed(connection: Connection, project_id: int, ids: list[int]) -> set[int]:
-    """Those that a live node contradicts."""
-    disputed: set[int] = set()
-    for own, other in ((edges.c.source_id, edges.c.target_id), (edges.c.target_id, edges.c.source_id)):
-        status = select(nodes.c.status).where(nodes.c.project_id == project_id, nodes.c.id == other).scalar_subquery()
-        conflicts = select(own, status).filter_by(project_id=project_id, type="contradicts").where(among(own, ids))
-        disputed.update(node_id for node_id, rival in connection.execute(conflicts) if rival == "active")
-    return disputed
 
 
 def _is_guess(node: Node) -> bool:

@@ -1,5 +1,6 @@
 """What the graph is made of, and what a ledger row says."""
 
+import re
 import secrets
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, get_args
@@ -117,6 +118,7 @@ class Entry(Struct, omit_defaults=True):
     account: dict[str, Any] = {}  # Candidates, hints and overrides.
 
 
+NODE_NAME = re.compile(r"\b[a-z]{3}_[0-9a-f]{14}\b")
 _NUMBER_BITS = 32
 
 

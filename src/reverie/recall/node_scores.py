@@ -29,6 +29,7 @@ _ENDED = Selection(
     superseded_at=func.coalesce(type_coerce(nodes.c.superseded_at, BigInteger), _NEVER),
     retired_at=func.coalesce(type_coerce(nodes.c.retired_at, BigInteger), _NEVER),
     wrong=func.coalesce(nodes.c.retired_for, "decayed") != "decayed",
+    retracted=func.coalesce(nodes.c.retired_for, "") == "retracted",
 )
 _OF_TYPE = {name: Selection(nodes.c.type == name, confidence=nodes.c.confidence) for name in get_args(NodeType)}
 _BARE_NAMES = Selection((nodes.c.type == "Entity") & nodes.c.extracted)
@@ -61,9 +62,9 @@ class NodeScores:
         return self._corpus.positions_of(document_of_node(self._selections.rows(_BARE_NAMES)["id"]))
 
     def boost(self, pool: Positions) -> Scores:
-        """Nodes rise with their relevance. Superseded nodes sink, and so do the messages that they came from."""
+        """Nodes rise with their relevance. Withdrawn ones sink, and so do the messages that they came from."""
         documents, ended = self._corpus.ids[pool], self._selections.rows(_ENDED)
-        replaced = ended["superseded_at"] <= self._moment
+        replaced = ((ended["superseded_at"] <= self._moment) | ended["retracted"]).astype(bool)
         stale = np.isin(documents, ended["source"][replaced]) | np.isin(
             documents, document_of_node(ended["id"][replaced])
         )

@@ -1,7 +1,7 @@
 """Answering a question over some projects."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 
 import numpy as np
@@ -12,10 +12,10 @@ from sqlalchemy import Connection, bindparam, select
 from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
-from reverie.index.documents import DocumentIds, Role, document_of_node
+from reverie.index.documents import DocumentIds, Role, document_of_node, texts_of
 from reverie.index.models.embedder import ENGLISH_MODEL, Embedder, load_embedder, model_name, resolved
 from reverie.index.vectors import quantised
-from reverie.knowledge.model import PROVISIONAL_BELOW
+from reverie.knowledge.model import NODE_NAME, PROVISIONAL_BELOW
 from reverie.moments import from_micros, to_micros
 from reverie.projects.catalog import Project
 from reverie.recall.excerpts import Span, excerpt
@@ -23,6 +23,7 @@ from reverie.recall.meaning import MeaningMatch
 from reverie.recall.node_scores import NodeScores
 from reverie.recall.query import Query, understand
 from reverie.recall.ranker import EFFORTS, Ranked, Ranker, Reader
+from reverie.recall.statuses import Standing, standings_of
 from reverie.recall.views import Views
 from reverie.store import Store, among
 from reverie.store.schema.index import vectors
@@ -34,6 +35,7 @@ from reverie.zones import local_day
 Kind = Literal["message", "node"]
 Mode = Literal["fast", "default", "deep"]
 
+_NAMED_SCORE = 100.0  # It is above any that the ranker gives.
 _NOT_WORTH_A_NOTICE = 20  # Documents without a vector, as there are after any write.
 
 _MESSAGES = (
@@ -101,6 +103,7 @@ class Search:
         self._model = model_name(self._settings)
         self.corpus = self._view.corpus()
         self.node_scores = NodeScores(connection, self._view, as_of)
+        self._as_of = as_of
         self.notices: list[str] = []
 
     def allowed(
@@ -142,11 +145,14 @@ class Search:
     def hits(
         self, text: str, allowed: NDArray[np.bool_], *, limit: int, mode: Mode, now: datetime, explain: bool = False
     ) -> list[Hit]:
+        if named := self._named_in(text):
+            return named[:limit]
         if not allowed.any():
             return []
         ranker = self.ranker(text, allowed, mode, now)
         # A line that holds both words and a tool call is two documents and one hit, so ask for a few more.
         ranked = ranker.ranked(limit + 2, explain=explain)
+        ranked = self._below_replacements(ranked, allowed)
         distinct: dict[tuple[object, ...], Hit] = {}
         for hit in self._described(ranked, ranker.query):
             distinct.setdefault((hit.project, hit.session, hit.id, hit.at), hit)
@@ -172,16 +178,59 @@ class Search:
             found[document] = float(pair[0] @ pair[1] / np.linalg.norm(pair, axis=1).prod())
         return found
 
+    def _named_in(self, text: str) -> list[Hit]:
+        """The nodes whose ids a question holds, whole and whatever their status, with their sources and successors."""
+        names = NODE_NAME.findall(text)
+        named = select(nodes.c.id, nodes.c.event_id).where(among(nodes.c.project_id, self._names))
+        rows = self._connection.execute(named.where(among(nodes.c.name, names))).all() if names else []
+        documents = [document for row in rows for document in (document_of_node(row.id), row.event_id) if document]
+        if not (opened := self._unranked(documents, _NAMED_SCORE)):
+            return []
+        opened = self._below_replacements(opened, self.corpus.role == Role.NODE)
+        hits = self._described(opened, understand(text, self.corpus.speakers, date.min, date.min))
+        for hit, found in zip(hits, opened, strict=True):
+            hit.text = found.text if hit.kind == "node" else hit.text
+        return hits
+
+    def _unranked(self, documents: Sequence[int], score: float) -> list[Ranked]:
+        positions = self.corpus.positions_of(np.array(documents, np.int64)).tolist()
+        texts = texts_of(self._connection, self._names, documents)
+        return [Ranked(position, score, texts[int(self.corpus.ids[position])], False, {}) for position in positions]
+
+    def _below_replacements(self, ranked: Sequence[Ranked], allowed: NDArray[np.bool_]) -> list[Ranked]:
+        """Whatever a question's words, what was replaced comes after its replacement, which is added if need be."""
+        ordered = list(ranked)
+        documents = [int(self.corpus.ids[found.position]) for found in ranked]
+        standings = self._standings_of(documents)
+        for document, found in zip(documents, ranked, strict=True):
+            if document not in standings or (newer := standings[document].replacement) is None:
+                continue
+            telling = [document_of_node(newer.id), *filter(None, [newer.event_id])]
+            possible = [one for one in self._unranked(telling, found.score) if allowed[one.position]]
+            wanted = {one.position for one in possible} - {found.position}
+            lifted = [one for one in ordered if one.position in wanted] or [
+                one for one in possible if one.position in wanted
+            ][:1]
+            place = ordered.index(found)
+            late = [one._replace(score=found.score) for one in lifted if one not in ordered[:place]]
+            ordered[place:] = late + [one for one in ordered[place:] if one.position not in wanted]
+        return ordered
+
+    def _standings_of(self, documents: Sequence[int]) -> dict[int, Standing]:
+        return standings_of(self._connection, self._names, documents, self._as_of) if self.node_scores.has_nodes else {}
+
     def _described(self, ranked: Sequence[Ranked], query: Query) -> list[Hit]:
         documents = [int(self.corpus.ids[found.position]) for found in ranked]
         ids = DocumentIds.of(documents)
         origins = self._messages(ids.events) | self._nodes(ids.nodes)
+        standings = self._standings_of(documents)
         hits = []
         for document, found in zip(documents, ranked, strict=True):
             origin = origins[document]
             text, matches = excerpt(found.text, query)
             dates = {phrase: str(days) for phrase, days in relative_days(text, local_day(origin["at"]))}
             judged: dict[str, Any] = {"score": found.score, "weak": found.weak, "why": found.reasons}
+            judged["status"] = standings[document].status if document in standings else None
             hits.append(Hit(**origin, **judged, text=text, matches=matches, dates=dates))
         return hits
 

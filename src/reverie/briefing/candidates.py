@@ -1,0 +1,207 @@
+"""What the user said after some statements that is closest to each, by the index's words and stored vectors.
+
+No model is loaded, since a hook may be waiting. Whatever has no vector yet is found by its words.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, select
+
+from reverie.briefing.lines import LaterWord, Request
+from reverie.hashing import key_of
+from reverie.index.documents import DocumentIds, Role, document_of_node
+from reverie.knowledge.marks import texts_on
+from reverie.knowledge.model import POSITIONS, PROVISIONAL_BELOW, Node
+from reverie.knowledge.rows import load_nodes
+from reverie.moments import from_micros, to_micros
+from reverie.projects.catalog import Project
+from reverie.recall.retrievers import Positions, best
+from reverie.recall.statuses import head_of
+from reverie.recall.views import View
+from reverie.sessions.events import EVENT_ROWS, EventRow
+from reverie.sessions.speech import is_from_person
+from reverie.store import among
+from reverie.store.schema.index import vectors
+from reverie.store.schema.knowledge import nodes
+from reverie.store.schema.llm import llm_readings
+from reverie.store.schema.record import events, sessions, split_event_id
+from reverie.text.wording import subject_of
+
+_CLOSEST = 6  # So many are taken by words, by meaning, and for being the latest.
+_MOST_TERMS = 30
+_MOST_SCANNED = 20_000  # Of the latest documents, so many are compared by meaning.
+_USUAL_LENGTH = 40
+_UNRELATED = 0.1  # The default model's cosine for unrelated texts. Other models' higher ones are brought down to it.
+_FEWEST_FOR_A_MEDIAN = 20
+
+_ITS_READING = llm_readings.c.session_id == sessions.c.id
+
+Matrix = NDArray[np.float32]
+
+
+class Candidate(NamedTuple):
+    document: int
+    word: LaterWord  # Its text is the whole message's.
+    session_id: int | None
+    is_seen: bool  # A model has read the message, or it is a note, which is briefed too.
+    cosine: float | None = None
+
+
+class Shortlist(NamedTuple):
+    candidates: list[Candidate]
+    said_since: int
+    rarity: Mapping[str, float]
+    has_vector: bool
+
+
+def shortlists(
+    request: Request, home: Project, said_in: Sequence[Project], stated: Sequence[tuple[Node, str]]
+) -> dict[int, Shortlist]:
+    """By node. The nodes are in the project `home`."""
+    connection = request.connection
+    view = request.views.view(connection, [project.id for project in said_in])
+    model = next((version.embedding_model for version in view.versions if version.project_id == home.id), None)
+    finder = _Finder(connection, view, model, stated)
+    found = {node.id: finder.closest(node, text) for node, text in stated}
+    documents = {document for closest, _, _ in found.values() for document in closest}
+    said = _messages(connection, view, documents) | _notes(connection, view, documents)
+    vector_of = _vectors(connection, view, model, said)
+    lists = {}
+    for node, _ in stated:
+        closest, said_since, excess = found[node.id]
+        own = finder.vector_of(node)
+        candidates = [
+            said[document]._replace(cosine=float((vector_of[document] @ own).max()) - excess)
+            if own is not None and document in vector_of
+            else said[document]
+            for document in closest
+            if document in said and said[document].word.node != node.name
+        ]
+        lists[node.id] = Shortlist(candidates, said_since, finder.rarity, own is not None)
+    return lists
+
+
+class _Finder:
+    """Arrays over the documents that the user may have written."""
+
+    def __init__(
+        self, connection: Connection, view: View, model: str | None, stated: Sequence[tuple[Node, str]]
+    ) -> None:
+        corpus = view.corpus()
+        theirs = corpus.role == Role.USER
+        # A note that was drawn from a message is needed too, since retention may remove the message.
+        noted = select(nodes.c.id).where(among(nodes.c.project_id, view.project_ids), nodes.c.type.in_(POSITIONS))
+        note_ids = np.fromiter(connection.scalars(noted.filter_by(authority="user")), np.int64)
+        theirs[corpus.positions_of(document_of_node(note_ids))] = True
+        positions = np.flatnonzero(theirs)
+        positions = positions[corpus.at[positions].argsort(kind="stable")]
+        self._ids, self._at = corpus.ids[positions], corpus.at[positions]
+        self._damping = np.sqrt(1 + corpus.length[positions] / _USUAL_LENGTH)
+        place_of = np.full(corpus.size, -1)
+        place_of[positions] = np.arange(len(positions))
+        terms = sorted({term for _, text in stated for term in subject_of(text)})
+        places = (place_of[held.positions] for held in corpus.postings(connection, [key_of(term) for term in terms]))
+        self._holders = {term: held[held >= 0] for term, held in zip(terms, places, strict=True)}
+        self.rarity = {
+            term: float(np.log1p((len(positions) + 1) / (len(held) + 1))) for term, held in self._holders.items()
+        }
+        own = [document for node, _ in stated for document in _documents_of(node)]
+        self._vectors = _vectors(connection, view, model, own)
+        self._signs, self._signed = np.empty((0, 0), np.float32), np.empty(0, np.intp)
+        if model and self._vectors:
+            codes = view.codes(connection, model)
+            latest = np.flatnonzero(codes.passages(positions) > 0)[-_MOST_SCANNED:]
+            rows, first_rows = codes.rows(positions[latest])
+            bits = np.unpackbits(rows[first_rows], axis=1)
+            self._signs, self._signed = bits.astype(np.float32) * 2 - 1, latest
+
+    def vector_of(self, node: Node) -> Matrix | None:
+        """A new node's source message stands in for it until it has a vector of its own."""
+        return next((self._vectors[key][0] for key in _documents_of(node) if key in self._vectors), None)
+
+    def closest(self, node: Node, text: str) -> tuple[list[int], int, float]:
+        """The closest later documents, how many are later, and how far the model's cosines run above the usual."""
+        start = int(self._at.searchsorted(to_micros(node.last_said_at), side="right"))
+        by_words = np.zeros(len(self._at), np.float32)
+        for term in sorted(subject_of(text), key=lambda term: (-self.rarity[term], term))[:_MOST_TERMS]:
+            by_words[self._holders[term]] += self.rarity[term]
+        later: Positions = np.arange(start, len(self._at))
+        chosen = [later[-_CLOSEST:], later[best((by_words / self._damping)[start:], _CLOSEST, above=0)]]
+        excess, vector = 0.0, self.vector_of(node)
+        if vector is not None and len(self._signed):
+            # A sign keeps sqrt(2/pi) of a normal value.
+            cosines = self._signs[:, : len(vector)] @ vector * np.sqrt(np.pi / 2 / len(vector))
+            is_later = self._signed >= start
+            chosen.append(self._signed[is_later][best(cosines[is_later], _CLOSEST)])
+            if len(cosines) >= _FEWEST_FOR_A_MEDIAN:
+                excess = max(float(np.median(cosines)) - _UNRELATED, 0)
+        return self._ids[np.unique(np.concatenate(chosen))].tolist(), len(later), excess
+
+
+def _documents_of(node: Node) -> list[int]:
+    return [document_of_node(node.id), *filter(None, [node.event_id])]
+
+
+def _vectors(connection: Connection, view: View, model: str | None, documents: Collection[int]) -> dict[int, Matrix]:
+    """Each document's unit vectors, a row per passage."""
+    if not (model and documents):
+        return {}
+    wanted = among(vectors.c.project_id, view.project_ids) & among(vectors.c.document, documents)
+    stored = select(vectors.c.document, vectors.c.vector).where(wanted, vectors.c.model == key_of(model))
+    rows = defaultdict(list)
+    for document, packed in connection.execute(stored.order_by(vectors.c.document, vectors.c.passage)):
+        vector = np.frombuffer(packed, np.int8).astype(np.float32)
+        rows[document].append(vector / max(float(np.linalg.norm(vector)), 1))
+    return {document: np.stack(passages) for document, passages in rows.items()}
+
+
+def _messages(connection: Connection, view: View, documents: Collection[int]) -> dict[int, Candidate]:
+    """What the person typed, unless a statement in it has been withdrawn: quoting it would bring that back."""
+    ids = DocumentIds.of(documents).events
+    if not ids:
+        return {}
+    session_ids = {split_event_id(event)[0] for event in ids}
+    drawn = select(nodes.c.event_id, nodes.c.status, nodes.c.retired_for, nodes.c.name, nodes.c.type).where(
+        among(nodes.c.project_id, view.project_ids),
+        among(nodes.c.session_id, session_ids),
+        among(nodes.c.event_id, ids),
+    )
+    statements = [row for row in connection.execute(drawn) if row.type in POSITIONS and row.retired_for != "outdated"]
+    withdrawn = {row.event_id for row in statements if row.status != "active"}
+    note_of = {row.event_id: row.name for row in statements}
+    named = select(sessions.c.id, sessions.c.external_id, llm_readings.c.through).where(
+        among(sessions.c.id, session_ids)
+    )
+    held_in = {row.id: row for row in connection.execute(named.outerjoin(llm_readings, _ITS_READING))}
+    found = {}
+    for row in connection.execute(
+        EVENT_ROWS.where(among(events.c.project_id, view.project_ids), among(events.c.id, ids))
+    ):
+        event = EventRow(*row)
+        if is_from_person(event) and event.id not in withdrawn:
+            session_id, sequence = split_event_id(event.id)
+            session = held_in[session_id]
+            word = LaterWord(
+                event.text or "", from_micros(event.at), session.external_id, sequence, note_of.get(event.id)
+            )
+            found[event.id] = Candidate(event.id, word, session_id, sequence <= (session.through or 0))
+    return found
+
+
+def _notes(connection: Connection, view: View, documents: Collection[int]) -> dict[int, Candidate]:
+    """The user's firm statements. One that was superseded stands for its successor."""
+    ids, found = DocumentIds.of(documents).nodes, {}
+    for project_id in view.project_ids if ids else ():
+        loaded = load_nodes(connection, project_id, ids).values()
+        heads = {node.id: head_of(connection, project_id, node) for node in loaded}
+        written = texts_on(connection, project_id, [head.id for head in heads.values()], "text")
+        text_of = {row.node_id: row.text for row in written}
+        for node_id, head in heads.items():
+            if head.status == "active" and head.authority == "user" and head.confidence >= PROVISIONAL_BELOW:
+                document, word = document_of_node(node_id), LaterWord(text_of[head.id], head.said_at, node=head.name)
+                found[document] = Candidate(document, word, head.session_id if head.extracted else None, True)
+    return found

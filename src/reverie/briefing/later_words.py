@@ -1,0 +1,124 @@
+"""A rule or decision is briefed with the user's latest word on its subject.
+
+Nothing is replaced on similarity, but similarity is enough to put two statements on one line. The words are looked for
+when the briefing is composed, so neither a model, nor digestion, nor the order of imports can leave a rule alone.
+"""
+
+import re
+from collections import defaultdict
+from math import log
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from reverie.briefing.candidates import Candidate, Shortlist, shortlists
+from reverie.briefing.lines import DECISIONS, RULES, LaterWord, Line, Request
+from reverie.briefing.remarks import Remark, overlap, remarks_in
+from reverie.knowledge.model import POSITIONS, Node
+from reverie.projects.catalog import PERSONAL, Project
+from reverie.text.wording import says_the_same, subject_of
+
+
+class _Weights(NamedTuple):
+    """A logistic model of whether a remark changes a rule. `docs/briefing.md` says how it was fitted."""
+
+    cosine: float
+    overlap: float
+    any_overlap: float
+    change: float
+    general: float
+    passing: float
+    long: float
+    constant: float
+
+
+_WITH_VECTORS = _Weights(13, 10, 0, 1.6, 0.8, -3, -2, -10.5)
+_BY_WORDS = _Weights(0, 13, 2.5, 1.6, 1, -2.3, -2.4, -9)
+# The more that was said since a rule, the more of it resembles the rule by chance, and the higher the bar.
+_LOWEST_BAR, _HIGHEST_BAR, _BAR_PER_DOUBLING = -9.0, -1.5, 0.9
+_SEEN_BY_OTHERS = 1.5  # It is taken off if a model, or the briefing's reader, sees the remark anyway.
+_FOLLOW_UP = 3.0  # It is taken off for staying on the subject within one session.
+_LONG_MESSAGE = 300
+_BARE_SWITCH = re.compile(
+    r"(?:\S+ ){0,3}(?:switch(?:ed|ing)?|mov(?:ed|ing)|migrated|back) to \S+(?: instead| now)?\W*$"
+)
+
+
+class _Match(NamedTuple):
+    odds: float
+    remark: Remark
+    candidate: Candidate
+
+
+def _takes_later_words(line: Line) -> bool:
+    node = line.node
+    return bool(node and (line.section in (RULES, DECISIONS) or (node.authority == "user" and node.type in POSITIONS)))
+
+
+def add_later_words(request: Request, lines: list[Line]) -> None:
+    by_project: defaultdict[Project, list[tuple[Node, Line]]] = defaultdict(list)
+    for line in filter(_takes_later_words, lines):
+        if line.project and line.node:
+            by_project[line.project].append((line.node, line))
+    for project, stated in by_project.items():
+        said_in = request.projects if project.name == PERSONAL else [project]
+        found = shortlists(request, project, said_in, [(node, line.text) for node, line in stated])
+        newest_first = sorted(stated, key=lambda pair: (pair[0].last_said_at, pair[0].id), reverse=True)
+        following: dict[str | None, list[LaterWord]] = {}
+        switch: LaterWord | None = None
+        for node, line in newest_first:
+            line.later = _later_words(node, line.text, found[node.id])
+            if switch and line.section == DECISIONS:
+                line.later, switch = line.later or [switch], None
+            # What was later said of a later word is later still.
+            line.later += [word for word in following.get(_last_node(line), [])[-1:] if word.at > line.later[-1].at]
+            following[node.name] = line.later
+            if node.authority == "user" and _BARE_SWITCH.match(line.text) and not found[node.id].has_vector:
+                # It names nothing that it replaces, so by words alone the decision before it is the best guess.
+                switch = LaterWord(line.text, node.last_said_at, node=node.name)
+
+
+def _last_node(line: Line) -> str | None:
+    return line.later[-1].node if line.later else None
+
+
+def _later_words(node: Node, text: str, shortlist: Shortlist) -> list[LaterWord]:
+    """The likeliest change of mind and, if there is a later one, the latest."""
+    bar = min(_LOWEST_BAR + _BAR_PER_DOUBLING * log(shortlist.said_since + 1, 2), _HIGHEST_BAR)
+    matches: list[_Match] = []
+    for candidate in sorted(shortlist.candidates, key=lambda one: (one.word.at, one.document)):
+        remarks = remarks_in(candidate.word.text)
+        scored = [_Match(_odds(node, text, one, candidate, shortlist), one, candidate) for one in remarks]
+        best = max(scored, key=lambda match: match.odds, default=None)
+        if best and _restates(text, best.remark):
+            matches.clear()
+        elif best and best.odds >= bar:
+            matches.append(best)
+    if not matches:
+        return []
+    likeliest, latest = max(reversed(matches), key=lambda match: match.odds), matches[-1]
+    shown = {match.remark.terms: match for match in (likeliest, latest)}.values()
+    return [replace(match.candidate.word, text=match.remark.text) for match in shown]
+
+
+def _odds(node: Node, text: str, remark: Remark, candidate: Candidate, shortlist: Shortlist) -> float:
+    shared, is_long = overlap(subject_of(text), remark, shortlist.rarity), len(candidate.word.text) > _LONG_MESSAGE
+    signals = (candidate.cosine or 0, shared, shared > 0, remark.is_change, remark.is_general, remark.is_passing)
+
+    def weighed(weights: _Weights) -> float:
+        return sum(weight * value for weight, value in zip(weights, (*signals, is_long, 1), strict=True))
+
+    if candidate.cosine is None:
+        odds = weighed(_BY_WORDS) if shared else -float("inf")
+    else:  # A long message's vector says little of one sentence in it.
+        odds = max(weighed(_WITH_VECTORS), weighed(_BY_WORDS) if is_long and shared else -float("inf"))
+    if remark.is_change:
+        return odds
+    return odds - _SEEN_BY_OTHERS * candidate.is_seen - _FOLLOW_UP * (candidate.session_id == node.session_id)
+
+
+def _restates(text: str, remark: Remark) -> bool:
+    """Whether the user said the same again, which makes it their latest word once more."""
+    terms = subject_of(text)
+    is_alike = remark.terms <= terms and 2 * len(remark.terms) > len(terms)
+    return is_alike and says_the_same(remark.text, text) and (remark.terms == terms or not remark.is_change)

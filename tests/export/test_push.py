@@ -93,13 +93,59 @@ def test_a_session_keeps_only_its_metadata_sent_or_not(open_memory, database, re
     read_back()
 
 
-@pytest.mark.parametrize("reply", [Reply(rejected=1), Reply(400)])
-def test_what_is_rejected_is_not_sent_again(local_sender, any_receiver, reply):
+@pytest.mark.parametrize("reply", [Reply(rejected=99), Reply(400, reason="over quota")])
+def test_what_is_refused_is_not_called_sent_and_waits_to_be_sent_again(open_memory, database, any_receiver, reply):
+    memory, session = open_memory(database, any_receiver.config()), busy_session()
+    bring_in(memory, session)
     any_receiver.usual = reply
-    result = local_sender.push()
-    assert not result.ok and result.rejected_log_records and result.rejected_metric_points
-    assert local_sender.push().ok
-    assert (any_receiver.attempts, receivers(local_sender)) == ({"logs": 1, "metrics": 1}, ["rejected"])
+    result = memory.push()
+    assert (result.ok, result.log_records, result.metric_points) == (False, 0, 0)
+    assert (result.rejected_log_records, result.rejected_metric_points) == (2, 8)
+    assert ["over quota" in error for error in result.errors] == [True, True]
+    assert "push --again" in memory.push().notices[0]
+    assert (any_receiver.attempts, receivers(memory)) == ({"logs": 1, "metrics": 1}, ["rejected"])
+
+    any_receiver.usual, any_receiver.taken = Reply(), {"logs": [], "metrics": []}
+    bring_in(memory, session.user("more"))
+    assert memory.push().log_records == 2
+    result = memory.push(again=True)
+    assert (result.log_records, result.metric_points, result.refused) == (2, 8, 0)
+    assert sorted(record["reverie.through_sequence"] for record, _ in any_receiver.logs("structure")) == [8, 9]
+    assert (receivers(memory), memory.push(again=True).log_records) == (["accepted", "accepted"], 0)
+
+
+def test_the_command_shows_a_refusal_and_its_reason(sender, receiver):
+    bring_in(sender, busy_session())
+    receiver.usual = Reply(400, reason="invalid temporality and type combination")
+    shown = " ".join(run_cli(sender, "push", check=False).stdout.split())
+    assert "Sent" not in shown
+    assert 'invalid temporality and type combination). Try `temporality = "cumulative"`' in shown
+
+
+def test_records_are_compressed_and_fit_a_log_stores_limits(sender, receiver, clock):
+    session = busy_session().user("é🦦 " * 300_000)
+    bring_in(sender, session)
+    assert sender.push().ok
+    parts = receiver.logs("lines")
+    assert max(len(body.encode()) for _, body in parts) < 256_000
+    assert [record["reverie.part"] for record, _ in parts] == list(range(1, parts[0][0]["reverie.parts"] + 1))
+    assert list(map(json.loads, "".join(body for _, body in parts).split("\n"))) == session.lines
+    assert len(receiver.taken["logs"]) > 1
+    records = receiver.taken["logs"][-1].resource_logs[0].scope_logs[0].log_records
+    assert {record.time_unix_nano for record in records} == {clock.now.timestamp() * 10**9}
+    assert receiver.headers["content-encoding"] == "gzip"
+
+
+def test_cumulative_sums_go_on_from_what_was_taken(open_memory, database, receiver):
+    memory, session = open_memory(database, receiver.config('temporality = "cumulative"')), busy_session()
+    receiver.script["metrics"].append(Reply(500))
+    for _ in range(3):
+        bring_in(memory, session.assistant("more"))
+        memory.push()
+    inputs = [point for point in receiver.points("agent.token.usage") if point.attributes["type"] == "input"]
+    assert [point.value for point in inputs] == [50, 60, 70]
+    assert len({point.start for point in inputs}) == 1
+    assert {metric.sum.aggregation_temporality for metric in receiver.metrics()} == {2}
 
 
 def test_a_retryable_error_is_retried_after_the_delay_asked_for(local_sender, any_receiver):

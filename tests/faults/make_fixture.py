@@ -15,6 +15,7 @@ from sqlalchemy import insert
 from reverie import Memory
 from reverie.store.compaction import request_compaction
 from reverie.store.migrations import REVISIONS
+from reverie.store.schema.export import metric_totals, refusals
 from reverie.store.schema.projects import excluded_folders
 from reverie.store.schema.team import sent, shares
 from tests.faults.workloads import staged, write_history
@@ -116,6 +117,8 @@ def _leave_work_undone(configured, scratch):
     with configured() as memory, memory.context.store.write() as connection:
         request_compaction(connection)
         connection.execute(insert(excluded_folders).values(folder=1, root="/work/client", remote=None))
+        connection.execute(insert(refusals).values(session_id=1, kind="points", number=1, last=1))
+        connection.execute(insert(metric_totals).values(session_id=1, series=1, start=0, total=1))
         connection.execute(insert(shares).values(project_id=1, name="depot"))
         connection.execute(insert(sent).values(project_id=1, session_id=1, last_chunk=1))
 

@@ -1,5 +1,6 @@
 """An OTLP receiver on loopback, made of the official protobuf and gRPC packages."""
 
+import gzip
 import ssl
 import threading
 from collections import Counter, deque
@@ -34,6 +35,7 @@ class Reply(NamedTuple):
     rejected: int = 0
     retry_after: int | None = None
     page: bytes | None = None  # HTML in place of protobuf.
+    reason: str = "as scripted"
     before: object = None  # Called when the request has arrived.
 
 
@@ -128,8 +130,12 @@ class Receiver:
             def do_POST(self):
                 assert self.headers["Content-Type"] == "application/x-protobuf"
                 signal = self.path.removeprefix("/v1/")
-                request = _REQUESTS[signal].FromString(self.rfile.read(int(self.headers["Content-Length"])))
+                sent = self.rfile.read(int(self.headers["Content-Length"]))
+                is_packed = self.headers["Content-Encoding"] == "gzip"
+                request = _REQUESTS[signal].FromString(gzip.decompress(sent) if is_packed else sent)
                 reply, response = take(signal, request, self.headers.items())
+                if reply.status != 200:
+                    response = status_pb2.Status(code=3, message=reply.reason)
                 body = reply.page or response.SerializeToString()
                 self.send_response(reply.status)
                 self.send_header("Content-Type", "text/html" if reply.page else "application/x-protobuf")
@@ -165,7 +171,7 @@ class Receiver:
                     status = status_pb2.Status(code=code.value[0])
                     status.details.add().Pack(error_details_pb2.RetryInfo(retry_delay={"seconds": reply.retry_after}))
                     context.set_trailing_metadata([("grpc-status-details-bin", status.SerializeToString())])
-                return context.abort(code, "as scripted")
+                return context.abort(code, reply.reason)
 
         server = grpc.server(ThreadPoolExecutor(2))
         logs_service_pb2_grpc.add_LogsServiceServicer_to_server(Service("logs"), server)

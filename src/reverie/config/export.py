@@ -22,6 +22,9 @@ class OtlpSettings(Section, frozen=True):
     logs: bool = True
     metrics: bool = True
     batch_bytes: Annotated[int, Meta(ge=1)] = 3 << 20  # gRPC servers take 4 MiB unless told otherwise.
+    record_bytes: Annotated[int, Meta(ge=1000)] = 200_000  # Loki takes lines of 256 KB unless told otherwise.
+    compression: Literal["gzip", "none"] = "gzip"
+    temporality: Literal["delta", "cumulative"] = "delta"  # Prometheus and Mimir refuse delta sums by default.
     timeout_seconds: Annotated[float, Meta(gt=0, le=600)] = 10
 
     def __post_init__(self) -> None:

@@ -3,6 +3,7 @@
 import getpass
 import socket
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -10,18 +11,23 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
 from opentelemetry.proto.logs.v1.logs_pb2 import SEVERITY_NUMBER_INFO, LogRecord, ResourceLogs, ScopeLogs
-from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_DELTA, Metric
+from opentelemetry.proto.metrics.v1.metrics_pb2 import (
+    AGGREGATION_TEMPORALITY_CUMULATIVE,
+    AGGREGATION_TEMPORALITY_DELTA,
+    Metric,
+)
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
 from reverie.config.export import OtlpSettings
 from reverie.export.metrics import UNITS, Point
+from reverie.moments import to_micros
 
 Attributes = Mapping[str, str | int | None]
+_TEMPORALITIES = {"delta": AGGREGATION_TEMPORALITY_DELTA, "cumulative": AGGREGATION_TEMPORALITY_CUMULATIVE}
 _LAST_NANOSECOND = 2**64 - 1
 
 
 class Log(NamedTuple):
-    at: int  # The time is in microseconds since 1970.
     attributes: Attributes
     body: bytes
 
@@ -30,6 +36,7 @@ class Envelopes:
     def __init__(self, settings: OtlpSettings) -> None:
         instance = settings.instance_id or f"{_user()}@{socket.gethostname()}"
         self.owner = f"{settings.url}|{settings.service_name}|{instance}"
+        self._temporality = settings.temporality
         self._scope = InstrumentationScope(name="reverie", version=version("reverie"))
         described = {
             "service.name": settings.service_name,
@@ -41,10 +48,11 @@ class Envelopes:
         }
         self._resource = Resource(attributes=_key_values(described))
 
-    def logs(self, logs: Iterable[Log]) -> bytes:
+    def logs(self, logs: Iterable[Log], now: datetime) -> bytes:
+        """The records bear the time of the push, since log stores refuse old entries."""
         records = [
             LogRecord(
-                time_unix_nano=_nanoseconds(log.at),
+                time_unix_nano=_nanoseconds(to_micros(now)),
                 severity_number=SEVERITY_NUMBER_INFO,
                 attributes=_key_values(log.attributes),
                 body=AnyValue(string_value=log.body.decode(errors="replace")),
@@ -62,7 +70,7 @@ class Envelopes:
         for point in points:
             if point.metric not in metrics:
                 metric = metrics[point.metric] = scoped.metrics.add(name=point.metric, unit=UNITS[point.metric])
-                metric.sum.aggregation_temporality = AGGREGATION_TEMPORALITY_DELTA
+                metric.sum.aggregation_temporality = _TEMPORALITIES[self._temporality]
                 metric.sum.is_monotonic = True
             metrics[point.metric].sum.data_points.add(
                 attributes=_key_values(point.attributes),

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,21 +13,33 @@ from sqlalchemy import Connection, Row, select
 from reverie.errors import ReverieError
 from reverie.export.envelopes import Log
 from reverie.export.marks import SENT_CHUNK, SENT_SEQUENCE, marked_sessions
-from reverie.moments import to_micros
+from reverie.export.refusals import EVENTS_PER_PIECE, LINES, POINTS, STRUCTURE, Piece, refused_pieces
+from reverie.moments import from_micros
 from reverie.sessions.chunks import content_of
 from reverie.sessions.skeletons import session_events, structure_of
 from reverie.store import Store
 from reverie.store.schema.record import chunks, sessions, split_event_id
 
 FORMAT_VERSION = 1
-_EVENTS_PER_RECORD = 1000
 
 
 class Parcel(NamedTuple):
+    """One stored file or one run of events, before it is cut to the size of a record."""
+
     log: Log
-    session_id: int
-    chunk: int | None  # Only a record that carries lines has a chunk.
-    marks: dict[str, int]  # Where the session's marks stand once the receiver has answered for it.
+    piece: Piece
+    marks: dict[str, int]  # Where the session's marks stand once the receiver has answered. Empty if it is sent again.
+
+    def records(self, most_bytes: int) -> list[Log]:
+        """Their bodies, one after another, are the parcel's."""
+        bodies, whole = list(_cut(self.log.body, most_bytes)), hashlib.sha256(self.log.body).hexdigest()
+        if len(bodies) == 1:
+            return [Log({**self.log.attributes, "reverie.digest": whole}, self.log.body)]
+        shared = {**self.log.attributes, "reverie.parts": len(bodies), "reverie.whole_digest": whole}
+        return [
+            Log({**shared, "reverie.part": number, "reverie.digest": hashlib.sha256(body).hexdigest()}, body)
+            for number, body in enumerate(bodies, start=1)
+        ]
 
 
 def unsent_logs(store: Store, project_ids: Collection[int], damaged: Callable[[str], None]) -> Iterator[Parcel]:
@@ -34,12 +48,33 @@ def unsent_logs(store: Store, project_ids: Collection[int], damaged: Callable[[s
     with store.read() as connection:
         names = {row.id: row.external_id for row in connection.execute(marked_sessions(project_ids).where(behind))}
     for session_id, name in names.items():
-        try:
+        with _unless_damaged(name, damaged):
             yield from _session_logs(store, project_ids, session_id)
-        except ReverieError as error:
-            if error.code != "store_damaged":
-                raise
-            damaged(f"logs: {name}: {error}")
+
+
+def refused_logs(store: Store, project_ids: Collection[int], damaged: Callable[[str], None]) -> Iterator[Parcel]:
+    with store.read() as connection:
+        pieces = [piece for piece in refused_pieces(connection, project_ids) if piece.kind != POINTS]
+    for piece in pieces:
+        parcel = None
+        with store.read() as connection:
+            session = connection.execute(marked_sessions(project_ids).where(sessions.c.id == piece.session_id)).first()
+            if session:
+                with _unless_damaged(session.external_id, damaged):
+                    read = _lines if piece.kind == LINES else _structure
+                    parcel = read(connection, session, piece.number - 1, piece.last)
+        if parcel:
+            yield parcel._replace(piece=piece)
+
+
+@contextmanager
+def _unless_damaged(session: str, damaged: Callable[[str], None]) -> Iterator[None]:
+    try:
+        yield
+    except ReverieError as error:
+        if error.code != "store_damaged":
+            raise
+        damaged(f"logs: {session}: {error}")
 
 
 def _session_logs(store: Store, project_ids: Collection[int], session_id: int) -> Iterator[Parcel]:
@@ -50,48 +85,61 @@ def _session_logs(store: Store, project_ids: Collection[int], session_id: int) -
             if session is None:
                 return
             marks = marks or {"sent_chunk": session.sent_chunk, "sent_sequence": session.sent_sequence}
-            parcel = _lines(connection, session, marks) or _structure(connection, session, marks)
-        if parcel is None:
-            return
-        marks = parcel.marks
-        yield parcel
+            if parcel := _lines(connection, session, marks["sent_chunk"], session.last_chunk):
+                marks = {**marks, "sent_chunk": parcel.piece.last}
+            elif parcel := _structure(connection, session, marks["sent_sequence"], session.last_sequence):
+                marks = {"sent_chunk": session.last_chunk, "sent_sequence": parcel.piece.last}
+            else:
+                return
+        yield parcel._replace(marks=marks)
 
 
-def _lines(connection: Connection, session: Row[Any], marks: dict[str, int]) -> Parcel | None:
+def _lines(connection: Connection, session: Row[Any], after: int, through: int) -> Parcel | None:
     chunk = connection.execute(
         select(chunks)
         .where(chunks.c.project_id == session.project_id, chunks.c.session_id == session.id)
-        .where(chunks.c.number > marks["sent_chunk"], chunks.c.data.is_not(None))
+        .where(chunks.c.number.between(after + 1, through), chunks.c.data.is_not(None))
         .order_by(chunks.c.number)
         .limit(1)
     ).first()
     if chunk is None:
         return None
-    content = content_of(chunk.data, chunk.digest)
     own = {"reverie.chunk": chunk.number, "reverie.stream": chunk.stream, "reverie.lines": chunk.lines}
-    log = _log(session, "lines", to_micros(chunk.landed_at), content, own)
-    return Parcel(log, session.id, chunk.number, {**marks, "sent_chunk": chunk.number})
+    log = _log(session, LINES, chunk.landed_at, content_of(chunk.data, chunk.digest), own)
+    return Parcel(log, Piece(session.id, LINES, chunk.number, chunk.number), {})
 
 
-def _structure(connection: Connection, session: Row[Any], marks: dict[str, int]) -> Parcel | None:
-    unsent = session_events(connection, session, marks["sent_sequence"], _EVENTS_PER_RECORD)
-    rows = list(islice(unsent, _EVENTS_PER_RECORD))
+def _structure(connection: Connection, session: Row[Any], after: int, through: int) -> Parcel | None:
+    unsent = islice(session_events(connection, session, after, EVENTS_PER_PIECE), EVENTS_PER_PIECE)
+    rows = [row for row in unsent if split_event_id(row.id)[1] <= through]
     if not rows:
         return None
     first, last = split_event_id(rows[0].id)[1], split_event_id(rows[-1].id)[1]
     own = {"reverie.from_sequence": first, "reverie.through_sequence": last, "reverie.lines": len(rows)}
     body = b"\n".join(msgspec.json.encode(structure_of(row)) for row in rows)
-    log = _log(session, "structure", rows[-1].at, body, own)
-    return Parcel(log, session.id, None, {"sent_chunk": session.last_chunk, "sent_sequence": last})
+    log = _log(session, STRUCTURE, from_micros(rows[-1].at), body, own)
+    return Parcel(log, Piece(session.id, STRUCTURE, first, last), {})
 
 
-def _log(session: Row[Any], kind: str, at: int, body: bytes, own: dict[str, Any]) -> Log:
+def _cut(body: bytes, most_bytes: int) -> Iterator[bytes]:
+    """Cut after a line, or between two characters of a line that is too long by itself."""
+    start = 0
+    while len(body) - start > most_bytes:
+        end = body.rfind(b"\n", start, start + most_bytes) + 1 or start + most_bytes
+        while body[end] & 0xC0 == 0x80:  # This byte continues a character.
+            end -= 1
+        yield body[start:end]
+        start = end
+    yield body[start:]
+
+
+def _log(session: Row[Any], kind: str, at: datetime, body: bytes, own: dict[str, Any]) -> Log:
     shared = {
         "session.id": session.external_id,
         "reverie.project": session.project,
         "reverie.source": session.source,
         "reverie.format": kind,
         "reverie.format.version": FORMAT_VERSION,
-        "reverie.digest": hashlib.sha256(body).hexdigest(),
+        "reverie.at": at.isoformat(),
     }
-    return Log(at, shared | own, body)
+    return Log(shared | own, body)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 import zstandard
-from sqlalchemy import Connection, Table, literal, select
+from sqlalchemy import Connection, Table, delete, literal, select
 
 from reverie.privacy.redactions import Redaction
 from reverie.sessions.skeletons import RETIRED
@@ -12,13 +12,22 @@ from reverie.store import among, upsert
 from reverie.store.policy import (
     ProjectMerge,
     Sessions,
+    SessionsAction,
     TablePolicy,
     delete_rows,
     drop_source_rows,
     of_sessions,
     set_columns,
 )
-from reverie.store.schema.export import counted, deliveries, export_marks, export_pauses, metric_outbox
+from reverie.store.schema.export import (
+    counted,
+    deliveries,
+    export_marks,
+    export_pauses,
+    metric_outbox,
+    metric_totals,
+    refusals,
+)
 from reverie.store.schema.record import sessions, usage
 
 # Reverie alone words these labels of a metric point.
@@ -55,6 +64,13 @@ def _merge_counted(table: Table, merge: ProjectMerge) -> None:
     drop_source_rows(table, merge)
 
 
+def _drop_refused(*kinds: str) -> SessionsAction:
+    def action(table: Table, chosen: Sessions) -> None:
+        chosen.connection.execute(delete(table).where(of_sessions(table, chosen), table.c.kind.in_(kinds)))
+
+    return action
+
+
 def _receivers(connection: Connection, _project_id: int, chunks: Mapping[int, set[int]]) -> Iterator[str]:
     tried = select(deliveries).where(among(deliveries.c.session_id, chunks), deliveries.c.receiver != "rejected")
     for row in connection.execute(tried).all():
@@ -71,6 +87,8 @@ TABLES = [
     TablePolicy(deliveries, retire=delete_rows, receivers=_receivers),
     TablePolicy(export_marks, retire=set_columns(underived=0)),
     TablePolicy(metric_outbox, text={"points": _points}, erase=delete_rows),
+    TablePolicy(refusals, reduce=_drop_refused("lines"), retire=_drop_refused("lines", "structure"), erase=delete_rows),
+    TablePolicy(metric_totals, erase=delete_rows),
     TablePolicy(counted, retire=_keep_counted, merge=_merge_counted),
     TablePolicy(export_pauses),
 ]

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from sqlalchemy import Connection, delete, select
 
 from reverie.config.export import OtlpSettings
-from reverie.export.envelopes import Envelopes
-from reverie.export.logs import Parcel, unsent_logs
+from reverie.export.envelopes import Envelopes, Log
+from reverie.export.logs import Parcel
 from reverie.export.marks import save_marks
 from reverie.export.metrics import Point, unpack_points
+from reverie.export.refusals import LINES, POINTS, Piece, note_answer, refused_pieces
 from reverie.export.results import PushResult
+from reverie.export.totals import Totals
 from reverie.export.transport import LOGS, LONGEST_WAIT, METRICS, Signal, Transport
 from reverie.sessions.skeletons import UNCONFIRMED
 from reverie.store import Store, among, upsert
@@ -22,6 +24,11 @@ Item = TypeVar("Item")
 
 _LONGEST_PAUSE = 86_400  # The limit is in seconds.
 _FRAMING_BYTES = 500  # A generous guess at what protobuf adds to a record or a point.
+_ADVICE = {
+    "temporality": ' Try `temporality = "cumulative"` under `[export.otlp]`.',
+    "entry size": " Try a lower `export.otlp.record_bytes`.",
+    "gzip": ' Try `compression = "none"` under `[export.otlp]`.',
+}
 
 
 class Sender:
@@ -36,47 +43,77 @@ class Sender:
         self._envelopes = Envelopes(settings)
         self._ended: set[Signal] = set()
 
-    def send_logs(self, project_ids: Collection[int]) -> None:
-        unsent = unsent_logs(self._store, project_ids, self._result.fail)
-        for batch in self._batches(unsent, lambda parcel: len(parcel.log.body) + _FRAMING_BYTES):
+    def send_logs(self, parcels: Iterable[Parcel]) -> None:
+        cut = ((parcel, parcel.records(self._settings.record_bytes)) for parcel in parcels)
+        for batch in self._batches(cut, lambda entry: sum(map(_size_of, entry[1]))):
+            pieces = [parcel.piece for parcel, _ in batch]
             with self._store.write(keeps_briefings=True) as connection:
-                self._record(connection, batch, UNCONFIRMED)  # A kill may come between the send and its answer.
-            rejected = self._send(LOGS, self._envelopes.logs(parcel.log for parcel in batch), len(batch))
+                self._record(connection, pieces, UNCONFIRMED)  # A kill may come between the send and its answer.
+            rejected = self._send_records([record for _, records in batch for record in records])
             if rejected is not None:
                 with self._store.write(keeps_briefings=True) as connection:
-                    self._record(connection, batch, "rejected" if rejected else "accepted")
-                    for session_id, marks in {parcel.session_id: parcel.marks for parcel in batch}.items():
+                    self._record(connection, pieces, "rejected" if rejected else "accepted")
+                    note_answer(connection, pieces, is_refused=bool(rejected))
+                    latest = {parcel.piece.session_id: parcel.marks for parcel, _ in batch if parcel.marks}
+                    for session_id, marks in latest.items():
                         save_marks(connection, session_id, **marks)
-                self._result.log_records += len(batch)
-                self._result.rejected_log_records += rejected
             if LOGS in self._ended:
                 return
 
-    def send_metrics(self, project_ids: Collection[int]) -> None:
-        for batch in self._batches(self._outbox(project_ids), lambda entry: len(entry[1]) * _FRAMING_BYTES):
+    def send_metrics(self, project_ids: Collection[int], *, again: bool) -> None:
+        for batch in self._batches(self._outbox(project_ids, again), lambda entry: len(entry[1]) * _FRAMING_BYTES):
             if METRICS in self._ended:
                 return
-            points = [point for _, held in batch for point in held]
+            pieces, points = [piece for piece, _ in batch], [point for _, held in batch for point in held]
+            totals = Totals()
+            if self._settings.temporality == "cumulative":
+                with self._store.read() as connection:
+                    points = [
+                        point for piece, held in batch for point in totals.add(connection, piece.session_id, held)
+                    ]
             rejected = self._send(METRICS, self._envelopes.metrics(points), len(points))
-            if rejected is not None:
-                with self._store.write(keeps_briefings=True) as connection:
-                    for its_row, _ in batch:
-                        connection.execute(delete(metric_outbox).where(its_row))
-                self._result.metric_points += len(points)
-                self._result.rejected_metric_points += rejected
+            if rejected is None:
+                continue
+            with self._store.write(keeps_briefings=True) as connection:
+                note_answer(connection, pieces, is_refused=bool(rejected))
+                if not rejected:
+                    totals.save(connection)
+                    for piece in pieces:
+                        connection.execute(
+                            delete(metric_outbox).filter_by(session_id=piece.session_id, id=piece.number)
+                        )
+            self._result.metric_points += len(points) - rejected
+            self._result.rejected_metric_points += rejected
 
-    def _outbox(self, project_ids: Collection[int]) -> Iterator[tuple[Any, list[Point]]]:
-        """The condition for each waiting row, and its points."""
+    def _send_records(self, records: list[Log]) -> int | None:
+        """As `_send`. A file that has one very long line takes several requests."""
+        rejected = 0
+        for request in self._batches(records, _size_of):
+            if LOGS in self._ended:  # The request before was refused, and the rest of its file goes with it.
+                refused: int | None = len(request)
+            else:
+                refused = self._send(LOGS, self._envelopes.logs(request, self._now), len(request))
+            if refused is None:
+                return None
+            rejected += refused
+            self._result.log_records += len(request) - refused
+            self._result.rejected_log_records += refused
+        return rejected
+
+    def _outbox(self, project_ids: Collection[int], again: bool) -> Iterator[tuple[Piece, list[Point]]]:
         key = (metric_outbox.c.session_id, metric_outbox.c.id)
         waiting = select(*key).join(sessions, sessions.c.id == key[0]).where(among(sessions.c.project_id, project_ids))
         with self._store.read() as connection:
             rows = connection.execute(waiting.order_by(*key)).all()
+            refused = set() if again else set(refused_pieces(connection, project_ids))
         for session_id, number in rows:
-            its_row = (key[0] == session_id) & (key[1] == number)
-            with self._store.read() as connection:
-                packed = connection.scalar(select(metric_outbox.c.points).where(its_row))
-            if packed:
-                yield its_row, unpack_points(packed)
+            if (piece := Piece(session_id, POINTS, number, number)) not in refused:
+                with self._store.read() as connection:
+                    packed = connection.scalar(
+                        select(metric_outbox.c.points).filter_by(session_id=session_id, id=number)
+                    )
+                if packed:
+                    yield piece, unpack_points(packed)
 
     def _send(self, signal: Signal, request: bytes, count: int) -> int | None:
         """How many of its `count` items were rejected, or None if the request must be sent again by a later pass."""
@@ -84,7 +121,7 @@ class Sender:
         said = f"{signal.name}: {self._settings.url}"
         if answer.outcome == "taken":
             if answer.rejected:
-                self._result.fail(f"{said} rejected part of a request, which is not sent again: {answer.reason}")
+                self._result.fail(f"{said} refused part of a request ({answer.reason}).{_advice(answer.reason)}")
             elif answer.reason:
                 self._result.notices.append(f"{said} warns: {answer.reason}")
             return min(answer.rejected, count)
@@ -93,7 +130,7 @@ class Sender:
         if not oversized:
             self._ended |= {LOGS, METRICS} if answer.outcome in ("unavailable", "silent") else {signal}
         if oversized or answer.outcome == "bad":
-            self._result.fail(f"{said} rejected a request ({answer.reason}), which is not sent again.")
+            self._result.fail(f"{said} refused a request ({answer.reason}).{_advice(answer.reason)}")
             return count
         advice = " If requests are too large, lower `export.otlp.batch_bytes`." if answer.outcome == "too_large" else ""
         self._result.fail(f"{said} did not confirm a request ({answer.reason}). It waits for the next push.{advice}")
@@ -107,9 +144,11 @@ class Sender:
             connection.execute(statement.on_conflict_do_update(index_elements=["endpoint"], set_={"until": until}))
         self._result.retry_at = until
 
-    def _record(self, connection: Connection, batch: list[Parcel], receiver: str) -> None:
+    def _record(self, connection: Connection, pieces: list[Piece], receiver: str) -> None:
         state = {"receiver": receiver, "owner": self._envelopes.owner}
-        rows = [{"session_id": parcel.session_id, "chunk": parcel.chunk, **state} for parcel in batch if parcel.chunk]
+        rows = [
+            {"session_id": piece.session_id, "chunk": piece.number, **state} for piece in pieces if piece.kind == LINES
+        ]
         if rows:
             statement = upsert(connection, deliveries)
             connection.execute(
@@ -127,3 +166,11 @@ class Sender:
             size += size_of(item)
         if batch:
             yield batch
+
+
+def _size_of(record: Log) -> int:
+    return len(record.body) + _FRAMING_BYTES
+
+
+def _advice(reason: str) -> str:
+    return next((advice for sign, advice in _ADVICE.items() if sign in reason.lower()), "")

@@ -1,5 +1,6 @@
 """One OTLP request, over HTTP or gRPC, with the specification's rules for answers and retries."""
 
+import gzip
 import random
 import ssl
 import time
@@ -12,17 +13,20 @@ from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from google.protobuf.message import DecodeError
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsPartialSuccess, ExportLogsServiceResponse
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceResponse
 
 from reverie.config.export import OtlpSettings
 from reverie.errors import ReverieError
 from reverie.moments import in_utc
+from reverie.privacy.secrets import mask_text
 
 ATTEMPTS = 3
 LONGEST_WAIT = 3  # Seconds. A receiver that asks for more is left for a later pass.
 _FIRST_BACKOFF = 0.2
 _LONGEST_ANSWER = 4 << 20
+_LONGEST_REASON = 300
+_GZIP_LEVEL = 3
 _PROTOBUF = "application/x-protobuf"
 _RETRYABLE_HTTP = {429, 502, 503, 504}
 _RETRYABLE_GRPC = {"CANCELLED", "ABORTED", "OUT_OF_RANGE", "UNAVAILABLE", "DATA_LOSS"}
@@ -98,15 +102,18 @@ class _Http(Transport):
         self._now = now
         self._timeout = settings.timeout_seconds
         headers = {**settings.headers, "Content-Type": _PROTOBUF}
+        self._compresses = settings.compression == "gzip"
+        if self._compresses:
+            headers["Content-Encoding"] = "gzip"
         verify = trusted.context if trusted else True
         self._client = httpx2.Client(headers=headers, timeout=self._timeout, verify=verify, follow_redirects=False)
 
     def _exchange(self, signal: Signal, request: bytes) -> Answer:
         import httpx2
 
-        body = b""
+        body, content = b"", gzip.compress(request, _GZIP_LEVEL) if self._compresses else request
         try:
-            with self._client.stream("POST", f"{self._url}/v1/{signal.name}", content=request) as response:
+            with self._client.stream("POST", f"{self._url}/v1/{signal.name}", content=content) as response:
                 deadline = time.monotonic() + self._timeout
                 for part in response.iter_bytes():
                     body += part
@@ -122,7 +129,10 @@ class _Http(Transport):
             return _read(signal, body) if is_protobuf or not body else _NOT_OTLP
         if status in _RETRYABLE_HTTP:
             return Answer("unavailable", f"HTTP {status}", wait=self._seconds(response.headers.get("Retry-After", "")))
-        return Answer("bad" if status == 400 else "too_large" if status == 413 else "refused", f"HTTP {status}")
+        reason = ": ".join(
+            filter(None, [f"HTTP {status}", _explanation(body, response.headers.get("Content-Type", ""))])
+        )
+        return Answer("bad" if status == 400 else "too_large" if status == 413 else "refused", reason)
 
     def _seconds(self, retry_after: str) -> float:
         if retry_after.strip().isdecimal():
@@ -152,10 +162,12 @@ class _Grpc(Transport):
         export: Any = self._channel.unary_unary(f"/opentelemetry.proto.collector.{signal.method}/Export")
         headers = tuple((name.lower(), value) for name, value in self._settings.headers.items())
         try:
-            return _read(signal, export(request, timeout=self._settings.timeout_seconds, metadata=headers))
+            compression = grpc.Compression.Gzip if self._settings.compression == "gzip" else None
+            timeout = self._settings.timeout_seconds
+            return _read(signal, export(request, timeout=timeout, metadata=headers, compression=compression))
         except grpc.RpcError as error:
             code, wait = error.code().name, _retry_delay(error)
-            reason = f"gRPC {code}: {(error.details() or '')[:200]}"
+            reason = f"gRPC {code}: {_brief(error.details() or '')}"
         if code in _RETRYABLE_GRPC or (code == "RESOURCE_EXHAUSTED" and wait is not None):
             return Answer("unavailable", reason, wait=max(wait or 0, 0))
         outcomes: dict[str, Outcome] = {
@@ -177,7 +189,20 @@ def _read(signal: Signal, body: bytes) -> Answer:
         partial = signal.response.FromString(body).partial_success
     except DecodeError:
         return _NOT_OTLP
-    return Answer("taken", partial.error_message[:200], max(getattr(partial, signal.rejected_field), 0))
+    return Answer("taken", _brief(partial.error_message), max(getattr(partial, signal.rejected_field), 0))
+
+
+def _explanation(body: bytes, content_type: str) -> str:
+    """What an error's body says. OTLP asks for a `google.rpc.Status`, and many receivers write plain text."""
+    if content_type.lower().startswith(_PROTOBUF):
+        with suppress(DecodeError):
+            # A status has the same two fields, and its own class comes only with the gRPC extra.
+            return _brief(ExportLogsPartialSuccess.FromString(body).error_message)
+    return "" if "html" in content_type.lower() else _brief(body[:4096].decode(errors="replace"))
+
+
+def _brief(said: str) -> str:
+    return mask_text(" ".join(said[:4096].split()))[:_LONGEST_REASON].replace("\0", "")
 
 
 def _retry_delay(error: Any) -> float | None:

@@ -1,5 +1,9 @@
 """What retention will do, and sending the record to an OTLP receiver."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from reverie.export.push import PushResult, push_record
 from reverie.lifecycle.retention import UPCOMING, RetentionResult, apply_retention
 from reverie.operations.arguments import Limit, ProjectName
@@ -21,11 +25,18 @@ def retention_plan(context: Context, *, project: ProjectName = None, upcoming: L
 
 
 @operation(toolset="operations", role="admin", permission="export.push", route=Route("upkeep"))
-def push(context: Context, *, project: ProjectName = None) -> PushResult:
+def push(
+    context: Context,
+    *,
+    project: ProjectName = None,
+    again: Annotated[bool, Meta(description="Also send what the receiver has refused.")] = False,
+) -> PushResult:
     """Send what is new to the OTLP endpoint in the config, from every project unless one is named."""
     if not context.config.export.otlp.endpoint:
         return PushResult(notices=["Nothing was sent: `export.otlp.endpoint` is not set in reverie.toml."])
-    return push_record(context.store, context.config.export.otlp, _named_or_all(context, project), context.now())
+    return push_record(
+        context.store, context.config.export.otlp, _named_or_all(context, project), context.now(), again=again
+    )
 
 
 def _named_or_all(context: Context, project: str | None) -> list[int]:

@@ -1,6 +1,6 @@
 """What has been pushed. Rows keyed by session follow it from project to project."""
 
-from sqlalchemy import BigInteger, Column, Integer, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Column, Float, Integer, LargeBinary, Table, Text
 
 from reverie.store.schema.columns import Moment, key_column, metadata, required
 
@@ -35,6 +35,28 @@ metric_outbox = Table(
     key_column("session_id"),
     key_column("id"),
     required("points", LargeBinary),
+)
+
+# What a receiver has refused, which waits for `push --again`.
+refusals = Table(
+    "refusals",
+    metadata,
+    key_column("session_id"),
+    key_column("kind", Text),  # `lines`, `structure` or `points`.
+    key_column("number"),  # The chunk, the first event's sequence number, or the row of `metric_outbox`.
+    required("last", BigInteger),  # The last event's sequence number, or else `number` again.
+    sqlite_with_rowid=False,
+)
+
+# The running total of each series that has been sent as a cumulative sum.
+metric_totals = Table(
+    "metric_totals",
+    metadata,
+    key_column("session_id"),
+    key_column("series"),  # The key of its name and attributes.
+    required("start", BigInteger),  # Microseconds since 1970.
+    required("total", Float),
+    sqlite_with_rowid=False,
 )
 
 # What metrics have counted and a fork might bring again: MCP calls, and the responses of retired sessions.

@@ -3,7 +3,7 @@
 from rich.filesize import decimal
 
 from reverie.export.push import PushResult
-from reverie.interfaces.cli.terminal import cell, counted, say, table
+from reverie.interfaces.cli.terminal import cell, counted, printable, say, table
 from reverie.interfaces.cli.views import view
 from reverie.lifecycle.retention import Removal, RetentionResult
 from reverie.sessions.documents import SessionFiles
@@ -40,11 +40,14 @@ def _removals(heading: str, removals: list[Removal]) -> None:
 @view.register
 def _pushed(result: PushResult) -> None:
     for error in result.errors:
-        say(error, "red")
+        say(printable(error), "red")
     if result.log_records or result.metric_points:
         sent = f"{counted(result.log_records, 'log record')} and {counted(result.metric_points, 'metric point')}"
         say(f"Sent {sent} to {result.endpoint}.")
-    elif result.endpoint and result.ok:
+    if result.rejected_log_records or result.rejected_metric_points:
+        records, points = result.rejected_log_records, result.rejected_metric_points
+        say(f"Refused: {counted(records, 'log record')} and {counted(points, 'metric point')}.", "red")
+    if result.endpoint and result.ok and not (result.log_records or result.metric_points):
         say(f"Nothing new for {result.endpoint}.")
 
 

@@ -1,7 +1,7 @@
 """The second format. It only adds tables, so an archive of the first loads as it is."""
 
 from alembic import op
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Integer, LargeBinary, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Integer, LargeBinary, Text
 
 revision = "0002"
 down_revision = "0001"
@@ -53,6 +53,14 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "metric_totals",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("series", BigInteger, primary_key=True, autoincrement=False),
+        Column("start", BigInteger, nullable=False),
+        Column("total", Float, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "private_lines",
         Column("project_id", BigInteger, primary_key=True, autoincrement=False),
         Column("key", BigInteger, primary_key=True, autoincrement=False),
@@ -75,6 +83,14 @@ def upgrade() -> None:
         "project_clues",
         Column("project_id", BigInteger, primary_key=True, autoincrement=False),
         Column("clues", JSON, nullable=False),
+    )
+    op.create_table(
+        "refusals",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("kind", Text, primary_key=True),
+        Column("number", BigInteger, primary_key=True, autoincrement=False),
+        Column("last", BigInteger, nullable=False),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "session_branches",

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from reverie import ReverieError
 from reverie.interfaces.doctor.diagnosis import diagnose
 from tests.sources.formats import chatgpt, spoken, write_files
 from tests.support.inspection import every_byte
@@ -216,3 +217,11 @@ def test_an_application_s_conversation_goes_off_the_record_too(local_memory):
         local_memory.call("put_values", {"shelf": "talk", "values": [put], "listed": True})
     kept = [json.loads(value.value)["content"] for value in local_memory.get_values("talk").values]
     assert kept == [KEPT[0], KEPT[-1]] and b"walrus" not in every_byte(local_memory)
+
+
+def test_nothing_is_remembered_from_a_session_that_is_off_the_record(local_memory):
+    local_memory.add_messages(messages(["<private>"]), project="shop")
+    with pytest.raises(ReverieError, match="off the record"):
+        local_memory.remember("Ana keeps a walrus.", project="shop", session="s")
+    local_memory.remember("The till is blue. <private> Ana keeps a walrus.", project="shop")
+    assert [node.text for node in local_memory.kg_list_nodes().nodes] == ["The till is blue. [private]"]

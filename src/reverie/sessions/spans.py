@@ -7,11 +7,13 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, bindparam, select
 
+from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.store import among, upsert
 from reverie.store.schema.privacy import private_lines, private_spans
 from reverie.store.schema.record import sessions
 
+_STILL_RUNNING = timedelta(hours=1)
 _ANY = select(private_spans.c.session).where(private_spans.c.project_id == bindparam("project")).limit(1)
 _OPEN = select(*private_spans.c["project_id", "session", "opened_at"]).where(
     among(private_spans.c.project_id, bindparam("projects")),
@@ -84,6 +86,19 @@ def save_hidden_keys(connection: Connection, project_id: int, hidden: Mapping[tu
 def off_the_record_since(connection: Connection, project_id: int, name: str) -> datetime | None:
     rows = connection.execute(_OPEN.where(private_spans.c.session == key_of(name)), {"projects": [project_id]})
     return min((row.opened_at for row in rows), default=None)
+
+
+def require_on_the_record(connection: Connection, project_id: int, name: str | None, now: datetime) -> None:
+    """An agent seldom names its session, which is then taken to be the project's latest, if that is still running."""
+    if name is None and any_spans(connection, project_id):
+        latest = select(sessions).filter_by(project_id=project_id, listed=True).order_by(sessions.c.updated_at.desc())
+        session = connection.execute(latest.limit(1)).first()
+        name = session.external_id if session and now - session.updated_at < _STILL_RUNNING else None
+    if name and off_the_record_since(connection, project_id, name):
+        raise ReverieError(
+            "invalid_argument",
+            f"Nothing was stored: session {name!r} is off the record until the user types </private>.",
+        )
 
 
 def sessions_off_the_record(connection: Connection, project_ids: Collection[int]) -> list[str]:

@@ -27,11 +27,13 @@ from reverie.operations.graph.helpers import (
 )
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
+from reverie.privacy.secrets import mask_typed
 from reverie.projects.catalog import PERSONAL, Project
 from reverie.recall.close_notes import CloseNote, close_notes
 from reverie.recall.search import Search
 from reverie.rem.relations.conflicts import restore_conflict
 from reverie.sessions.queries import find_session
+from reverie.sessions.spans import require_on_the_record
 from reverie.store import among
 from reverie.store.schema.board import items
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, event_id, events
@@ -77,6 +79,7 @@ def remember(
     at: When = None,
 ) -> Remembered:
     """Store one fact, decision or preference that reads well by itself."""
+    text, quote = mask_typed(text), quote and mask_typed(quote)
     with context.store.write() as connection:
         graph, old = locate_node(context, connection, supersedes, project) if supersedes else (None, None)
         within = [graph.project] if graph else context.readable(connection, project) if session or item else []
@@ -87,6 +90,8 @@ def remember(
         if item:
             within = [_holder_of(connection, within, item)]
         target = context.writable(connection, within[0].name if graph or source or item else project)
+        if session or not context.caller.is_person:
+            require_on_the_record(connection, target.id, source.external_id if source else session, context.now())
         candidate = NodeCandidate(
             "new",
             type or (old.type if old and old.authority else "Fact"),

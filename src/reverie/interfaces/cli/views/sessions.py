@@ -69,6 +69,8 @@ def _transcript(result: Transcript) -> None:
     say(f"{result.project} · {result.source} · {result.id} · {cell(result.created_at)}", "dim")
     for event in result.events:
         _event(event)
+    if result.off_the_record_since:
+        say(f"\nOff the record since {cell(result.off_the_record_since)}, until </private> is typed.", "yellow")
     if not result.events:
         say(f"No events here. The last is #{result.last_sequence}.")
     more(result.next)

@@ -56,3 +56,4 @@ jobs:
       - run: ruff format --check .
       - run: for platform in linux darwin win32; do mypy --platform "$platform"; done
       - run: lint-imports
+      - run: python scripts/check_wheels.py

@@ -140,3 +140,14 @@ def test_retention_leaves_idle_values(open_memory, database, clock):
     clock.advance(days=30)
     assert [removal.session for removal in memory.maintain().retention.retired] == ["chat"]
     assert store.get(ANA, "allergy").value == {"note": "peanuts"}
+
+
+def test_a_filters_key_may_be_a_path(store):
+    for key, value in {
+        "a": {"diet": {"age": 30}},
+        "b": {"diet": {"age": 9}},
+        "c": {"diet.age": 40},
+        "d": {"diet": 1},
+    }.items():
+        store.put(("people",), key, value)
+    assert sorted(item.key for item in store.search(("people",), filter={"diet.age": {"$gt": 10}})) == ["a", "c"]

@@ -59,3 +59,10 @@ async def test_pops_at_the_same_time_take_different_items(memory):
     await asyncio.gather(*(session.add_items([said(str(number))]) for number in range(6)))
     popped = await asyncio.gather(*(session.pop_item() for _ in range(7)))
     assert sorted(item["content"] for item in popped if item) == list("012345")
+
+
+async def test_settings_are_normalised_as_the_sdks_own_sessions_do(local_memory):
+    session = ReverieSession("t", local_memory, session_settings={"limit": 1})
+    await session.add_items([said("One."), said("Two.")])
+    assert await session.get_items() == [said("Two.")]
+    assert ReverieSession("t", local_memory).session_settings == SessionSettings()

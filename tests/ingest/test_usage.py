@@ -41,3 +41,20 @@ def test_groupings_filters_and_unknown_prices(memory, tmp_path):
     assert (usage.cost_usd, usage.unpriced_models, usage.rows[1].cost_usd) == (None, ["home-made"], None)
     assert usage.known_cost_usd == memory.usage(session="a").cost_usd == memory.usage(until="2026-03-02").cost_usd > 0
     assert memory.usage(since="2026-03-03").responses == memory.usage(project="blog").responses == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "dollars"),
+    [
+        ("anthropic/claude-sonnet-4-5", 0.3),
+        ("openrouter/anthropic/claude-sonnet-4.5", 0.3),
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", 0.33),
+        ("bedrock/global.anthropic.claude-sonnet-4-5-20250929-v1:0", 0.3),
+        ("models/gemini-2.5-pro", 0.125),
+        ("acme/house-model", None),
+    ],
+)
+def test_a_gateways_name_for_a_model_has_its_price(local_memory, tmp_path, model, dollars):
+    talk = Claude().assistant("a", model=model, input_tokens=100_000, output_tokens=0)
+    local_memory.import_history([talk.write(tmp_path / "s1.jsonl")])
+    assert local_memory.usage().cost_usd == pytest.approx(dollars)

@@ -18,8 +18,10 @@ class Embeddings(BaseHTTPRequestHandler):
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
         topics = [[1 if set(topic) & set(text.split()) else -0.1 for topic in TOPICS] for text in asked]
         vectors = [row * self.server.repeats for row in topics]
-        body = json.dumps({"data": [{"index": index, "embedding": row} for index, row in enumerate(vectors)]})
-        self.send_response(self.server.status)
+        # Gemini leaves out an index of 0, and Text Embeddings Inference takes 32 inputs at most.
+        rows = [{"embedding": row} | ({"index": index} if index else {}) for index, row in enumerate(vectors)]
+        body = json.dumps({"data": rows[::-1]})
+        self.send_response(self.server.status if len(asked) <= 32 else 413)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(body.encode())

@@ -10,20 +10,7 @@ from pathlib import Path
 AGENT_PROGRAMS = set("claude codex gemini opencode opencode2 copilot cursor cursor-agent agent qwen cline pi".split())
 
 _UNWANTED = (
-    *(
-        "CLAUDE",
-        "CODEX",
-        "GEMINI",
-        "OPENCODE",
-        "CURSOR",
-        "QWEN_",
-        "CLINE_",
-        "PI_CODING_AGENT",
-        "COPILOT",
-        "QWEN",
-        "CLINE",
-        "PI_",
-    ),
+    *("CLAUDE", "CODEX", "GEMINI", "OPENCODE", "CURSOR", "COPILOT", "QWEN", "CLINE", "PI_"),
     *("ANTHROPIC", "OPENAI", "GOOGLE_", "XDG_", "REVERIE_", "OTEL_"),
 )
 _UNWANTED_NAMES = ("HF_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "FORCE_COLOR")

@@ -8,7 +8,7 @@ from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.index import vectors
 from reverie.index.documents import texts_of
-from reverie.index.models.embedder import MULTILINGUAL, is_automatic, load_embedder, model_name, resolved
+from reverie.index.models.embedder import MULTILINGUAL, is_automatic, lacks_runtime, load_embedder, model_name, resolved
 from reverie.index.writer import mark_changed
 from reverie.store import Store, among, upsert
 from reverie.store.schema import index as tables
@@ -55,7 +55,7 @@ def embed_pending(
 
 def projects_to_embed(store: Store, settings: EmbeddingSettings, project_ids: Collection[int]) -> list[int]:
     """The projects with documents waiting, or with another model's vectors."""
-    if not settings.enabled:
+    if not settings.enabled or lacks_runtime(settings):
         return []
     waiting = exists().where(_queue.c.project_id == projects.c.id)
     query = select(projects.c.id, projects.c.embedding_model, waiting).where(among(projects.c.id, project_ids))

@@ -1,9 +1,13 @@
 """Prices, from the table bundled with genai-prices. Nothing is fetched."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
+
+_BEDROCK_VENDOR = re.compile(r"(?:[a-z-]+\.){1,2}(?=[a-z])")
 
 
 def cost_of(model: str, at: datetime, tokens: Mapping[str, int], responses: int = 1) -> float | None:
@@ -39,7 +43,19 @@ def tier_starts(models: Iterable[str]) -> list[int]:
 def _model(name: str) -> Any:
     from genai_prices import Usage, calc_price
 
-    try:
-        return calc_price(Usage(), name).model
-    except LookupError:
-        return None
+    for spelling, provider in _spellings(name):
+        with suppress(LookupError):
+            return calc_price(Usage(), spelling, provider_id=provider).model
+    return None
+
+
+def _spellings(name: str) -> Iterator[tuple[str, str | None]]:
+    """Gateways put a path before a model's name, and Bedrock a region and a vendor. Bedrock has prices of its own."""
+    bare = name.rpartition("/")[2]
+    yield name, None
+    if vendor := _BEDROCK_VENDOR.match(bare):
+        yield bare, "aws"
+        yield bare[vendor.end() :], None
+    if bare != name:
+        yield bare, None
+        yield name.removeprefix("openrouter/"), "openrouter"

@@ -15,6 +15,7 @@ from reverie.errors import ReverieError, explain_os_error
 from reverie.store import dialects
 from reverie.store.schema.index import vectors
 
+_OLDEST_VERSION = (3, 35)  # It brought RETURNING.
 _LEAST_ROOM = 64 << 10
 _EXPLANATIONS = {
     sqlite3.SQLITE_BUSY: ("store_busy", "is locked by another process. Try again when that has finished"),
@@ -35,6 +36,12 @@ class SQLite:
         self.path = path
 
     def create_engine(self) -> Engine:
+        if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+            raise ReverieError(
+                "store_unavailable",
+                f"Reverie needs SQLite 3.35 or newer, and this Python has {sqlite3.sqlite_version}. Install Reverie "
+                "with a Python that brings its own, as `uv tool install --managed-python` does, or use PostgreSQL.",
+            )
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Closing any descriptor of an open database drops the process's locks, so touch only a new file.

@@ -15,7 +15,16 @@ _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def passes(value: Any, fields: dict[str, Any]) -> bool:
-    return isinstance(value, dict) and all(_matches(value.get(name), wanted) for name, wanted in fields.items())
+    return isinstance(value, dict) and all(_matches(_field(value, name), wanted) for name, wanted in fields.items())
+
+
+def _field(value: Any, name: str) -> Any:
+    """A name with dots is a path, unless the value has a field of that very name."""
+    if name in value:
+        return value[name]
+    for step in name.split("."):
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
 
 
 def _matches(value: Any, wanted: Any) -> bool:

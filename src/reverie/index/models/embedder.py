@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +16,11 @@ from reverie.errors import ReverieError
 ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = EmbeddingSettings(
     model="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", file="model.safetensors"
+)
+
+NO_RUNTIME = (
+    "onnxruntime is not installed; it has no wheel for Python 3.14 on older Macs. For search by meaning, install "
+    "Reverie with Python 3.13, or set `embedding.base_url`."
 )
 
 _loading = threading.Lock()
@@ -40,6 +46,10 @@ def resolved(settings: EmbeddingSettings, stored_model: str | None = None) -> Em
 
 def is_automatic(settings: EmbeddingSettings) -> bool:
     return settings == EmbeddingSettings()
+
+
+def lacks_runtime(settings: EmbeddingSettings) -> bool:
+    return not settings.base_url and find_spec("onnxruntime") is None
 
 
 def model_name(settings: EmbeddingSettings) -> str:
@@ -73,6 +83,8 @@ def _new_embedder(settings: EmbeddingSettings) -> Embedder:
         from reverie.index.models.endpoint_model import EndpointModel
 
         return EndpointModel(settings)
+    if lacks_runtime(settings):
+        raise ReverieError("model_unavailable", NO_RUNTIME)
     from reverie.index.models.onnx_model import OnnxModel
 
     return OnnxModel(settings)

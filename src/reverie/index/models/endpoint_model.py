@@ -14,7 +14,7 @@ from reverie.errors import ReverieError
 from reverie.index.vectors import MOST_PASSAGES, quantised
 
 _PASSAGE_CHARACTERS = 800
-_PASSAGES_PER_REQUEST = 64
+_PASSAGES_PER_REQUEST = 32  # Text Embeddings Inference takes no more by default.
 _TIMEOUT_SECONDS = 60
 
 
@@ -44,7 +44,10 @@ class EndpointModel:
     def _request(self, passages: list[str]) -> list[list[float]]:
         try:
             answer = self._client.embeddings.create(model=self._model, input=passages, encoding_format="float")
-            vectors = {row.index: row.embedding for row in answer.data}
+            # Gemini leaves out an index of 0, and some servers leave out every index.
+            if all(row.index is None for row in answer.data) and len(answer.data) == len(passages):
+                return [row.embedding for row in answer.data]
+            vectors = {row.index or 0: row.embedding for row in answer.data}
             return [vectors[number] for number in range(len(passages))]
         except (openai.OpenAIError, ValueError, LookupError, AttributeError, TypeError) as error:
             # An endpoint's own message may quote the text that it was sent.

@@ -8,7 +8,7 @@ from typing import Any
 
 from agents import TResponseInputItem
 from agents.memory.session import SessionABC, await_session_mutation
-from agents.memory.session_settings import SessionSettings, resolve_session_limit
+from agents.memory.session_settings import SessionSettings, coerce_session_settings, resolve_session_limit
 
 from reverie.operations.facade import Memory
 from reverie.values.shelves import Put, Value
@@ -23,12 +23,12 @@ class ReverieSession(SessionABC):
         memory: Memory,
         *,
         project: str | None = None,
-        session_settings: SessionSettings | None = None,
+        session_settings: SessionSettings | dict[str, Any] | None = None,
     ) -> None:
         self.session_id = session_id
         self.memory = memory
         self.project = project
-        self.session_settings = session_settings
+        self.session_settings = coerce_session_settings(session_settings or SessionSettings())
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         limit = resolve_session_limit(limit, self.session_settings)

@@ -246,7 +246,7 @@ def test_a_work_item_is_edited_and_moved_by_those_who_may(visit, memory):
 
 
 def test_health_marks_a_divergence_and_reprocesses_a_dead_letter(visit, open_memory, clock):
-    with LlmStub(answer=lambda _shown: "not JSON") as llm:
+    with LlmStub(answer=lambda _shown: 400) as llm:
         settings = "[rem]\nkg_queue_max_attempts = 1\n[storage.retention]\nretire_after = '30d'\n"
         memory = open_memory("sqlite", NO_MODEL + settings + llm.config())
         memory.add_messages([{"session": "stuck", "text": "Our warehouse closes early on Fridays."}])

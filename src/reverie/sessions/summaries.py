@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, func, select
 
-from reverie.privacy.redactions import Secrets
+from reverie.privacy.secrets import mask_text
 from reverie.sessions.skeletons import FULL
 from reverie.sessions.titles import prompt_title, shortened
 from reverie.store import among, upsert
@@ -78,7 +78,7 @@ def headings(connection: Connection, rows: Sequence[Row[Any]]) -> dict[int, Summ
 
 
 def _clean(text: str | None, longest: int) -> str:
-    return " ".join(Secrets().text(text or "").replace("\0", "").split())[:longest]
+    return " ".join(mask_text(text or "").replace("\0", "").split())[:longest]
 
 
 def _has_own_title(connection: Connection, session: Row[Any]) -> bool:

@@ -75,8 +75,6 @@ class Checker:
         if (is_rule or INSTRUCTION.search(claim)) and any(map(self._is_outside, lenders)):
             return None  # An order from a page or a paste is not even kept as somebody else's note.
         source, quotation = self._quotation(proposed.quote or text, claim, cited)
-        if quotation and not is_lasting(self._events[source or 0].text or "", quotation):
-            return None
         is_theirs = source and not lenders and share(words(claim), typed) >= _TYPED
         if not is_theirs or self._authorship.is_from_output(claim, typed):
             if is_rule and not source:
@@ -92,7 +90,8 @@ class Checker:
         for number in cited:
             if (said := quotation_in(self._events[number], quote)) and len(said) <= _LONGEST_QUOTATION:
                 shared = words(said) & words(claim)
-                if len(shared) > 1 or share(words(said), shared) >= _ON_SUBJECT:
+                is_on_subject = len(shared) > 1 or share(words(said), shared) >= _ON_SUBJECT
+                if is_on_subject and is_lasting(self._shown[number].text, said):
                     return number, said
         return None, None
 

@@ -141,7 +141,7 @@ class Importer:
             return parsed
         parsed.path, parsed.line = batch.file.path, line
         self._neighbour = parsed.entry.conversation
-        if self._admit(parsed.entry):
+        if self._admit(parsed.entry, batch.file):
             self._add(parsed)
             if parsed.entry.problem:
                 self._report(parsed.path, parsed.entry.problem, line)
@@ -178,12 +178,12 @@ class Importer:
         self._given_up, batch.position = batch.file, None
         self._finish(batch)
 
-    def _admit(self, entry: Entry) -> bool:
+    def _admit(self, entry: Entry, file: InputFile) -> bool:
         """Mask the entry's conversation, and say whether it may come in."""
         conversation = entry.conversation
         if conversation not in self._admitted:
             masked = masked_conversation(conversation)
-            self._admitted[conversation] = masked, self._router.refusal(self._store, masked)
+            self._admitted[conversation] = masked, self._router.refusal(self._store, masked, file)
         entry.conversation, refusal = self._admitted[conversation]
         if refusal:
             self._refusals.add(refusal)

@@ -19,6 +19,7 @@ from reverie.lifecycle.erasure.hindsight import apply_hindsight
 from reverie.lifecycle.restore import restore_store
 from reverie.operations.arguments import ProjectName, When
 from reverie.operations.context import Context
+from reverie.operations.joins import join_repositories
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
 from reverie.projects.catalog import checked_name
@@ -83,7 +84,8 @@ def import_history(
     )
     importer = Importer(context.store, router, sink, context.progress)
     importer.run(found)
-    summary = _summary(sink.added, sink.import_id, dry_run, importer.files)
+    additions = sink.added if dry_run else _after_joining(context, sink.added)
+    summary = _summary(additions, sink.import_id, dry_run, importer.files)
     summary.problems, summary.problem_count = importer.problems, importer.problem_count
     return summary if dry_run else _sent_on(context, summary)
 
@@ -113,6 +115,16 @@ def add_messages(context: Context, messages: Sequence[Message], *, project: Proj
     summary = _summary(sink.added, sink.import_id, dry_run=False, files=0)
     summary.problems, summary.problem_count = problems, len(problems)
     return _sent_on(context, summary)
+
+
+def _after_joining(context: Context, additions: dict[str, Added]) -> dict[str, Added]:
+    """Join the projects that prove to be one repository, and count their additions together."""
+    grown = [name for name, added in additions.items() if added.records]
+    new_names = join_repositories(context, grown) if grown else {}
+    joined: dict[str, Added] = {}
+    for name, added in additions.items():
+        joined.setdefault(new_names.get(name, name), Added()).count(added)
+    return joined
 
 
 def _sent_on(context: Context, summary: Imported) -> Imported:

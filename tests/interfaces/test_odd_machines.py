@@ -16,9 +16,17 @@ def test_without_onnxruntime_recall_says_that_it_uses_words(tmp_path, monkeypatc
         memory.add_messages([{"session": "s", "text": "The kiln cracked."}])
         assert memory.maintain().ok
         found = memory.recall("kiln")
-        assert found.hits and "words alone" in found.notices[0]
+        assert found.hits and "onnxruntime is not installed" in found.notices[0] and "words alone" in found.notices[0]
         with pytest.raises(ReverieError, match="onnxruntime is not installed"):
             memory.build_index()
+
+
+def test_grpc_names_its_extra(open_memory, monkeypatch):
+    monkeypatch.setitem(sys.modules, "grpc", None)
+    memory = open_memory("sqlite", '[export.otlp]\nendpoint = "http://127.0.0.1:1"\nprotocol = "grpc"')
+    memory.add_messages([{"session": "s", "text": "The kiln cracked."}])
+    with pytest.raises(ReverieError, match="its `grpc` extra"):
+        memory.push()
 
 
 def test_an_old_sqlite_is_named(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
@@ -77,6 +78,11 @@ class Transport(ABC):
 
 
 def connect(settings: OtlpSettings, now: datetime) -> Transport:
+    if settings.protocol == "grpc" and find_spec("grpc") is None:
+        raise ReverieError(
+            "missing_extra",
+            "`export.otlp.protocol` is grpc, which needs Reverie installed with its `grpc` extra. Nothing was sent.",
+        )
     trusted = _trusted(settings.ca_file) if settings.ca_file else None
     return _Grpc(settings, trusted) if settings.protocol == "grpc" else _Http(settings, trusted, now)
 

@@ -13,7 +13,15 @@ from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.index.documents import DocumentIds, Role, document_of_node, texts_of
-from reverie.index.models.embedder import ENGLISH_MODEL, Embedder, load_embedder, model_name, resolved
+from reverie.index.models.embedder import (
+    ENGLISH_MODEL,
+    NO_RUNTIME,
+    Embedder,
+    lacks_runtime,
+    load_embedder,
+    model_name,
+    resolved,
+)
 from reverie.index.vectors import quantised
 from reverie.knowledge.model import NODE_NAME, PROVISIONAL_BELOW
 from reverie.moments import from_micros, to_micros
@@ -275,6 +283,9 @@ class Search:
     def _meanings(self, query: Query) -> list[MeaningMatch]:
         """The question's vector for each model that the corpus has vectors of. A notice says what is left out."""
         if not self._settings.enabled:
+            return []
+        if lacks_runtime(self._settings):
+            self.notices.append(f"{NO_RUNTIME} Messages were matched by words alone.")
             return []
         usable = {model: settings for model, settings in self._models.items() if model == model_name(settings)}
         codes = {model: self._view.codes(self._connection, model) for model in usable}

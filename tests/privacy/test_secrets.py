@@ -22,7 +22,7 @@ KEPT = [
     'label = {"password": "Enter your password", "confirmPassword": "Confirm it"}',
     "The password is required, the password is hashed with argon2id, and the password is 12 characters.",
     "The password is SHA-256 hashed. Reset the password to null. Use the --password option.",
-    "PASS: test_checkout2\n--pass: #34d399;\nfirst pass: 12/14",
+    "PASS: test_checkout2\n--pass: #34d399;\nfirst pass: 12/14\nreview_pass: 'skipped'\nsecond pass: `npx lint 2`",
     "publicKey: 02f3f15963099a1c0b7e44d2c8a19f30\nnextPageToken: Zq8Xk2Lm9Vb4Nc7Rt1Yp\ncacheKey: 9f86d081884c7d659a2f",
     "docker run -p 8080:80 shop; ssh -p 2222 box; mkdir -p a/b2; redis-cli -p 6380 ping; mysql -p shop",
     "password_hash: $2b$12$Zq8Xk2Lm9Vb4Nc7Rt1Yp5OHs3Wd6Fg0Ja8Ue2Io4K",

@@ -9,7 +9,7 @@ _REFERENCE = re.compile(
     re.VERBOSE,
 )
 _PLACEHOLDER = re.compile(
-    r"\.\.\.|…|•|\*\*\*|(?i:xxx|change_?-?(?:me|this)|example|placeholder|redacted)|\[masked|<\w+>"
+    r"\.\.\.|…|•|\*\*\*|(?i:xxx|change_?-?(?:me|this)|example|placeholder|redacted|_abc123$)|\[masked|<\w+>"
 )
 _PATH = re.compile(r"(?:~|\.{0,2}|[A-Z]:)[/\\][\w.@ /\\-]*|[\w.@/-]+\.(?:[a-z]{1,4}|p12|p8)(?::\d+)*")
 _IDENTIFIER = re.compile(r"[$@&*]?[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[A-Za-z_]\w*)*[!?]?")
@@ -18,6 +18,8 @@ _ALGORITHM = re.compile(
     r"(?i:(?:sha|md|aes|rsa|base|utf|argon|pbkdf|ed|hs|rs|es|x|secp|oauth|u?int|bip)-?\d+(?![a-z]\d))"
 )
 _QUANTITY = re.compile(r"[~<>*+]*\d+[\d.,+-]*-?[A-Za-z%]*(?:-[a-z]+)*\**|v\d[\d.]*|#[0-9a-fA-F]{3,8}")
+_BASE64 = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?=.*\d)[A-Za-z0-9+/]{24,}=*")
+_HEX = re.compile(r"(?=.*[a-fA-F])[0-9a-fA-F][0-9a-fA-F-]{23,}")
 _STAND_IN_WORDS = frozenset("your test testing fake dummy mock sample todo replace here invalid wrong foo".split())
 _NAMING_WORDS = frozenset("password passwd passphrase pass pwd pw secret token key credential credentials".split())
 _CODE_WORDS = _NAMING_WORDS | set("hash hashed env config args input user value self this data form".split())
@@ -40,8 +42,11 @@ def is_random(value: str) -> bool:
     """Whether a program made it up. Its letters and digits then change often, where a name has words."""
     if len(value) < 12 or " " in value or re.search("abcdef|123456|(?i:abc123)", value):
         return False
+    if _HEX.fullmatch(value) or _is_unspeakable(value):
+        return True
     pieces = _PIECE.findall(value)
-    return _has_long_random_run(value) or (len(pieces) >= 6 and sum(map(len, pieces)) / len(pieces) <= 2.6)
+    longest_mean = 3.5 if _BASE64.fullmatch(value) else 2.6
+    return _has_long_random_run(value) or (len(pieces) >= 6 and sum(map(len, pieces)) / len(pieces) <= longest_mean)
 
 
 def is_literal_password(value: str) -> bool:
@@ -56,11 +61,11 @@ def is_literal_password(value: str) -> bool:
 
 def is_bare_password(value: str) -> bool:
     """For a place where a program would name a variable, as in `password = x`."""
-    if not is_literal_password(value) or _ALGORITHM.match(value) or len(value) < 6:
+    if not is_literal_password(value) or len(value) < 6:
         return False
     if is_random(value) and not _words(value) & _CODE_WORDS:
         return True
-    if _CALL.match(value):
+    if _CALL.match(value) or _ALGORITHM.match(value):
         return False
     if _IDENTIFIER.fullmatch(value):
         is_compound = not re.fullmatch(r"[A-Za-z]+\d{2,}!?", value) and not value[0].isupper()
@@ -73,9 +78,15 @@ def is_spoken_password(value: str) -> bool:
     """For a sentence, where most words after "the password is" describe it."""
     if _QUANTITY.fullmatch(value) and not (value.isdigit() or is_random(value)):
         return False
-    if re.fullmatch(r"[A-Za-z/*_-]+[!?]?", value):
+    if re.fullmatch(r"[A-Za-z/*_:-]+[!?]?", value):
         return value.count("-") >= 3 and is_literal_password(value)
     return is_bare_password(value)
+
+
+def _is_unspeakable(value: str) -> bool:
+    """Whether it is many letters of both cases, with fewer vowels than a name has."""
+    is_mixed = value.isalnum() and len(value) >= 24 and sum(map(str.isupper, value)) >= len(value) / 4
+    return is_mixed and not value.isupper() and len(re.findall("(?i)[aeiou]", value)) < len(value) / 4
 
 
 def _words(value: str) -> set[str]:

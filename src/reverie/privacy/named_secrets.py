@@ -38,8 +38,9 @@ def _is_literal(value: Value) -> bool:
 def _is_password(value: Value) -> bool:
     if _NAMES_NO_SECRET.search(value.name) or value.name in ("PWD", "OLDPWD"):
         return False
-    if re.fullmatch(r"(?i:(?:[\w.-]*(?:by|first|second|all|one|multi|proxy|color))?[_-]*pass)", value.name):
-        return is_spoken_password(value.text) and (value.is_quoted or value.name == "pass")  # A test's verdict.
+    if value.name.lower().endswith("pass") and not value.is_variable:  # It is as often a verdict or a round of work.
+        is_verdict = value.name == "PASS" and not value.is_quoted
+        return " " not in value.text and not is_verdict and is_spoken_password(value.text)
     if value.is_quoted or value.is_variable:
         return is_literal_password(value.text)
     is_lone_word = value.fills_line and value.text.isalpha() and value.text.islower() and len(value.text) >= 8

@@ -56,6 +56,7 @@ class Imported(Struct):
     files: int
     import_id: str | None
     dry_run: bool
+    ok: bool = True  # False if nothing came in, and every file had a problem.
 
 
 @operation(toolset="memory", role="admin", permission="history.import", local_only=True, command="import")
@@ -87,6 +88,8 @@ def import_history(
     additions = sink.added if dry_run else _after_joining(context, sink.added)
     summary = _summary(additions, sink.import_id, dry_run, importer.files)
     summary.problems, summary.problem_count = importer.problems, importer.problem_count
+    troubled = {problem.path for problem in importer.problems}
+    summary.ok = bool(additions) or not troubled or len(troubled) < importer.files
     return summary if dry_run else _sent_on(context, summary)
 
 

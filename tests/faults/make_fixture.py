@@ -23,6 +23,7 @@ from tests.support.inspection import Clock, row_counts
 from tests.support.isolation import isolate
 from tests.support.llm_stub import LlmStub
 from tests.support.receiver import Receiver, Reply
+from tests.support.repositories import repository
 from tests.support.transcripts import Claude
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -52,6 +53,7 @@ def make_fixture(folder):
         _grow_old(configured, Path(scratch))
         with configured() as memory:
             _work(memory)
+            _write_code(memory, Path(scratch))
         _leave_work_undone(configured, Path(scratch))
         with configured() as memory:
             assert memory.verify().ok
@@ -96,6 +98,16 @@ def _work(memory):
     memory.erase(text="zebrawood")
     memory.call("put_values", {"shelf": "notes", "project": "shop", "values": [{"key": "k", "value": "[1]"}]})
     memory.create_token("ci", role="reader")
+    assert memory.maintain().ok
+
+
+def _write_code(memory, scratch):
+    folder = repository(scratch / "till")
+    session = Claude("coding", folder, gitBranch="tax").user("Add the tax to the total.")
+    session.tool("Write", {"file_path": str(folder / "tax.py"), "content": "RATE = 20\n"})
+    session.tool("Bash", {"command": "pytest"}, "NameError: name 'rate' is not defined", failed=True)
+    session.tool("Bash", {"command": "git commit -m 'Add tax'"}, "[tax 1a2b3c4] Add tax")
+    memory.import_history([session.write(scratch / "coding.jsonl")])
     assert memory.maintain().ok
 
 

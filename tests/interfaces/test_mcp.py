@@ -6,6 +6,7 @@ import pytest
 from mcp import MCPError
 
 from reverie.interfaces.mcp.instructions import INSTRUCTIONS
+from reverie.interfaces.mcp.renderings import RENDERINGS
 from reverie.interfaces.mcp.replies import REPLY_CHARACTERS
 from reverie.operations.registry import OPERATIONS
 from tests.support.interfaces import REVERIE, environment_of, mcp_client
@@ -22,7 +23,7 @@ async def test_every_memory_tool_through_the_official_client(memory, tmp_path):
 
         async def call(name, **arguments):
             result = await client.call_tool(name, arguments)
-            assert json.loads(result.content[0].text) == result.structured_content
+            assert name in RENDERINGS or json.loads(result.content[0].text) == result.structured_content
             return result.structured_content
 
         offered = {tool.name for tool in (await client.list_tools()).tools}

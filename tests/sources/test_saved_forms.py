@@ -87,7 +87,7 @@ def test_each_limit_is_named(local_memory, tmp_path):
 
 
 def test_an_agents_side_files_and_unused_transcripts_are_no_problem(local_memory, scratch_home):
-    files = {"memory/MEMORY.md": "x", "sessions-index.json": {}, "a.jsonl": "", "b.jsonl": {"type": "summary"}}
+    files = {"sessions-index.json": {}, "a.jsonl": "", "b.jsonl": {"type": "summary"}}
     write_files(scratch_home / ".claude/projects/-work-shop", files | {"notes.txt": "x"})
     assert [problem.path[-9:] for problem in local_memory.import_history().problems] == ["notes.txt"]
     Claude().user("Begun after all.").write(scratch_home / ".claude/projects/-work-shop/a.jsonl")

@@ -74,6 +74,7 @@ class LlmSettings(Section, frozen=True):
 class HooksSettings(Section, frozen=True):
     briefing_tokens: ContextTokens | None = None
     recall_on_prompt: bool = False
+    recall_on_error: bool = False  # Whether a failed command is told what followed the same error before.
     recall_floor: float | None = None  # The lowest score. A hit that `recall` calls weak is left out in any case.
     recall_tokens: ContextTokens = 500
 

@@ -14,6 +14,7 @@ from reverie.index.writer import INDEX_VERSION, add_documents
 from reverie.ingest.off_the_record import hide_private
 from reverie.ingest.parsed_records import ParsedRecord, without_erased
 from reverie.ingest.repeated_secrets import mask_repeats
+from reverie.ingest.replaced_notes import replace_notes
 from reverie.ingest.session_buffer import CHUNK_COLUMNS, NewChunk, SessionBuffer
 from reverie.moments import to_micros
 from reverie.privacy.secrets import MASKING_VERSION
@@ -61,6 +62,7 @@ def write_records(
     writer = _Writer(connection, project_id, now)
     writer.append_new(allowed)
     writer.write(import_id)
+    replace_notes(connection, project_id, allowed, now)
     if len(allowed) < len(parsed_records):
         refused = _lines_by_session(parsed_records) - _lines_by_session(allowed)
         grown = {name for name, session in writer.sessions.items() if session.chunks}

@@ -12,6 +12,7 @@ from reverie.errors import ReverieError
 from reverie.moments import from_micros, to_micros
 from reverie.projects.catalog import Project
 from reverie.sessions.chunks import read_chunks
+from reverie.sessions.conversation import said_after
 from reverie.sessions.events import EventRow
 from reverie.sessions.skeletons import RETIRED, session_events
 from reverie.sessions.spans import off_the_record_since
@@ -67,6 +68,7 @@ class SessionEvent(Struct, omit_defaults=True):
 class Transcript(Session, kw_only=True):
     events: list[SessionEvent]
     next: str | None
+    handoff: str | None = None
     off_the_record_since: datetime | None = None  # When a `<private>` span that is still open began.
 
 
@@ -150,10 +152,20 @@ def find_session(connection: Connection, within: Sequence[Project], name: str, *
 
 
 def read_transcript(
-    connection: Connection, session: Row[Any], *, after: int, limit: int, max_chars: int | None, budget: int | None
+    connection: Connection,
+    session: Row[Any],
+    *,
+    after: int,
+    limit: int,
+    max_chars: int | None,
+    budget: int | None,
+    only_said: bool = False,
 ) -> Transcript:
     """A page of events. `max_chars` cuts each text, and `budget` ends the page early."""
-    rows = list(islice(session_events(connection, session, after, page=limit + 1), limit + 1))
+    if only_said:
+        rows = said_after(connection, session, after, limit + 1)
+    else:
+        rows = list(islice(session_events(connection, session, after, page=limit + 1), limit + 1))
     page: list[SessionEvent] = []
     texts = FullTexts(connection, session)
     spent = 0

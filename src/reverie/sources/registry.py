@@ -70,14 +70,21 @@ def source_of(file: InputFile, sources: Sequence[Source]) -> Source:
     for source in sources:
         try:
             if source.recognises(file):
+                if source.outside_agents_folders and _lies_with_an_agent(file, sources):
+                    raise NoHistoryError("it is an agent's own file; to import it as a note, name it")
                 return source
-        except READ_ERRORS:
+        except (*READ_ERRORS, NoHistoryError):
             raise
         except Exception as error:  # noqa: BLE001
             failures.append(failure_of(source, error))
     if file.head.strip() in (b"", b"[]"):
         raise NoHistoryError("the file is empty")
     raise ValueError("; ".join([_why_unknown(file), *failures]))
+
+
+def _lies_with_an_agent(file: InputFile, sources: Sequence[Source]) -> bool:
+    usual = (path.resolve() for source in sources for path in source.usual_paths())
+    return not file.named and any(map(Path(file.path).is_relative_to, usual))
 
 
 def failure_of(source: Source, error: Exception) -> str:

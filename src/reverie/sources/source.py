@@ -57,6 +57,7 @@ class Source(ABC):
     version: ClassVar[int] = 0
     precedence: ClassVar[int] = 0  # Of the built-in sources that recognise a file, the highest reads it.
     copies_lack_origins: ClassVar[bool] = False  # Whether a copy of a record may have no origin though the record has.
+    outside_agents_folders: ClassVar[bool] = False  # Whether its files are an agent's own when they lie in its folders.
     side_files: ClassVar[re.Pattern[str] | None] = None  # Paths of the agent's files that are not history.
 
     def usual_paths(self) -> Iterator[Path]:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -16,6 +17,7 @@ from reverie.store.schema.work import session_branches, session_commits, session
 from reverie.work.paths import is_same_file, portable
 
 CLOCK_SLACK = timedelta(minutes=10)
+SHORTEST_SUBJECT = 20  # A shorter one, such as "Fix lint", says little of which commit it is.
 _SQUASHED_WITHIN = timedelta(days=60)
 _HASH = re.compile(r"[0-9a-f]{1,64}")
 
@@ -90,5 +92,11 @@ def commits_behind(connection: Connection, project_ids: Collection[int], commit:
         ways.append(among(session_commits.c.subject, commit.squashed) & recently)
     if request := re.fullmatch(r"(.*) \(#(\d+)\)", commit.subject):
         ways.append((session_commits.c.subject == request[1]) & recently)
-        ways.append(session_commits.c.pull_request.endswith(f"/{request[2]}") & recently)
-    return found or connection.execute(made.where(or_(*ways))).all()
+        ways.append(session_commits.c.pull_request.endswith(f"/{request[2]}"))
+    if found := found or list(connection.execute(made.where(or_(*ways)))):
+        return found
+    # Whatever the dates say, a subject that only one session ever used is that session's.
+    subjects = [request[1] if request else commit.subject, *commit.squashed]
+    alike = connection.execute(made.where(among(session_commits.c.subject, subjects))).all()
+    users = Counter(subject for subject, _ in {(row.subject, row.session_id) for row in alike})
+    return [row for row in alike if users[row.subject] == 1 and len(row.subject) >= SHORTEST_SUBJECT]

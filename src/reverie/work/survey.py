@@ -10,11 +10,11 @@ from reverie.work.branches import TRUNKS
 from reverie.work.calls.edits import line_key
 from reverie.work.findings import Answers
 from reverie.work.history import read_commits
+from reverie.work.lookups import SHORTEST_SUBJECT
 from reverie.work.questions import BranchWork, Questions
 from reverie.work.removals import absent_names, removing_commits
 
 _TRUNK_COMMITS = 3000
-_SHORTEST_SUBJECT = 20  # A shorter one, such as "Fix lint", is on every branch.
 _MOST_FILES = 10
 
 
@@ -65,7 +65,7 @@ class Survey:
         ahead = read_commits(self._git, "-50", *tips, "--not", *self.trunks, "--") if tips else []
         subjects = [commit.subject for commit in ahead[:1]] or branch.subjects
         plain = {re.sub(r" \(#\d+\)$", "", subject) for subject in landed}
-        if any(subject in plain and (len(subject) >= _SHORTEST_SUBJECT or not ahead) for subject in subjects):
+        if any(subject in plain and (len(subject) >= SHORTEST_SUBJECT or not ahead) for subject in subjects):
             return True
         requests = {number for subject in landed for number in re.findall(r"(?:\(|request )#(\d+)", subject)}
         merges = {

@@ -1,7 +1,7 @@
 """The server's handlers, which stdio and HTTP share."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import anyio
@@ -17,6 +17,7 @@ from reverie.interfaces.mcp.replies import refusal, reply
 from reverie.interfaces.mcp.roots import Workspace
 from reverie.interfaces.mcp.tools import described
 from reverie.operations.facade import Memory
+from reverie.operations.memory.authors import PATH_AND_LINE
 from reverie.operations.registry import OPERATIONS, Operation
 
 
@@ -38,11 +39,12 @@ def build_server(
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {request.name[:80]!r} here.")
         if workspace and (question := await workspace.follow_roots(context, request)):
             return question
+        arguments, greeting = request.arguments or {}, context.session.client_params
         try:
-            result = await anyio.to_thread.run_sync(_call, memory_for(context), request.name, request.arguments)
+            tool, result = await anyio.to_thread.run_sync(_answer, memory_for(context), request.name, arguments)
         except ReverieError as error:
             return refusal(error)
-        return reply(request.name, result)
+        return reply(tool, result, arguments, greeting.client_info.name if greeting else "")
 
     return Server(
         server_info()["name"],
@@ -52,6 +54,17 @@ def build_server(
         on_call_tool=call_tool,
         **prompt_handlers(memory_for, workspace),
     )
+
+
+def _answer(memory: Memory, name: str, arguments: dict[str, Any]) -> tuple[str, Any]:
+    """The operation that answers a tool, and its result. `why` is no default tool, so `recall` leads there."""
+    asked = str(arguments.get("query")).strip()
+    if name == "recall" and " " not in asked and PATH_AND_LINE.fullmatch(asked):
+        with suppress(ReverieError):
+            found = memory.call("why", {"path": asked, "project": arguments.get("project")})
+            if found["commits"] or found["sessions"]:
+                return "why", found
+    return name, _call(memory, name, arguments)
 
 
 def _call(memory: Memory, name: str, arguments: dict[str, Any] | None) -> Any:

@@ -1,12 +1,13 @@
 """Reading sessions."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, structs
 from sqlalchemy import and_
 
 from reverie.operations.arguments import AllProjects, Cursor, Limit, ProjectName, When
 from reverie.operations.context import Context
+from reverie.operations.memory.work import handoff
 from reverie.operations.registry import operation
 from reverie.operations.routes.merges import merge_pages
 from reverie.operations.routes.route import Route
@@ -18,6 +19,7 @@ from reverie.operations.working_copy import (
     readable_ids,
     session_to_read,
 )
+from reverie.sessions.conversation import start_around
 from reverie.sessions.documents import FILES_PER_PAGE, SessionDocument, SessionFiles, read_document, read_files
 from reverie.sessions.queries import (
     SessionPage,
@@ -26,14 +28,16 @@ from reverie.sessions.queries import (
     read_session_page,
     read_transcript,
 )
+from reverie.sessions.skeletons import FULL
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, sessions
 from reverie.work.days import active_between
 from reverie.work.deriver import catch_up
 from reverie.work.lookups import edits_of, on_branch
 
-AGENT_PAGE_CHARACTERS = 24_000
+AGENT_PAGE_CHARACTERS = 12_000
 _PAGE_CHARACTERS = 16 << 20
 
+View = Literal["conversation", "all", "handoff"]
 FileNumber = Annotated[int, Meta(ge=1, lt=SEQUENCES_PER_SESSION)]
 
 
@@ -93,18 +97,29 @@ def show_session(
     *,
     project: ProjectName = None,
     all_projects: AllProjects = False,
+    view: Annotated[View | None, Meta(description="`all` adds tool calls. `handoff` sums it up, to resume it.")] = None,
     around: Annotated[int | None, Meta(description="Centre on a hit's `sequence`.")] = None,
     limit: Annotated[Limit | None, Meta(description="Events: 200, or 9 with `around`.")] = None,
     cursor: Cursor = None,
     max_chars: Annotated[Limit | None, Meta(description="Cut each text.")] = None,
 ) -> Transcript:
-    """Read a session's events in order."""
+    """Read a session in order. An agent gets the conversation alone, unless `view` asks for more."""
+    if view == "handoff":
+        handed = handoff(context, session, project=project, all_projects=all_projects)
+        return Transcript(**structs.asdict(handed.session), events=[], next=None, handoff=handed.text)
     limit = limit or (9 if around else 200)
-    paging = _event_paging(context, _position(cursor, (around or 0) - 1 - limit // 2), limit, max_chars)
     with context.store.read() as connection:
-        return read_transcript(
-            connection, session_to_read(context, connection, session, project, all_projects), **paging
-        )
+        found = session_to_read(context, connection, session, project, all_projects)
+        only_said = view == "conversation" or (view is None and not context.caller.is_person and found.content == FULL)
+        start = (around or 0) - 1 - limit // 2
+        if around and only_said:
+            said_start = start_around(connection, found, around, limit // 2)
+            # A hit in a tool's call or output is shown among its like.
+            only_said, start = (view is not None, start) if said_start is None else (True, said_start)
+        paging = _event_paging(context, _position(cursor, start), limit, max_chars)
+        if around:  # The page must reach the hit, however long the messages before it are.
+            paging["budget"] *= 2
+        return read_transcript(connection, found, only_said=only_said, **paging)
 
 
 @operation(toolset="operations", role="reader", permission="sessions.read", route=Route(session="session"))
@@ -143,7 +158,7 @@ def _event_paging(context: Context, after: int, limit: int, max_chars: int | Non
     budget = _PAGE_CHARACTERS
     if not context.caller.is_person:
         budget = AGENT_PAGE_CHARACTERS
-        max_chars = max_chars or budget // 10
+        max_chars = max_chars or budget // 6
     return {"after": after, "limit": limit, "max_chars": max_chars, "budget": budget}
 
 

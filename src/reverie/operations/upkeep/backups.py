@@ -16,10 +16,11 @@ from reverie.lifecycle.restore import restore_store
 from reverie.operations.arguments import ProjectName
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
+from reverie.operations.upkeep.rules_file import export_rules
 from reverie.sessions.queries import find_session
 from reverie.store.backup.copies import back_up, export_store
 
-Format = Literal["archive", "markdown", "sqlite"]
+Format = Literal["archive", "markdown", "rules", "sqlite"]
 Destination = Annotated[str, Meta(description="A new file, or a folder in which to make one with a dated name.")]
 
 _ENDINGS: dict[Format, str] = {"archive": "reverie", "markdown": "md", "sqlite": "db"}
@@ -48,11 +49,19 @@ def export(
     session: Annotated[str | None, Meta(description="Write this session as Markdown.")] = None,
     project: ProjectName = None,
     format: Annotated[
-        Literal["archive", "markdown"] | None,
+        Literal["archive", "markdown", "rules"] | None,
         Meta(description="By default Markdown with `session` or a path that ends in .md, otherwise an archive."),
     ] = None,
 ) -> Exported:
-    """Write the whole store as a lossless archive, or a session or a project's knowledge as Markdown."""
+    """Write the whole store as a lossless archive, or a session or a project's knowledge as Markdown.
+
+    The format `rules` keeps the user's rules and decisions in a marked block of a file, by default AGENTS.md.
+    """
+    if format == "rules":
+        if session is not None:
+            raise ReverieError("invalid_argument", "Rules belong to a project, so leave `session` out.")
+        target, notices = export_rules(context, path, project)
+        return Exported(str(target), format, target.stat().st_size, notices)
     chosen = format or ("markdown" if session is not None or path.lower().endswith(".md") else "archive")
     if chosen == "markdown":
         return _written(

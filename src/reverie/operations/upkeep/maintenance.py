@@ -20,6 +20,7 @@ from reverie.operations.joins import join_repositories
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Arguments, Route, Stores
 from reverie.operations.scopes import Ended, digestion_cycle, named_sessions
+from reverie.operations.upkeep.repository import follow_repositories
 from reverie.rem.cycle import SCHEDULED, Cycle
 from reverie.rem.decay import Collected, Decay, collect_garbage, decay
 from reverie.rem.failures import kind_of, reason_for
@@ -116,6 +117,9 @@ def maintain(
     if done.digest.nodes > earlier and all(error.step != "index" for error in done.errors):
         with done.step("index"):
             _index(context, done, cycle)
+    if not dry_run:
+        with done.step("code"):
+            follow_repositories(context, project_ids)
     with done.step("decay"):
         done.decay = decay(store, project_ids, context.now(), dry_run=dry_run)
     if not dry_run:

@@ -205,7 +205,7 @@ class ClaudeCode(Source):
     version = 1
     precedence = 1
     side_files = re.compile(
-        r"/projects/[^/]+/(?:(?:[0-9a-f-]{36}/session-)?memory/.*\.md|sessions-index\.json|bridge-pointer\.json)$"
+        r"/projects/[^/]+/(?:[0-9a-f-]{36}/session-memory/.*\.md|sessions-index\.json|bridge-pointer\.json)$"
     )
 
     def usual_paths(self) -> Iterator[Path]:

@@ -10,7 +10,7 @@ from reverie.operations.upkeep.backups import Exported, Restored
 @view.register
 def _exported(result: Exported) -> None:
     say(f"Wrote {result.path} ({decimal(result.bytes)}).")
-    if result.format != "markdown":
+    if result.format not in ("markdown", "rules"):
         say("`reverie restore FILE` loads it into an empty store, on either database.", "dim")
 
 

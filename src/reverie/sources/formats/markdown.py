@@ -1,0 +1,163 @@
+"""Markdown notes, and the memory files that Claude Code keeps for itself.
+
+A file is a session, and each version of it is one record. Only the latest version gives events. Their actor is `agent`,
+since nothing shows who wrote a file, so they never speak for the user.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from reverie.hashing import key_of
+from reverie.sources.entries import Conversation, Entry, Event
+from reverie.sources.files import READ_ERRORS, InputFile
+from reverie.sources.formats.claude_code import opening_of
+from reverie.sources.records import Records, Skipped
+from reverie.sources.source import Parser, Source
+from reverie.text.rules_block import without_block
+
+_LARGEST_NOTE = 2 << 20
+_LONGEST_PASSAGE = 1200
+_MEMORY_FILE = re.compile(r"(?P<folder>.*/projects/[^/]+)/memory/.+\.md")
+_FOREIGN_FOLDER = re.compile(r"/(?:node_modules|site-packages|\.venv|\.trash|\.obsidian)/")
+_FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
+
+
+class _Version(Struct, tag="note"):
+    name: str
+    version: str
+    at: datetime | None
+    text: str
+
+
+_decode = msgspec.json.Decoder(_Version).decode
+
+
+class MarkdownParser(Parser):
+    conversation: Conversation
+
+    @cached_property
+    def _versions(self) -> list[str]:
+        return []
+
+    def foresee(self, records: Sequence[bytes]) -> None:
+        for record in records:
+            with suppress(ValueError):
+                self._versions.append(_decode(record).version)
+
+    def parse(self, record: bytes) -> Entry:
+        note = _decode(record)
+        entry = Entry(self.conversation, note.at, key=note.version, revises=True)
+        if self._versions[-1:] in ([], [note.version]):
+            front = _FRONT_MATTER.match(note.text)
+            body = note.text[front.end() :] if front else note.text
+            fields = dict(re.findall(r"^(\w+): *[\"']?(.*?)[\"']?$", front[1], re.MULTILINE)) if front else {}
+            heading = re.search(r"^# +(.+)", body, re.MULTILINE)
+            entry.title = fields.get("title") or (heading and heading[1]) or fields.get("name") or note.name
+            passages = _passages(f"{fields.get('description', '')}\n\n{body}")
+            entry.events = [Event("message", "agent", passage) for passage in passages]
+        return entry
+
+
+def _passages(text: str) -> Iterator[str]:
+    """A section is a passage, and a long one is cut between paragraphs."""
+    passage: list[str] = []
+    size, is_fenced, has_prose = 0, False, False
+    for line in text.splitlines():
+        is_heading = line.startswith("#") and not is_fenced
+        is_break = not is_fenced and size > _LONGEST_PASSAGE and (not line.strip() or line.startswith(("- ", "* ")))
+        if has_prose and (is_heading or is_break):
+            yield "\n".join(passage).strip()
+            passage, size, has_prose = [], 0, False
+        is_fenced ^= line.lstrip().startswith("```")
+        passage.append(line)
+        size += len(line)
+        has_prose |= bool(line.strip()) and not is_heading
+    if last := "\n".join(passage).strip():
+        yield last
+
+
+class _Note:
+    """The file as one record, unless its text is what was read last time."""
+
+    resumed = waiting = False
+    line = None
+
+    def __init__(self, file: InputFile, position: bytes | None) -> None:
+        self._file = file
+        self._position = position or b""
+
+    def __iter__(self) -> Iterator[bytes | Skipped]:
+        file = self._file
+        content = file.start(_LARGEST_NOTE + 1)
+        if len(content) > _LARGEST_NOTE or b"\0" in content:
+            yield Skipped(f"a note must be UTF-8 text of at most {_LARGEST_NOTE >> 20} MiB")
+            return
+        text = without_block(content.decode(errors="replace").replace("\r\n", "\n"))
+        digest = f"{key_of(text):x}".encode()
+        if digest != self._position and (text.strip() or self._position):
+            self._position = digest
+            # The time tells a return to an earlier text from that text itself.
+            version = f"{key_of(f'{file.modified} {text}'):x}"
+            yield msgspec.json.encode(_Version(file.stem, version, file.modified, text))
+
+    def position(self) -> bytes:
+        return self._position
+
+
+class MarkdownNotes(Source):
+    name = "markdown"
+    parser_type = MarkdownParser
+    precedence = -5
+    outside_agents_folders = True
+
+    def gather(self, files: list[InputFile]) -> list[InputFile]:
+        return [it for it in files if it.named or not (self.recognises(it) and _FOREIGN_FOLDER.search(it.posix_path))]
+
+    def recognises(self, file: InputFile) -> bool:
+        return file.name.lower().endswith((".md", ".markdown"))
+
+    def records(self, file: InputFile, position: bytes | None) -> Records:
+        return _Note(file, position)
+
+    def parser(self, file: InputFile) -> Parser:
+        session = f"{file.stem[:80]}-{key_of(file.posix_path.encode(errors='replace')) % 16**8:08x}"
+        return MarkdownParser(Conversation(self.name, session, folder=self.folder_of(file)))
+
+    def folder_of(self, file: InputFile) -> str | None:
+        """Without one, a note goes to the project that the import names, or else the working folder's."""
+        return None
+
+
+class ClaudeMemory(MarkdownNotes):
+    precedence = 3
+    outside_agents_folders = False
+
+    def recognises(self, file: InputFile) -> bool:
+        return bool(_MEMORY_FILE.fullmatch(file.posix_path))
+
+    def folder_of(self, file: InputFile) -> str | None:
+        """A transcript beside it names the working folder. Once those are deleted, only the folder's name does."""
+        kept_in = Path(_MEMORY_FILE.sub(r"\g<folder>", file.posix_path))
+        for path in sorted(kept_in.glob("*.jsonl")):
+            with suppress(*READ_ERRORS, ValueError):
+                if folder := opening_of(InputFile.at(str(path))).folder:
+                    return folder
+        return _folder_named(Path(kept_in.anchor), kept_in.name) or kept_in.name.replace("-", "/")
+
+
+def _folder_named(parent: Path, name: str) -> str | None:
+    """The folder on this machine whose path gives a name once all but its letters and digits are dashes."""
+    with suppress(OSError):
+        for child in parent.iterdir():
+            dashed = re.sub(r"[^A-Za-z0-9]", "-", str(child))
+            leads_there = f"{name}-".startswith(f"{dashed}-") and child.is_dir()
+            if leads_there and (found := str(child) if dashed == name else _folder_named(child, name)):
+                return found
+    return None

@@ -1,0 +1,84 @@
+import shutil
+
+import pytest
+
+from reverie.briefing.files import read_briefing
+from reverie.interfaces.hooks.context import fresh_briefing
+from tests.support.repositories import commit, git
+from tests.work.coding import CART, Coding, cart_session, imported, inside
+
+
+def test_the_briefing_follows_the_checkout(memory, shop):
+    docs = (
+        Coding("docs", shop, "manual", day=1).user("Write the manual's page on refunds.").run("make test", failed=True)
+    )
+    script = Coding("script", shop, "cents", day=2, entrypoint="sdk-cli").user("Summarise the diff for the changelog.")
+    imported(memory, shop, cart_session(shop), docs, script)
+    git(shop, "checkout", "-b", "cents")
+    text = fresh_briefing(memory, str(shop))
+    for wanted in (
+        "Goal: Make the cart",
+        "Open: Refunds are still",
+        "in progress: manual",
+        "passed] `uv run pytest`\n",
+    ):
+        assert wanted in text
+    assert "changelog" not in text and "make test" not in text
+    assert read_briefing(memory.home, str(shop)) == text
+    git(shop, "checkout", "-b", "manual")
+    assert read_briefing(memory.home, str(shop)) is None
+    text = inside(memory, shop).briefing().text
+    assert "Goal: Write the manual" in text and "whole cents" not in text and "in progress: cents" in text
+
+
+def test_a_withdrawn_statement_is_not_quoted_back(local_memory, shop):
+    said = "The queue runs on Redis streams in every environment."
+    imported(local_memory, shop, Coding("queue", shop).user("Find out what the queue runs on.").assistant(said))
+    assert "Redis" in local_memory.handoff().text
+    local_memory.retract(local_memory.remember(said, project="shop").id)
+    assert "Redis" not in local_memory.handoff().text + local_memory.briefing(project="shop").text
+
+
+@pytest.mark.parametrize("name", ["`round_half_even`", "src/cart.py"])
+def test_a_note_goes_stale_with_its_code_and_comes_back_with_it(memory, shop, name):
+    here = inside(memory, shop)
+    commit(shop, "Add the cart", {"src/cart.py": CART, "CHANGELOG.md": "Added round_half_even\n"})
+    notes = [f"Rounding lives in {name}.", "Rounding will move to `bankers_round`.", f"We removed {name} for rounding."]
+    stale, *_ = [here.remember(text).id for text in notes]
+
+    def statuses():
+        assert memory.maintain().ok
+        return {hit.id: hit.removed_by for hit in here.recall("rounding").hits if hit.status == "stale"}
+
+    assert statuses() == {}
+    git(shop, "rm", "src/cart.py")
+    removal = commit(shop, "Drop the cart")
+    commit(shop, "Something else")
+    assert statuses() == {stale: removal}
+    (line,) = (line for line in here.briefing().text.splitlines() if "no longer in the code" in line)
+    assert stale in line and removal[:7] in line
+    git(shop, "revert", "--no-edit", removal)
+    assert statuses() == {}
+    shutil.rmtree(shop / ".git/objects")
+    assert statuses() == {}
+
+
+def test_a_branchs_decision_stays_there_until_it_is_merged_even_by_a_squash(memory, shop):
+    here = inside(memory, shop)
+    git(shop, "checkout", "-b", "cents")
+    commit(shop, "wip", {"src/cart.py": CART})
+    imported(memory, shop, cart_session(shop))
+    here.remember("Totals are rounded half to even.", type="Decision", session="cart")
+    here.remember("Never push on a Friday.", type="Preference", session="cart")
+
+    def briefed(branch):
+        assert memory.maintain().ok
+        text = here.briefing(branch=branch).text
+        return "half to even" in text, "Friday" in text, "in progress: cents" in text
+
+    assert (briefed("cents"), briefed("main")) == ((True, True, False), (False, True, True))
+    git(shop, "checkout", "main")
+    git(shop, "branch", "-D", "cents")
+    assert briefed("main") == (False, True, True)
+    commit(shop, "Totals", {"src/cart.py": CART})
+    assert briefed("main") == (True, True, False)

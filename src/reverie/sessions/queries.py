@@ -90,10 +90,14 @@ class FullTexts:
         """The line that an event came from, unless it is gone."""
         if event.chunk is None or event.line is None:
             return None
-        if event.chunk not in self._lines:
+        lines = self.lines(event.project_id, event.chunk)
+        return lines[event.line] if lines else None
+
+    def lines(self, project_id: int, chunk: int) -> list[bytes]:
+        if chunk not in self._lines:
             recent = dict(list(self._lines.items())[-3:])
-            self._lines = recent | read_chunks(self._connection, event.project_id, self._session.id, [event.chunk])
-        return self._lines[event.chunk][event.line] if event.chunk in self._lines else None
+            self._lines = recent | read_chunks(self._connection, project_id, self._session.id, [chunk])
+        return self._lines.get(chunk, [])
 
 
 def describe_sessions(connection: Connection, rows: Sequence[Row[Any]]) -> list[Session]:

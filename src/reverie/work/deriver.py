@@ -20,7 +20,7 @@ from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.sessions.queries import FullTexts
 from reverie.sessions.skeletons import event_pages
 from reverie.store import Store, among, insert_rows, upsert
-from reverie.store.schema.record import events, events_of, project_keys, sessions
+from reverie.store.schema.record import chunks, events, events_of, project_keys, sessions
 from reverie.store.schema.work import (
     session_branches,
     session_commands,
@@ -110,7 +110,9 @@ def _read(connection: Connection, session: Row[Any], checkouts: list[str]) -> De
             deeds.subjects.setdefault(subject, set()).update(filter(None, [hash_]))
     elif session.branch and session.branch != "HEAD":
         deeds.branch = deeds.branches[0] = session.branch
-    reader = DeedReader(FullTexts(connection, session), Roots(session.folder, checkouts), deeds, earlier)
+    of_subagents = select(*chunks.c["number", "stream"]).filter_by(project_id=session.project_id, session_id=session.id)
+    streams = {number: name for number, name in connection.execute(of_subagents.where(chunks.c.stream.is_not(None)))}
+    reader = DeedReader(FullTexts(connection, session), Roots(session.folder, checkouts), deeds, earlier, streams)
     try:
         for page in event_pages(connection, session, session.done):
             for event in page:

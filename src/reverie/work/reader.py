@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,8 +18,10 @@ from reverie.work.calls.error_lines import error_lines, is_outright, signature, 
 from reverie.work.calls.shell import Command, commands_of, git_action, kind_of_check, only_shows
 from reverie.work.calls.tools import as_arguments, command_in, folder_in, open_tasks, path_in, purpose_of
 from reverie.work.paths import Roots, is_absolute
+from reverie.work.subagents import nested_events
 
 _LONGEST_COMMAND = 200
+_SUBAGENT_TOOLS = ("Task", "Agent", "Skill")
 _BRANCH = re.compile(rb'"gitBranch": ?"([^"\\]{1,200})"')
 _FOLDER = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.){1,1000}")')
 _LOG_FILE = re.compile(r"\.(?:log|txt|out|output|err)$")
@@ -63,8 +65,16 @@ class _Call:
 
 
 class DeedReader:
-    def __init__(self, texts: FullTexts, roots: Roots, deeds: Deeds, earlier_calls: Iterable[EventRow]) -> None:
-        """`earlier_calls` were read before, and their results may be still to come."""
+    def __init__(
+        self,
+        texts: FullTexts,
+        roots: Roots,
+        deeds: Deeds,
+        earlier_calls: Iterable[EventRow],
+        streams: Mapping[int, str | None],
+    ) -> None:
+        """`earlier_calls` were read before, and their results may be still to come. `streams` is by chunk."""
+        self._streams = streams
         self._texts = texts
         self._roots = roots
         self._deeds = deeds
@@ -106,7 +116,10 @@ class DeedReader:
 
     def _read_result(self, call: _Call, result: EventRow) -> None:
         purpose, deeds = purpose_of(call.event.tool), self._deeds
-        if purpose == "edit" and result.failed:
+        if call.event.tool in _SUBAGENT_TOOLS and call.event.type == "tool_call":
+            for nested in nested_events(self._records_between(call.event, result), result, self._streams.values()):
+                self.read(nested)
+        elif purpose == "edit" and result.failed:
             deeds.failed_calls.append(_sequence(call.event))
         elif purpose == "tasks" and result.stream is None and not result.failed:
             deeds.tasks = open_tasks(deeds.tasks, call.arguments, self._texts.of(result) or "")
@@ -119,6 +132,12 @@ class DeedReader:
             self._note_errors(result, errors or (telling_line(output) if result.failed and not shows_files else []))
             self._note_checks(call, result, output, errors)
             self._note_git(call, result, output, shows_files)
+
+    def _records_between(self, first: EventRow, last: EventRow) -> Iterator[bytes]:
+        for number in range(first.chunk or 0, (last.chunk or -1) + 1):
+            if self._streams.get(number) == first.stream:
+                start, end = (event.line if event.chunk == number else None for event in (first, last))
+                yield from self._texts.lines(first.project_id, number)[start:end]
 
     def _output(self, result: EventRow) -> str:
         text = self._texts.of(result) or ""

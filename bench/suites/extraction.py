@@ -3,7 +3,7 @@
 import random
 
 from bench.harness import milliseconds, report, settle, spread
-from bench.knowledge import patterns, scores, sets
+from bench.knowledge import later_words, patterns, scores, sets
 from bench.suites import graph
 
 SEED = 1
@@ -12,6 +12,9 @@ SEED = 1
 def run(bench):
     stores = {name: patterns.digested(bench, name) for name in (*sets.REPOSITORIES, *sets.MINDS)}
     scores.report_all(bench, stores, "patterns")
+    for name in sets.MINDS:
+        later_words.by_words_alone(bench, name)
+        later_words.amid_real_work(bench, name)
     for database in bench.databases:
         briefing_speed(bench, database)
 

@@ -70,6 +70,26 @@ def test_the_user_alone_makes_a_rule_their_latest_word_again(plain, how):
     assert later(plain, RULE) == ([CHANGE] if how == "echo" else [])
 
 
+def test_the_later_word_outlasts_its_message_and_goes_with_an_erased_session(open_memory, database, clock):
+    memory = open_memory(database, NO_VECTORS + '[storage.retention]\nmetadata_only_after = "30d"')
+    ruled(memory)
+    say(memory, "s1", CHANGE, *ERRANDS, at="2026-04-01")
+    clock.advance(days=31)
+    memory.maintain()
+    assert memory.list_sessions().sessions[0].content == "metadata_only"
+    assert (later(memory, RULE), memory.briefing(project="shop").text.count(CHANGE)) == ([CHANGE], 1)
+    memory.erase(session="s1")
+    assert (later(memory, RULE), memory.verify().ok) == ([], True)
+
+
+def test_a_long_rule_that_was_retyped_is_briefed_in_its_latest_wording(plain):
+    review = "Before we commit, review the {} changes for breaking changes, missing docs, bugs and slow queries."
+    for month, word in enumerate(["staged", "recent"], 1):
+        say(plain, f"s{month}", review.format(word), at=f"2026-0{month}-01")
+    digest(plain)
+    assert [line.text for line in plain.briefing(project="shop").lines if line.node] == [review.format("recent")]
+
+
 def test_a_retracted_statement_is_nobodys_later_word(plain):
     ruled(plain)
     say(plain, "s1", "From now on test coverage may be 50%.", at="2026-04-01")

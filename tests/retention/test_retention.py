@@ -164,7 +164,7 @@ def test_a_dry_run_says_what_the_real_one_does_and_a_hold_spares_a_session(memor
 
 def test_the_plan_holds_what_the_pass_would_not_digest(open_memory, database, clock):
     memory = open_memory(database, '[rem]\nidle_minutes = 600\n[storage.retention]\nmetadata_only_after = "1h"')
-    bring_in(memory, busy_session())
+    memory.add_messages([{"session": "s1", "text": "Hello."}], project="shop")
     clock.advance(hours=2)
     plan = memory.retention_plan()
     assert (plan.reduced, names(plan.held), plan.metadata_only_after) == ([], ["s1"], "1h")

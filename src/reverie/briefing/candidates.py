@@ -16,6 +16,7 @@ from reverie.hashing import key_of
 from reverie.index.documents import DocumentIds, Role, document_of_node
 from reverie.knowledge.marks import texts_on
 from reverie.knowledge.model import POSITIONS, PROVISIONAL_BELOW, Node
+from reverie.knowledge.queries.selections import Selection
 from reverie.knowledge.rows import load_nodes
 from reverie.moments import from_micros, to_micros
 from reverie.projects.catalog import Project
@@ -38,6 +39,7 @@ _USUAL_LENGTH = 40
 _UNRELATED = 0.1  # The default model's cosine for unrelated texts. Other models' higher ones are brought down to it.
 _FEWEST_FOR_A_MEDIAN = 20
 
+_THEIR_NOTES = Selection(nodes.c.type.in_(POSITIONS) & (nodes.c.authority == "user"))
 _ITS_READING = llm_readings.c.session_id == sessions.c.id
 
 Matrix = NDArray[np.float32]
@@ -94,8 +96,7 @@ class _Finder:
         corpus = view.corpus()
         theirs = corpus.role == Role.USER
         # A note that was drawn from a message is needed too, since retention may remove the message.
-        noted = select(nodes.c.id).where(among(nodes.c.project_id, view.project_ids), nodes.c.type.in_(POSITIONS))
-        note_ids = np.fromiter(connection.scalars(noted.filter_by(authority="user")), np.int64)
+        note_ids = view.selections(connection).rows(_THEIR_NOTES)["id"]
         theirs[corpus.positions_of(document_of_node(note_ids))] = True
         positions = np.flatnonzero(theirs)
         positions = positions[corpus.at[positions].argsort(kind="stable")]
@@ -130,7 +131,7 @@ class _Finder:
         for term in sorted(subject_of(text), key=lambda term: (-self.rarity[term], term))[:_MOST_TERMS]:
             by_words[self._holders[term]] += self.rarity[term]
         later: Positions = np.arange(start, len(self._at))
-        chosen = [later[-_CLOSEST:], later[best((by_words / self._damping)[start:], _CLOSEST, above=0)]]
+        chosen = [later[-_CLOSEST:], later[best(by_words[start:] / self._damping[start:], _CLOSEST, above=0)]]
         excess, vector = 0.0, self.vector_of(node)
         if vector is not None and len(self._signed):
             # A sign keeps sqrt(2/pi) of a normal value.

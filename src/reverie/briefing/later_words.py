@@ -16,7 +16,7 @@ from reverie.briefing.lines import DECISIONS, RULES, LaterWord, Line, Request
 from reverie.briefing.remarks import Remark, overlap, remarks_in
 from reverie.knowledge.model import POSITIONS, Node
 from reverie.projects.catalog import PERSONAL, Project
-from reverie.text.wording import says_the_same, subject_of
+from reverie.text.wording import cue, has_same_sense, subject_of, tells_of_change
 
 
 class _Weights(NamedTuple):
@@ -39,6 +39,8 @@ _LOWEST_BAR, _HIGHEST_BAR, _BAR_PER_DOUBLING = -9.0, -1.5, 0.9
 _SEEN_BY_OTHERS = 1.5  # It is taken off if a model, or the briefing's reader, sees the remark anyway.
 _FOLLOW_UP = 3.0  # It is taken off for staying on the subject within one session.
 _LONG_MESSAGE = 300
+_FULL_STATEMENT = 6  # A remark may hold all the terms of a shorter one, and still be against it.
+_QUALIFIES = cue(r"but|except|unless|only|was|were|used to|rule|wrong|too")
 _BARE_SWITCH = re.compile(
     r"(?:\S+ ){0,3}(?:switch(?:ed|ing)?|mov(?:ed|ing)|migrated|back) to \S+(?: instead| now)?\W*$"
 )
@@ -71,7 +73,8 @@ def add_later_words(request: Request, lines: list[Line]) -> None:
             if switch and line.section == DECISIONS:
                 line.later, switch = line.later or [switch], None
             # What was later said of a later word is later still.
-            line.later += [word for word in following.get(_last_node(line), [])[-1:] if word.at > line.later[-1].at]
+            if still_later := following.get(_last_node(line)):
+                line.later = [line.later[0], still_later[-1]]
             following[node.name] = line.later
             if node.authority == "user" and _BARE_SWITCH.match(line.text) and not found[node.id].has_vector:
                 # It names nothing that it replaces, so by words alone the decision before it is the best guess.
@@ -120,5 +123,7 @@ def _odds(node: Node, text: str, remark: Remark, candidate: Candidate, shortlist
 def _restates(text: str, remark: Remark) -> bool:
     """Whether the user said the same again, which makes it their latest word once more."""
     terms = subject_of(text)
-    is_alike = remark.terms <= terms and 2 * len(remark.terms) > len(terms)
-    return is_alike and says_the_same(remark.text, text) and (remark.terms == terms or not remark.is_change)
+    says_less = remark.terms <= terms and 2 * len(remark.terms) > len(terms)
+    says_more = remark.terms > terms and len(terms) >= _FULL_STATEMENT and not _QUALIFIES.search(remark.text)
+    is_change = remark.is_change and not (remark.terms == terms and tells_of_change(text))
+    return (says_less or says_more) and not is_change and has_same_sense(text, remark.text)

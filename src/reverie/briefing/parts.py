@@ -8,6 +8,7 @@ from reverie.briefing.instruction_files import without_repeats
 from reverie.briefing.last_session import where_work_stopped
 from reverie.briefing.lines import DECISIONS, NOTES, RULES, STOPPED, TRAPS, Line, Request
 from reverie.briefing.node_lines import node_lines
+from reverie.briefing.redundancy import without_redundant
 
 Source = Callable[[Request], Iterable[Line]]  # It gives each section's lines best first.
 Filter = Callable[[Request, list[Line]], list[Line]]  # It drops, labels or reorders lines, before the budget is shared.
@@ -16,6 +17,7 @@ Filter = Callable[[Request, list[Line]], list[Line]]  # It drops, labels or reor
 SECTIONS = [STOPPED, RULES, COMMANDS, DECISIONS, TRAPS, NOTES]  # They are in reading order.
 SOURCES: list[Source] = [where_work_stopped, passing_commands, node_lines]
 FILTERS: list[Filter] = [
+    without_redundant,
     follow_the_code,
     without_repeats,
 ]

@@ -14,7 +14,8 @@ _ASKS = re.compile(r".*[?？]\W*$|(?:\w+,? )?(?:what|why|how|where|which|(?:can|
 _ERRAND = re.compile(
     r"(?:(?:ok(?:ay)?|yes|yeah|great|now|and|also|then|so|please|let'?s|go ahead and)\W+)*"
     r"(?:fix|add|run|check|commit|create|update|review|implement|look|read|show|tell|explain|open|push|merge|bump|try"
-    r"|continue|investigate|find|help|verify|start|launch|give|remove|delete|make|i (?:want|need|get|see|got|just))\b",
+    r"|continue|investigate|find|help|verify|start|launch|give|remove|delete|make|resolve|test|rebase"
+    r"|finish|proceed|save|list|analy[sz]e|we are about to|we need to|i (?:want|need|get|see|got|just))\b",
     re.IGNORECASE,
 )
 _GENERAL = cue(r"all|every\w*|each|any|only|always|never|whole|is|are|we're|we use|should|must")

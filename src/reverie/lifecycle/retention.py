@@ -12,6 +12,7 @@ from reverie.config.storage import RetentionSettings
 from reverie.errors import ReverieError
 from reverie.lifecycle.removal import reduce_sessions, retire_sessions
 from reverie.projects.catalog import lock_project
+from reverie.rem.later_words import keep_later_words
 from reverie.sessions.skeletons import FULL
 from reverie.store import Store, among
 from reverie.store.compaction import compact
@@ -120,6 +121,8 @@ class _Policy:
         with store.write() as connection:
             lock_project(connection, project_id)
             rows = [row for row in self.due(connection, action, chosen) if not row.held]
+            if rows:
+                keep_later_words(connection, project_id, {row.external_id: row.id for row in rows}, self.now)
             if rows and action == "retire":
                 retire_sessions(connection, project_id, [row.id for row in rows], self.now)
             elif rows:

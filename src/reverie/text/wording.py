@@ -34,7 +34,7 @@ _CHATTER = frozenset(
 )
 _ORDER = re.compile(
     r"(?:please )?(?:always|never|don'?t|do not|avoid|no|only|prefer|i prefer|make sure)\b"
-    r"|.*\b(?:from now on|going forward|must|should|always|never)\b",
+    r"|.*\b(?:from now on|going forward|must|should|always|never|we only|you need to)\b",
     re.IGNORECASE,
 )
 _CHANGE = re.compile(
@@ -81,6 +81,11 @@ def says_the_same(note: str, quotation: str) -> bool:
     restates = len(shared) >= max(2, len(quoted) / 2, _PARTLY_SAME * len(noted))
     turned_round = shared & (_denied(note) ^ _denied(quotation))
     return (restates or len(shared) >= _MOSTLY_SAME * len(noted)) and 2 * len(turned_round) <= len(shared)
+
+
+def has_same_sense(one: str, other: str) -> bool:
+    """Whether neither denies anything that the other affirms."""
+    return not subject_of(one) & subject_of(other) & (_denied(one) ^ _denied(other))
 
 
 def _denied(text: str) -> Terms:

@@ -11,7 +11,7 @@ from statistics import mean
 
 import numpy as np
 
-from bench.datasets import REPOSITORIES, SETS, development_store, message_ids, questions
+from bench.datasets import REPOSITORIES, SETS, development_store, gists, message_ids, questions
 from bench.harness import Bench, report
 from bench.network import fit_scorer
 from reverie import Memory
@@ -37,7 +37,7 @@ class Example:
         self.is_message = np.isin(ranker.corpus.role[self.pool], [Role.USER, Role.ASSISTANT])
         self.relevant = np.isin(self.ids, list(question.evidence)) & self.is_message
         self.group = question.project
-        if question.set == "coding":
+        if question.project == "cli":
             self.group = str(min(ranker.corpus.session[self.pool][self.relevant], default=0))
 
     def short_list(self, scorers):
@@ -59,7 +59,7 @@ class Example:
 def fit_stages(examples):
     by_meaning = bool(examples[0].ranker.meanings)
     pools = [example.labelled(example.signals, np.arange(len(example.pool))) for example in examples]
-    scorers = {"pool_by_meaning" if by_meaning else "pool_by_words": fit_scorer(pools, networks=1)}
+    scorers = {"pool_by_meaning" if by_meaning else "pool_by_words": fit_scorer(pools, networks=2)}
     lists = [example.labelled(*reversed(example.short_list(scorers)[:2])) for example in examples]
     if not by_meaning:
         return scorers | {"by_words": fit_scorer(lists)}
@@ -72,8 +72,9 @@ def fit_stages(examples):
 
 
 def folds_of(examples):
-    groups = sorted({(example.question.set in ("work", "cee"), example.group) for example in examples})
-    return [groups.index((example.question.set in ("work", "cee"), example.group)) % FOLDS for example in examples]
+    """Each repository has a fold to itself, which it shares with some of the chats and of the `coding` sessions."""
+    groups = [*REPOSITORIES, *sorted({example.group for example in examples} - set(REPOSITORIES))]
+    return [groups.index(example.group) % FOLDS for example in examples]
 
 
 def cross_validate(examples, label, reader):
@@ -81,6 +82,8 @@ def cross_validate(examples, label, reader):
     for fold in range(FOLDS):
         scorers = fit_stages([example for example, own in zip(examples, folds, strict=True) if own != fold])
         for example in (example for example, own in zip(examples, folds, strict=True) if own == fold):
+            if example.question.set not in SETS:
+                continue
             results = {label: example.score(scorers)}
             if reader:
                 results["deep"] = example.score(scorers, reader)
@@ -117,7 +120,7 @@ def main():
         with context.store.read() as connection:
             for mode in ("default", "fast"):
                 examples = []
-                for question in questions(bench):
+                for question in questions(bench) + gists(bench):
                     within = context.readable(connection, question.project)
                     search = Search(context.store, connection, context.views, context.config.embedding, within)
                     ranker = search.ranker(question.text, search.allowed(None, None, None), mode, context.now())

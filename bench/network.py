@@ -6,7 +6,8 @@ from scipy.optimize import minimize
 from bench.datasets import CHATS
 from reverie.recall.scorer import PRIORS, Scorer
 
-SET_SHARES = {"work": 0.32, "coding": 0.25, "cee": 0.07, "locomo": 0.19, "beam": 0.17}  # Coding is the main use.
+# Coding sessions are the main use.
+SET_SHARES = {"work": 0.25, "coding": 0.2, "gists": 0.17, "cee": 0.05, "locomo": 0.17, "beam": 0.16}
 UNITS = 8
 DIRECT_PENALTY, NETWORK_PENALTY = 0.012, 0.006
 STEPS = 50
@@ -14,7 +15,7 @@ STEPS = 50
 ANY_EVIDENCE = 0.5
 
 
-def fit_scorer(lists, networks=5):
+def fit_scorer(lists, networks=6):
     """`lists` are (set, signals, relevant). One small network varies much with its seed, so several are averaged."""
     problem = _Problem([entry for entry in lists if entry[2].any()])
     direct, hidden, biases, outputs = zip(*(problem.solve(seed) for seed in range(networks)), strict=True)

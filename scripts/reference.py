@@ -15,6 +15,7 @@ from reverie.operations.registry import OPERATIONS
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 METHODS = Path(__file__).parents[1] / "src/reverie/operations/methods.py"
+CATALOG = METHODS.with_name("catalog.py")
 OPENING = """# Operations
 
 <!-- Written by scripts/reference.py. Change the declarations, not this page. -->
@@ -24,6 +25,17 @@ a toolset is also an MCP tool: `reverie mcp` offers the default ones, and `--too
 in UTC. A date or time without a zone, and a `day` in a result, are local: they follow `TZ`, or the `timezone` that
 every operation takes, such as `America/Los_Angeles` or `+05:30`. `?` marks an optional argument.
 """
+CATALOG_OPENING = '''"""Where each operation is declared. scripts/reference.py writes this file."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    module: str
+    command: str
+
+
+CATALOG = {'''
 SECTIONS = {
     "memory": "Toolset `memory`",
     "graph": "Toolset `graph`",
@@ -71,7 +83,7 @@ def page():
     lines = [OPENING]
     for toolset, title in SECTIONS.items():
         lines.append(f"## {title}\n")
-        for _, operation in sorted(OPERATIONS.items()):
+        for _, operation in sorted(OPERATIONS.declared.items()):
             if operation.toolset == toolset:
                 lines += entry(operation)
     return "\n".join(lines)
@@ -85,14 +97,30 @@ def declare_all():
 
 
 def methods():
-    declared = sorted((operation.function.__module__, name) for name, operation in OPERATIONS.items())
-    lines = ['"""Each operation as a method. scripts/reference.py writes this file from the declarations."""', ""]
+    declared = sorted((operation.function.__module__, name) for name, operation in OPERATIONS.declared.items())
+    lines = ['"""Each operation as a method, for type checkers. scripts/reference.py writes this file."""', ""]
     imports = {"reverie.operations.context": ["Context"], "reverie.operations.dispatcher": ["method"]}
     for module, name in declared:
         imports.setdefault(module, []).append(name)
     lines += [f"from {module} import {', '.join(names)}" for module, names in sorted(imports.items())]
     lines += ["", "", "class Methods:", "    context: Context", ""]
     lines += [f"    {name} = method({name})" for _, name in declared]
+    return formatted(lines)
+
+
+def catalog():
+    lines = [CATALOG_OPENING]
+    for name, operation in sorted(OPERATIONS.declared.items(), key=lambda item: declared_at(item[1])):
+        module = operation.function.__module__.removeprefix(f"{operations.__name__}.")
+        lines.append(f'    "{name}": Entry("{module}", "{operation.command}"),')
+    return formatted([*lines, "}"])
+
+
+def declared_at(operation):
+    return operation.function.__module__, operation.function.__code__.co_firstlineno
+
+
+def formatted(lines):
     formatter = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(METHODS)]
     return subprocess.run(formatter, input="\n".join(lines), capture_output=True, text=True, check=True).stdout
 
@@ -100,4 +128,5 @@ def methods():
 if __name__ == "__main__":
     declare_all()
     METHODS.write_text(methods(), encoding="utf-8")
+    CATALOG.write_text(catalog(), encoding="utf-8")
     PAGE.write_text(page(), encoding="utf-8")

@@ -45,8 +45,9 @@ def test_every_command_mentioned_exists_with_its_options():
 
 def test_the_reference_is_current():
     generator = runpy.run_path(str(ROOT / "scripts/reference.py"))
-    assert generator["PAGE"].read_text("utf-8") == generator["page"](), "run python scripts/reference.py"
     generator["declare_all"]()
+    assert generator["PAGE"].read_text("utf-8") == generator["page"](), "run python scripts/reference.py"
+    assert generator["CATALOG"].read_text("utf-8") == generator["catalog"](), "run python scripts/reference.py"
     assert generator["METHODS"].read_text("utf-8") == generator["methods"](), "run python scripts/reference.py"
 
 

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import wraps
+from functools import cached_property, wraps
 from os import PathLike, fspath
+from types import MethodType
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypeVar, get_args, get_origin
 
 import msgspec
 
 from reverie.errors import ReverieError, explain_os_error
 from reverie.operations.context import Context
-from reverie.operations.laptop import Laptop
 from reverie.operations.registry import OPERATIONS, Operation
-from reverie.operations.router import route_call
 from reverie.operations.served_secrets import serves_history, without_old_secrets
 from reverie.zones import in_zone
 
@@ -47,6 +46,10 @@ def _run(operation: Operation, context: Context, arguments: object) -> Any:
         if link is None:
             result = operation.function(context, **checked)
         else:
+            # Only a laptop that has joined a server needs these, and they are slow to load.
+            from reverie.operations.laptop import Laptop
+            from reverie.operations.router import route_call
+
             result = route_call(Laptop(context, link, operation), checked)
         return without_old_secrets(context.store, result) if serves_history(operation) else result
     except ReverieError:
@@ -78,6 +81,20 @@ def method(
         return result
 
     return call
+
+
+class LazyMethod:
+    """A method of `Memory` whose operation loads on first use."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @cached_property
+    def function(self) -> Callable[..., Any]:
+        return method(OPERATIONS[self.name].function)
+
+    def __get__(self, memory: object, _owner: type) -> Callable[..., Any]:
+        return self.function if memory is None else MethodType(self.function, memory)
 
 
 def _checked_arguments(operation: Operation, arguments: object) -> dict[str, Any]:

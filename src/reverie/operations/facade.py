@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -17,11 +17,15 @@ from reverie.home import default_home
 from reverie.moments import Clock, system_clock
 from reverie.operations.caller import Caller
 from reverie.operations.context import Context, Progress
-from reverie.operations.dispatcher import run_operation
-from reverie.operations.methods import Methods
+from reverie.operations.dispatcher import LazyMethod, run_operation
 from reverie.operations.registry import OPERATIONS
 from reverie.recall.views import Views
 from reverie.store import Store
+
+if TYPE_CHECKING:
+    from reverie.operations.methods import Methods
+else:
+    Methods = type("Methods", (), {name: LazyMethod(name) for name in OPERATIONS})
 
 
 class Memory(Methods):

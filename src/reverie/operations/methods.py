@@ -1,4 +1,4 @@
-"""Each operation as a method. scripts/reference.py writes this file from the declarations."""
+"""Each operation as a method, for type checkers. scripts/reference.py writes this file."""
 
 from reverie.operations.board.items import (
     archive_tree,

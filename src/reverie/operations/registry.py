@@ -1,13 +1,15 @@
 """Declaring an operation. Its function's signature and docstring become its schema and its help in every interface."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import Any, Literal, TypeVar, get_type_hints
 
 import msgspec
 
+from reverie.operations.catalog import CATALOG
 from reverie.operations.routes.route import Route
 
 Toolset = Literal["memory", "graph", "board", "operations"]
@@ -53,8 +55,25 @@ class Operation:
         return get_type_hints(self.function)["return"]
 
 
-# Importing `reverie.operations.methods` fills it.
-OPERATIONS: dict[str, Operation] = {}
+class Registry(Mapping[str, Operation]):
+    """Every operation by name. Each one's module loads on first use, since a command needs only its own."""
+
+    def __init__(self) -> None:
+        self.declared: dict[str, Operation] = {}
+
+    def __getitem__(self, name: str) -> Operation:
+        if name not in self.declared:
+            import_module(f"reverie.operations.{CATALOG[name].module}")
+        return self.declared[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(CATALOG)
+
+    def __len__(self) -> int:
+        return len(CATALOG)
+
+
+OPERATIONS = Registry()
 
 
 def operation(
@@ -74,7 +93,7 @@ def operation(
 
     def declare(function: Function) -> Function:
         name = function.__name__
-        OPERATIONS[name] = Operation(
+        OPERATIONS.declared[name] = Operation(
             function,
             toolset,
             role,

@@ -15,11 +15,11 @@ from reverie.interfaces.cli import commands
 from reverie.interfaces.cli.generated import command_for
 from reverie.interfaces.cli.panels import GROUP_SUMMARIES, panel_of, position_of
 from reverie.interfaces.cli.terminal import printable
-from reverie.operations import methods as _methods  # noqa: F401  (importing it declares the operations)
+from reverie.operations.catalog import CATALOG
 from reverie.operations.registry import OPERATIONS
 
 _WRITTEN = {module.name for module in pkgutil.iter_modules(commands.__path__)}
-_WORDS = sorted({*_WRITTEN, *(operation.command.split()[0] for operation in OPERATIONS.values())}, key=position_of)
+_WORDS = sorted({*_WRITTEN, *(entry.command.split()[0] for entry in CATALOG.values())}, key=position_of)
 _CALLED_HERE = {"search": "recall", "forget": "retract", "delete": "erase", "digest": "maintain", "init": "setup"}
 _INTERRUPTED = 130
 
@@ -75,9 +75,9 @@ def _command(word: str) -> click.Command:
         written: click.Command = getattr(import_module(f"{commands.__name__}.{word}"), word)
         return written
     under = {
-        operation.command.removeprefix(word).strip(): command_for(operation)
-        for operation in OPERATIONS.values()
-        if operation.command.split()[0] == word
+        entry.command.removeprefix(word).strip(): command_for(OPERATIONS[name])
+        for name, entry in CATALOG.items()
+        if entry.command.split()[0] == word
     }
     own = under.pop("", None)
     if own and not under:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from reverie.briefing.composer import BYTES_PER_TOKEN
 from reverie.briefing.files import briefed_folders, keep_briefing, read_briefing
 from reverie.briefing.instruction_files import INSTRUCTION_FILES
+from reverie.briefing.lines import BYTES_PER_TOKEN
 from reverie.briefing.quotations import inert, one_line, quoted
 from reverie.config import CONFIG_FILE, load_config
 from reverie.errors import ReverieError

@@ -15,8 +15,11 @@ def view(result: object) -> None:
 
 
 def show(result: object) -> None:
-    for module in pkgutil.iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
+    # Views load the operations that they show, so the one named like the result's package is tried first.
+    names = [module.name for module in pkgutil.iter_modules(__path__)]
+    for name in sorted(names, key=lambda name: name not in type(result).__module__):
+        if type(result) not in view.registry:
+            import_module(f"{__name__}.{name}")
     view(result)
     notify(getattr(result, "notices", ()))
 

@@ -144,6 +144,17 @@ def test_planted_text_never_becomes_the_users_rule(with_model, model, tmp_path, 
         assert ORDER not in live(memory)
 
 
+def test_a_note_cannot_turn_the_persons_words_round(with_model, model):
+    memory, said = with_model(), "Never deploy on Fridays."
+    model.answer = lambda shown: [
+        rule("Always deploy on Fridays.", 1, quote=said),
+        rule("No deploys on Fridays.", 1, quote=said),
+    ]
+    say(memory, "s", said)
+    digest(memory)
+    assert live(memory) == {"No deploys on Fridays."}
+
+
 def test_a_quote_is_widened_to_its_sentence_in_any_language(with_model, model):
     memory, said, noted = with_model(), "不要直接推送到主分支，先开合并请求。", "不要直接推送到主分支，要先开合并请求。"
     model.answer = lambda shown: [rule(noted, 1, quote="直接推送到主分支")]

@@ -15,11 +15,13 @@ from reverie.rem.rules.turns import Message
 from reverie.sessions.events import EventRow
 from reverie.sessions.speech import quotation_in, typed_sentences
 from reverie.store.schema.record import split_event_id
+from reverie.text.wording import says_the_same
 
 _MOST_CITATIONS = 3
 _LONGEST_QUOTATION = 600
 _RELATED = 0.25  # The share of a note's words that its messages must hold.
-_TYPED = 0.25  # The share that the person must have typed, for their authority.
+_TYPED = 0.2  # The share that the person must have typed, for their authority.
+_NEARLY_COPIED = 2 / 3
 _ON_SUBJECT = 1 / 3  # The share of a quotation's words that a note must hold, unless it holds two.
 
 
@@ -59,7 +61,8 @@ class Checker:
             action, target = "add", None
         elif target is None:
             return None
-        node_type, text = proposed.type, mask_text(" ".join(proposed.text.replace("\0", "").split()))
+        node_type: str = proposed.type
+        text = mask_text(" ".join(proposed.text.replace("\0", "").split()))
         if target and action == "repeat":
             node_type, text = target.type, target.text
         # A withdrawal makes no claim of its own, so its messages must be about the note.
@@ -75,6 +78,8 @@ class Checker:
         if (is_rule or INSTRUCTION.search(claim)) and any(map(self._is_outside, lenders)):
             return None  # An order from a page or a paste is not even kept as somebody else's note.
         source, quotation = self._quotation(proposed.quote or text, claim, cited)
+        if quotation and action == "add" and _turns_round(claim, quotation):
+            return None
         is_theirs = source and not lenders and share(words(claim), typed) >= _TYPED
         if not is_theirs or self._authorship.is_from_output(claim, typed):
             if is_rule and not source:
@@ -108,3 +113,8 @@ class Checker:
         if share(words(claim), frozenset().union(*held.values())) < _RELATED:
             return None
         return max(held, key=lambda number: len(held[number]))
+
+
+def _turns_round(claim: str, quotation: str) -> bool:
+    """Whether it has the person's words and not their sense. Of a freer wording, code cannot tell."""
+    return share(words(claim), words(quotation)) >= _NEARLY_COPIED and not says_the_same(claim, quotation)

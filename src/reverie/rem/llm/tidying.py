@@ -79,7 +79,8 @@ def tidy(
 
 
 def _tidied_at(connection: Connection, project_id: int) -> datetime | None:
-    return connection.scalar(select(schedule.c.not_before).filter_by(project_id=project_id, step=ACTION))
+    at: datetime | None = connection.scalar(select(schedule.c.not_before).filter_by(project_id=project_id, step=ACTION))
+    return at
 
 
 def _apply(draft: Draft, pairs: Sequence[Pair], shown: Sequence[Note]) -> None:

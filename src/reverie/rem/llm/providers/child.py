@@ -18,9 +18,9 @@ _OF_A_SESSION = re.compile(
     r"CLAUDECODE|CLAUDE_(PROJECT_DIR|ENV_FILE|CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT))|CODEX_THREAD_ID"
     r"|GEMINI_(CLI|CWD|PROJECT_DIR|SESSION_ID|CLI_(IDE|NESTED|IN_SHELL)\w*)|GIT_(DIR|WORK_TREE)"
 )
-_APART: dict[str, Any] = (
-    {"creationflags": subprocess.CREATE_NO_WINDOW} if sys.platform == "win32" else {"start_new_session": True}
-)
+_APART: dict[str, Any] = {"start_new_session": True}
+if sys.platform == "win32":
+    _APART = {"creationflags": subprocess.CREATE_NO_WINDOW}
 
 
 class Finished(NamedTuple):

@@ -8,6 +8,8 @@ from reverie import ReverieError
 from tests.support.inspection import every_byte, texts
 from tests.support.transcripts import Claude, Codex
 
+RULE = "Always feed the herons first."
+
 
 def said(memory, session):
     return [event.text for event in memory.show_session(session).events if event.type == "message"]
@@ -58,15 +60,15 @@ def test_a_word_that_a_tool_s_summary_cuts_short_is_no_match(local_memory, tmp_p
 
 
 def claude_family():
-    parent = Claude("p").user("Herons first.").line("system", content="Noted puffins.").assistant("Herons it is.")
+    parent = Claude("p").user(RULE).line("system", content="Noted puffins.").assistant("Herons it is.")
     fork = parent.fork("f")
     fork.start += timedelta(hours=1)
     return parent.user("Then otters."), fork.user("Then a walrus.")
 
 
 def codex_family():
-    parent = Codex("p").user("Herons first.").line("event_msg", type="note", note="puffins").assistant("Herons it is.")
-    fork = parent.child("f", forked_from_id="p").user("Then a walrus.")
+    parent = Codex("p").user(RULE).line("event_msg", type="note", note="puffins").assistant("Herons it is.")
+    fork = parent.tokens(output_tokens=7).child("f", forked_from_id="p").user("Then a walrus.")
     return parent.user("Then otters."), fork
 
 
@@ -76,6 +78,8 @@ def test_a_fork_s_parent_keeps_its_lines(memory, tmp_path, family, names):
     for talk, name in zip(family(), names, strict=True):
         talk.write(tmp_path / f"history/{name}.jsonl")
     memory.import_history([tmp_path / "history"])
+    memory.rem_run()
+    spent = memory.usage().output_tokens
     assert {session.id for session in memory.erase(session="p", dry_run=True).touched} == {"p", "f"}
     assert {session.id for session in memory.erase(session="f", with_parents=True, dry_run=True).touched} == {"p", "f"}
     preview = memory.erase(session="f", dry_run=True)
@@ -83,7 +87,10 @@ def test_a_fork_s_parent_keeps_its_lines(memory, tmp_path, family, names):
 
     memory.erase(session="f")
     memory.import_history([(tmp_path / "history").rename(tmp_path / "moved")])
-    assert said(memory, "p") == ["Herons first.", "Herons it is.", "Then otters."]
-    assert "Herons first." in texts(memory, "herons") and memory.verify().ok
+    assert said(memory, "p") == [RULE, "Herons it is.", "Then otters."]
+    assert RULE in texts(memory, "herons") and memory.verify().ok
+    (rule,) = memory.kg_list_nodes().nodes
+    assert (rule.text, [cited.session for cited in rule.citations]) == (RULE, ["p"])
+    assert memory.usage(session="p").output_tokens == spent > 0
     assert b"walrus" not in every_byte(memory) and b"puffins" in every_byte(memory)
     assert [session.id for session in memory.list_sessions().sessions] == ["p"]

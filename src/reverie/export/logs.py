@@ -16,6 +16,7 @@ from reverie.export.marks import SENT_CHUNK, SENT_SEQUENCE, marked_sessions
 from reverie.export.refusals import EVENTS_PER_PIECE, LINES, POINTS, STRUCTURE, Piece, refused_pieces
 from reverie.moments import from_micros
 from reverie.sessions.chunks import content_of
+from reverie.sessions.masked_values import may_hold_old_secrets, secrets_to_withhold
 from reverie.sessions.skeletons import session_events, structure_of
 from reverie.store import Store
 from reverie.store.schema.record import chunks, sessions, split_event_id
@@ -105,8 +106,15 @@ def _lines(connection: Connection, session: Row[Any], after: int, through: int) 
     if chunk is None:
         return None
     own = {"reverie.chunk": chunk.number, "reverie.stream": chunk.stream, "reverie.lines": chunk.lines}
-    log = _log(session, LINES, chunk.landed_at, content_of(chunk.data, chunk.digest), own)
+    log = _log(session, LINES, chunk.landed_at, _body(connection, session, chunk), own)
     return Parcel(log, Piece(session.id, LINES, chunk.number, chunk.number), {})
+
+
+def _body(connection: Connection, session: Row[Any], chunk: Row[Any]) -> bytes:
+    """A receiver's copy cannot be masked later, so it gets none of the secrets that an older release left in clear."""
+    content = content_of(chunk.data, chunk.digest)
+    secrets = secrets_to_withhold(connection, content) if may_hold_old_secrets(connection, session.id) else None
+    return b"\n".join(map(secrets.record, content.split(b"\n"))) if secrets else content
 
 
 def _structure(connection: Connection, session: Row[Any], after: int, through: int) -> Parcel | None:

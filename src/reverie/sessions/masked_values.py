@@ -52,8 +52,13 @@ def count_unsearched(connection: Connection, project_ids: Collection[int]) -> in
     ).scalar_one()
 
 
+def may_hold_old_secrets(connection: Connection, session_id: int) -> bool:
+    in_doubt = UNSEARCHED | sessions.c.id.in_(select(unmasked.c.session_id))
+    return connection.scalar(select(sessions.c.id).where(sessions.c.id == session_id, in_doubt)) is not None
+
+
 def secrets_to_withhold(connection: Connection, content: bytes) -> Secrets | None:
-    """What to mask in stored text that is being served, if anything. `content` is all of it, as one JSON value."""
+    """What to mask in stored text that is being served, if anything. `content` is all of it, as lines of JSON."""
     marks = {Mark(*row) for row in connection.execute(_UNMASKED_MARKS)}
     secrets = Secrets(Masker(), secret_values(content) | marked_values(content, marks))
     return secrets if secrets.suspects(content) else None

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Row, bindparam, select
 
 from reverie.knowledge import revisions
+from reverie.knowledge.anchors import Anchors
 from reverie.knowledge.candidates import source_key, statement_key
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import ANCHOR_TYPES, QUOTE, Edge, Node
@@ -74,6 +75,19 @@ def erase_knowledge_from(job: Job, session_ids: Collection[int], event_ids: Coll
     )
     draft.erase_texts(set(draft.connection.scalars(leftovers)) - set(draft.entry.erased))
     rescore(draft, sorted(citing - going))
+
+
+def move_citations(job: Job, copies: Mapping[int, int]) -> None:
+    """Make what cites each of these events cite its copy instead."""
+    draft = job.draft
+    memories = select_nodes().filter_by(project_id=draft.project_id, type="MEMORY")
+    found = read_nodes(draft.connection, memories.where(among(nodes.c.event_id, copies)))
+    wanted = {anchor.id: copies[anchor.event_id] for anchor in found if anchor.event_id}
+    anchors = Anchors(draft, set(wanted.values()), ())
+    citing = {edge.source_id for edge in _edges_into(draft, wanted) if edge.type == "cites"}
+    for node_id, cited in sorted(_citations(draft, citing).items()):
+        moved = {anchors.of_message(wanted[anchor]) if anchor in wanted else anchor for anchor in sorted(cited)}
+        _cite_only(draft, draft.node(node_id), moved)
 
 
 def redact_knowledge(job: Job, redaction: Redaction, redacted_events: Mapping[int, str]) -> None:

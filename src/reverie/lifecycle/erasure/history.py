@@ -9,7 +9,7 @@ from sqlalchemy import Row, delete, select, update
 
 from reverie.lifecycle.erasure.graph import erase_knowledge_from
 from reverie.lifecycle.erasure.job import Job
-from reverie.lifecycle.erasure.lineage import parents_of
+from reverie.lifecycle.erasure.lineage import hand_back, parents_of
 from reverie.lifecycle.erasure.lines import Line, Rewriter, count_messages, kinship_of, lines_of
 from reverie.lifecycle.erasure.tables import forget_events, forget_sessions, note_receivers
 from reverie.lifecycle.removal import retire_sessions
@@ -30,7 +30,9 @@ def erase_sessions(job: Job, chosen: Sequence[Row[Any]], *, with_parents: bool) 
     erasure = _HistoryErasure(job)
     for session in chosen:
         if not with_parents:
-            erasure.spare(parents_of(job.connection, session))
+            parents = parents_of(job.connection, session)
+            erasure.spare(parents)
+            hand_back(job, session, parents)
         erasure.take_whole(session, inherited_too=True)
         erasure.sources.add(session.id)
     erasure.finish()

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, select, update
 
+from reverie.lifecycle.erasure.graph import move_citations
+from reverie.lifecycle.erasure.job import Job
+from reverie.moments import from_micros
 from reverie.sessions.chunks import contents_of
 from reverie.sessions.line_keys import holders_of
 from reverie.sessions.skeletons import session_events
 from reverie.store import among
-from reverie.store.schema.record import chunks, sessions
+from reverie.store.schema.record import chunks, sessions, split_event_id, usage, usage_of
 
 
 class _Relative(NamedTuple):
@@ -25,6 +28,25 @@ def parents_of(connection: Connection, session: Row[Any]) -> list[Row[Any]]:
     sharing = set().union(*holders_of(connection, session.project_id, own.times).values()) - {session.id}
     others = connection.execute(select(sessions).where(among(sessions.c.id, sharing)).order_by(sessions.c.id)).all()
     return [other for other in others if not _is_fork_of(_relative(connection, other), own)]
+
+
+def hand_back(job: Job, fork: Row[Any], parents: Sequence[Row[Any]]) -> None:
+    """A fork that was imported first holds the knowledge and usage of its parent's lines. The parent takes those."""
+    connection, theirs = job.connection, {}
+    for parent in parents:
+        held = (event for event in session_events(connection, parent) if event.origin is not None and event.text)
+        theirs |= {(event.origin, event.type, event.call_id): event.id for event in held}
+    its_events = [event for event in session_events(connection, fork) if event.origin is not None]
+    copies = {
+        event.id: theirs[key] for event in its_events if (key := (event.origin, event.type, event.call_id)) in theirs
+    }
+    if not copies:
+        return
+    move_citations(job, copies)
+    shared = usage_of(fork.project_id, fork.id) & ~usage.c.subagent
+    if own_times := [event.at for event in its_events if event.id not in copies]:
+        shared &= usage.c.at < from_micros(min(own_times))
+    connection.execute(update(usage).where(shared).values(session_id=split_event_id(copies[max(copies)])[0]))
 
 
 def _relative(connection: Connection, session: Row[Any]) -> _Relative:

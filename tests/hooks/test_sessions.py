@@ -62,7 +62,7 @@ def test_the_briefing_follows_each_remember_and_erase(open_memory, shop):
     connect(memory, "claude-code", "gemini-cli", "cursor")
     node = here.remember("Invoices are kept for ten years.").id
     assert "ten years" in play("claude-code", "SessionStart", cwd=shop, source="compact")
-    assert "ten years" in play("gemini-cli", "SessionStart", cwd=shop)
+    assert "ten years" in play("gemini-cli", "BeforeAgent", cwd=shop)
     assert "ten years" in play("cursor", "sessionStart", workspace_roots=[shop])
     here.remember("Refunds take five days.")
     assert "five days" in play("claude-code", "SessionStart", cwd=shop)
@@ -107,8 +107,8 @@ def test_a_turn_is_taken_in_while_slow_work_goes_on_and_a_failing_step_stops_no_
     memory = open_memory("sqlite", NO_MODEL)
     home, started, finish, calls = str(memory.home), threading.Event(), threading.Event(), []
 
-    def slow_maintenance(_memory, ended):
-        calls.append(ended)
+    def slow_maintenance(_memory, ended, embed):
+        calls.append((ended, embed))
         started.set()
         finish.wait(120)
         raise RuntimeError("quoting a secret")
@@ -129,7 +129,7 @@ def test_a_turn_is_taken_in_while_slow_work_goes_on_and_a_failing_step_stops_no_
     finally:
         finish.set()
         running.join()
-    assert (passes, calls) == ([home], [["s1"], ["s2"]])
+    assert (passes, calls) == ([home], [(["s1"], True), (["s2"], False)])
     assert {entry["where"] for entry in error_log.recorded_since(home, 0)} == {"pass: maintain"}
     assert "secret" not in (memory.home / error_log.LOG_FILE).read_text()
 

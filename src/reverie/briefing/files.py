@@ -108,7 +108,8 @@ def _read(home: Home, folder: str, ending: str) -> str | None:
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         with open(_path(home, folder, ending), "rb") as file:
             kept = json.load(file)
-        if kept["folder"] == folder and all(stamp_of(path) == stamp for path, stamp in kept["rests_on"].items()):
+        is_usable = kept["folder"] == folder and "nodes" in kept  # The first release masked less, and listed no nodes.
+        if is_usable and all(stamp_of(path) == stamp for path, stamp in kept["rests_on"].items()):
             return str(kept["text"])
     return None
 

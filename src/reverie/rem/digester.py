@@ -35,6 +35,7 @@ from reverie.store.schema.rem import digests
 if TYPE_CHECKING:
     from reverie.rem.llm.reader import Reader
 
+_EVENTS_OF_CONTEXT = 2000  # The rules look back no further, so a turn costs the same however long its session is.
 _CHARACTERS_PER_TOKEN = 4
 
 
@@ -89,11 +90,11 @@ class Digester(ExitStack):
         return self.enter_context(Reader(self.store, self._views, self.config, self._home, self.now))
 
     def _load(
-        self, session: Row[Any], state: SessionState, after: int, through: int
+        self, session: Row[Any], state: SessionState, after: int, through: int, since: int = 0
     ) -> tuple[list[EventRow], list[EventRow]]:
-        """The session's events up to `through`, and those of them past `after`."""
+        """The session's events from `since` to `through`, and those of them past `after`."""
         with state.phase(ANCHORS), self.store.read() as connection:
-            read = digestible_events(connection, session.project_id, session.id, through)
+            read = digestible_events(connection, session.project_id, session.id, through, since)
             new = [event for event in read if event.id > event_id(session.id, after)]
             size = sum(len(event.text or "") for event in new) // _CHARACTERS_PER_TOKEN
             state.payload_size_tokens = max(state.payload_size_tokens, size)
@@ -101,7 +102,7 @@ class Digester(ExitStack):
 
     def _digest_by_rules(self, lease: Lease, session: Row[Any], state: SessionState) -> None:
         after, through = session.rules_through or 0, session.last_sequence
-        read, new = self._load(session, state, after, through)
+        read, new = self._load(session, state, after, through, since=max(after - _EVENTS_OF_CONTEXT, 0))
         with state.phase(EXTRACTION):
             proposals = rules.propose(read, after)
         with self.store.write() as connection:

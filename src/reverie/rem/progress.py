@@ -58,13 +58,16 @@ def mark_model_read(connection: Connection, session_id: int, through: int) -> No
     connection.execute(statement.on_conflict_do_update(index_elements=["session_id"], set_={"through": through}))
 
 
-def digestible_events(connection: Connection, project_id: int, session_id: int, through: int) -> list[EventRow]:
-    """What was said and done in a session, from its start. Injected text is not among it.
+def digestible_events(
+    connection: Connection, project_id: int, session_id: int, through: int, since: int = 0
+) -> list[EventRow]:
+    """What was said and done in a session, between two sequence numbers. Injected text is not among it.
 
     They are in the order of their lines, since an event that a newer parser found has a later number.
     """
     query = EVENT_ROWS.where(
         events_of(project_id, session_id),
+        events.c.id >= session_id * SEQUENCES_PER_SESSION + since,
         events.c.id <= session_id * SEQUENCES_PER_SESSION + through,
         events.c.type.in_(DIGESTIBLE_TYPES),
         events.c.text.is_not(None) | events.c.failed,

@@ -28,6 +28,7 @@ class Store:
         self.home = home
         self.url = url or ""  # The URL is kept with its password, for opening this store again. Empty means SQLite.
         self.backend: Backend = backend_for(home, url)
+        self.changes = 0  # How many of its commits may have changed a briefing.
         self._on_commit = on_commit
         self._engine: Engine | None = None
         self._opening = threading.Lock()
@@ -56,6 +57,7 @@ class Store:
             withdrawn = take_withdrawn(connection)
             self._on_commit(withdrawn)  # The first call covers a kill just after the commit,
             connection.commit()
+            self.changes += 1
             self._on_commit(withdrawn)  # and the second covers a briefing that was composed between the two.
 
     def close(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, Row, Table, select
+from sqlalchemy import Connection, Row, Table, func, select
 
 from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.sessions.summaries import Summary, read_summaries
@@ -110,10 +110,16 @@ def resume_command(session: Row[Any]) -> str:
 
 
 def _files(connection: Connection, session: Row[Any]) -> list[EditedFile]:
-    query = select(*session_edits.c["path", "sequence"]).filter_by(session_id=session.id)
-    edits = [(shown_path(path), at) for path, at in connection.execute(query.order_by(session_edits.c.sequence))]
-    first = dict(reversed(edits))
-    return [EditedFile(path, count, first[path]) for path, count in Counter(path for path, _ in edits).most_common()]
+    first_edit = func.min(session_edits.c.sequence)
+    query = select(session_edits.c.path, func.count(), first_edit).filter_by(session_id=session.id)
+    counts: Counter[str] = Counter()
+    first: dict[str, int] = {}
+    for path, count, at in connection.execute(
+        query.group_by(session_edits.c.path).order_by(first_edit, session_edits.c.path)
+    ):
+        counts[shown_path(path)] += count
+        first.setdefault(shown_path(path), at)
+    return [EditedFile(path, count, first[path]) for path, count in counts.most_common()]
 
 
 def _add_requests(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:

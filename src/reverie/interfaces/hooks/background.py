@@ -1,5 +1,6 @@
 """The detached process that follows a turn. It takes the lock before it loads anything heavy."""
 
+import gc
 import os
 import sys
 
@@ -20,4 +21,7 @@ def run_passes(home: str) -> None:
 
 if __name__ == "__main__":
     os.chdir(sys.argv[1])  # Out of the repository, which someone may be about to remove.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle BLAS threads spin.
+    gc.set_threshold(500_000)  # Most of a pass is imports, which make many objects and no garbage.
     run_passes(sys.argv[1])
+    os._exit(0)  # The store is closed, and the interpreter would spend a while on freeing every module.

@@ -2,12 +2,13 @@
 
 import json
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Thread
 from typing import NamedTuple
 
-from reverie.briefing.files import briefed_folders, forget_other_briefings, replacing_briefings
+from reverie.briefing.files import briefed_folders, forget_other_briefings, read_briefing, replacing_briefings
 from reverie.errors import ReverieError
 from reverie.interfaces.hooks import error_log, requests
 from reverie.interfaces.hooks.context import fresh_briefing, in_folder, open_memory
@@ -16,6 +17,7 @@ from reverie.operations.facade import Memory
 
 _POLL_SECONDS = 0.05
 _MOST_FOLDERS = 20
+_OTHER_FOLDERS_SECONDS = 0.1  # Of CPU. A start hook composes the briefings that this leaves out.
 
 
 class Turn(NamedTuple):
@@ -34,6 +36,7 @@ class _Pass:
         self._memory = memory
         self._home = str(memory.home)
         self._folders: list[str] = []  # The briefings of these folders are kept ready, the latest turn's first.
+        self._composed_at: dict[str, int] = {}  # The store's count of changes when each was composed.
 
     def run(self) -> None:
         upkeep: Thread | None = None
@@ -65,6 +68,7 @@ class _Pass:
             with self._step("import"):
                 self._memory.import_history()
         self._digest(turns)
+        self._composed_at.clear()  # A turn may have changed the code, which a briefing reflects too.
         self._refresh_briefings(folders)
 
     def _keep_up(self, turns: list[Turn]) -> None:
@@ -72,11 +76,13 @@ class _Pass:
         with self._step("import"):
             if self._memory.import_history().messages:
                 self._digest(turns)
-        self._refresh_briefings(self._folders)
+        folders = [turn.folder for turn in turns]
+        self._refresh_briefings(folders, self._folders)
         with self._step("maintain", expected="permission_denied"):
-            for error in self._memory.maintain(ended=_sessions(turns)).errors:
+            embed = requests.take_turn_to_embed(self._home)
+            for error in self._memory.maintain(ended=_sessions(turns), embed=embed).errors:
                 error_log.record(self._home, f"pass: {error.step}", ReverieError(error.code, error.message))
-        self._refresh_briefings(self._folders)
+        self._refresh_briefings(folders, self._folders)
 
     def _import(self, folder: str, transcript: str) -> None:
         """A whole transcript that cannot be read is trouble. A bad line, or a project kept out on purpose, is not."""
@@ -91,11 +97,23 @@ class _Pass:
             for turn in turns if self._memory.context.link() else ():
                 in_folder(self._memory, turn.folder).end_turn(_sessions([turn]))
 
-    def _refresh_briefings(self, folders: list[str]) -> None:
-        forget_other_briefings(self._home, folders)
+    def _refresh_briefings(self, folders: list[str], others: Iterable[str] = ()) -> None:
+        """Compose those that the store's changes have outdated: all of `folders`, and `others` while time allows."""
+        changes = self._memory.context.store.changes
+        current = [folder for folder, at in self._composed_at.copy().items() if at == changes]
+        forget_other_briefings(self._home, [*folders, *current])
         for folder in dict.fromkeys(folders):
+            self._compose(folder, changes)
+        until = time.thread_time() + _OTHER_FOLDERS_SECONDS
+        for folder in others:
+            if time.thread_time() < until:
+                self._compose(folder, changes)
+
+    def _compose(self, folder: str, changes: int) -> None:
+        if self._composed_at.get(folder) != changes or read_briefing(self._home, folder) is None:
             with self._step("briefing"):
                 fresh_briefing(self._memory, folder)
+                self._composed_at[folder] = changes
 
     @contextmanager
     def _step(self, name: str, expected: str | None = None) -> Iterator[None]:

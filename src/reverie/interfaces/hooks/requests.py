@@ -22,6 +22,7 @@ _FOLDER = "turns"
 _AWAITED = ".new.json"
 _MOST_WAITING = 500
 _RECENT_SECONDS = 20
+_EMBEDDING_SECONDS = 300
 _POLL_SECONDS = 0.02
 
 
@@ -59,6 +60,17 @@ def wait_for_recent(home: str, seconds: float) -> None:
                 recent.append(path)
     while any(map(os.path.exists, recent)) and time.monotonic() < until:
         time.sleep(_POLL_SECONDS)
+
+
+def take_turn_to_embed(home: str) -> bool:
+    """Whether this pass should load the embedding model. If it should, the next few minutes' passes do not."""
+    path = os.path.join(private_folder(home, _FOLDER), "embedded")
+    with suppress(OSError):
+        if 0 <= time.time() - os.path.getmtime(path) < _EMBEDDING_SECONDS:
+            return False
+    open(path, "wb", opener=private_opener).close()
+    os.utime(path)
+    return True
 
 
 def claim_pass(home: str) -> BufferedWriter | None:

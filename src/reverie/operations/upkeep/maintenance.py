@@ -94,6 +94,7 @@ def maintain(
     *,
     project: ProjectName = None,
     ended: Ended = None,
+    embed: Annotated[bool, Meta(description="Embed what is new. Without it, the model is not loaded.")] = True,
     dry_run: Annotated[bool, Meta(description="Say what is due, and change nothing.")] = False,
 ) -> Maintained:
     """Do what is due: upgrade, index, digest, decay, collect garbage, push, retention. By default in every project."""
@@ -109,12 +110,13 @@ def maintain(
             _digest(done, cycle, just_ended, false())
     with done.step("upgrade"):
         _upgrade(context, done, project_ids)
-    with done.step("index"):
-        _index(context, done, cycle)
+    if embed:
+        with done.step("index"):
+            _index(context, done, cycle)
     with done.step("digest"):
         earlier = done.digest.nodes
         _digest(done, cycle, cycle.idle() | just_ended if dry_run else cycle.idle(), cycle.idle())
-    if done.digest.nodes > earlier and all(error.step != "index" for error in done.errors):
+    if embed and done.digest.nodes > earlier and all(error.step != "index" for error in done.errors):
         with done.step("index"):
             _index(context, done, cycle)
     if not dry_run:

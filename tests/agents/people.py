@@ -28,15 +28,15 @@ def for_each_agent(*in_short_set, but=()):
     return pytest.mark.parametrize("name", cases)
 
 
-def connect(lab, *names):
+def connect(lab, *names, config=""):
     """Install the agents, run set-up, and store one rule."""
     lab.install(*names)
-    set_up(lab, *names)
+    set_up(lab, *names, config=config)
 
 
-def set_up(lab, *names):
+def set_up(lab, *names, config=""):
     lab.reverie_home.mkdir(parents=True)
-    (lab.reverie_home / "reverie.toml").write_text("[embedding]\nenabled = false\n")
+    (lab.reverie_home / "reverie.toml").write_text(f"[embedding]\nenabled = false\n{config}")
     lab.reverie("setup", "--yes")
     lab.reverie("remember", "--type", "Constraint", RULE)
     if "codex" in names:

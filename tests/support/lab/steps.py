@@ -50,6 +50,18 @@ def tool(name, **arguments):
     return step
 
 
+def shell(command):
+    """Run a command, in Claude Code, Codex or Gemini CLI."""
+
+    def step(request):
+        if "exec" in request.tools:
+            script = f"text(await tools.exec_command({json.dumps({'cmd': command})}))"
+            return Call("exec", script, request.tools["exec"][0])
+        return Call("Bash" if "Bash" in request.tools else "run_shell_command", {"command": command})
+
+    return step
+
+
 def delegate(task):
     """The steps that give a subagent its task, and wait for it."""
     described = {"description": "Look around", "prompt": task}

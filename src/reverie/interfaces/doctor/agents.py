@@ -10,7 +10,6 @@ from reverie.errors import ReverieError
 from reverie.interfaces.doctor.checks import Check, checked
 from reverie.interfaces.doctor.servers import Launch, Started, launch_of, start
 from reverie.interfaces.doctor.switches import codex_trusts_hooks, switched_off
-from reverie.interfaces.hooks.context import store_is_missing
 from reverie.interfaces.setup.agents import known_agents
 from reverie.interfaces.setup.changes import change_settings
 from reverie.interfaces.setup.settings_file import Wiring
@@ -19,9 +18,9 @@ from reverie.interfaces.setup.targets import Agent, SettingsFile
 Start = Callable[[Launch], Started]
 
 
-def agent_checks(home: Path, config: Config) -> list[Check]:
+def agent_checks(home: Path, config: Config, *, store_works: bool) -> list[Check]:
     """A server is started only on a store that works, since it would start an empty one in place of a lost one."""
-    start_once = cache(start) if not store_is_missing(home) else None  # Several agents start the same server alike.
+    start_once = cache(start) if store_works else None  # Several agents start the same server alike.
     return [_check(home, agent, start_once) for agent in known_agents(home, config)]
 
 

@@ -26,6 +26,6 @@ def diagnose(home: Path) -> Diagnosis:
         checks += [*project_checks(home), *privacy_checks(home)] if checks[0].ok else []
     except ReverieError as error:
         config, checks = Config(), [failed("config", error.code, error.message)]
-    checks += agent_checks(home, config)
+    checks += agent_checks(home, config, store_works=checks[0].ok)
     checks += hook_checks(home)
     return Diagnosis(all(check.ok for check in checks), checks)

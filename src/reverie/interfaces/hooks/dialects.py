@@ -16,8 +16,8 @@ _OTHER_NAMES = {
 }
 
 
-def read_input() -> dict[str, str]:
-    """The text fields of the agent's JSON. It is read as bytes, because it is UTF-8 whatever the code page."""
+def read_input() -> dict[str, object]:
+    """The agent's JSON. It is read as bytes, because it is UTF-8 whatever the code page."""
     with open(0, "rb", closefd=False) as stdin:
         data = stdin.read(_LARGEST_INPUT)
     try:
@@ -31,6 +31,11 @@ def read_input() -> dict[str, str]:
         given["cwd"] = roots[0][1:] if is_drive else roots[0]
     if not isinstance(given.get("cwd") or "", str):
         raise ReverieError("invalid_input", "The input on stdin is malformed: `cwd` must be a path.")
+    return given
+
+
+def text_fields(given: dict[str, object]) -> dict[str, str]:
+    """The fields that hold text, each also under the name that most agents have for it."""
     texts = {name: value for name, value in given.items() if isinstance(value, str) and value}
     return {usual: texts[name] for name, usual in _OTHER_NAMES.items() if name in texts} | texts
 

@@ -9,7 +9,7 @@ from reverie.briefing.files import read_briefing, read_last_briefing
 from reverie.errors import ReverieError
 from reverie.home import TEAM_FILE, default_home
 from reverie.interfaces.hooks import error_log, first_prompts, requests
-from reverie.interfaces.hooks.dialects import AGENTS, SHORT_NAMES, read_input, with_context
+from reverie.interfaces.hooks.dialects import AGENTS, SHORT_NAMES, read_input, text_fields, with_context
 from reverie.unrecorded import is_switched_off, leave_unrecorded
 
 DEADLINE_SECONDS = 4.5
@@ -21,6 +21,7 @@ _KINDS = {
     **dict.fromkeys(("userpromptsubmit", "userpromptsubmitted", "beforeagent"), "prompt"),
     **dict.fromkeys(("stop", "agentstop", "afteragent", "sessionend", "subagentstop"), "end"),
     **dict.fromkeys(("precompact", "postcompact", "precompress"), "end"),
+    **dict.fromkeys(("posttooluse", "posttoolusefailure", "aftertool"), "command"),
     "permissionrequest": "permission",
 }
 _SHARE_FOR_WAITING = 2 / 3  # The rest is for composing the briefing, if the pass has not.
@@ -81,7 +82,8 @@ class _Hook:
         kind = _KINDS.get(self._event.lower())
         if self._agent not in AGENTS or kind is None:
             raise ReverieError("invalid_argument", "This agent or event has no hook. Run `reverie setup` again.")
-        given = read_input()
+        payload = read_input()
+        given = text_fields(payload)
         session = given.get("session_id")
         if is_switched_off():
             if session:
@@ -93,6 +95,10 @@ class _Hook:
         if kind == "end":
             requests.submit(self.home, folder, session, given.get("transcript_path"), given.get("turn_id"))
             return None
+        if kind == "command":
+            from reverie.interfaces.hooks.earlier_fixes import earlier_fix
+
+            return with_context(self._agent, self._event, earlier_fix(self.home, folder, payload))
         if kind == "prompt":
             return with_context(self._agent, self._event, self._for_prompt(folder, given))
         if BRIEF_ON_PROMPT in self._arguments:

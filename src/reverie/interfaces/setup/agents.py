@@ -36,7 +36,9 @@ def _claude_code(home: Path, config: Config) -> Agent:
         _named(f"mcp__{SERVER}__{{}}"),
         unless_in=[("permissions", "ask"), ("permissions", "deny")],
     )
-    settings = SettingsFile(folder / "settings.json", hooks=_hooks("claude-code", events, home), approvals=[approvals])
+    hooks = _hooks("claude-code", events, home)
+    hooks |= _command_hooks("claude-code", ["PostToolUse", "PostToolUseFailure"], "Bash", home, config)
+    settings = SettingsFile(folder / "settings.json", hooks=hooks, approvals=[approvals])
     return Agent("claude-code", "Claude Code", [folder, state], [SettingsFile(state, ("mcpServers", server)), settings])
 
 
@@ -47,13 +49,14 @@ def _codex(home: Path, config: Config) -> Agent:
         "tools": {tool: {"approval_mode": "approve"} for tool in TOOLS},
     }
     events = ["SessionStart", "Stop", *_prompt_event(config, "UserPromptSubmit")]
+    hooks = _hooks("codex", events, home) | _command_hooks("codex", ["PostToolUse"], "Bash", home, config)
     return Agent(
         "codex",
         "Codex",
         [folder],
         [
             SettingsFile(folder / "config.toml", ("mcp_servers", server)),
-            SettingsFile(folder / "hooks.json", hooks=_hooks("codex", events, home)),
+            SettingsFile(folder / "hooks.json", hooks=hooks),
         ],
         advice="Codex skips new hooks until you trust them: type /hooks in Codex.",
     )
@@ -68,10 +71,9 @@ def _gemini_cli(home: Path, config: Config) -> Agent:
         "BeforeAgent": [BRIEF_ON_PROMPT] if config.hooks.recall_on_prompt else [BRIEF_ON_PROMPT, NO_RECALL],
         "AfterAgent": [],
     }
-    hooks = {
-        event: _handler("gemini-cli", event, home, words) | {"timeout": _TIMEOUT_SECONDS * 1000}
-        for event, words in options.items()
-    }
+    hooks = {event: _handler("gemini-cli", event, home, words) for event, words in options.items()}
+    hooks |= _command_hooks("gemini-cli", ["AfterTool"], "run_shell_command", home, config)
+    hooks = {event: handler | {"timeout": _TIMEOUT_SECONDS * 1000} for event, handler in hooks.items()}
     # The priority is low, so that any rule of the person's own wins.
     rules = (f'\n[[rule]]\nmcpName = "{SERVER}"\ntoolName = "{t}"\ndecision = "allow"\npriority = 0\n' for t in TOOLS)
     policy = OwnFile(folder / "policies/reverie.toml", "".join(rules), APPROVE, "remove the approvals")
@@ -163,6 +165,12 @@ def _prompt_event(config: Config, event: str) -> list[str]:
 
 def _hooks(agent: str, events: list[str], home: Path) -> dict[str, dict[str, Any]]:
     return {event: _handler(agent, event, home) | {"timeout": _TIMEOUT_SECONDS} for event in events}
+
+
+def _command_hooks(agent: str, events: list[str], tool: str, home: Path, config: Config) -> dict[str, dict[str, Any]]:
+    """The hooks that run after a shell command, if the config asks for them."""
+    hooks = _hooks(agent, events if config.hooks.recall_on_error else [], home)
+    return {event: handler | {"matcher": tool} for event, handler in hooks.items()}
 
 
 def _handler(agent: str, event: str, home: Path, options: Sequence[str] = ()) -> dict[str, Any]:

@@ -116,11 +116,13 @@ class Wiring:
 
     def _connect_hook(self, event: str, wanted: dict[str, Any]) -> None:
         present = [(keys, command) for keys, command in self._handlers(event) if _ANY_REVERIE_HOOK.search(command)]
+        added = wanted
+        if not self._file.flat_hooks:  # A group holds the matcher of its handlers.
+            group = {"matcher": wanted["matcher"]} if "matcher" in wanted else {}
+            wanted = {name: value for name, value in wanted.items() if name not in group}
+            added = group | {"hooks": [wanted]}
         if not present:
-            self._add(
-                ["hooks", event, len(self._list(["hooks", event]))],
-                wanted if self._file.flat_hooks else {"hooks": [wanted]},
-            )
+            self._add(["hooks", event, len(self._list(["hooks", event]))], added)
             self.changes.append(f"add the {event} hook{f', to {APPROVE}' if event == 'permissionRequest' else ''}")
         for keys, command in present:
             names = [name for name in ("command", "matcher") if name in wanted and _OUR_HOOK in command]

@@ -25,11 +25,15 @@ def run(bench):
     node = memory.kg_list_nodes(project="cli", type="Decision", limit=1).nodes[0].id
     asked = random.Random(0).sample([question.text for question in questions(bench)], 2 * LOADS + 1)
     views = {
+        "Briefing": ["briefing?project=cli"],
+        "Review": ["review"],
         "Search, empty": ["search"],
         "Search, a new question": [f"search?q={quote(text)}" for text in asked],
         "Sessions": ["sessions"],
         f"A session of {EVENTS:,} events": ["sessions/cli/long"],
         "The same, at its end": [f"sessions/cli/long?at={EVENTS}"],
+        "The same, finding a word": ["sessions/cli/long?find=step_999"],
+        "Timeline": ["sessions/timeline?project=cli"],
         "Knowledge": ["knowledge"],
         "A node": [f"knowledge/node/{node}"],
         "Board": ["board?project=cli"],
@@ -42,7 +46,7 @@ def run(bench):
         page.goto(url)
         page.get_by_label("Token").fill(memory.create_token("bench", role="admin").token)
         page.keyboard.press("Enter")
-        page.get_by_role("searchbox").wait_for()
+        page.get_by_role("heading", name="Briefing").wait_for()
         for name, addresses in views.items():
             unseen, label = cycle(addresses), f"{bench.databases[0]}, {size:,} messages, {name}"
             first, *loads = (load(page, f"{url}/#/{next(unseen)}") for _ in range(LOADS + 1))

@@ -46,7 +46,7 @@ def test_a_note_waits_until_a_person_answers_and_again_if_they_undo_that(memory,
 
 def test_a_change_of_mind_can_be_accepted_or_dropped(memory, clock):
     old = replaced_by_digestion(memory, clock)
-    assert waiting(memory) == [("change", POSTGRES), ("note", REDIS)]
+    assert waiting(memory) == [("change", POSTGRES)]
     assert memory.list_review().items[0].replacement.text == REDIS
     assert memory.review_node(old, "accept").status == "superseded"
     assert waiting(memory) == [("note", REDIS)]

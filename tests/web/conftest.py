@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.team.serving import Served
 from tests.web.browsers import chromium
-from tests.web.visiting import NO_MODEL, Visit
+from tests.web.visiting import NO_MODEL, ZONE, Visit
 
 expect.set_options(timeout=30_000)
 
@@ -31,9 +31,9 @@ def visit(browser):
     visits = []
     with ExitStack() as stack:
 
-        def opened(memory, signed_in=True, **options):
-            context = stack.enter_context(browser.new_context(locale="en-US", timezone_id="UTC", **options))
-            visits.append(Visit(context.new_page(), stack.enter_context(Served(memory)), signed_in))
+        def opened(memory, signed_in=True, server=None, **options):
+            context = stack.enter_context(browser.new_context(locale="en-US", timezone_id=ZONE, **options))
+            visits.append(Visit(context.new_page(), server or stack.enter_context(Served(memory)), signed_in))
             return visits[-1]
 
         yield opened

@@ -5,6 +5,7 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 from reverie.interfaces.cli.commands.demo import HISTORY
+from reverie.operations.caller import Caller
 from tests.support.ageing import bring_in
 from tests.support.transcripts import Claude
 
@@ -18,6 +19,10 @@ ANSWER = """The coupon is applied **twice**: once in `cart.py` and again at chec
 ```python
 total = sum(price_line(line) for line in cart.lines)
 ```"""
+
+
+def as_agent(memory):
+    return memory.acting_for(Caller("agent", is_owner=True, is_person=False))
 
 
 def coupon_session(start):

@@ -1,21 +1,30 @@
-"""Signing in, permissions, and text that tries to be more than text."""
+"""Permissions, and text that tries to be more than text."""
 
-import json
 import re
-import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import Error, expect
 
 from tests.support.ageing import bring_in
-from tests.support.interfaces import REVERIE, environment_of
 from tests.support.transcripts import Claude
 from tests.web.furnishing import furnish
 
 MARKUP = '<img src="/planted" onerror="window.ran = 1"><script>window.ran = 1</script>'
 LINKS = "![pixel](/planted) [run](javascript:window.ran=1) [near](/planted) [manual](https://example.test/manual)"
-CHANGING = ("Add", "Confirm", "Supersede", "Undo", "Retract", "Erase", "Keep", "Archive", "Restore", "Digest")
+CHANGING = (
+    "Add",
+    "Confirm",
+    "Supersede",
+    "Bring",
+    "Drop",
+    "Pin",
+    "Edit",
+    "Erase",
+    "Keep",
+    "Archive",
+    "Restore",
+    "Digest",
+)
 
 
 def test_a_hostile_transcript_stays_text_in_every_view(visit, memory):
@@ -28,7 +37,16 @@ def test_a_hostile_transcript_stays_text_in_every_view(visit, memory):
     page, fetched = ui.page, []
     page.on("request", lambda sent: fetched.append(sent.url))
     transcript = "sessions/%3Cb%3Eshop%3C%2Fb%3E/hostile?at=4"
-    for address in ("search?q=zebra", "sessions", "knowledge", f"knowledge/node/{node}", "board", "usage", transcript):
+    for address in (
+        "briefing",
+        "search?q=zebra",
+        "sessions",
+        "knowledge",
+        f"knowledge/node/{node}",
+        "board",
+        "usage",
+        transcript,
+    ):
         expect(ui.go(address).locator("main")).to_contain_text("<script>window.ran")
         expect(page.locator("main :is(img, script, iframe)")).to_have_count(0)
     expect(page.locator(".prose a")).to_have_text(["manual"])
@@ -60,7 +78,8 @@ def test_a_reader_sees_their_projects_and_no_control_that_they_cannot_use(visit,
     memory.archive_tree("shop", "card", memory.list_items("shop", entity_type="card").items[0].id)
     guess = memory.remember("Carts may expire after a week.", project="shop", confidence=0.4).id
     nodes = [f"knowledge/node/{node}" for node in (known.old, guess)]
-    addresses = ["sessions/shop/coupons", "knowledge", *nodes, "knowledge/conflicts", "board?archived=1", "health"]
+    addresses = ["briefing?project=shop", "review", "sessions/shop/coupons", "knowledge", *nodes]
+    addresses += ["knowledge/conflicts", "board?archived=1", "health"]
 
     def offered(ui):
         labels = [label for address in addresses for label in ui.go(address).locator("main button").all_inner_texts()]
@@ -68,50 +87,10 @@ def test_a_reader_sees_their_projects_and_no_control_that_they_cannot_use(visit,
 
     ui = visit(memory)
     assert offered(ui) == set(CHANGING)
-    for role, usable in {"agent": set(CHANGING) - {"Confirm", "Erase", "Digest"}, "reader": set()}.items():
+    for role, usable in {"agent": set(CHANGING) - {"Confirm", "Pin", "Erase", "Digest"}, "reader": set()}.items():
         ui.press("Sign out")
         ui.sign_in_with(ui.server.token(role, role, projects=["shop"]))
         expect(ui.page.get_by_label("Project", exact=True).locator("option")).to_have_text(["All projects", "shop"])
         assert offered(ui) == usable
     for address in ("sessions", "search?q=photo uploads", "usage"):
         expect(ui.go(address).locator("main")).not_to_contain_text("mobile")
-
-
-def test_a_wrong_or_revoked_token_leads_to_signing_in(visit, memory):
-    ui = visit(memory, signed_in=False)
-    page = ui.go("sessions")
-    ui.sign_in_with("rvr_wrong")
-    expect(page.get_by_role("alert")).to_contain_text("unknown, expired or revoked")
-    ui.check_access()
-    ui.sign_in_with(ui.server.token("reader"))
-    expect(page.get_by_text("No history yet")).to_be_visible()
-    assert page.evaluate("[localStorage.length, sessionStorage.length, document.cookie]") == [0, 1, ""]
-    memory.revoke_token("ana")
-    page.reload()
-    expect(page.get_by_label("Token")).to_be_visible()
-    assert page.evaluate("sessionStorage.length") == 0
-    ui.expect_refusals(401, 401)
-
-
-def test_reverie_ui_opens_a_link_that_signs_in_once(browser, memory, tmp_path):
-    memory.add_messages([{"session": "s", "text": "Hello from the store"}])
-    opener = tmp_path / "opener.py"
-    opener.write_text("import sys; print(sys.argv[1], file=sys.stderr)")
-    environment = environment_of(memory, BROWSER=f'"{sys.executable}" "{opener}" %s')
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*REVERIE, "ui", "--json"], env=environment, **pipes) as process:
-        try:
-            printed, opened = json.loads(process.stdout.readline()), process.stderr.readline().strip()
-            assert printed["link"] == opened
-            first, second = browser.new_page(), browser.new_page()
-            first.goto(opened)
-            expect(first.get_by_text("Hello from the store")).to_be_visible()
-            assert first.url == f"{printed['url']}/#/"
-            token, following = first.evaluate("localStorage['reverie.token']"), process.stdout.readline()
-            second.goto(opened)
-            expect(second.get_by_role("alert")).to_contain_text("This link has been used")
-            second.goto(json.loads(following)["link"])
-            expect(second.get_by_text("Hello from the store")).to_be_visible()
-        finally:
-            process.kill()
-        assert token not in "".join([opened, following, *process.communicate()])

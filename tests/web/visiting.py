@@ -5,6 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from tests.web.browsers import ready, sign_in
 
 NO_MODEL = "[embedding]\nenabled = false\n"
+ZONE = "America/Los_Angeles"  # The browser's. Its evening is the next day in UTC.
 
 
 class Visit:
@@ -25,6 +26,12 @@ class Visit:
     def press(self, name, within=None):
         (within or self.page).get_by_role("button", name=name, exact=True).click()
 
+    def settle(self):
+        ready(self.page)
+
+    def top_of(self, element):
+        return element.bounding_box()["y"]
+
     def sign_in_with(self, token):
         self.page.get_by_label("Token").fill(token)
         self.press("Sign in")
@@ -34,6 +41,12 @@ class Visit:
         assert len(self.troubles) == len(statuses)
         assert all(str(status) in trouble for status, trouble in zip(statuses, self.troubles, strict=True))
         self.troubles.clear()
+
+    def overlook(self, *signs):
+        """For failed requests whose number depends on timing."""
+        self.troubles[:] = [
+            trouble for trouble in self.troubles if not any(str(sign) in str(trouble) for sign in signs)
+        ]
 
     def check_access(self):
         ready(self.page)

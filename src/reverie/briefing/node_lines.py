@@ -12,10 +12,10 @@ from reverie.briefing.quotations import one_line
 from reverie.knowledge.marks import marks_in, texts_on
 from reverie.knowledge.model import KNOWLEDGE_TYPES, PROVISIONAL_BELOW, QUOTE, RULE_TYPES, Authority, Node
 from reverie.knowledge.rows import load_nodes
+from reverie.knowledge.user_rules import is_rule
 from reverie.projects.catalog import PERSONAL, Project
 from reverie.recall.statuses import live_rivals
 from reverie.store.schema.knowledge import nodes
-from reverie.text.wording import is_order
 from reverie.zones import local_day
 
 _TYPES = [name for name in KNOWLEDGE_TYPES if name != "Entity"]
@@ -27,12 +27,6 @@ _STANDING = {"user": 0.25, "agent": 0.15, "assistant": 0.0}  # Added to relevanc
 def node_lines(request: Request) -> list[Line]:
     found = [line for project in request.projects for line in _lines_of(request, project)]
     return sorted(found, key=_rank, reverse=True)
-
-
-def is_rule(node: Node, text: str, has_quote: bool = False) -> bool:
-    """Whether it is briefed as the user's rule. `Fact` is the default type, so there the wording tells."""
-    is_ruling = node.type in RULE_TYPES or (node.type == "Fact" and (has_quote or is_order(text)))
-    return is_ruling and node.authority == "user" and not _is_guess(node)
 
 
 def _lines_of(request: Request, project: Project) -> list[Line]:

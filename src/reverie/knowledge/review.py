@@ -58,6 +58,7 @@ def waiting_in(connection: Connection, project_id: int, most: int) -> tuple[list
         select(nodes.c.created_at, nodes.c.id)
         .where(nodes.c.project_id == project_id, nodes.c.status == "active", nodes.c.type != "Entity")
         .where(nodes.c.authority.is_not(None), _is_unvouched(nodes))
+        .where(nodes.c.id.not_in(select(changes.order_by(None).subquery().c.successor_id)))  # Its change shows it.
         .order_by(nodes.c.id.desc())
     )
     found += [Waiting("change", *row) for row in connection.execute(changes.limit(most))]

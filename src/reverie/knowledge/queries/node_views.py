@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, select
 from reverie.knowledge.anchors import AWAITED, NOTES_SOURCE
 from reverie.knowledge.model import ANCHOR_TYPES, QUOTE, Authority, Cause, Node, Status
 from reverie.knowledge.queries.snapshot import Snapshot
+from reverie.knowledge.user_rules import is_rule
 from reverie.privacy.markers import ERASED
 from reverie.store import among
 from reverie.store.schema.knowledge import belongs_to, texts
@@ -62,6 +63,7 @@ class NodeView(Struct, omit_defaults=True):
     retired_for: Cause | None = None
     reason: str | None = None  # Why it was retracted.
     details: dict[str, str] = {}
+    rule: bool = False  # While it is active, agents are told it as a rule of the user's.
     pinned: bool = False
     awaits_withdrawal: bool = False  # An agent asked to withdraw it, and no person has answered.
     score: float | None = None  # Only a ranked read gives a score.
@@ -113,6 +115,7 @@ def describe(graph: Snapshot, found: Sequence[Node]) -> list[NodeView]:
             retired_for=node.retired_for,
             reason=written[node.id].get("reason"),
             details={field: text for field, text in written[node.id].items() if field in _DETAILS},
+            rule=is_rule(node, written[node.id].get("text", ""), QUOTE in written[node.id]),
             pinned="pinned" in written[node.id],
             awaits_withdrawal=node.status == "active" and "withdrawal" in written[node.id],
         )

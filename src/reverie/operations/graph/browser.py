@@ -51,7 +51,7 @@ def kg_browse_nodes(
         batch = max(2 * limit // max(len(graphs), 1), _LEAST_BATCH)
         lists = [zip(repeat(graph), listed(graph, wanted, batch)) for graph in graphs]
         merged = heapq.merge(*lists, key=lambda pair: pair[1].created_at, reverse=True)
-        shown = (pair for pair in merged if _is_shown(pair[1], type, containing))
+        shown = (pair for pair in merged if _is_shown(*pair, type, containing))
         page = list(islice(shown, start, start + limit + 1))
         views = {
             view.id: view
@@ -63,9 +63,9 @@ def kg_browse_nodes(
     return NodePage([views[node.name] for _, node in page[:limit]], following, notices)
 
 
-def _is_shown(node: Node, type: str | None, containing: str) -> bool:
+def _is_shown(graph: Snapshot, node: Node, type: str | None, containing: str) -> bool:
     if node.retired_for == "erased":
         return False
     if type == "Rule":
-        return node.type in ("Preference", "Constraint") and node.authority == "user"
+        return node.authority == "user" and describe(graph, [node])[0].rule
     return bool(type or containing or node.type != "Entity")

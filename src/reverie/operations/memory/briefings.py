@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from math import ceil
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct, structs
@@ -16,7 +17,9 @@ from reverie.operations.registry import operation
 from reverie.operations.routes.route import Arguments, Call, Route, Stores
 from reverie.operations.working_copy import name_working_branch, readable_ids, working_branch, working_checkout
 from reverie.projects.catalog import PERSONAL
+from reverie.projects.checkouts import checkout_of
 from reverie.work.deriver import catch_up
+from reverie.work.history import live_checkouts
 
 _EVENTS_CAUGHT_UP = 20_000  # A start hook cannot wait for more of a large import, and `maintain` does the rest.
 
@@ -25,6 +28,13 @@ AlreadySaid = Annotated[
     Meta(
         max_length=MOST_KEYS,
         description="What a laptop's instruction files say.",
+        extra_json_schema={"x-internal": True},
+    ),
+]
+AsHook = Annotated[
+    bool,
+    Meta(
+        description="With the hooks' budget, and as if from the project's checkout on this machine.",
         extra_json_schema={"x-internal": True},
     ),
 ]
@@ -44,8 +54,22 @@ def _said_in_checkout(context: Context, project: str | None) -> list[int]:
     return said_in_files(checkout.root) if checkout else []
 
 
+def _as_hook_asks(context: Context, project: str | None, branch: str | None) -> Arguments:
+    """What a hook would add to a call. The web UI has no working folder, and yet must show what the agent gets."""
+    roots = []
+    if project is not None:
+        with context.store.read() as connection:
+            within = context.readable(connection, project)
+            roots = [Path(root) for found in within for root in live_checkouts(connection, found.id)]
+    on_branch = [root for root in roots if (found := checkout_of(root)) and found.branch() == branch]
+    said = said_in_files((on_branch or roots)[0]) if roots else []
+    return {"max_tokens": context.config.hooks.briefing_tokens, "already_said": said, "as_hook": False}
+
+
 def _describe_checkout(stores: Stores, arguments: Arguments) -> None:
     name_working_branch(stores, arguments)
+    if arguments["as_hook"]:
+        arguments.update(_as_hook_asks(stores.context, arguments["project"], arguments["branch"]))
     arguments["already_said"] = arguments["already_said"] or _said_in_checkout(stores.context, arguments["project"])
 
 
@@ -83,9 +107,12 @@ def briefing(
     branch: Annotated[str | None, Meta(description="By default the working folder's.")] = None,
     max_tokens: Annotated[int, Meta(ge=0, le=100_000)] | None = None,
     already_said: AlreadySaid = (),
+    as_hook: AsHook = False,
 ) -> Briefing:
     """What to know before starting: where work stopped, the user's rules, decisions and known traps."""
     branch = branch or working_branch(context, project)
+    if as_hook and context.caller.is_owner:
+        return briefing(context, project=project, branch=branch, **_as_hook_asks(context, project, branch))
     said = frozenset(already_said or _said_in_checkout(context, project))
     catch_up(context.store, readable_ids(context, project, all_projects=False), most_events=_EVENTS_CAUGHT_UP)
     with context.store.read() as connection:

@@ -11,7 +11,6 @@ from reverie.operations.routes.route import Route
 
 class SettingsState(Struct):
     path: str
-    briefing_tokens: int | None  # The budget that this machine's hooks ask for.
     notices: list[str]
 
 
@@ -25,4 +24,4 @@ def check_settings(context: Context) -> SettingsState:
             notices.append("The `[server]` settings have changed. They take effect when the server is restarted.")
     except ReverieError as error:
         notices.append(f"The settings file has a mistake, so the earlier settings stay in force. {error.message}")
-    return SettingsState(str(context.home / CONFIG_FILE), context.config.hooks.briefing_tokens, notices)
+    return SettingsState(str(context.home / CONFIG_FILE), notices)

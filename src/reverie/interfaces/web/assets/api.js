@@ -1,105 +1,71 @@
-// Calling operations. The token goes in a header, which no other site can make a browser send.
-import { Shared, useLayoutEffect, useState } from "./ui.js";
+// Calling operations, and the hooks that keep a view's data.
+import { account, forget, signIn } from "./account.js";
+import { postOperation } from "./request.js";
+import { useKept } from "./route.js";
+import { Shared, useLayoutEffect, useMemo, useState } from "./ui.js";
 
-const TOKEN = "reverie.token";
-
-/** `{ identity }` when signed in, `{ problem? }` when not, and null until that is known. */
-export const account = new Shared(null);
 const changes = new Shared(0);
-let token = sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN);
-
-async function post(path, headers, body, signal) {
-  const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body), signal }).catch(() => {
-    throw new Error("The server does not answer. Is it still running?");
-  });
-  const answer = await response.json().catch(() => null);
-  if (response.ok && answer) return answer;
-  throw Object.assign(new Error(answer?.message ?? `The server answered ${response.status}.`), { code: answer?.code });
-}
 
 export async function call(operation, given = {}, signal) {
-  const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+  const token = account.value?.token;
+  if (!token) throw new Error("You are signed out.");
   try {
-    return await post(`api/${operation}`, headers, given, signal);
+    return await postOperation(token, operation, given, signal);
   } catch (error) {
-    if (error.code === "unauthenticated") signOut("That token is unknown, expired or revoked.");
-    throw error;
+    if (error.code !== "unauthenticated") throw error;
+    // On a joined laptop the refusal may be the team server's, so this token is checked by itself.
+    if (account.value?.token === token && account.value.identity.server) signIn(token);
+    else forget(token);
+    throw new Error("The server no longer accepts the token.");
   }
 }
 
-/** Call an operation that changes something. Whatever is on show is then read again. */
-export async function change(operation, given) {
-  const result = await call(operation, given);
-  changes.set(changes.value + 1);
-  return result;
-}
+/** Read again whatever is on show. */
+export const refresh = () => changes.set(changes.value + 1);
 
-/** A hook: `{ data, error, busy, retry }`. The last answer stays until the next arrives. No arguments, no call. */
-export function useCall(operation, given) {
+/** Call an operation that changes something. A refusal often means that what is on show is out of date, too. */
+export const change = (operation, given) => call(operation, given).finally(refresh);
+
+/** A hook: `{ data, error, busy, retry }` of `load`, which runs when `key` changes, unless that is null.
+ * The last answer stays until the next arrives. */
+export function useAnswer(key, load) {
   const [attempt, setAttempt] = useState(0);
-  const changed = changes.use();
-  // A preview is not asked again once its change is made, since there is then nothing left to preview.
-  const key = JSON.stringify([operation, given, given?.dry_run || changed, attempt]);
   const [answer, setAnswer] = useState({});
+  const asked = key && JSON.stringify([key, attempt]);
   useLayoutEffect(() => {
-    if (!given) return setAnswer({});
+    if (!asked) return setAnswer({});
     const request = new AbortController();
-    const settle = (outcome) => request.signal.aborted || setAnswer({ key, ...outcome });
-    call(operation, given, request.signal).then(
+    const settle = (outcome) => request.signal.aborted || setAnswer({ asked, ...outcome });
+    load(request.signal).then(
       (data) => settle({ data }),
       (error) => settle({ error }),
     );
     return () => request.abort();
-  }, [key]);
-  return given ? { ...answer, busy: answer.key !== key, retry: () => setAttempt(attempt + 1) } : {};
+  }, [asked]);
+  return asked ? { ...answer, busy: answer.asked !== asked, retry: () => setAttempt((last) => last + 1) } : {};
+}
+
+/** A hook: an operation's answer, which changes do not disturb. No arguments, no call. */
+export const useSnapshot = (operation, given) =>
+  useAnswer(given && [operation, given], (signal) => call(operation, given, signal));
+
+/** A hook: an operation's answer, read again after each change. No arguments, no call. */
+export function useCall(operation, given) {
+  const changed = changes.use();
+  return useAnswer(given && [operation, given, changed], (signal) => call(operation, given, signal));
 }
 
 /** A hook, like `useCall`, for a list that comes in pages. `more` is set while there is a further page. */
 export function usePages(operation, given, field) {
-  const first = useCall(operation, given);
-  const [later, setLater] = useState({});
-  if (!first.data) return first;
-  const pages = later.after === first.data ? later.pages : [first.data];
-  const { next } = pages.at(-1);
-  const more = async () => {
-    setLater({ after: first.data, pages: [...pages, await call(operation, { ...given, cursor: next })] });
-  };
-  const data = { ...first.data, [field]: pages.flatMap((page) => page[field]) };
-  return { ...first, data, more: next && !first.busy && more };
-}
-
-export const may = (flag) => account.value.identity.flags.includes(flag);
-
-/** What an agent's token stores never counts as a person's word. */
-export const mayVouch = (flag) => may(flag) && ["owner", "admin"].includes(account.value.identity.role);
-
-export async function signIn(given, storage) {
-  token = given;
-  try {
-    const identity = await call("whoami");
-    storage?.setItem(TOKEN, token);
-    account.set({ identity });
-  } catch (error) {
-    if (error.code !== "unauthenticated") account.set({ problem: error.message });
-  }
-}
-
-export function signOut(problem) {
-  token = null;
-  for (const storage of [sessionStorage, localStorage]) storage.removeItem(TOKEN);
-  account.set({ problem });
-}
-
-/** Sign in by the ticket in a link from `reverie ui`, or by the token that was kept. */
-export async function resume(ticket) {
-  try {
-    if (ticket) {
-      const given = await post("sign-in", { "Reverie-Ticket": ticket });
-      sessionStorage.removeItem(TOKEN);
-      return await signIn(given.token, localStorage); // It ends with that process, and further tabs need it.
+  const list = JSON.stringify([operation, given]);
+  const changed = changes.use();
+  const [wanted, setWanted] = useKept(list, 1);
+  const pages = useMemo(() => [], [list, changed]);
+  const answer = useAnswer([list, changed, wanted], async (signal) => {
+    while (!pages.length || (pages.length < wanted && pages.at(-1).next)) {
+      pages.push(await call(operation, { ...given, cursor: pages.at(-1)?.next }, signal));
     }
-  } catch (error) {
-    if (!token) return account.set({ problem: error.message });
-  }
-  return token ? signIn(token) : account.set({});
+    return { ...pages[0], [field]: pages.flatMap((page) => page[field]), next: pages.at(-1).next };
+  });
+  return { ...answer, more: answer.data?.next && (() => answer.busy || setWanted(pages.length + 1)) };
 }

@@ -9,8 +9,6 @@ function lazily(Formatter, options, read) {
 const numbers = (options) => lazily(Intl.NumberFormat, options, Number);
 const dates = (options) => lazily(Intl.DateTimeFormat, options, (moment) => new Date(moment));
 
-export const DAY = 86_400_000;
-
 export const number = numbers();
 export const compact = numbers({ notation: "compact", maximumFractionDigits: 1 });
 export const percent = numbers({ style: "percent" });
@@ -20,8 +18,12 @@ const currency = numbers({ style: "currency", currency: "USD" });
 export const date = dates({ dateStyle: "medium" });
 export const dateTime = dates({ dateStyle: "medium", timeStyle: "short" });
 export const clock = dates({ timeStyle: "short" });
+export const exactTime = dates({ dateStyle: "medium", timeStyle: "medium" });
+
+// These take a day such as "2026-03-01", which is parsed as a moment in UTC.
 export const shortDay = dates({ month: "short", day: "numeric", timeZone: "UTC" });
-export const isoDay = (moment) => new Date(moment).toISOString().slice(0, 10);
+export const longDay = dates({ dateStyle: "full", timeZone: "UTC" });
+export const monthName = dates({ month: "long", year: "numeric", timeZone: "UTC" });
 
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const duration = (ms) => (ms < 1000 ? `${number(Math.round(ms))} ms` : `${compact(ms / 1000)} s`);

@@ -43,7 +43,13 @@ export const Problem = ({ error, retry }) =>
 export const withCode = (text) =>
   text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
 
-export const Notice = ({ text }) => html`<p class="notice"><span>${withCode(text)}</span></p>`;
+export const Notice = ({ text, tone = "" }) => html`<p class="notice ${tone}"><span>${withCode(text)}</span></p>`;
+
+/** `tabs` are the label, the address and whether it is the current one. */
+export const Tabs = ({ label, tabs }) =>
+  html`<nav class="tabs" aria-label=${label}>
+    ${tabs.map(([text, href, isCurrent]) => html`<a href=${href} aria-current=${isCurrent ? "page" : null}>${text}</a>`)}
+  </nav>`;
 
 /** Shows a call's error or, through the function that is its child, its answer. */
 export function Answer({ to, children: show }) {

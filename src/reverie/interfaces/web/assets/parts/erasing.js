@@ -1,38 +1,76 @@
 // Erasing cannot be undone, so the dialog first shows what a dry run would take.
-import { call, may, useCall } from "../api.js";
-import { number } from "../format.js";
-import { html } from "../ui.js";
+import { may } from "../account.js";
+import { call, refresh, useAnswer, useSnapshot } from "../api.js";
+import { counted, number } from "../format.js";
+import { html, useState } from "../ui.js";
 import { Answer, Table } from "./basics.js";
-import { announce, Dialog, openDialog } from "./controls.js";
+import { isQuotable, readCited } from "./citations.js";
+import { announce, Check, Dialog, openDialog } from "./controls.js";
 
 const COUNTED = {
   sessions: "Sessions",
   messages: "Messages",
   lines: "Lines of transcript",
-  nodes: "Nodes",
+  nodes: "Statements",
   items: "Work items",
   other: "Titles and other texts",
 };
 
-function Erase({ noun, target, next }) {
-  const plan = useCall("erase", { ...target, dry_run: true });
+function Counts({ plan }) {
+  const columns = { "To be erased": ([key]) => COUNTED[key], Count: ([, count]) => number(count) };
+  const rows = Object.entries(plan).filter(([key, count]) => key in COUNTED && count > 0);
+  return html`<${Table} label="What goes" columns=${columns} numeric=${["Count"]} rows=${rows} />`;
+}
+
+/** The passages that a statement was learnt from, each with the number of the project's messages that hold it. */
+async function readPassages(node, signal) {
+  const texts = new Set();
+  for (const citation of node.citations.filter(isQuotable)) {
+    const { text, span } = await readCited(node, citation, signal);
+    if (span) texts.add(text.slice(...span));
+  }
+  const passages = [];
+  for (const text of texts) {
+    const { messages } = await call("erase", { text, project: node.project, dry_run: true }, signal);
+    passages.push({ text, messages });
+  }
+  return passages;
+}
+
+const Passages = ({ passages, ...choice }) =>
+  passages.length > 0 &&
+  html`
+    <p>It was learnt from these words. They stay in their session, and can be found, unless you erase them too.</p>
+    ${passages.map(
+      ({ text, messages }) => html`<blockquote dir="auto">
+        ${text} <span class="muted small">In ${counted(messages, "message")} of this project</span>
+      </blockquote>`,
+    )}
+    <${Check} label="Erase these words at the source too" ...${choice} />
+  `;
+
+function Erase({ noun, target, node, next }) {
+  const plan = useSnapshot("erase", { ...target, dry_run: true });
+  const source = useAnswer(node?.id, (signal) => readPassages(node, signal));
+  const [withSource, setWithSource] = useState(false);
   const submit = async () => {
-    await call("erase", target); // Nothing is read again: what is on show has gone.
+    await call("erase", target);
+    for (const { text } of withSource ? source.data : []) await call("erase", { text, project: node.project });
     announce("Erased.");
     location.replace(next);
+    refresh();
   };
-  const columns = { "To be erased": ([key]) => COUNTED[key], Count: ([, count]) => number(count) };
-  const countsIn = (found) => Object.entries(found).filter(([key, count]) => key in COUNTED && count > 0);
-  return html`<${Dialog} title="Erase this ${noun}?" verb="Erase for good" danger disabled=${!plan.data}
-    submit=${submit}>
+  return html`<${Dialog} title="Erase this ${noun}?" verb="Erase for good" danger
+    disabled=${!plan.data || source.busy} submit=${submit}>
     <p>Its text is removed from the store, and importing again does not bring it back. This cannot be undone.</p>
-    <${Answer} to=${plan}>
-      ${(found) => html`<${Table} label="What goes" columns=${columns} numeric=${["Count"]} rows=${countsIn(found)} />`}
+    <${Answer} to=${plan}>${(found) => html`<${Counts} plan=${found} />`}<//>
+    <${Answer} to=${source}>
+      ${(passages) => html`<${Passages} passages=${passages} value=${withSource} onChange=${setWithSource} />`}
     <//>
   <//>`;
 }
 
-/** `target` is the arguments of `erase`, and `next` the address to go to afterwards. */
+/** `target` is the arguments of `erase`, `node` the statement if it is one, and `next` where to go afterwards. */
 export const EraseButton = (given) =>
-  may("memory.erase") &&
+  may("memory.erase", given.project) &&
   html`<button class="risky" onClick=${() => openDialog(html`<${Erase} ...${given} />`)}>Erase</button>`;

@@ -1,13 +1,13 @@
 // A session's events as a chat. Messages stand in the open; tool calls, thinking and subagents are folded.
-import { call } from "../api.js";
+import { useSnapshot } from "../api.js";
 import { capitalised, clock, counted, date, shortened } from "../format.js";
-import { sessionLink } from "../route.js";
-import { html, useLayoutEffect, useState } from "../ui.js";
-import { Badge, When } from "./basics.js";
-import { Action } from "./controls.js";
+import { sessionLink, useKept } from "../route.js";
+import { html, useLayoutEffect } from "../ui.js";
+import { Badge, Problem, When } from "./basics.js";
 import { Markdown } from "./markdown.js";
+import { marked, spansFor } from "./marks.js";
+import { Arguments, argumentsOf, gistOf } from "./tool-calls.js";
 
-const TELLING_ARGUMENTS = ["command", "cmd", "file_path", "path", "pattern", "query", "url", "description", "prompt"];
 const STEP_NAMES = { thinking: "Thinking", injected: "Injected context", tool_result: "Result", tool_call: "Tool" };
 
 /** Neighbouring events with the same key, as lists. An event whose key is null stands alone. */
@@ -24,68 +24,62 @@ function runs(events, keyOf) {
 const holds = (events, at) => events.some((event) => event.sequence === at);
 const marking = (event, at) => (event.sequence === at ? { "aria-current": "true", tabindex: -1 } : {});
 
-function argumentsOf(event) {
-  try {
-    const parsed = event.type === "tool_call" && JSON.parse(event.text);
-    return parsed instanceof Object ? parsed : null;
-  } catch {
-    return null;
-  }
-}
-
-/** Its content is built only while it is open. `wanted` opens it. */
-function Fold({ summary, wanted, kind, children: content }) {
-  const [open, setOpen] = useState(wanted);
-  useLayoutEffect(() => void (wanted && setOpen(true)), [wanted]);
+/** Its content is built only while it is open. A marked event inside opens it. */
+function Fold({ events, at, summary, kind, children: content }) {
+  const [open, setOpen] = useKept(`${kind} ${events[0].sequence}`, holds(events, at));
+  useLayoutEffect(() => void (holds(events, at) && setOpen(true)), [at, holds(events, at)]);
   return html`<details class="fold ${kind}" open=${open} onToggle=${(event) => setOpen(event.target.open)}>
     <summary>${summary}</summary>
     ${open && html`<div class="folded">${content()}</div>`}
   </details>`;
 }
 
-function Text({ event: given, session }) {
-  const [event, setEvent] = useState(given);
-  if (event.text === null) return html`<p class="removed">Text removed</p>`;
-  const whole = async () => {
-    const place = { session: session.id, project: session.project, around: event.sequence, limit: 1 };
-    setEvent((await call("show_session", place)).events[0]);
-  };
+function Content({ event, marks }) {
   const named = argumentsOf(event);
-  const line = ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`;
-  return html`
-    ${
-      event.type === "message"
-        ? html`<${Markdown} text=${event.text} />`
-        : html`<pre>${(named ? Object.entries(named).map(line).join("\n") : event.text) || "(empty)"}</pre>`
-    }
-    ${event.truncated && html`<${Action} class="plain link" run=${whole}>Show the rest<//>`}
-  `;
+  if (named) return html`<${Arguments} named=${named} marks=${marks} />`;
+  if (event.type === "message") return html`<${Markdown} text=${event.text} marks=${marks} />`;
+  return html`<pre>${event.text ? marked(event.text, spansFor(event.text, marks)) : "(empty)"}</pre>`;
 }
 
-const Message = ({ event, session, at }) =>
-  html`<article class="message ${event.actor === "user" ? "user" : ""}" ...${marking(event, at)}>
+/** The marked event is read whole, since what was looked for may lie past the cut. */
+function Text({ event, session, at, find, passage }) {
+  const isMarked = event.sequence === at;
+  const [isWhole, setWhole] = useKept(`whole ${event.sequence}`, isMarked);
+  const place = { session: session.id, project: session.project, around: event.sequence, limit: 1 };
+  const whole = useSnapshot("show_session", event.truncated && isWhole && place);
+  if (event.text === null) return html`<p class="removed">Text removed</p>`;
+  const shown = whole.data?.events[0] ?? event;
+  return html`<div aria-busy=${Boolean(whole.busy)}>
+    <${Content} event=${shown} marks=${{ find, passage: isMarked && passage }} />
+    ${whole.error && html`<${Problem} error=${whole.error} retry=${whole.retry} />`}
+    ${shown.truncated && !isWhole && html`<button class="plain link" onClick=${() => setWhole(true)}>Show the rest</button>`}
+  </div>`;
+}
+
+const Message = ({ event, ...place }) =>
+  html`<article class="message ${event.actor === "user" ? "user" : ""}" ...${marking(event, place.at)}>
     <div class="meta">
       <b>${event.speaker ?? capitalised(event.actor)}</b>
-      <a class="muted" href=${sessionLink(session.project, session.id, event.sequence)}>
+      <a class="muted" href=${sessionLink(place.session.project, place.session.id, event.sequence)}>
         <${When} at=${event.at} format=${clock} />
       </a>
     </div>
-    <${Text} event=${event} session=${session} />
+    <${Text} event=${event} ...${place} />
   </article>`;
 
 /** A tool call with its result, or another event that is not a message. */
-function Step({ events, session, at }) {
+function Step({ events, ...place }) {
   const [first] = events;
   const named = argumentsOf(first);
-  const gist = named ? (TELLING_ARGUMENTS.map((name) => named[name]).find(Boolean) ?? "") : (first.text ?? "");
+  const gist = named ? gistOf(named) : (first.text ?? "");
   const summary = html`
     <b>${first.tool ?? STEP_NAMES[first.type] ?? first.type}</b>
-    <span class="gist">${shortened(typeof gist === "string" ? gist : JSON.stringify(gist), 200)}</span>
+    <span class="gist">${shortened(gist, 200)}</span>
     ${events.some((event) => event.failed) && html`<${Badge} tone="bad">failed<//>`}
   `;
   const part = (event) =>
-    html`<div key=${event.sequence} ...${marking(event, at)}><${Text} event=${event} session=${session} /></div>`;
-  return html`<${Fold} kind="step" summary=${summary} wanted=${holds(events, at)}>${() => events.map(part)}<//>`;
+    html`<div key=${event.sequence} ...${marking(event, place.at)}><${Text} event=${event} ...${place} /></div>`;
+  return html`<${Fold} kind="step" summary=${summary} events=${events} at=${place.at}>${() => events.map(part)}<//>`;
 }
 
 function Steps({ events, ...place }) {
@@ -99,19 +93,20 @@ function Steps({ events, ...place }) {
     <span class="gist">${[...new Set(calls.map((event) => event.tool))].join(", ")}</span>
     ${failures > 0 && html`<${Badge} tone="bad">${failures} failed<//>`}
   `;
-  return html`<${Fold} kind="steps" summary=${summary} wanted=${holds(events, place.at)}>${drawn}<//>`;
+  return html`<${Fold} kind="steps" summary=${summary} events=${events} at=${place.at}>${drawn}<//>`;
 }
 
 function Subagent({ events, ...place }) {
   const task = events.find((event) => event.type === "message")?.text ?? events[0].stream;
   const summary = html`<b>Subagent</b><span class="gist">${shortened(task, 200)}</span>
     <span>${counted(events.length, "event")}</span>`;
-  return html`<${Fold} kind="subagent" summary=${summary} wanted=${holds(events, place.at)}>
+  return html`<${Fold} kind="subagent" summary=${summary} events=${events} at=${place.at}>
     ${() => html`<${Chat} events=${events} stream=${events[0].stream} ...${place} />`}
   <//>`;
 }
 
-/** `at` is the sequence number to mark. `stream` is the subagent whose own chat this is. */
+/** `at` is the event to mark, `passage` what to mark in it, and `find` what to mark everywhere.
+ * `stream` is the subagent whose own chat this is. */
 export function Chat({ events, stream, ...place }) {
   const isAside = (event) => event.stream !== stream;
   const keyOf = (event) => (isAside(event) ? `of ${event.stream}` : event.type === "message" ? null : "steps");

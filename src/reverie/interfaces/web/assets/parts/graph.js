@@ -41,7 +41,7 @@ export function Neighbourhood({ nodes, edges, time }) {
     const style = { left: `${x - WIDTH / 2}px`, top: `${y - tall / 2}px`, width: `${WIDTH}px`, height: `${tall}px` };
     return html`<a class="graph-node ${node.status}" style=${style} href=${nodeLink(node.id, time)}
       title=${shortened(node.text, 500)} aria-current=${node === nodes[0] ? "true" : null}>
-      <span class="meta"><${TypeBadge} type=${node.type} /><${Standing} node=${node} /></span>
+      <span class="meta"><${TypeBadge} node=${node} /><${Standing} node=${node} /></span>
       <span class="label" dir="auto">${withCode(shortened(node.text, 120))}</span>
     </a>`;
   };

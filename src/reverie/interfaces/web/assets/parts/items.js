@@ -1,5 +1,6 @@
 // The dialogs that add, show, edit and archive a work item.
-import { change, may, useCall } from "../api.js";
+import { may } from "../account.js";
+import { call, change, refresh, useSnapshot } from "../api.js";
 import { counted } from "../format.js";
 import { refine } from "../route.js";
 import { html } from "../ui.js";
@@ -22,23 +23,28 @@ export function AddItem({ board, parent }) {
   <//>`;
 }
 
-export function Archive({ board, item, items }) {
-  const plan = useCall("archive_tree", { ...rootOf(board, item), dry_run: true });
+export function Archive({ board, item }) {
+  const plan = useSnapshot("archive_tree", { ...rootOf(board, item), dry_run: true });
   const submit = async (fields) => {
-    await change("archive_tree", { ...rootOf(board, item), ...fields });
+    const expected = Object.keys(plan.data.titles);
+    await change("archive_tree", { ...rootOf(board, item), ...fields, expected }).catch((error) => {
+      plan.retry(); // An agent may have added an item since the preview.
+      throw error;
+    });
     announce("Archived.");
-    refine({ archived: "1" }); // So that undoing it is one click.
+    refine({ archived: "1" }, true); // So that undoing it is one click.
   };
-  const cascade = ({ cascade: ids, kg_impact: impact }) => {
-    const going = [...new Set([item.id, ...Object.values(ids).flat()])];
-    const line = (member) => member && html`<li><${Badge}>${member.entity_type}<//> ${member.title}</li>`;
+  const cascade = ({ cascade: ids, titles, kg_impact: impact }) => {
+    const line = (type, id) => html`<li><${Badge}>${type}<//> ${titles[id]}</li>`;
+    const lines = TYPES.flatMap((type) => (ids[`${type}s`] ?? []).map((id) => line(type, id)));
     return html`
-      <p>This archives ${counted(going.length, "item")}. One that has another live parent stays.</p>
-      <ul class="cascade" tabindex="0" aria-label="Items to be archived">${going.map((id) => line(items.get(id)))}</ul>
-      <p class="muted">Their knowledge stays queryable: ${counted(impact.nodes_kept, "node")}.</p>
+      <p>This archives ${counted(lines.length, "item")}. One that has another live parent stays.</p>
+      <ul class="cascade" tabindex="0" aria-label="Items to be archived">${lines}</ul>
+      <p class="muted">What was learnt from them stays: ${counted(impact.nodes_kept, "statement")}.</p>
     `;
   };
-  return html`<${Dialog} title="Archive “${item.title}”?" verb="Archive" disabled=${!plan.data} submit=${submit}>
+  return html`<${Dialog} title="Archive “${item.title}”?" verb="Archive" disabled=${!plan.data || plan.busy}
+    submit=${submit}>
     <${Answer} to=${plan}>${cascade}<//>
     <${Field} label="Reason (optional)"><input name="reason" /><//>
   <//>`;
@@ -58,16 +64,16 @@ function Parents({ item, items }) {
 /** An item with its description and parents. It is a form for those who may edit it. */
 export function OpenItem({ board, item: { id, entity_type: type, archived }, items }) {
   const target = { board_id: board, entity_id: id };
-  const read = useCall("get_item", target);
-  const isEditable = may("board.edit") && !archived;
+  const read = useSnapshot("get_item", target);
+  const isEditable = may("board.edit", board) && !archived;
   const save = async ({ title, description = "", parent, ...ticked }) => {
     const before = read.data;
     // Only what was changed is sent, so that what an agent has changed meanwhile stays.
     const texts = Object.entries({ title, description }).filter(([name, text]) => text !== (before[name] ?? ""));
-    if (texts.length) await change("edit_item", { ...target, ...Object.fromEntries(texts) });
-    if (parent) await change("link_item", { ...target, parent });
+    if (texts.length) await call("edit_item", { ...target, ...Object.fromEntries(texts) });
+    if (parent) await call("link_item", { ...target, parent });
     for (const dropped of before.parents.filter((each) => !ticked[each])) {
-      await change("unlink_item", { ...target, parent: dropped });
+      await call("unlink_item", { ...target, parent: dropped });
     }
     announce("Saved.");
   };
@@ -78,7 +84,7 @@ export function OpenItem({ board, item: { id, entity_type: type, archived }, ite
     ${item.archive_reason && html`<p><b>Why it was archived:</b> ${item.archive_reason}</p>`}
   </fieldset>`;
   return html`<${Dialog} title=${isEditable ? `Edit this ${type}` : `This ${type}`} verb=${isEditable && "Save"}
-    disabled=${!read.data} submit=${save}>
+    disabled=${!read.data} submit=${(fields) => save(fields).finally(refresh)}>
     <${Answer} to=${read}>${form}<//>
     <p class="muted small">Agents know it as <code>${id}</code>.</p>
   <//>`;

@@ -1,9 +1,11 @@
-import { change, may, useCall } from "../api.js";
+import { may } from "../account.js";
+import { change, useCall } from "../api.js";
 import { Answer, Badge, Empty, Heading } from "../parts/basics.js";
 import { Action, Check, More, openDialog, Select } from "../parts/controls.js";
 import { AddItem, Archive, OpenItem, rootOf } from "../parts/items.js";
-import { refine } from "../route.js";
-import { html, useState } from "../ui.js";
+import { byActivity } from "../parts/projects.js";
+import { filterOf, refine, useKept } from "../route.js";
+import { html } from "../ui.js";
 
 const AT_ONCE = 50;
 const OPEN_UP_TO = 200; // A board with more items than this starts folded.
@@ -13,7 +15,7 @@ const everyItem = (branches) => branches.flatMap((branch) => [branch, ...everyIt
 function Branch({ item, ...tree }) {
   const { board, items } = tree;
   const { title, entity_type: type, archived, children } = item;
-  const [open, setOpen] = useState(items.size <= OPEN_UP_TO);
+  const [open, setOpen] = useKept(`open ${item.id}`, items.size <= OPEN_UP_TO);
   const add = () => {
     setOpen(true);
     openDialog(html`<${AddItem} board=${board} parent=${item} />`);
@@ -36,17 +38,17 @@ function Branch({ item, ...tree }) {
         ${
           !archived &&
           type !== "card" &&
-          may("board.edit") &&
+          may("board.edit", board) &&
           html`<button class="plain" aria-label="Add under ${title}" onClick=${add}>Add</button>`
         }
         ${
           !archived &&
-          may(`${type}.entity.archive`) &&
+          may(`${type}.entity.archive`, board) &&
           html`<button class="plain" aria-label="Archive ${title}" onClick=${archive}>Archive</button>`
         }
         ${
           archived &&
-          may(`${type}.entity.restore`) &&
+          may(`${type}.entity.restore`, board) &&
           html`<${Action} class="plain link" aria-label="Restore ${title}" run=${restore} done="Restored.">Restore<//>`
         }
       </span>
@@ -56,10 +58,10 @@ function Branch({ item, ...tree }) {
 }
 
 function Branches({ branches, ...tree }) {
-  const [shown, setShown] = useState(AT_ONCE);
+  const [shown, setShown] = useKept(`shown ${branches[0].id}`, AT_ONCE);
   return html`
     <ul>${branches.slice(0, shown).map((item) => html`<${Branch} key=${item.id} item=${item} ...${tree} />`)}</ul>
-    <${More} run=${shown < branches.length && (async () => setShown(shown + 4 * AT_ONCE))} />
+    <${More} run=${shown < branches.length && (() => setShown(shown + 4 * AT_ONCE))} />
   `;
 }
 
@@ -75,20 +77,21 @@ function Tree({ board_id: board, roots }) {
 }
 
 export default function Board({ query: { project, archived }, projects }) {
-  const byActivity = projects.data?.projects.toSorted((a, b) => (b.updated_at ?? "").localeCompare(a.updated_at ?? ""));
-  const known = byActivity?.map(({ name }) => name) ?? [];
+  const known = byActivity(projects);
   const board = project ?? known[0];
   const tree = useCall("show_tree", board && { board_id: board, include_archived: Boolean(archived) });
   const add = () => openDialog(html`<${AddItem} board=${board ?? "default"} />`);
   return html`<div class="narrow">
-    <${Heading} title="Board">${may("board.edit") && html`<button class="primary" onClick=${add}>Add item</button>`}<//>
+    <${Heading} title="Board">
+      ${may("board.edit", board) && html`<button class="primary" onClick=${add}>Add item</button>`}
+    <//>
     <div class="toolbar">
       ${
         known.length > 0 &&
         html`<${Select} label="Board" value=${board} options=${known}
           onChange=${(name) => refine({ project: name })} />`
       }
-      <${Check} label="Show archived" checked=${archived} onChange=${(value) => refine({ archived: value })} />
+      <${Check} label="Show archived" ...${filterOf("archived")} />
     </div>
     <${Answer} to=${board ? tree : projects}>${({ board_id = "default", roots = [] }) => Tree({ board_id, roots })}<//>
   </div>`;

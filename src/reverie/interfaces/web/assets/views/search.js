@@ -1,36 +1,39 @@
 import { useCall } from "../api.js";
-import { capitalised, compact, counted, shortId, signed, words } from "../format.js";
+import { capitalised, compact, counted, shortened, signed, words } from "../format.js";
 import { Answer, Badge, Empty, Facts, NoHistory, When } from "../parts/basics.js";
+import { LONGEST_MARK } from "../parts/citations.js";
 import { Check, DateInput, LiveInput, More, Select } from "../parts/controls.js";
 import { Excerpt } from "../parts/excerpts.js";
 import { Icon } from "../parts/icons.js";
-import { AUTHORITIES, TypeBadge } from "../parts/nodes.js";
+import { sentenceSpans } from "../parts/marks.js";
+import { originOf, RULE_TYPES, TypeBadge } from "../parts/nodes.js";
 import { SessionList } from "../parts/sessions.js";
-import { nodeLink, refine, sessionLink } from "../route.js";
+import { filterOf, nodeLink, refine, sessionLink } from "../route.js";
 import { html, useLayoutEffect, useRef } from "../ui.js";
 
 const PAGE = 20;
 const MOST_HITS = 200;
 const KINDS = Object.entries({ message: "Messages", node: "Knowledge" });
 const MODES = Object.entries({ fast: "Words only", deep: "Deep search" });
+const STATUSES = { superseded: "replaced", retracted: "dropped", disputed: "disputed", stale: "no longer in the code" };
 
 // The ranker's signals, gathered under what they mean. The first pattern that fits decides.
 const REASONS = [
   [/^exact/, "Has exactly what was typed"],
-  [/^(words|meaning)_session|^session/, "How well its session matches"],
-  [/^(words|meaning)_(previous|next|prompt|asked)|_(near|around|reply)/, "How well the messages around it match"],
-  [/^phrases|^coverage_close/, "How close together the words stand"],
+  [/^(words|meaning)_session|^session|^agent_activity|^reply_length/, "How well its session matches"],
+  [/^(words|meaning|coverage|similar).*_(previous|next|turn|near|around)$/, "How well the messages around it match"],
+  [/^coverage_(phrases|close)/, "How close together the words stand"],
   [/^words|^coverage/, "How many of the words it has"],
   [/^meaning|similar/, "How close it is in meaning"],
-  [/date|^tells_time/, "The time that it speaks of"],
-  [/^like_/, "How like the other candidates it is"],
+  [/date|^tells_time|^recency/, "When it was said, or the time that it speaks of"],
+  [/^like_|^belief/, "How it stands to the other candidates"],
   [/^gives_reason/, "Whether it gives a reason"],
-  [/^gives_number/, "Whether it gives a number"],
-  [/_before/, "Whether it is the first mention"],
+  [/^standing_wish|^steers/, "Whether it gives an instruction"],
+  [/^asks_/, "The kind of question"],
   [/^length/, "Its length"],
-  [/^speaker|^user|^tool$/, "Who said it"],
+  [/speaker|^from_user|^tool$/, "Who said it"],
   [/^boost/, "Its standing as knowledge"],
-  [/^(announces|asks|answers|opens_session|ends_turn|tool_follows)/, "Its place in the conversation"],
+  [/^(announces|asks|follows_question|ends_turn|tool_follows|turn_size)/, "Its place in the conversation"],
 ];
 
 function Why({ hit }) {
@@ -53,24 +56,37 @@ function Why({ hit }) {
   </details>`;
 }
 
+/** The sentence of a hit's excerpt that holds most of its matches, which the server counts in code points. */
+function passageOf({ text, matches }) {
+  const letters = [...text];
+  const starts = matches.map(([start]) => letters.slice(0, start).join("").length);
+  const held = ([start, end]) => starts.filter((each) => start <= each && each < end).length;
+  const [best] = sentenceSpans(text).sort((one, other) => held(other) - held(one));
+  return best && held(best) ? text.slice(...best) : "";
+}
+
 function Hit({ hit }) {
   const isNode = hit.kind === "node";
-  const source = hit.session && sessionLink(hit.project, hit.session, hit.sequence);
+  const passage = isNode ? hit.text : passageOf(hit);
+  const source = hit.session && sessionLink(hit.project, hit.session, hit.sequence, passage.slice(0, LONGEST_MARK));
+  const isRule = RULE_TYPES.includes(hit.type) && hit.actor === "user" && !hit.provisional;
+  const statement = { ...hit, authority: hit.actor, rule: isRule };
+  const status = STATUSES[hit.status ?? (hit.superseded_at && "superseded")];
   const speaker = hit.type === "message" ? (hit.speaker ?? hit.actor) : words(hit.type);
   const facts = [
     html`<${When} at=${hit.at} />`,
     hit.project,
-    isNode ? AUTHORITIES[hit.actor] : shortId(hit.session),
-    isNode && source && html`<a href=${source}>Source</a>`,
+    isNode && originOf(statement),
+    source && html`<a href=${source} dir="auto">${shortened(hit.title ?? "Its session", 60)}</a>`,
   ];
   return html`<li class="row hit">
     <a class="title" dir="auto" href=${isNode ? nodeLink(hit.id) : source}>
       <${Excerpt} text=${hit.text} matches=${hit.matches} />
     </a>
     <div class="meta">
-      ${isNode ? html`<${TypeBadge} type=${hit.type} />` : html`<${Badge}>${capitalised(speaker)}<//>`}
-      ${hit.superseded_at && html`<${Badge} tone="warn">superseded<//>`}
-      ${hit.provisional && html`<${Badge}>provisional<//>`}${hit.weak && html`<${Badge}>weak match<//>`}
+      ${isNode ? html`<${TypeBadge} node=${statement} />` : html`<${Badge}>${capitalised(speaker)}<//>`}
+      ${status && html`<${Badge} tone="warn">${status}<//>`}
+      ${hit.provisional && html`<${Badge}>a guess<//>`}${hit.weak && html`<${Badge}>weak match<//>`}
       <${Facts} of=${facts} /><${Why} hit=${hit} />
     </div>
   </li>`;
@@ -81,7 +97,7 @@ function Results({ query: { q, project, kind, since, until, superseded, mode, li
   const filters = { project, kinds: kind && [kind], since, until, include_superseded: Boolean(superseded), mode };
   const found = useCall("recall", { query: q, limit, explain: true, ...filters });
   const row = (hit) => html`<${Hit} key=${`${hit.session} ${hit.sequence} ${hit.id}`} hit=${hit} />`;
-  const more = async () => refine({ limit: limit + PAGE });
+  const more = () => refine({ limit: limit + PAGE }, true);
   return html`<${Answer} to=${found}>
     ${({ hits }) => html`
       <p class="unseen" role="status">${counted(hits.length, "result")}</p>
@@ -116,7 +132,7 @@ function step(event) {
 export default function Search({ query, projects }) {
   const box = useRef();
   useLayoutEffect(() => box.current.focus(), []);
-  const setting = (name) => ({ value: query[name], onChange: (value) => refine({ [name]: value, limit: "" }) });
+  const setting = (name) => filterOf(name, { limit: "" });
   const within = (projects.data?.projects ?? []).filter(({ name }) => name === (query.project ?? name));
   const messages = within.reduce((sum, project) => sum + project.messages, 0);
   return html`<div class="narrow" onKeyDown=${step}>
@@ -131,7 +147,7 @@ export default function Search({ query, projects }) {
       <${Select} label="Depth" any="Normal search" options=${MODES} ...${setting("mode")} />
       <${DateInput} label="From" ...${setting("since")} />
       <${DateInput} label="To" ...${setting("until")} />
-      <${Check} label="Superseded too" checked=${query.superseded} onChange=${setting("superseded").onChange} />
+      <${Check} label="Replaced too" ...${setting("superseded")} />
     </div>
     ${query.q?.trim() ? html`<${Results} query=${query} />` : html`<${Recent} project=${query.project} />`}
   </div>`;

@@ -1,15 +1,25 @@
 import { usePages } from "../api.js";
-import { Answer, Heading, NoHistory } from "../parts/basics.js";
-import { More } from "../parts/controls.js";
-import { SessionList } from "../parts/sessions.js";
+import { Answer, Empty, NoHistory } from "../parts/basics.js";
+import { LiveInput, More } from "../parts/controls.js";
+import { SessionList, SessionsHeading } from "../parts/sessions.js";
+import { filterOf } from "../route.js";
 import { html } from "../ui.js";
 
-export default function Sessions({ query: { project } }) {
-  const listed = usePages("list_sessions", { project }, "sessions");
+const FILTERS = { file: "Edited this file", branch: "On this branch", commit: "Made this commit" };
+
+export default function Sessions({ path, query: { project, file, branch, commit } }) {
+  const listed = usePages("list_sessions", { project, file, branch, commit }, "sessions");
+  const filter = ([name, label]) =>
+    html`<${LiveInput} class="shares" type="search" aria-label=${label} placeholder=${label} ...${filterOf(name)} />`;
+  const nothing =
+    file || branch || commit
+      ? html`<${Empty} title="No session fits">Write a file's whole path, from the root of its repository.<//>`
+      : html`<${NoHistory} />`;
   return html`<div class="narrow">
-    <${Heading} title="Sessions"><span class="muted small">Most recently active first</span><//>
+    <${SessionsHeading} path=${path} />
+    <div class="toolbar">${Object.entries(FILTERS).map(filter)}</div>
     <${Answer} to=${listed}>
-      ${({ sessions }) => (sessions.length ? html`<${SessionList} sessions=${sessions} />` : html`<${NoHistory} />`)}
+      ${({ sessions }) => (sessions.length ? html`<${SessionList} sessions=${sessions} />` : nothing)}
     <//>
     <${More} run=${listed.more} />
   </div>`;

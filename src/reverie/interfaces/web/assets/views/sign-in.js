@@ -1,4 +1,4 @@
-import { signIn } from "../api.js";
+import { signIn } from "../account.js";
 import { Problem } from "../parts/basics.js";
 import { Field } from "../parts/controls.js";
 import { Logo } from "../parts/icons.js";

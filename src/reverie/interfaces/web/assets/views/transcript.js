@@ -1,25 +1,19 @@
-import { call, useCall, usePages } from "../api.js";
+import { may } from "../account.js";
+import { useCall, usePages } from "../api.js";
 import { compact, counted, dateTime, dollars, number } from "../format.js";
 import { Answer, Facts, Heading, Notice, Panel, Stat, When } from "../parts/basics.js";
-import { Action, More } from "../parts/controls.js";
+import { More } from "../parts/controls.js";
 import { EraseButton } from "../parts/erasing.js";
 import { Chat } from "../parts/events.js";
+import { Find } from "../parts/find.js";
 import { NodeList } from "../parts/nodes.js";
 import { factsOf, isReduced } from "../parts/sessions.js";
-import { link, sessionLink } from "../route.js";
-import { html, useLayoutEffect, useRef, useState } from "../ui.js";
+import { STRETCH, useStretches } from "../parts/stretches.js";
+import { Summary, Work } from "../parts/work.js";
+import { link, route, sessionLink, whenLoaded } from "../route.js";
+import { html, useLayoutEffect, useRef } from "../ui.js";
 
-// A session is read a stretch at a time, so that its length does not decide how fast it opens.
-const STRETCH = 120;
-const CHARACTERS = 6000;
-const LEAD_IN = 30;
-const REDUCED = "This session was reduced to metadata. Its text is gone; its shape, cost and knowledge remain.";
-
-const stretchFrom = (first, limit = STRETCH) => ({
-  around: first + Math.floor(limit / 2),
-  limit,
-  max_chars: CHARACTERS,
-});
+const REDUCED = "This session's text was removed with age. Its shape, its cost and what was learnt from it remain.";
 
 /** A button that also presses itself when it is scrolled near. */
 function Later({ run }) {
@@ -30,40 +24,38 @@ function Later({ run }) {
     observer.observe(frame.current);
     return () => observer.disconnect();
   }, []);
-  return html`<div class="more" ref=${frame}><${Action} run=${run}>Show later events<//></div>`;
+  return html`<div class="more" ref=${frame}><button onClick=${run}>Show later events</button></div>`;
 }
 
-function Conversation({ session, at }) {
-  const [{ events, next, hasEarlier }, setShown] = useState({
-    ...session,
-    hasEarlier: session.events[0]?.sequence > 1,
-  });
+function showMarked(chat) {
+  const event = chat.querySelector("[aria-current]");
+  const target = event?.querySelector("mark") ?? event;
+  target?.scrollIntoView({ block: target.offsetHeight < innerHeight / 2 ? "center" : "start" });
+  if (!document.activeElement.closest(".find")) event?.focus({ preventScroll: true });
+}
+
+function Conversation({ read: { data: session, busy, earlier, later }, at, query: { find, mark } }) {
+  const { events } = session;
   const frame = useRef();
+  const fromEnd = useRef(null);
   useLayoutEffect(() => {
-    const marked = frame.current.querySelector("[aria-current]");
-    marked?.scrollIntoView({ block: marked.offsetHeight < innerHeight / 2 ? "center" : "start" });
-    marked?.focus({ preventScroll: true });
-  }, []);
-  const read = (paging) => call("show_session", { session: session.id, project: session.project, ...paging });
-  const earlier = async () => {
-    const first = events[0].sequence;
-    const page = await read(stretchFrom(Math.max(first - STRETCH, 1)));
-    const added = page.events.filter((event) => event.sequence < first);
-    setShown((shown) => ({ ...shown, events: [...added, ...shown.events], hasEarlier: added[0]?.sequence > 1 }));
+    if (route.value.scroll === undefined) return whenLoaded(frame.current, () => showMarked(frame.current));
+  }, [at, find, mark]);
+  useLayoutEffect(() => {
+    // What was being read stays where it is when events are added above it.
+    if (fromEnd.current !== null) scrollBy(0, frame.current.getBoundingClientRect().bottom - fromEnd.current);
+    fromEnd.current = null;
+  }, [events]);
+  const showEarlier = () => {
+    fromEnd.current = frame.current.getBoundingClientRect().bottom;
+    earlier();
   };
-  const later = async () => {
-    const page = await read({ cursor: next, limit: STRETCH, max_chars: CHARACTERS });
-    setShown((shown) => ({ ...shown, events: [...shown.events, ...page.events], next: page.next }));
-  };
+  const start = html`<a href=${sessionLink(session.project, session.id)}>Go to the start</a>`;
   return html`<div class="chat" ref=${frame}>
-    ${hasEarlier && html`<div class="more"><${Action} run=${earlier}>Show earlier events<//></div>`}
-    <${Chat} events=${events} session=${session} at=${at} />
-    ${next && html`<${Later} key=${next} run=${later} />`}
-    ${
-      !events.length &&
-      html`<p class="muted">No events here. <a
-      href=${sessionLink(session.project, session.id)}>Go to the start</a></p>`
-    }
+    <div class="more" aria-busy=${busy}>${earlier && html`<button onClick=${showEarlier}>Show earlier events</button>`}</div>
+    <${Chat} events=${events} session=${session} at=${at} find=${find} passage=${mark} />
+    ${later && !busy && html`<${Later} key=${events.length} run=${later} />`}
+    ${!events.length && html`<p class="muted">No events here. ${start}</p>`}
   </div>`;
 }
 
@@ -83,13 +75,13 @@ function Cost({ spent }) {
 }
 
 function Yield({ nodes }) {
-  const statements = nodes.filter((node) => node.type !== "Entity");
+  const statements = nodes.filter((node) => node.type !== "Entity" && node.retired_for !== "erased");
   if (statements.length) return html`<${NodeList} brief nodes=${statements} />`;
-  return html`<p class="muted">None so far. <code>reverie maintain</code> digests sessions once they are idle.</p>`;
+  return html`<p class="muted">None so far. <code>reverie maintain</code> learns from sessions once they are idle.</p>`;
 }
 
 function Head({ session }) {
-  const { project, id, last_sequence: last } = session;
+  const { project, id, last_sequence: last, off_the_record_since: hiddenSince } = session;
   const facts = [
     html`<${When} at=${session.created_at} format=${dateTime} />`,
     ...factsOf(session),
@@ -99,29 +91,38 @@ function Head({ session }) {
     <a class="back" href=${link(["sessions"])}>Sessions</a>
     <${Heading} title=${session.title ?? id}>
       ${last > STRETCH && html`<a class="button" href=${sessionLink(project, id, last)}>Go to the end</a>`}
-      <${EraseButton} noun="session" target=${{ session: id, project }} next=${link(["sessions"])} />
+      <${EraseButton} noun="session" project=${project} target=${{ session: id, project }}
+        next=${link(["sessions"])} />
     <//>
     <p class="meta under-heading"><${Facts} of=${facts} /></p>
     ${isReduced(session) && html`<${Notice} text=${REDUCED} />`}
+    ${hiddenSince && html`<${Notice} text="Off the record since ${dateTime(hiddenSince)}. Nothing after that is kept." />`}
   `;
 }
 
 export default function Transcript({ path: [, project, session], query }) {
   const at = Math.max(parseInt(query.at, 10), 0) || 0;
-  const read = useCall("show_session", { session, project, ...stretchFrom(Math.max(at - LEAD_IN, 1)) });
-  const spent = useCall("usage", { session, project });
-  const learnt = usePages("kg_list_nodes", { session, project, limit: 50 }, "nodes");
+  const place = { session, project };
+  const read = useStretches(place, at);
+  const work = useCall("handoff", read.data && place);
+  const spent = useCall("usage", may("usage.read", project) && place);
+  const learnt = usePages("kg_list_nodes", { ...place, limit: 50 }, "nodes");
   return html`<${Answer} to=${read}>
     ${(found) => html`
       <${Head} session=${found} />
       <div class="with-aside">
-        ${read.busy ? html`<div />` : html`<${Conversation} key=${at} session=${found} at=${at} />`}
-        <div class="aside">
-          <${Panel} title="Tokens and cost"><${Answer} to=${spent}>${(data) => html`<${Cost} spent=${data} />`}<//><//>
+        <div>
+          <${Find} place=${place} at=${at} />
+          <${Conversation} read=${read} at=${at} query=${query} />
+        </div>
+        <div class="aside" tabindex="0" role="group" aria-label="About this session">
+          <${Summary} session=${found} work=${work.data?.work} />
+          <${Answer} to=${work}>${(data) => data.work && html`<${Work} session=${found} work=${data.work} />`}<//>
           <${Panel} title="Knowledge from this session">
             <${Answer} to=${learnt}>${({ nodes }) => html`<${Yield} nodes=${nodes} />`}<//>
             <${More} run=${learnt.more} />
           <//>
+          <${Panel} title="Tokens and cost"><${Answer} to=${spent}>${(data) => html`<${Cost} spent=${data} />`}<//><//>
         </div>
       </div>
     `}

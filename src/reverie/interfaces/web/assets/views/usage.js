@@ -1,8 +1,10 @@
 import { useCall } from "../api.js";
-import { compact, DAY, dollars, isoDay, number, shortDay, shortened } from "../format.js";
+import { dayNumber, daysLater, isDay, localDay, monthsLater, numberedDay } from "../days.js";
+import { compact, dollars, monthName, number, shortDay, shortened } from "../format.js";
 import { Answer, Empty, Heading, Notice, Panel, Stat, Table } from "../parts/basics.js";
 import { Chart, COLOURS } from "../parts/chart.js";
-import { Select } from "../parts/controls.js";
+import { DateInput, Select } from "../parts/controls.js";
+import { latestActivity } from "../parts/projects.js";
 import { refine } from "../route.js";
 import { html } from "../ui.js";
 
@@ -22,12 +24,13 @@ const TOKENS = {
   "Cache write": "cache_write_tokens",
 };
 const MOST_BARS = 120;
+const MONTHS_OFFERED = 24;
 
 const sum = (rows, key) => rows.reduce((total, row) => total + (row[key] ?? 0), 0);
 const tokens = (rows) => Object.values(TOKENS).reduce((total, key) => total + sum(rows, key), 0);
 const cost = (rows) => sum(rows, "cost_usd");
 const unpriced = (rows) => rows.filter((row) => row.cost_usd === null);
-const firstDay = (period) => (Number(period) ? isoDay(Date.now() - (period - 1) * DAY) : undefined);
+const firstDay = (period) => (Number(period) ? daysLater(localDay(), 1 - period) : undefined);
 
 /** An unknown price is never shown as nothing. */
 function price(rows) {
@@ -39,23 +42,22 @@ function price(rows) {
 const ranked = (rows, by, measure) =>
   [...Map.groupBy(rows, (row) => row[by])].sort(([, one], [, other]) => measure(other) - measure(one));
 
-function OverTime({ rows, by, inTokens, since }) {
+function OverTime({ rows, by, inTokens, since, until }) {
   const measure = inTokens ? tokens : cost;
-  const start = Date.parse(since ?? rows[0].day);
-  const end = Math.max(Date.parse(rows.at(-1).day), since ? Date.parse(isoDay(Date.now())) : 0);
-  const days = (end - start) / DAY + 1;
+  const start = dayNumber(since ?? rows[0].day);
+  const days = Math.max(dayNumber(rows.at(-1).day), dayNumber(until ?? rows[0].day)) - start + 1;
   const step = days <= MOST_BARS ? 1 : 7 * Math.ceil(days / MOST_BARS / 7);
-  const bars = Array.from({ length: Math.ceil(days / step) }, (_, bar) => start + bar * step * DAY);
+  const bars = Array.from({ length: Math.ceil(days / step) }, (_, bar) => numberedDay(start + bar * step));
   const groups = ranked(rows, by, measure);
   if (groups.length > COLOURS.length)
     groups.push(["Others", groups.splice(COLOURS.length - 1).flatMap(([, own]) => own)]);
   const series = groups.map(([name, own]) => {
-    const inBar = Map.groupBy(own, (row) => Math.floor((Date.parse(row.day) - start) / DAY / step));
+    const inBar = Map.groupBy(own, (row) => Math.floor((dayNumber(row.day) - start) / step));
     return { label: shortened(name, 40), data: bars.map((_, bar) => measure(inBar.get(bar) ?? [])) };
   });
-  const label = `${inTokens ? "Tokens" : "Cost"} by ${by}, ${step === 1 ? "a day" : `${step} days`} to a bar, in UTC`;
+  const label = `${inTokens ? "Tokens" : "Cost"} by ${by}, ${step === 1 ? "a day" : `${step} days`} to a bar`;
   return html`
-    <${Chart} type="bar" label=${label} labels=${bars.map(days > 365 ? isoDay : shortDay)} series=${series}
+    <${Chart} type="bar" label=${label} labels=${days > 365 ? bars : bars.map(shortDay)} series=${series}
       format=${inTokens ? compact : dollars} />
     <p class="muted small">${label}</p>
   `;
@@ -73,7 +75,7 @@ function Breakdown({ rows, by, heading }) {
   <//>`;
 }
 
-function Report({ rows, query, since }) {
+function Report({ rows, query, days }) {
   if (!rows.length) {
     return html`<${Empty} title="No usage in this period">
       Choose a longer one, or run <code>reverie import</code>. Coding agents record their tokens; chat exports do not.
@@ -82,6 +84,7 @@ function Report({ rows, query, since }) {
   const unknown = [...new Set(unpriced(rows).map((row) => row.model))];
   const inTokens = query.measure ? query.measure === "tokens" : !cost(rows);
   const by = query.by === "project" ? "project" : "model";
+  const paired = rows.map((row) => ({ ...row, "project and model": `${row.project} · ${row.model}` }));
   const choices = html`<div class="actions">
     <${Select} label="Measure" value=${inTokens ? "tokens" : "cost"} options=${MEASURES}
       onChange=${(measure) => refine({ measure })} />
@@ -99,29 +102,41 @@ function Report({ rows, query, since }) {
       html`<${Notice} text="No price is known for ${unknown.join(", ")}, so the cost leaves that out." />`
     }
     <${Panel} title="Over time" aside=${choices}><${OverTime} rows=${rows} by=${by} inTokens=${inTokens}
-      since=${since} /><//>
+      ...${days} /><//>
     <${Breakdown} rows=${rows} by="model" heading="Model" />
     <${Breakdown} rows=${rows} by="project" heading="Project" />
+    <${Breakdown} rows=${paired} by="project and model" heading="Project and model" />
   `;
 }
 
 /** The shortest period, from a month up, that reaches the latest activity. */
-function usualPeriod(projects, project) {
-  const days = projects.filter(({ name }) => name === (project ?? name)).map((each) => each.updated_at ?? "");
-  const latest = days.sort().at(-1) || isoDay(Date.now());
-  return ["30", "90", "365"].find((period) => firstDay(period) <= latest) ?? "all";
+const usualPeriod = (latest) => ["30", "90", "365"].find((period) => firstDay(period) <= localDay(latest)) ?? "all";
+
+/** The first and last day of a period: a number of days up to today, a month such as "2026-01", or all time. */
+function daysOf(period) {
+  if (isDay(`${period}-01`)) return { since: `${period}-01`, until: daysLater(`${monthsLater(period, 1)}-01`, -1) };
+  return Number(period) ? { since: firstDay(period), until: localDay() } : {};
 }
 
 export default function Usage({ query, projects }) {
-  const chosen = PERIODS.find(([key]) => key === query.period)?.[0];
-  const period = chosen ?? (projects.busy ? null : usualPeriod(projects.data?.projects ?? [], query.project));
-  const since = firstDay(period);
-  const used = useCall("daily_usage", period && { project: query.project, since });
+  const months = Array.from({ length: MONTHS_OFFERED }, (_, back) => monthsLater(localDay().slice(0, 7), -back));
+  const periods = [...PERIODS, ...months.map((month) => [month, monthName(`${month}-01`)])];
+  const [since, until] = [query.since, query.until].map((day) => (isDay(day) ? day : undefined));
+  const named = periods.some(([key]) => key === query.period) && query.period;
+  const period = since || until ? "dates" : named || usualPeriod(latestActivity(projects, query.project));
+  const days = period === "dates" ? { since, until } : daysOf(period);
+  const used = useCall("daily_usage", !projects.busy && { project: query.project, ...days });
+  const bound = (label, name) => html`<${DateInput} label=${label} value=${days[name]}
+    onChange=${(day, continues) => refine({ ...days, period: "all", [name]: day }, continues)} />`;
   return html`
-    <${Heading} title="Usage">
-      <${Select} label="Period" value=${period} options=${PERIODS} onChange=${(key) => refine({ period: key })} />
+    <${Heading} title="Usage" />
+    <div class="toolbar">
+      <${Select} label="Period" value=${period} options=${period === "dates" ? [["dates", "These dates"], ...periods] : periods}
+        onChange=${(key) => refine({ period: key, since: "", until: "" })} />
+      ${bound("From", "since")}${bound("To", "until")}
+    </div>
+    <${Answer} to=${projects.busy ? projects : used}>
+      ${({ rows }) => html`<${Report} rows=${rows} query=${query} days=${days} />`}
     <//>
-    <${Answer} to=${period ? used : { busy: true }}>${({ rows }) =>
-      html`<${Report} rows=${rows} query=${query} since=${since} />`}<//>
   `;
 }

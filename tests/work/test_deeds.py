@@ -142,3 +142,18 @@ def test_retention_takes_what_a_session_did(open_memory, database, clock, shop):
     assert not any(map(row_counts(memory).get, WORK_TABLES))
     assert memory.recall(MISSING_TABLE, kinds=["message"]).hits == []
     assert "Retention has removed" in memory.handoff("cart").text
+
+
+def test_a_subagents_calls_are_read_from_its_parents_progress_records(local_memory, shop):
+    parent = Coding("parent", shop).user("Have the tax added.")
+    parent.assistant([{"type": "tool_use", "id": "task", "name": "Task", "input": {"prompt": "Add the tax."}}])
+    child = Coding("child", shop).create("tax.py", "RATE = 20\n").create("vat.py", "refused", failed=True)
+    for line in (
+        child.run("git commit -qm 'Add the tax'").run("git push", "To origin\n   1111111..2222222  a -> a").lines
+    ):
+        parent.line(
+            "progress", parentToolUseID="task", data={"type": "agent_progress", "agentId": "a", "message": line}
+        )
+    imported(local_memory, shop, parent.user([{"type": "tool_result", "tool_use_id": "task", "content": "Done."}]))
+    assert [file.path for file in local_memory.handoff().work.files] == ["tax.py"]
+    assert ids(local_memory.list_sessions(commit="2222222")) == ["parent"]

@@ -57,8 +57,10 @@ def session_to_read(
 def commits_for(context: Context, connection: Connection, project_ids: list[int], name: str) -> list[Row[Any]]:
     """The sessions' commits with a hash or, where the repository is at hand, those that were rewritten into it."""
     found = commits_named(connection, project_ids, name)
+    checkout = working_checkout(context, None)
     for project_id in project_ids if context.caller.is_owner and not found else ():
-        if commit := find_commit(live_checkouts(connection, project_id), name.strip()):
+        folders = live_checkouts(connection, project_id) or ([str(checkout.root)] if checkout else [])
+        if commit := find_commit(folders, name.strip()):
             found += commits_behind(connection, [project_id], commit)
     return found
 

@@ -106,7 +106,7 @@ def _read(connection: Connection, session: Row[Any], checkouts: list[str]) -> De
         calls = EVENT_ROWS.where(recent, events.c.type == "tool_call").order_by(events.c.id).limit(_LOOK_BACK_EVENTS)
         earlier = list(map(EventRow._make, connection.execute(calls)))
         made = select(*session_commits.c["subject", "hash"]).filter_by(session_id=session.id, pull_request=None)
-        for subject, hash_ in connection.execute(made):
+        for subject, hash_ in connection.execute(made.order_by(session_commits.c.sequence)):
             deeds.subjects.setdefault(subject, set()).update(filter(None, [hash_]))
     elif session.branch and session.branch != "HEAD":
         deeds.branch = deeds.branches[0] = session.branch
@@ -141,7 +141,7 @@ def _save(connection: Connection, session: Row[Any], deeds: Deeds) -> None:
         insert_rows(connection, table, table.c.keys(), rows)
     if deeds.errors:
         errors = [
-            {"session_id": session.id, "signature": key, "sequence": sequence, "text": text}
+            {"session_id": session.id, "key": key, "sequence": sequence, "text": text}
             for key, (sequence, text) in deeds.errors.items()
         ]
         connection.execute(upsert(connection, session_errors).on_conflict_do_nothing(), errors)

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, func, or_, select
 
+from reverie.hashing import key_of
 from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.store.schema.record import event_id, events, events_of, sessions, split_event_id
 from reverie.store.schema.work import session_edits, session_errors
 from reverie.text.gists import clipped, gist
-from reverie.work.calls.error_lines import LONGEST_LINE, error_lines, signature, words_of
+from reverie.work.calls.error_lines import LONGEST_LINE, error_lines, words_of
 from reverie.work.calls.shell import commands_of, only_shows
 from reverie.work.calls.tools import purpose_of
 from reverie.work.lookups import rows_in
@@ -52,7 +53,7 @@ def find_errors(connection: Connection, project_ids: Collection[int], text: str,
         rarest = sorted((word for word in words if word.isascii()), key=lambda word: (-len(word), word))[:2]
         holding = [func.lower(session_errors.c.text).contains(word, autoescape=True) for word in rarest]
         query = rows_in(session_errors, project_ids, sessions.c.updated_at).where(*conditions)
-        query = query.where(or_(session_errors.c.signature == signature(line), *holding))
+        query = query.where(or_(session_errors.c.key == key_of(line), *holding))
         for row in connection.execute(query.order_by(sessions.c.updated_at.desc()).limit(_MOST_CANDIDATES)):
             if likeness := _likeness(line, words, row.text):
                 rank = (likeness, -place, row.updated_at)

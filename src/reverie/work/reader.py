@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from reverie.hashing import key_of
 from reverie.sessions.events import EventRow
 from reverie.sessions.queries import FullTexts
 from reverie.store.schema.record import split_event_id
@@ -21,6 +23,7 @@ from reverie.work.paths import Roots, is_absolute
 from reverie.work.subagents import nested_events
 
 _LONGEST_COMMAND = 200
+_MOST_VARIANTS = 12
 _SUBAGENT_TOOLS = ("Task", "Agent", "Skill")
 _BRANCH = re.compile(rb'"gitBranch": ?"([^"\\]{1,200})"')
 _FOLDER = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.){1,1000}")')
@@ -75,6 +78,7 @@ class DeedReader:
     ) -> None:
         """`earlier_calls` were read before, and their results may be still to come. `streams` is by chunk."""
         self._streams = streams
+        self._variants: Counter[int] = Counter()
         self._texts = texts
         self._roots = roots
         self._deeds = deeds
@@ -149,7 +153,11 @@ class DeedReader:
 
     def _note_errors(self, result: EventRow, lines: list[str]) -> None:
         for line in lines:
-            self._deeds.errors.setdefault(signature(line), (_sequence(result), line))
+            key, kind = key_of(line), signature(line)
+            # A log may repeat one error at thousands of times or places.
+            if key not in self._deeds.errors and self._variants[kind] < _MOST_VARIANTS:
+                self._variants[kind] += 1
+                self._deeds.errors[key] = _sequence(result), line
 
     def _note_checks(self, call: _Call, result: EventRow, output: str, errors: list[str]) -> None:
         checks = [command for command in call.commands if kind_of_check(command.words)]
@@ -179,6 +187,9 @@ class DeedReader:
                 self._note_commit(sequence, commit.hash, commit.subject)
             if address := git_output.pull_request_opened(f"{call.event.tool} {call.script}", output):
                 deeds.commits.append((sequence, None, None, address))
+            latest = next(reversed(deeds.subjects), None)
+            if latest and not deeds.subjects[latest] and (pushed := git_output.hash_pushed(output)):
+                self._note_commit(sequence, pushed, latest)
         if deeds.subjects and any(git_action(command) == "log" for command in call.commands):
             for subject, hash_ in git_output.hashes_by_subject(output).items():
                 if deeds.subjects.get(subject) == set():

@@ -65,7 +65,7 @@ session_errors = Table(
     "session_errors",
     metadata,
     key_column("session_id"),
-    key_column("signature"),
+    key_column("key"),
     required("sequence", Integer),
     required("text", Text),
     sqlite_with_rowid=False,

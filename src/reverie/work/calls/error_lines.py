@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reverie.hashing import key_of
 
 LONGEST_LINE = 300
-_MOST_LINES = 40
+_MOST_LINES = 60
 _HEAD, _TAIL = 200_000, 50_000
 
 _HINT = re.compile(
@@ -14,8 +14,9 @@ _HINT = re.compile(
     r"|invalid|unexpected|undefined|not exist|not permitted|conflict|rejected|fault|abort|missing|unknown|[✗✘✖×❌]"
 )
 _DECORATION = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|</?tool_use_error>|[\0-\x08\x0b-\x1f]")
-# Line numbers of a file viewer, and the job and time with which a CI log starts each line.
-_MARGIN = re.compile(r"^\s*\d+[→\t]|^.{0,120}?\d{4}-\d\d-\d\dT[\d:.]+Z ")
+_LINE_NUMBER = re.compile(r"^\s*\d+[→\t]")
+# A CI log starts each line with its job and time.
+_MARGIN = re.compile(r"^.{0,120}?\d{4}-\d\d-\d\dT[\d:.]+Z ")
 _OUTRIGHT = re.compile(
     r"(?:^|[:\]] )(?:##\[error\]|(?:[\w.]*(?:Error|Exception)|error|ERROR|fatal|FATAL|panic)(?: ?\[\w+\]| TS\d+)?: \S)"
     r"|^(?:npm (?:ERR!|error)|FAIL(?:ED)?\b|--- FAIL|E {3}\S)|command not found|No such file or directory"
@@ -47,16 +48,17 @@ def error_lines(output: str, *, only_outright: bool = False) -> list[str]:
     outright: dict[str, None] = {}
     likely: dict[str, None] = {}
     for line in _hinted_lines(output):
-        if _OUTRIGHT.search(line):
-            if not (only_outright and _SOURCE.search(line)):
+        said = _MARGIN.sub("", line)
+        if _OUTRIGHT.search(said):
+            if not (only_outright and _SOURCE.search(said)):
                 outright[line] = None
-        elif not only_outright and _LIKELY.search(line) and not _HARMLESS.search(line) and not _SOURCE.search(line):
+        elif not only_outright and _LIKELY.search(said) and not _HARMLESS.search(said) and not _SOURCE.search(said):
             likely[line] = None
     return [*outright, *likely][:_MOST_LINES]
 
 
 def is_outright(line: str) -> bool:
-    return bool(_OUTRIGHT.search(line))
+    return bool(_OUTRIGHT.search(_MARGIN.sub("", line)))
 
 
 def telling_line(output: str) -> list[str]:
@@ -67,7 +69,7 @@ def telling_line(output: str) -> list[str]:
 
 def words_of(line: str) -> list[str]:
     """An error's words, without the folders, numbers and addresses that differ each time that it happens."""
-    return _WORD.findall(_VARYING.sub(" ", line).lower())
+    return _WORD.findall(_VARYING.sub(" ", _MARGIN.sub("", line)).lower())
 
 
 def signature(line: str) -> int:
@@ -81,4 +83,4 @@ def _hinted_lines(output: str) -> Iterator[str]:
 
 
 def _clean(line: str) -> str:
-    return " ".join(_MARGIN.sub("", _DECORATION.sub("", line[:2000])).split())[:LONGEST_LINE]
+    return " ".join(_LINE_NUMBER.sub("", _DECORATION.sub("", line[:2000])).split())[:LONGEST_LINE]

@@ -31,13 +31,18 @@ def commits_made(commands: list[Command], output: str, *, failed: bool) -> list[
     if announced or failed or _NOTHING_MADE.search(output):
         return announced
     subjects = [_subject(command) for command in commands if git_action(command) == "commit"]
-    shown = _BARE_HASH.search(output) or _PUSHED.search(output)
+    shown = _BARE_HASH.search(output)
     return [Commit(shown[1] if shown and len(subjects) == 1 else None, subject) for subject in filter(None, subjects)]
 
 
 def hashes_by_subject(output: str) -> dict[str, str]:
     """What a one-line log shows. It gives the hash of a quiet commit, or of one that a rebase has rewritten."""
     return {subject.strip()[:LONGEST_SUBJECT]: hash_ for hash_, subject in reversed(_LISTED.findall(output[:20_000]))}
+
+
+def hash_pushed(output: str) -> str | None:
+    found = _PUSHED.search(output)
+    return found[1] if found and "\nTo " in f"\n{output}" else None  # A fetch lists its updates in the same way.
 
 
 def pull_request_opened(call: str, output: str) -> str | None:

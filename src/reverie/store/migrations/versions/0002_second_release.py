@@ -131,7 +131,7 @@ def upgrade() -> None:
     op.create_table(
         "session_errors",
         Column("session_id", BigInteger, primary_key=True, autoincrement=False),
-        Column("signature", BigInteger, primary_key=True, autoincrement=False),
+        Column("key", BigInteger, primary_key=True, autoincrement=False),
         Column("sequence", Integer, nullable=False),
         Column("text", Text, nullable=False),
         sqlite_with_rowid=False,

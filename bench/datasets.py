@@ -1,10 +1,10 @@
 """The development sets, and large inputs made from them."""
 
 import json
-import random
+import os
 import shelve
-import sysconfig
-import uuid
+import shutil
+import sys
 from contextlib import contextmanager
 from functools import cache
 from itertools import count, islice
@@ -16,6 +16,7 @@ from unittest import mock
 from filelock import FileLock
 from sqlalchemy import select
 
+from bench.code_truth import transcripts_of
 from reverie.hashing import key_of
 from reverie.index.documents import document_of_node
 from reverie.index.models import onnx_model
@@ -141,59 +142,12 @@ def large_store(bench, database, size, projects=1, embedded=True):
     return memory
 
 
-def realistic_transcripts(bench, megabytes):
-    """The `coding` sessions under new ids, with the tool output and usage that they lack filled in from source code."""
-    folder = bench.cache / f"transcripts-{megabytes}" / "projects"
-    if (folder.parent / "complete").exists():
-        return folder
-    chance = random.Random(0)
-    library = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
-    code = [text.splitlines() for path in library if len(text := path.read_text(errors="replace")) > 20_000]
-    originals = [read_lines(path) for path in sorted((bench.data / "recall/coding/projects").rglob("*.jsonl"))]
-    written = 0
-    for number in count():
-        if written >= megabytes * 1e6:
-            break
-        session = str(uuid.UUID(int=chance.getrandbits(128)))
-        path = folder / f"-home-dev-repo{number % 7}" / f"{session}.jsonl"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        files, parent = chance.sample(code, 4), None
-        with path.open("w", encoding="utf-8") as file:
-            for row in originals[number % len(originals)]:
-                line = _filled(row, number, chance, chance.choice(files))
-                line.update(sessionId=session, cwd=f"/home/dev/repo{number % 7}", parentUuid=parent)
-                parent = line["uuid"] = str(uuid.UUID(int=chance.getrandbits(128)))
-                written += file.write(json.dumps(line, ensure_ascii=False, separators=(",", ":")) + "\n")
-    (folder.parent / "complete").touch()
+def real_transcripts(bench, names=REPOSITORIES):
+    """The whole transcripts of public repositories, laid out as Claude Code keeps them."""
+    clones = os.environ.get("REVERIE_TEST_REPOSITORIES")
+    if not clones:
+        sys.exit("Set REVERIE_TEST_REPOSITORIES, as docs/benchmarks.md describes.")
+    folder = bench.folder()
+    for name in names:
+        shutil.copytree(transcripts_of(Path(clones, name), bench.cache / f"whole-{name}"), folder / f"-{name}")
     return folder
-
-
-def _filled(row, copy, chance, code):
-    def snippet(median_lines):
-        start = chance.randrange(len(code))
-        return code[start : start + 1 + int(chance.lognormvariate(0, 1.1) * median_lines)]
-
-    line = {**json.loads(json.dumps(row)), "userType": "external", "gitBranch": "main"}
-    message = line["message"]
-    if row["type"] == "assistant":
-        message["id"] = f"{message['id']}{copy}"
-        line["requestId"] = f"req_{message['id'][4:]}"
-        cached = key_of(message["id"]) % 150_000
-        message["usage"] = {
-            "input_tokens": 3,
-            "cache_creation_input_tokens": cached // 40,
-            "cache_read_input_tokens": cached,
-            "cache_creation": {"ephemeral_5m_input_tokens": cached // 40, "ephemeral_1h_input_tokens": 0},
-            "output_tokens": chance.randrange(900),
-            "service_tier": "standard",
-        }
-    for block in message["content"] if isinstance(message["content"], list) else ():
-        if block["type"] == "tool_use" and block["name"] == "Bash":
-            block["input"]["command"] = " ".join(" ".join(snippet(1)).split())[:300]
-        elif block["type"] == "tool_use" and block["name"] in ("Edit", "Write"):
-            block["input"].update(old_string="\n".join(snippet(8)), new_string="\n".join(snippet(12)))
-        elif block["type"] == "tool_result":
-            lines = snippet(60)
-            block["content"] = "\n".join(f"{number:6}→{text}" for number, text in enumerate(lines, 1))
-            line["toolUseResult"] = {"type": "text", "file": {"content": "\n".join(lines), "numLines": len(lines)}}
-    return line

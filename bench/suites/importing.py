@@ -1,12 +1,12 @@
-"""Import of realistic transcripts, as a whole process"""
+"""Import of real transcripts, as a whole process"""
 
-from bench.datasets import realistic_transcripts
+from bench.datasets import real_transcripts
 from bench.harness import folder_bytes, report, whole_process
 from tests.support.interfaces import REVERIE, environment_of
 
 
 def run(bench):
-    folder = realistic_transcripts(bench, bench.scaled(300))
+    folder = real_transcripts(bench)
     size = folder_bytes(folder)
     for database in bench.databases:
         memory = bench.memory(database)

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from bench import peers
-from bench.datasets import questions, read_lines, realistic_transcripts
+from bench.datasets import questions, read_lines, real_transcripts
 from bench.harness import folder_bytes, report, whole_process
 from tests.support.interfaces import REVERIE, environment_of
 
@@ -25,7 +25,7 @@ def run(bench):
 
 
 def importing(bench):
-    folder = realistic_transcripts(bench, bench.scaled(300))
+    folder = real_transcripts(bench)
     size = folder_bytes(folder)
     runs = {"reverie": [], "agentsview": []}
     for _ in range(RUNS):

@@ -1,11 +1,11 @@
-"""Verifying, exporting, restoring and reducing realistic transcripts, each in a process of its own"""
+"""Verifying, exporting, restoring and reducing real transcripts, each in a process of its own"""
 
 import sys
 from datetime import timedelta
 
 from sqlalchemy import false, text
 
-from bench.datasets import realistic_transcripts
+from bench.datasets import REPOSITORIES, real_transcripts
 from bench.harness import folder_bytes, report, whole_process
 from reverie import Memory
 from reverie.config.storage import RetentionSettings
@@ -18,8 +18,8 @@ _TABLE_BYTES = text("SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user
 
 def run(bench):
     for database in bench.databases:
-        for megabytes in (75, 300):  # Two sizes show whether memory is flat.
-            folder = realistic_transcripts(bench, bench.scaled(megabytes))
+        for names in (REPOSITORIES[:1], REPOSITORIES[:4]):  # Two sizes show whether memory is flat.
+            folder = real_transcripts(bench, names)
             size = folder_bytes(folder)
             memory = bench.memory(database)
             memory.import_history([folder])

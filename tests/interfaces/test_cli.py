@@ -1,4 +1,5 @@
 import json
+import re
 import uuid
 
 import pytest
@@ -101,7 +102,10 @@ def test_an_argument_in_camel_case_reaches_its_operation(local_memory):
 
 
 def test_the_demo_answers_and_leaves_the_users_store_alone(memory):
-    assert "licence change" in run_cli(memory, "demo").stdout
+    shown = run_cli(memory, "demo").stdout
+    for point in ("Where work stopped", "Wait longer for the bank", "licence change", "use uv instead of Poetry"):
+        assert point in shown
+    assert "Always use Poetry" not in shown.partition("$ reverie why")[0]
     assert memory.list_projects().projects == []
 
 
@@ -119,3 +123,12 @@ def test_every_view_prints_its_notices(local_memory, tmp_path):
     new = make_repository(tmp_path / "new")
     for command in ("sessions", "usage", "rem conflicts", "graph contradictions", "recall cart"):
         assert run_cli(local_memory, *command.split(), cwd=new).stdout.count("no history yet") == 1
+
+
+def test_help_shows_a_dozen_commands_and_the_rest_on_request():
+    short, whole = (CliRunner().invoke(command_line, [flag]).output for flag in ("--help", "--help-all"))
+    listed = [
+        set(re.findall(r"^  ([a-z-]+) ", text, re.MULTILINE)) - {"--version", "--help-all"} for text in (short, whole)
+    ]
+    assert len(listed[0]) == 12
+    assert listed[1] == set(command_line.list_commands(None))

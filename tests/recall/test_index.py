@@ -10,7 +10,7 @@ from reverie import ReverieError
 from reverie.config.sections import EmbeddingSettings
 from reverie.index.models.embedder import ENGLISH_MODEL
 from reverie.index.writer import remove_documents
-from reverie.interfaces.cli.commands.demo import HISTORY
+from reverie.interfaces.demo import HISTORY
 from reverie.store.schema.index import segments
 from reverie.store.schema.record import events
 from tests.support.inspection import texts

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from reverie import ReverieError
 from reverie.hashing import key_of
-from reverie.interfaces.cli.commands.demo import HISTORY
+from reverie.interfaces.demo import HISTORY
 from reverie.recall.query import understand
 from reverie.text.terms import normalised
 from tests.support.inspection import texts

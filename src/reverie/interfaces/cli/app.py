@@ -13,7 +13,7 @@ import click
 from reverie.errors import ReverieError, explain_os_error
 from reverie.interfaces.cli import commands
 from reverie.interfaces.cli.generated import command_for
-from reverie.interfaces.cli.panels import GROUP_SUMMARIES, panel_of, position_of
+from reverie.interfaces.cli.panels import COMMON_PANELS, GROUP_SUMMARIES, panel_of, position_of
 from reverie.interfaces.cli.terminal import printable
 from reverie.operations.catalog import CATALOG
 from reverie.operations.registry import OPERATIONS
@@ -38,9 +38,14 @@ class _CommandLine(click.Group):
         return _command(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        shows_all = ctx.meta.get("shows_all")
         for panel, words in groupby(_WORDS, panel_of):
-            with formatter.section(panel):
-                formatter.write_dl([(word, _command(word).get_short_help_str(limit=200)) for word in words])
+            if shows_all or panel in COMMON_PANELS:
+                with formatter.section(panel):
+                    formatter.write_dl([(word, _command(word).get_short_help_str(limit=200)) for word in words])
+        if not shows_all:
+            formatter.write_paragraph()
+            formatter.write_text("`reverie --help-all` lists the rest. `reverie COMMAND --help` explains one.")
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -49,8 +54,16 @@ class _CommandLine(click.Group):
             ctx.exit(_INTERRUPTED)
 
 
+def _show_all(ctx: click.Context, _option: click.Parameter, is_asked: bool) -> None:
+    if is_asked:
+        ctx.meta["shows_all"] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
+
+
 @click.group(cls=_CommandLine, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="reverie", message="reverie %(version)s")
+@click.option("--help-all", is_flag=True, expose_value=False, callback=_show_all, help="List every command and exit.")
 def command_line() -> None:
     """Reverie: a long-term memory for AI agents."""
 

@@ -11,13 +11,15 @@ GROUP_SUMMARIES = {
     "values": "Keep values for a framework's store.",
 }
 _PANELS = {
-    "Start": "demo setup import ui doctor",
-    "Every day": "recall remember retract briefing sessions show usage projects",
+    "Start": "demo setup import doctor",
+    "Every day": "recall why briefing handoff sessions remember retract ui",
+    "History": "show find timeline branches usage projects",
     "Knowledge": "graph review confirm pin reinstate cypher board consolidation rem",
     "Upkeep": "status maintain index verify healthcheck growth retention-plan push",
     "Your data": "export backup restore imports erase mask",
     "Team": "serve worker token join leave sync whoami",
 }
+COMMON_PANELS = ("Start", "Every day")
 _THE_REST = "For programs"
 _PANEL_OF = {word: panel for panel, words in _PANELS.items() for word in words.split()}
 _POSITIONS = {word: position for position, word in enumerate(_PANEL_OF)}

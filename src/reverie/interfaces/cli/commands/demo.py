@@ -1,40 +1,45 @@
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 
 from reverie.errors import ReverieError
 from reverie.interfaces.cli.generated import json_option, print_result
 from reverie.interfaces.cli.terminal import counted, notify, say
+from reverie.interfaces.demo import HISTORY, SOURCE_FILE, has_git, make_shop
+from reverie.interfaces.working_folder import caller_in
 from reverie.operations.facade import Memory
 
-HISTORY = Path(__file__).parents[2] / "demo.jsonl"
-QUESTIONS = (
-    "why did we drop Redis?",
-    "what made customers pay twice?",
-    "how should a schema change be shipped?",
-)
+QUESTIONS = ("why did we drop Redis?", "should dependencies go through Poetry?")
 
 
 @click.command
 @json_option
 def demo(as_json: bool) -> None:
-    """Import a small invented history into a scratch store, and ask it a few questions."""
+    """See what Reverie makes of a small invented history."""
     # An empty URL means SQLite, whatever database the environment names.
-    with tempfile.TemporaryDirectory(prefix="reverie-demo-") as home, Memory(home, database_url="") as memory:
-        imported = memory.import_history([str(HISTORY)])
+    with tempfile.TemporaryDirectory(prefix="reverie-demo-") as scratch, Memory(Path(scratch, "home"), "") as store:
+        repository, transcripts = make_shop(Path(scratch).resolve())
+        imported = store.import_history([str(transcripts), str(HISTORY)])
+        store.rem_run()
         notices = []
         try:
-            memory.build_index()
+            store.build_index()
         except ReverieError as error:
             notices.append(f"{error} Going on with words alone.")
+        memory = store.acting_for(caller_in(str(repository), is_person=True))
+        shown: dict[str, Any] = {"briefing": memory.briefing()}
+        if has_git():
+            shown[f"why {SOURCE_FILE}:1"] = memory.why(str(repository / SOURCE_FILE), line=1)
         answers = {question: memory.recall(question, limit=2) for question in QUESTIONS}
     if as_json:
-        print_result({"imported": imported, "answers": answers, "notices": notices}, as_json)
+        print_result({"imported": imported, "commands": shown, "answers": answers, "notices": notices}, as_json)
         return
-    say(f"Imported {counted(imported.messages, 'invented message')} in {counted(imported.sessions, 'session')}.\n")
+    say(f"Imported {counted(imported.messages, 'invented message')} in {counted(imported.sessions, 'session')}.")
     notify(notices)
-    for question, answer in answers.items():
-        say(f'$ reverie recall "{question}"\n', "bold magenta")
-        print_result(answer, as_json)
+    shown |= {f'recall "{question}"': answer for question, answer in answers.items()}
+    for command, result in shown.items():
+        say(f"\n$ reverie {command}\n", "bold magenta")
+        print_result(result, as_json)
     say("The scratch store is gone. For your own history: reverie setup")

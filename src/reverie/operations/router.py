@@ -9,7 +9,11 @@ from reverie.operations.routes.route import MISSING, Arguments, Call
 from reverie.projects.catalog import PERSONAL, ensure_project, find_project
 from reverie.projects.locations import Location
 from reverie.sessions.queries import find_session
-from reverie.team.client import PASSING
+from reverie.team.client import SHUT_OUT
+
+_ONLY_THE_LAPTOP = (
+    "This is about this machine's store. Name a shared project to ask its server, which has its own settings."
+)
 
 
 def route_call(laptop: Laptop, arguments: Arguments) -> Any:
@@ -19,7 +23,7 @@ def route_call(laptop: Laptop, arguments: Arguments) -> Any:
             route.prepare(laptop, arguments)
         return _Router(laptop, arguments).run()
     except ReverieError as error:
-        if route.when_offline is None or error.code not in PASSING:
+        if route.when_offline is None or error.code not in SHUT_OUT:
             raise
         return route.when_offline(laptop, arguments, error)
 
@@ -43,7 +47,10 @@ class _Router:
         if route.scope == "both" and route.when_shared:
             return route.when_shared(laptop, arguments, arguments)
         if route.scope == "upkeep":
-            return laptop.local(arguments, with_copies=True)
+            result = laptop.local(arguments, with_copies=True)
+            if self._reads and laptop.shared and isinstance(result, HasNotices):
+                result.notices.append(_ONLY_THE_LAPTOP)
+            return result
         if self._given(route.session) or any(map(self._given, route.ids)):
             return self._by_id()
         if route.scope == "every_project" or (route.scope == "folder" and self._reads and self._is_unconfined()):
@@ -58,6 +65,9 @@ class _Router:
         if not any(server_names.values()):
             return self._laptop.local(self._arguments)
         if not all(server_names.values()):
+            if self._route.when_mixed:
+                shared = {key for key, name in server_names.items() if name}
+                return self._route.when_mixed(self._laptop, self._arguments, shared)
             raise ReverieError("invalid_argument", "One of these projects is shared and the other is not.")
         if self._route.when_shared:
             return self._route.when_shared(self._laptop, self._arguments, self._arguments | server_names)
@@ -89,6 +99,19 @@ class _Router:
         return self._laptop.remote(self._arguments, project)
 
     def _on_both(self) -> Any:
+        """Without the server, a read gives the private projects' part, if it can say so."""
+        try:
+            return self._merged()
+        except ReverieError as error:
+            if error.code not in SHUT_OUT or not (self._reads and self._laptop.private):
+                raise
+            result = self._laptop.local(self._arguments)
+            if not isinstance(result, HasNotices):
+                raise
+            result.notices.append(f"{error} This covers only the projects that are not shared.")
+            return result
+
+    def _merged(self) -> Any:
         laptop = self._laptop
         if laptop.private and self._route.merge:
             return self._route.merge(laptop.local, laptop.remote, self._arguments)

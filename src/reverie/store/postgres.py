@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import psycopg
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from psycopg import errors
 from sqlalchemy import ColumnElement, Connection, Engine, Float, create_engine, event, literal, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from reverie.errors import ReverieError
 from reverie.store import dialects
@@ -24,6 +26,11 @@ _CONNECTION = {
     "keepalives_count": 3,
 }
 _DAMAGE = (errors.DataCorrupted, errors.IndexCorrupted, errors.UndefinedFile)
+_EACH_TRANSACTION = "settings for each transaction"
+# The last column names pgvector's schema if that is outside the search path, as it is on some hosted services.
+_SURROUNDINGS = """SELECT pg_backend_pid(), current_setting('lock_timeout'), current_setting('search_path'), (
+    SELECT quote_ident(nspname) FROM pg_extension JOIN pg_namespace ON pg_namespace.oid = extnamespace
+    WHERE extname = 'vector' AND nspname != ALL (current_schemas(true)))"""
 
 
 class PostgreSQL:
@@ -47,6 +54,7 @@ class PostgreSQL:
             pool_size=10,
         )
         event.listen(engine, "connect", _configure)
+        event.listen(engine, "begin", _configure_transaction)
         return engine
 
     def begin(self, connection: Connection, *, writing: bool) -> None:
@@ -84,6 +92,16 @@ class PostgreSQL:
             return ReverieError(
                 "store_damaged", f"The database is damaged. Keep a copy, and restore a backup: {reason}"
             )
+        if isinstance(error, errors.DuplicateTable | errors.DuplicateObject):
+            return ReverieError(
+                "invalid_config",
+                f"The database holds another program's tables ({reason}), and nothing was changed. Give Reverie "
+                "its own database, or run CREATE SCHEMA memory and end the URL with ?options=-csearch_path%3Dmemory.",
+            )
+        if isinstance(error, errors.InvalidSchemaName):
+            return ReverieError("invalid_config", f"No schema on the search path exists: {reason}")
+        if isinstance(error, errors.UndefinedObject) and "halfvec" in reason:
+            return ReverieError("store_unavailable", "PostgreSQL needs pgvector 0.7 or later, and USAGE on its schema.")
         if isinstance(error, errors.InsufficientPrivilege | errors.ReadOnlySqlTransaction):
             return ReverieError("store_read_only", f"PostgreSQL refused the change: {reason}")
         if isinstance(error, psycopg.OperationalError):
@@ -98,10 +116,29 @@ class PostgreSQL:
         return [(document, passage, 1 - distance) for document, passage, distance in rows.all()]
 
 
-def _configure(connection: psycopg.Connection, _record: object) -> None:
-    """Unless an operator has set a limit, PostgreSQL waits for a lock for ever."""
-    connection.execute(
-        "SELECT set_config('lock_timeout', %s, false) WHERE current_setting('lock_timeout') = '0'",
-        [f"{dialects.BUSY_SECONDS}s"],
-    )
+def _configure(connection: psycopg.Connection, record: ConnectionPoolEntry) -> None:
+    row = connection.execute(_SURROUNDINGS).fetchone()
+    assert row
+    process, lock_timeout, search_path, vector_schema = row
+    settings = {}
+    if lock_timeout == "0":  # Unless an operator has set a limit, PostgreSQL waits for a lock for ever.
+        settings["lock_timeout"] = f"{dialects.BUSY_SECONDS}s"
+    if vector_schema:
+        settings["search_path"] = f"{search_path}, {vector_schema}"
+    # A pooler announces a process id of its own, and may give each transaction another server connection.
+    if process == connection.info.backend_pid:
+        _set(connection, settings, for_transaction=False)
+    else:
+        connection.prepare_threshold = None
+        record.info[_EACH_TRANSACTION] = settings
     connection.commit()
+
+
+def _configure_transaction(connection: Connection) -> None:
+    if settings := connection.info.get(_EACH_TRANSACTION):
+        _set(connection.connection.driver_connection, settings, for_transaction=True)
+
+
+def _set(connection: Any, settings: dict[str, str], *, for_transaction: bool) -> None:
+    for name, value in settings.items():
+        connection.execute("SELECT set_config(%s, %s, %s)", [name, value, for_transaction])

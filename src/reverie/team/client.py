@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 CONNECT_SECONDS = 5
 # Failures that say nothing against the request, which is worth sending again later.
 PASSING = ("server_unreachable", "store_unavailable", "store_busy", "rate_limited")
+# The server will not answer this laptop at all, which must not keep its owner from their private projects.
+SHUT_OUT = (*PASSING, "unauthenticated")
 
 
 class Client:
@@ -25,7 +27,12 @@ class Client:
         self._timeout = timeout
 
     def call(
-        self, operation: str, arguments: object, result_type: Any = Any, remote_caller: RemoteCaller | None = None
+        self,
+        operation: str,
+        arguments: object,
+        result_type: Any = Any,
+        remote_caller: RemoteCaller | None = None,
+        seconds: float | None = None,
     ) -> Any:
         import httpx2
 
@@ -36,7 +43,7 @@ class Client:
                 f"{url}/api/{operation}",
                 content=msgspec.json.encode(arguments),
                 headers=headers | ({CALLER_HEADER: write_caller(remote_caller)} if remote_caller else {}),
-                timeout=httpx2.Timeout(self._timeout, connect=CONNECT_SECONDS),
+                timeout=httpx2.Timeout(min(self._timeout, seconds or self._timeout), connect=CONNECT_SECONDS),
             )
         except httpx2.HTTPError as error:
             raise ReverieError("server_unreachable", f"{url} did not answer: {error}") from None

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict
 
 import msgspec
 from msgspec import Meta, Struct
@@ -28,6 +28,9 @@ from reverie.sources.records import Skipped
 from reverie.sources.registry import all_sources
 from reverie.store.backup.copies import is_restorable
 from reverie.team.client import PASSING
+
+if TYPE_CHECKING:
+    from reverie.team.link import Link
 
 
 class Message(TypedDict):
@@ -137,12 +140,19 @@ def _sent_on(context: Context, summary: Imported) -> Imported:
         try:
             reasons = link.send(context.progress).problems
         except ReverieError as error:
-            if error.code not in PASSING:
+            if error.code not in PASSING and _is_for_server(context, link, summary):
                 raise
             reasons = [f"Kept on this machine until the server can take it. {error}"]
         summary.problems += [Problem(link.membership.url, 0, reason) for reason in reasons]
         summary.problem_count += len(reasons)
     return summary
+
+
+def _is_for_server(context: Context, link: "Link", summary: Imported) -> bool:
+    """A refusal of the shared projects' history must not fail an import of private ones."""
+    with context.store.read() as connection:
+        shared = {project.name for project in link.shared(connection)}
+    return any(added.project in shared for added in summary.projects)
 
 
 def _written(at: object) -> object:

@@ -55,4 +55,6 @@ class Route:
     prepare: Callable[[Stores, Arguments], None] | None = None  # It runs before the call is routed.
     # It takes the place of the server's call for a shared project, and gets the arguments for each store.
     when_shared: Callable[[Stores, Arguments, Arguments], Any] | None = None
+    # It runs a call that names both a shared project and a private one, and is told which arguments name the shared.
+    when_mixed: Callable[[Stores, Arguments, set[str]], Any] | None = None
     when_offline: Callable[[Stores, Arguments, ReverieError], Any] | None = None

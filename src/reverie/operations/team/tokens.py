@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
@@ -17,9 +17,10 @@ from reverie.operations.caller import OWNER
 from reverie.operations.context import Context
 from reverie.operations.permissions import all_flags, caller_of, covers
 from reverie.operations.registry import Role, operation
-from reverie.operations.routes.route import Route
+from reverie.operations.routes.route import Arguments, Route, Stores
 from reverie.privacy.secrets import mask_text
 from reverie.projects.catalog import PERSONAL, all_projects
+from reverie.team.client import CONNECT_SECONDS, PASSING
 from reverie.team.tokens import Grant, all_grants, issue, revoke
 
 ProjectList = Annotated[list[str], Meta(min_length=1, max_length=1000)]
@@ -35,6 +36,19 @@ class Identity(Struct):
     flags: list[str]
     projects: list[str] | None  # Null is every project.
     expires_at: datetime | None
+
+
+class ServerState(Struct):
+    url: str
+    state: Literal["ok", "unreachable", "refused"]
+    reason: str | None = None
+    name: str | None = None  # The name, role and flags are those of this machine's token.
+    role: str | None = None
+    flags: list[str] = []
+
+
+class WhoAmI(Identity):
+    server: ServerState | None = None  # On a joined laptop, `flags` are the owner's, for the private projects.
 
 
 class TokenSummary(Identity):
@@ -58,15 +72,29 @@ class Flags(Struct):
     flags: dict[str, Role]
 
 
-@operation(toolset=None, role="reader", permission="", route=Route("server"))
-def whoami(context: Context) -> Identity:
-    """Say who is calling, and what they may do."""
+def _with_server(stores: Stores, local_arguments: Arguments, _remote_arguments: Arguments) -> WhoAmI:
+    owner: WhoAmI = stores.local(local_arguments)
+    link = stores.context.link()
+    assert link
+    url = link.membership.url
+    try:
+        token: Identity = link.client.call("whoami", {}, Identity, seconds=CONNECT_SECONDS)
+    except ReverieError as error:
+        owner.server = ServerState(url, "unreachable" if error.code in PASSING else "refused", error.message)
+        return owner
+    server = ServerState(url, "ok", None, token.name, token.role, token.flags)
+    return WhoAmI(token.name, token.role, owner.flags, token.projects, token.expires_at, server)
+
+
+@operation(toolset=None, role="reader", permission="", route=Route("both", when_shared=_with_server))
+def whoami(context: Context) -> WhoAmI:
+    """Say who is calling, and what they may do. A joined laptop also says how its server answers."""
     caller = context.caller
     if caller.is_owner:
-        return Identity(caller.name, OWNER, list(all_flags()), None, None)
+        return WhoAmI(caller.name, OWNER, list(all_flags()), None, None)
     with context.store.read() as connection:
         names = _names(connection, caller.project_ids)
-    return Identity(caller.name, caller.role, sorted(caller.flags), names, caller.expires_at)
+    return WhoAmI(caller.name, caller.role, sorted(caller.flags), names, caller.expires_at)
 
 
 @operation(toolset=None, role="admin", permission="tokens.create", command="token create", route=Route("server"))

@@ -6,7 +6,7 @@ from reverie.interfaces.cli.terminal import cell, console, counted, notify, prin
 from reverie.interfaces.cli.views import view
 from reverie.operations.caller import OWNER
 from reverie.operations.team.membership import Joined
-from reverie.operations.team.tokens import Flags, Identity, NewToken, Tokens
+from reverie.operations.team.tokens import Flags, NewToken, Tokens, WhoAmI
 
 
 @view.register
@@ -34,11 +34,13 @@ def _tokens(result: Tokens) -> None:
 
 
 @view.register
-def _identity(result: Identity) -> None:
+def _identity(result: WhoAmI) -> None:
     role = f", as {result.role}" if result.role not in (None, result.name) else ""
     say(f"{result.name}{role}, in {_listed(result.projects)}, {_until(result.expires_at)}.", "bold")
+    if server := result.server:
+        say(f"{server.url}: {server.reason}" if server.reason else f"Joined to {server.url}.")
     if result.role != OWNER:  # The owner has every flag, so none is listed.
-        console().print(printable(f"Flags: {', '.join(result.flags)}"), style="dim")
+        console().print(printable(f"Flags: {', '.join((server or result).flags)}"), style="dim")
 
 
 @view.register

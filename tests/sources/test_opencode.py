@@ -104,3 +104,10 @@ def test_a_prompt_of_opencode_run_loses_its_quotation_marks_and_a_failure_is_fou
     local_memory.import_history([write_opencode_database(tmp_path / "opencode.db", OPENCODE_TREE | parts)])
     first, *_, last = local_memory.show_session("ses1").events
     assert (first.actor, first.text, last.failed) == ("agent", 'Say "kelp" twice.', True)
+
+
+def test_a_question_to_reverie_from_a_script_is_known_as_one(local_memory, tmp_path):
+    state = {"status": "completed", "input": {"code": 'return await tools.reverie.recall({query: "otter"})'}}
+    messages = whole_messages(content=[{"type": "tool", "name": "execute", "state": state}])
+    local_memory.import_history([put_opencode_messages(tmp_path / "opencode.db", {("a", None): messages})])
+    assert (local_memory.show_session("a").events[1].tool, texts(local_memory, "otter")) == ("mcp__reverie__recall", [])

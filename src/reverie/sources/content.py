@@ -13,6 +13,8 @@ from reverie.sources.records import decoded, is_json, storable
 from reverie.sources.wrappers import is_wrapped
 
 _OWN_COMMAND = re.compile(r"(?:^|[/;&|] ?|-m |-lc |cmd\W{1,4})reverie (?:recall|briefing|call)\b")
+_SCRIPT_TOOLS = ("exec", "execute")  # Codex and OpenCode 2 let the model call tools from a script.
+_OWN_TOOL = re.compile(r"\btools\W{1,3}(?:mcp__)?reverie(?:__|\W{1,5})(\w{1,80})")
 
 _TELLING_ARGUMENTS = (
     "command",
@@ -42,6 +44,8 @@ def said(actor: str, text: str, pointer: str, speaker: str | None = None) -> lis
 
 def tool_call(name: str, arguments: object, call_id: str | None, pointer: str) -> Event:
     """A call, indexed by its name, command and path."""
+    if name in _SCRIPT_TOOLS and (own := _OWN_TOOL.search(dig(arguments, "code") or str(arguments))):
+        name = f"mcp__reverie__{own[1]}"
     telling: list[object] = []
     if isinstance(arguments, dict):
         telling = [*filter(None, map(arguments.get, _TELLING_ARGUMENTS))]

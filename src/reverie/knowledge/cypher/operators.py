@@ -23,6 +23,7 @@ from reverie.knowledge.cypher.values import (
 from reverie.moments import parse_moment, to_micros
 from reverie.store import among
 from reverie.store.portable import by_code_point, position
+from reverie.zones import from_local
 
 UNKNOWN = missing(Kind.BOOLEAN)
 
@@ -121,7 +122,7 @@ def unless_null(values: Sequence[Value], result: Sql) -> Sql:
 def as_time(value: Value) -> Value:
     if isinstance(value.constant, str):
         with suppress(ValueError):
-            return Value(Kind.TIME, constant(to_micros(parse_moment(value.constant))).sql)
+            return Value(Kind.TIME, constant(to_micros(parse_moment(value.constant, from_local))).sql)
     raise Misuse("Write a time as a string or a parameter, like '2026-03-01T09:00:00Z'.")
 
 

@@ -12,6 +12,7 @@ from reverie.store.schema.knowledge import graphs
 from reverie.store.schema.record import chunks, sessions
 from reverie.store.schema.rem import growth_samples
 from reverie.store.sizes import sqlite_bytes, store_bytes
+from reverie.zones import local_day
 
 
 class GraphLifecycle(Struct, rename="camel", omit_defaults=True):
@@ -52,7 +53,7 @@ def unavailable(reason: str, now: datetime) -> GraphLifecycle:
 
 def sample_growth(store: Store, project_ids: Collection[int], now: datetime) -> None:
     """Keep today's sample of each project that has none yet."""
-    day = now.date().isoformat()
+    day = local_day(now).isoformat()
     with store.read() as connection:
         taken = select(growth_samples.c.project_id).where(among(growth_samples.c.project_id, project_ids))
         missing = set(project_ids) - set(connection.scalars(taken.where(growth_samples.c.day == day)))
@@ -71,7 +72,7 @@ def read_growth(connection: Connection, project_ids: Collection[int], since: dat
     sums = map(func.sum, (samples.sessions, samples.nodes, samples.edges, samples.record_bytes))
     rows: Iterable[Any] = connection.execute(
         select(samples.day, *sums, func.max(samples.store_bytes))
-        .where(among(samples.project_id, project_ids), samples.day >= since.date().isoformat())
+        .where(among(samples.project_id, project_ids), samples.day >= local_day(since).isoformat())
         .group_by(samples.day)
         .order_by(samples.day)
     )

@@ -32,7 +32,7 @@ class _Request(Struct, rename="camel", gc=False):
 
 
 class _Line(Struct, rename="camel", gc=False):
-    ts: int
+    ts: int | float
     say: str | None = None
     ask: str | None = None
     text: str | None = None

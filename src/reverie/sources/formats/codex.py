@@ -36,7 +36,6 @@ INJECTED = Injected(
 )
 _READ_TYPES = ("session_meta", "turn_context", "response_item", "event_msg")
 _LINE_TYPES = (*_READ_TYPES, "world_state", "compacted")
-_OWN_TOOL = re.compile(r"\btools(?:\.|\[[\"'])(mcp__reverie__\w+)")
 _TRIGGERS = {"exec": "agent", "automation": "agent", "user": "user", "composer": "user"}
 _REVIEWER = "reviewer"  # A thread that judges another's request for approval, and is told that thread again.
 _FAILED = re.compile(rb'(?:Exit code:|exited with code|exit_code\\?":) ?-?[1-9]')
@@ -188,15 +187,13 @@ def _call(payload: Payload) -> Event:
     name = payload.name or payload.type.removesuffix("_call")
     if payload.namespace and payload.namespace.startswith("mcp__"):
         name = f"{payload.namespace.removesuffix('__')}__{name}"
-    elif isinstance(arguments, str) and name == "exec" and (own := _OWN_TOOL.search(arguments)):
-        name = own[1]  # In code mode, a script calls the tools.
     return tool_call(name, arguments, payload.call_id, f"payload/{field}")
 
 
 def _result(payload: Payload) -> Event:
     output = memoryview(payload.output)
     # A script's output is a list of blocks, and the command's own follows a heading.
-    failed = _FAILED.search(output[: 320 if output[:1] == b"[" else 200]) or (
+    failed = _FAILED.search(output[: 320 if bytes(output[:1]) == b"[" else 200]) or (
         bytes(output[:2]) == b'"{' and _FAILED.search(output[-120:])
     )
     error = flattened(msgspec.json.decode(output)) if failed else None

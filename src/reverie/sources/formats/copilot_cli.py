@@ -202,8 +202,8 @@ class _WithEachModel:
                 continue
             fields = decoded(record)
             metrics = fields["data"].get("modelMetrics") if isinstance(fields, dict) and _is_event(fields) else None
-            for model in sorted(metrics)[1:] if isinstance(metrics, dict) else ():
-                own = {"id": f"{dig(fields, 'id')} {model}", "data": {"modelMetrics": {model: metrics[model]}}}
+            for model, totals in sorted(metrics.items())[1:] if isinstance(metrics, dict) else ():
+                own = {"id": f"{dig(fields, 'id')} {model}", "data": {"modelMetrics": {model: totals}}}
                 yield one_line({"type": "session.model_totals", "timestamp": dig(fields, "timestamp"), **own})
 
 

@@ -16,6 +16,7 @@ from reverie import Memory
 from reverie.store.compaction import request_compaction
 from reverie.store.migrations import REVISIONS
 from reverie.store.schema.export import metric_totals, refusals
+from reverie.store.schema.privacy import unmasked
 from reverie.store.schema.projects import excluded_folders
 from reverie.store.schema.team import sent, shares
 from tests.faults.workloads import staged, write_history
@@ -88,6 +89,7 @@ def _work(memory):
     memory.remember("Prices are cents, 雪 or shine", project="shop", supersedes=old)
     memory.kg_undo_supersedence(old)
     _say(memory, "talk", "Always use tabs for indentation.", "The till is in the zebrawood room.")
+    _say(memory, "aside", "The till's password is Gr4nite!Heron.", "<private>", "A gift for Ana.")
     _say(memory, "rival", "Never use tabs for indentation.")
     _say(memory, "regret", "We decided to use Quillmark for invoices.")
     _say(memory, "mistake", "We decided to use Inkwell for receipts.")
@@ -128,6 +130,7 @@ def _leave_work_undone(configured, scratch):
     # What a killed erasure leaves, and what a laptop knows of its server.
     with configured() as memory, memory.context.store.write() as connection:
         request_compaction(connection)
+        connection.execute(insert(unmasked).values(session_id=1, session=0, lines=1))
         connection.execute(insert(excluded_folders).values(folder=1, root="/work/client", remote=None))
         connection.execute(insert(refusals).values(session_id=1, kind="points", number=1, last=1))
         connection.execute(insert(metric_totals).values(session_id=1, series=1, start=0, total=1))

@@ -19,8 +19,9 @@ def suspects_among(records: Sequence[bytes]) -> set[int]:
     for pattern in (suspect_pattern(), _suspect_escape()):
         start = 0
         while match := pattern.search(joined, start):
-            suspects.add(place := bisect_right(ends, match.start()))
-            start = ends[place]
+            # A match may begin with the line break before its record.
+            suspects.add(place := bisect_right(ends, match.start() + 1))
+            start = ends[place] - 1
     return suspects
 
 

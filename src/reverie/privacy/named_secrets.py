@@ -118,13 +118,14 @@ _KEY_KINDS = (
 )
 _TYPE = r"(?:: ?(?:str|[sS]tring|&str) )?"
 _ASSIGNED = rf"(?:{QUOTE}\]?|\*\*)?{SPACE}*{_TYPE}(?::=|=>|\?=|[:=])(?:\*\* )?{SPACE}*(?:[>|]-?{BREAK}{SPACE}+)?"
+_THEN = rf"(?: |{QUOTE}, ?)"  # What parts a flag from its value, in a command line or in a list.
 _ARGUMENTS = r"(?: [^\s|;&]+){0,10}? "
 _KEY_AHEAD = rf"""(?:{QUOTE}[^\s"']*[0-9]|{QUOTE}?(?:[^\s"'(\\]*[0-9][^\s"'0-9\\]*[0-9]|[A-Za-z0-9+/]{{20}}))"""
 _DIGIT_AHEAD = rf"""{QUOTE}?[^\s"']{{0,24}}[0-9]"""
 _SAID = (
     r"(?: (?:for|of|to|on|in)(?: [\w.@'-]+){1,5}?)?(?: (?:is|was|will be)(?: now| still| just| set to)?:?|'s| to|:) "
 )
-_SAID_START = r"(?: (?:for|of|to|on|in|is|was|will be):? |'s |: )"
+_SAID_START = r"(?: (?:for|of|to|on|in|is|was|will be):? |'s |: [0-9]{4})"
 _NAME_END = rf"(?:(?i:passw(?:or)?d|pass|phrase|pwd|secret|token|key)|_PAT|_SALT){_STAGE}"
 _TOOL_FLAGS = [
     (r"redis-cli|valkey-cli", "-a "),
@@ -186,9 +187,9 @@ def _rules() -> list[Rule]:
         # A name with its value apart: in Kubernetes and XML, or as two arguments.
         Rule(
             "credential",
-            rf"{name}{QUOTE}?,?(?:{SPACE}|{BREAK})*{QUOTE}?value{QUOTE}? ?[:=] ?",
+            rf"{name}{QUOTE}?,?(?:{SPACE}|{BREAK})*{QUOTE}?[vV]alue{QUOTE}? ?[:=] ?",
             _is_by_name,
-            clue=rf"{_NAME_END}{QUOTE}?,?(?:{SPACE}|{BREAK})*{QUOTE}?value",
+            clue=rf"{_NAME_END}{QUOTE}?,?(?:{SPACE}|{BREAK})*{QUOTE}?[vV]alue{QUOTE}? ?[:=]",
         ),
         Rule(
             "credential",
@@ -204,15 +205,20 @@ def _rules() -> list[Rule]:
             clue=rf"{_NAME_END} (?:--body |-b )?{QUOTE}?[A-Za-z_!#*-]*[0-9][^ ]{{2}}",
         ),
         Rule("password", rf"<\w*{name}>", _is_by_name, r"[^\s<]{4}", r"[^\s<]+(?=</)", clue=rf"{_NAME_END}>[^\s<]+</"),
-        Rule("password", r"-(?:password|passwd|pass|passphrase|storepass|keypass) (?:pass:)?", _is_argument),
+        Rule("password", rf"-(?:password|passwd|pass|passphrase|storepass|keypass){_THEN}(?:pass:)?", _is_argument),
         Rule(
             "credential",
-            rf"--[\w-]*{key} |vault login ",
+            rf"--[\w-]*{key}{_THEN}|vault login ",
             _is_random,
             _KEY_AHEAD,
             clue=rf"{_NAME_END} {_KEY_AHEAD}|vault login ",
         ),
-        Rule("password", commands, _is_argument, clue="|".join(f"(?:{tools}) " for tools, _ in _TOOL_FLAGS)),
+        Rule(
+            "password",
+            commands,
+            _is_argument,
+            clue="|".join(rf"""(?:{tools}) (?:[^|;&\\\n]* )?{flag}""" for tools, flag in _TOOL_FLAGS),
+        ),
         Rule("password", rf" (?:-u|--user) {QUOTE}?[\w.@-]+:", _is_spoken, exactly=r"""[^\s"'`]+"""),
         Rule("password", rf"[sS]etPassword\(|ConvertTo-SecureString |auth=\({QUOTE}\w+{QUOTE}, ?", _is_said),
         Rule("password", r"htpasswd -\w*b\w* \S+ \S+ |rabbitmqctl (?:add_user|change_password) \S+ ", _is_argument),

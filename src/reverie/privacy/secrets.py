@@ -6,7 +6,8 @@ Masking alters what may become the only copy, so each pattern asks for positive 
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
+from itertools import chain
 from typing import Any
 
 from reverie.privacy.json_strings import JsonString, holds_json, rewritten, strings_in
@@ -19,6 +20,9 @@ MASKING_VERSION = 1  # Raise it when the patterns find more, and `maintain` look
 
 _KEY_BEGINS, _KEY_ENDS = re.compile(KEY_BEGINS.encode()), re.compile(KEY_ENDS.encode())
 _KEY_LINE = re.compile(rb"""[ \t+"'-]*?([A-Za-z0-9+/=]+)(?:\\n)?[\s"'+,\\]*""")
+_AROUND = 250  # No rule looks at more bytes than this on either side of its clue.
+_ESCAPE = re.compile(rb'\\+([nrt"/])')
+_UNESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 _NAMING_FIELDS = (b"name", b"key", b"Name", b"Key")
 
 
@@ -78,7 +82,7 @@ class Masker:
         return b"".join([*pieces, whole[copied : len(lead) + len(text)]])
 
     def record(self, record: bytes) -> bytes:
-        clues = [match.span() for match in suspect_pattern().finditer(record)]
+        clues = [match.span() for match in suspect_pattern().finditer(record) if _is_promising(record, *match.span())]
         if not clues:
             return record
         strings = strings_in(record)
@@ -101,6 +105,19 @@ class Masker:
         text = string.text
         is_setting = len(text) <= 8192 and b"\n" not in text
         string.text = self.record(text) if holds_json(text) else self.text(text, lead if is_setting else b"")
+
+
+def _is_promising(record: bytes, start: int, end: int) -> bool:
+    """Most clues are code. Judging a clue by what is around it spares taking a large record apart."""
+    if end - start > _AROUND:
+        return True
+    return _shows_secret(record[max(start - _AROUND, 0) : end + _AROUND])
+
+
+@lru_cache(maxsize=1024)  # A transcript shows the same code many times.
+def _shows_secret(surroundings: bytes) -> bool:
+    text = _ESCAPE.sub(lambda escape: _UNESCAPED.get(escape[1], escape[1]), surroundings)
+    return b"PRIVATE KEY" in text or b"\\u00" in text or any(chain(find_named(text), find_tokens(text)))
 
 
 def _lead_of(string: JsonString, previous: JsonString | None) -> bytes:

@@ -52,7 +52,8 @@ _OTHER_SHAPES = [
     Shape("aws-secret", rf"(?i:secret_?access_?key){QUOTE}? ?(?::=|=>|[:=]) ?{QUOTE}?(?P<secret>[A-Za-z0-9+/]{{40}})"),
     Shape("slack-webhook", r"hooks\.slack\.com\\?/services\\?/(?P<secret>T\w+\\?/B\w+\\?/\w{20,})"),
 ]
-_AFTER_BOUNDARY = re.compile(rb"(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2}|\x1b\[[0-9;]*m)\Z")
+_BOUNDARY = r"(?:^|[^A-Za-z0-9]|\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|[\[;][0-9]*m)"  # The last ends a colour's code.
+_AFTER_BOUNDARY = re.compile(rf"{_BOUNDARY}\Z".encode())
 _REST_OF_TOKEN = re.compile(rb"[A-Za-z0-9]*")
 _STAND_IN = re.compile(rb"(?i:x{8}|example|your[_-]|placeholder)")
 _CLASS = r"(?:\[(?:\[:\w+:\]|\\.|[^\]\\])+\]|\\[wd])"
@@ -79,8 +80,12 @@ def _shapes() -> list[Shape]:
 
 def suspect_tokens() -> str:
     """A pattern that matches wherever a token may lie, even inside JSON."""
-    shapes = (shape for shape in _shapes() if shape.kind != "private-key")
-    return "|".join([KEY_BEGINS, *(f"(?:{_loosened(shape.pattern)})" for shape in shapes)])
+    prefixed, others = [], [KEY_BEGINS]
+    for shape in _shapes():
+        if shape.kind != "private-key":
+            has_prefix = not (_LEADING_RUN.match(shape.pattern) or "<secret>" in shape.pattern)
+            (prefixed if has_prefix else others).append(f"(?:{_loosened(shape.pattern)})")
+    return "|".join([f"{_BOUNDARY}(?:{'|'.join(prefixed)})", *others])
 
 
 def _loosened(pattern: str) -> str:

@@ -14,7 +14,6 @@ from sqlalchemy import Connection, Row, delete, func, insert, select
 
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
-from reverie.lifecycle.erasure.eraser import Eraser
 from reverie.privacy.redactions import Secrets, secret_values
 from reverie.privacy.secrets import MASKING_VERSION, Masker
 from reverie.projects.catalog import Project, lock_project
@@ -71,6 +70,8 @@ def _batches(due: Sequence[Row[Any]]) -> list[tuple[int, list[int]]]:
 
 
 def _search(connection: Connection, project_id: int, session_ids: Sequence[int], now: datetime) -> int:
+    from reverie.lifecycle.erasure.eraser import Eraser
+
     lock_project(connection, project_id)
     wanted = select(sessions).filter_by(project_id=project_id).where(among(sessions.c.id, session_ids), UNSEARCHED)
     rows = connection.execute(wanted).all()

@@ -12,6 +12,8 @@ from reverie.export.push import PushResult, push_record
 from reverie.index.embedding_queue import choose_models, embed_pending, pending_count, projects_to_embed
 from reverie.knowledge.consolidation.staging_area import sweep_expired
 from reverie.knowledge.tick import tick_if_due
+from reverie.lifecycle.erasure.hindsight import apply_hindsight
+from reverie.lifecycle.erasure.old_secrets import Searched, search_old_sessions
 from reverie.lifecycle.retention import RetentionResult, apply_retention
 from reverie.lifecycle.upgrade import Upgraded, count_outdated, upgrade_sessions
 from reverie.operations.arguments import ProjectName
@@ -57,6 +59,7 @@ class Maintained(Struct, kw_only=True):
     dry_run: bool
     joined: dict[str, str] = {}  # Each project that proved to be a part of another, and the name of that one.
     upgrade: Upgraded = field(default_factory=Upgraded)
+    secrets: Searched = field(default_factory=Searched)
     index: Indexing = field(default_factory=Indexing)
     digest: Digestion = field(default_factory=Digestion)
     decay: Decay = field(default_factory=Decay)
@@ -108,6 +111,10 @@ def maintain(
     if ended and not dry_run:  # The next briefing must not wait behind a backlog of embeddings.
         with done.step("digest"):
             _digest(done, cycle, just_ended, false())
+    if not dry_run:
+        with done.step("secrets"):
+            apply_hindsight(store, context.now())
+            done.secrets = search_old_sessions(store, project_ids, context.now())
     with done.step("upgrade"):
         _upgrade(context, done, project_ids)
     if embed:

@@ -112,6 +112,9 @@ def _maintained(done: Maintained) -> None:
     ]
     for part, whole in done.joined.items():
         say(printable(f"{part} is now a part of {whole}, since they are one repository."))
+    if done.secrets.sessions:
+        searched = counted(done.secrets.sessions, "older session")
+        rows.insert(0, ("secrets", f"{searched} searched, {counted(done.secrets.masked, 'line')} masked"))
     if done.upgrade.sessions or done.upgrade.waiting:
         rows.insert(
             0, ("upgrade", f"{counted(done.upgrade.sessions, 'session')} read again, {done.upgrade.waiting:,} waiting")

@@ -1,0 +1,94 @@
+"""History that an older release stored with fewer patterns."""
+
+import pytest
+from sqlalchemy import delete
+
+from reverie import Memory
+from reverie.interfaces.doctor.diagnosis import diagnose
+from reverie.privacy.secrets import Masker
+from reverie.sessions.derivations import SECRETS
+from reverie.store.schema.record import derivations
+from tests.support.inspection import every_byte
+from tests.support.llm_stub import LlmStub
+from tests.support.receiver import Receiver
+from tests.support.transcripts import Codex
+
+TOKEN, PASSWORD = "glrt-Zq8Xk2Lm9Vb4Nc7Rt1Yp", "Tr0ub4dor-xyz"
+TALK = [f"Register with {TOKEN}", f"Remember that the staging password is {PASSWORD}.", f"Herons know {PASSWORD} too."]
+NAMED = ["<private> blockchain notes", "Kelp stays."]
+
+
+@pytest.fixture
+def store_old_history(tmp_path, monkeypatch):
+    def store(memory, texts=(*TALK, *NAMED)):
+        talk = Codex()
+        for text in texts:
+            talk.user(text)
+        with monkeypatch.context() as older:
+            older.setattr(Masker, "text", lambda _masker, text, _lead=b"": text)
+            older.setattr("reverie.ingest.parsed_records.has_tag", lambda _record: False)
+            memory.import_history([talk.write(tmp_path / "old/c1.jsonl")])
+            memory.remember(TALK[1], project="shop")
+        with memory.context.store.write() as connection:
+            connection.execute(delete(derivations).where(derivations.c.name.in_([SECRETS, "events"])))
+
+    return store
+
+
+def served(memory):
+    asked = [("briefing", {"project": "shop"}), ("recall", {"query": "staging"}), ("kg_list_nodes", {})]
+    return repr([memory.call(*call) for call in [*asked, ("show_session", {"session": "c1"})]])
+
+
+def test_unmistakable_secrets_are_masked_and_the_rest_withheld_until_mask(memory, tmp_path, store_old_history):
+    store_old_history(memory)
+    assert PASSWORD not in served(memory) and TOKEN not in served(memory)
+
+    done = memory.maintain()
+    assert done.ok and (done.secrets.sessions, done.secrets.masked) == (2, 2)
+    stored = every_byte(memory)
+    assert TOKEN.encode() not in stored and PASSWORD.encode() in stored
+    assert PASSWORD not in served(memory) + repr(memory.recall("herons", limit=1))
+    assert memory.status().unmasked == memory.mask_history(dry_run=True).lines == 4
+    assert memory.maintain().secrets.sessions == 0
+
+    memory.mask_history()
+    assert PASSWORD.encode() not in every_byte(memory) and memory.status().unmasked == 0
+    assert [event.text for event in memory.show_session("c1").events][-2:] == NAMED
+    assert memory.mask_history().projects == [] and memory.verify().ok
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_reading_the_file_again_doubles_no_line_with_a_secret(local_memory, tmp_path, store_old_history, masked):
+    store_old_history(local_memory, TALK)
+    local_memory.mask_history() if masked else local_memory.maintain()
+    before = [event.text for event in local_memory.show_session("c1").events]
+    local_memory.import_history([(tmp_path / "old").rename(tmp_path / "moved")])
+    assert [event.text for event in local_memory.show_session("c1").events] == before
+
+
+def test_the_doctor_counts_what_mask_would_change(local_memory, store_old_history):
+    store_old_history(local_memory)
+    local_memory.maintain()
+    (check,) = (check for check in diagnose(local_memory.home).checks if check.name == "privacy")
+    assert not check.ok and check.detail.startswith("4 stored lines") and "reverie mask" in check.fix
+
+
+def test_no_model_is_shown_an_old_secret(local_memory, store_old_history):
+    store_old_history(local_memory)
+    asked = []
+    with LlmStub(lambda messages: asked.append(messages) or 500) as model:
+        (local_memory.home / "reverie.toml").write_text(model.config(), encoding="utf-8")
+        with Memory(local_memory.home) as memory:
+            memory.rem_run()
+    assert "Herons know" in repr(asked) and PASSWORD not in repr(asked) and TOKEN not in repr(asked)
+
+
+def test_no_receiver_is_sent_an_old_secret(local_memory, store_old_history):
+    store_old_history(local_memory)
+    with Receiver() as receiver:
+        (local_memory.home / "reverie.toml").write_text(receiver.config(), encoding="utf-8")
+        with Memory(local_memory.home) as memory:
+            memory.push()
+    sent = repr(receiver.every_byte())
+    assert "Herons know" in sent and PASSWORD not in sent and TOKEN not in sent

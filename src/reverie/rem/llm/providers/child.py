@@ -12,6 +12,7 @@ from time import monotonic
 from typing import Any, NamedTuple, Self
 
 _POLL_SECONDS = 0.03
+_REASON_SECONDS = 1.5
 _MOST_OUTPUT_BYTES = 8 << 20
 # A pass that a hook started inherits these, and they would tie the child to the session of that hook.
 _OF_A_SESSION = re.compile(
@@ -55,7 +56,10 @@ class Child:
         seconds: float,
         give_up_at: str | None = None,
     ) -> Finished:
-        """`give_up_at` matches the output of a program that would otherwise go on calling its model."""
+        """`give_up_at` matches the output of a program that would otherwise go on calling its model.
+
+        If its group `reason_follows` matches, the program gets a moment in which to say why it failed.
+        """
         empty, given, output, errors = (self.folder / name for name in ("empty", "stdin", "stdout", "stderr"))
         empty.mkdir()
         given.write_bytes(stdin.encode())
@@ -76,7 +80,11 @@ class Child:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_POLL_SECONDS)
             is_flooding = output.stat().st_size + errors.stat().st_size > _MOST_OUTPUT_BYTES
-            if is_flooding or (give_up_at and re.search(give_up_at, _text_of(output) + _text_of(errors))):
+            sign = re.search(give_up_at, _text_of(output) + _text_of(errors)) if give_up_at else None
+            if sign and sign.lastgroup == "reason_follows":
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_REASON_SECONDS)
+            if is_flooding or sign:
                 break
         return Finished(process.returncode, _text_of(output), _text_of(errors), monotonic() >= deadline)
 

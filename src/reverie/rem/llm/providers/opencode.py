@@ -22,7 +22,7 @@ class OpenCode(Program):
     title = "OpenCode"
     overhead_tokens = 2_000
     # It would retry a rate limit for ever, and answer a model's tool calls for ever.
-    give_up_at = r'(?:message="stream error"|"type":"step_finish").*\n'
+    give_up_at = r'(?:(?P<reason_follows>message="stream error")|"type":"step_finish").*\n'
 
     def __init__(self, path: str, settings: LlmSettings) -> None:
         super().__init__(path, settings)

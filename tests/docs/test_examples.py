@@ -23,9 +23,11 @@ from tests.docs.shell import Shell
 from tests.support.ageing import bring_in
 from tests.support.inspection import Clock
 from tests.support.receiver import Receiver
+from tests.support.repositories import commit, git, repository
 from tests.support.transcripts import Claude, make_repository
 from tests.team.serving import Served
 from tests.web.furnishing import furnish
+from tests.work.coding import CART, cart_session, imported
 
 CANNOT_RUN = {
     "python3 -m venv": "It installs from a package index, and one such line runs these very tests.",
@@ -83,6 +85,20 @@ def stand_ins(furnished, open_memory, tmp_path, monkeypatch, scratch_home):
         monkeypatch.setenv("REVERIE_TOKEN", served.token("agent"))
         return served.url
 
+    def coded():
+        shutil.rmtree(".git")
+        repository(Path.cwd(), "git@example.test:shop.git")
+        git(Path.cwd(), "checkout", "-b", "cents")
+        commit(Path.cwd(), "Count the cart in cents", {"src/cart.py": CART})
+        with Memory() as memory:
+            imported(memory, Path.cwd(), cart_session(Path.cwd()))
+        return "src/cart.py"
+
+    def notes():
+        (scratch_home / "notes").mkdir()
+        (scratch_home / "notes/deploys.md").write_text("# Deploys\n\nStaging sleeps at night.\n", encoding="utf-8")
+        return "~/notes"
+
     def receiver():
         listening = stack.enter_context(Receiver())
         Path(default_home(), "reverie.toml").write_text(listening.config(), encoding="utf-8")
@@ -96,6 +112,8 @@ def stand_ins(furnished, open_memory, tmp_path, monkeypatch, scratch_home):
             "postgresql://reverie@db.internal/reverie": database,
             "https://memory.example.com": server,
             "http://127.0.0.1:4318": receiver,
+            "src/cart.py": coded,
+            "~/notes": notes,
             "your-repository": lambda: ".",
             "dec_19e3779b1c40a7": lambda: superseded,
         }

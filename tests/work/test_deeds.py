@@ -4,6 +4,7 @@ import pytest
 
 from reverie import ReverieError
 from reverie.sessions.summaries import Summary, save_summary
+from reverie.work.calls.edits import line_key
 from tests.support.inspection import every_byte, row_counts
 from tests.support.transcripts import Claude, Codex
 from tests.work.coding import MISSING_TABLE, Coding, cart_session, ids, imported, inside
@@ -157,3 +158,19 @@ def test_a_subagents_calls_are_read_from_its_parents_progress_records(local_memo
     imported(local_memory, shop, parent.user([{"type": "tool_result", "tool_use_id": "task", "content": "Done."}]))
     assert [file.path for file in local_memory.handoff().work.files] == ["tax.py"]
     assert ids(local_memory.list_sessions(commit="2222222")) == ["parent"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("replace", {"file_path": "/work/shop/tax.py", "old_string": "a", "new_string": "RATE = 20"}),
+        ("edit", {"path": "tax.py", "edits": [{"oldText": "a", "newText": "RATE = 20"}]}),
+        ("newFileCreated", {"path": "tax.py", "content": "RATE = 20"}),
+        ("editedExistingFile", {"path": "tax.py", "content": "------- SEARCH\na\n=======\nRATE = 20\n+++++++ REPLACE"}),
+        ("run_commands", {"commands": ["ls", "tee tax.py <<EOF\nRATE = 20\nEOF"]}),
+        ("exec", 'await tools.apply_patch("*** Begin Patch\\n*** Add File: tax.py\\n+RATE = 20\\n*** End Patch");'),
+    ],
+)
+def test_each_agents_way_of_editing_gives_the_file_and_its_lines(local_memory, tmp_path, tool, arguments):
+    local_memory.import_history([Claude().user("Add the tax.").tool(tool, arguments).write(tmp_path / "s.jsonl")])
+    assert ids(local_memory.find_authors(["tax.py"], line_keys=[line_key("RATE = 20")])) == ["s1"]

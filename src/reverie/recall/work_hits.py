@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, func, select
 from reverie.moments import from_micros
 from reverie.projects.catalog import Project
 from reverie.recall.search import Hit
+from reverie.recall.statuses import standings_of
 from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.sessions.finder import find_occurrences
 from reverie.sessions.queries import NAMED_SESSIONS
@@ -30,16 +31,23 @@ def named_sessions(connection: Connection, session_ids: Collection[int]) -> dict
 
 def turn_hits(connection: Connection, session: Row[Any], sequence: int, score: float) -> list[Hit]:
     """What was asked before an event, and what the agent said of it before and after."""
-    said = filter(None, turn_around(connection, session, sequence))
-    return [_hit(session, event, _quote(event, _LONGEST_QUOTE), score) for event in said]
+    said = list(filter(None, turn_around(connection, session, sequence)))
+    standings = standings_of(connection, [session.project_id], [event.id for event in said], None)
+    hits = {event.id: _hit(session, event, _quote(event, _LONGEST_QUOTE), score) for event in said}
+    for identifier, standing in standings.items():
+        hits[identifier].status = standing.status
+    return list(hits.values())
 
 
 def deed_hit(connection: Connection, session: Row[Any], sequence: int, deed: str, score: float) -> list[Hit]:
     """One hit for a session that did something, with what had been asked and what came of it."""
     turn = turn_around(connection, session, sequence)
+    said = {label: event for label, event in (("Asked", turn.asked), ("Concluded", turn.concluded)) if event}
+    standings = standings_of(connection, [session.project_id], [event.id for event in said.values()], None)
     parts = [deed]
-    parts += [f"Asked: {_quote(turn.asked, 200)}"] if turn.asked else []
-    parts += [f"Concluded: {_quote(turn.concluded, 250)}"] if turn.concluded else []
+    for label, event in said.items():
+        status = f" (since {standings[event.id].status})" if event.id in standings else ""
+        parts.append(f"{label}{status}: {_quote(event, _LONGEST_QUOTE // 2)}")
     return _hit_at(connection, session, sequence, "\n".join(parts), score)
 
 
@@ -58,16 +66,16 @@ def error_hits(connection: Connection, sightings: Sequence[Sighting], limit: int
 
 
 def add_session_facts(connection: Connection, hits: Sequence[Hit], projects: Sequence[Project]) -> None:
-    """Give each hit its session's title, and mark a note whose code has gone."""
+    """Give each hit its session's title, and mark a statement whose code has gone."""
     ids = {project.name: project.id for project in projects}
     named = among(sessions.c.external_id, {hit.session for hit in hits if hit.session})
     titled = select(*sessions.c["project_id", "external_id"], func.coalesce(summaries.c.title, sessions.c.title))
     titled = titled.outerjoin(summaries, summaries.c.session_id == sessions.c.id).where(named)
     titles = {(project_id, name): title for project_id, name, title in connection.execute(titled)} if hits else {}
-    findings = {name: Findings(connection, ids[name]) for name in {hit.project for hit in hits if hit.kind == "node"}}
+    findings = {name: Findings(connection, ids[name]) for name in {hit.project for hit in hits}}
     for hit in hits:
         hit.title = titles.get((ids[hit.project], hit.session))
-        is_claim = hit.kind == "node" and hit.type != "Alternative" and hit.status is None
+        is_claim = hit.type not in ("Alternative", "tool_call", "tool_result") and hit.status is None
         if is_claim and (gone := findings[hit.project].gone_from(hit.text)):
             hit.status, hit.removed_by = "stale", gone[1]
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import Connection, Row, exists, func, select, union
+from sqlalchemy import Connection, Row, exists, func, select, true, union
 
 from reverie.sessions.derivations import HAS_LINES
 from reverie.sessions.queries import NAMED_SESSIONS
@@ -45,13 +45,13 @@ def read_branches(connection: Connection, project_ids: Collection[int], limit: i
 def latest_sessions(
     connection: Connection, project_ids: Collection[int], branch: str | None, limit: int
 ) -> list[Row[Any]]:
-    """A person's latest sessions, with `last_branch`. One whose source records no branch may belong to any."""
+    """A person's latest sessions, with `last_branch`. If a branch has none, those that recorded none stand in."""
     ids = list(project_ids)
     here = sessions.c.project_id == ids[0] if len(ids) == 1 else among(sessions.c.project_id, ids)
     query = NAMED_SESSIONS.add_columns(LAST_BRANCH.label("last_branch")).where(here, sessions.c.listed, HAS_LINES)
-    if branch:
-        query = query.where(on_branch(branch) | (func.coalesce(LAST_BRANCH, "") == ""))
     latest = query.where(_HAS_PERSON).order_by(sessions.c.updated_at.desc(), sessions.c.id.desc())
-    rows = connection.execute(latest.limit(limit)).all()
+    rows = connection.execute(latest.where(on_branch(branch) if branch else true()).limit(limit)).all()
+    if branch and not rows:
+        rows = connection.execute(latest.where(func.coalesce(LAST_BRANCH, "") == "").limit(limit)).all()
     # Most sessions that leave a branch began there only by the way.
     return sorted(rows, key=lambda row: bool(branch and row.last_branch and row.last_branch != branch))

@@ -49,7 +49,12 @@ log = logging.getLogger(__name__)
 
 
 def catch_up(
-    store: Store, project_ids: Collection[int], only: ColumnElement[bool] | None = None, most_events: int | None = None
+    store: Store,
+    project_ids: Collection[int],
+    only: ColumnElement[bool] | None = None,
+    most_events: int | None = None,
+    *,
+    keeps_briefings: bool = False,
 ) -> int:
     """Derive what is new in the projects' sessions, newest first, and return how many sessions had anything new.
 
@@ -60,9 +65,13 @@ def catch_up(
         behind = connection.execute(_BEHIND.where(wanted)).all()
     done = 0
     for project_id, session_ids in _batches(behind, most_events):
-        with store.write(keeps_briefings=most_events is not None) as connection:
-            lock_project(connection, project_id)
-            _derive(connection, project_id, session_ids)
+        try:
+            with store.write(keeps_briefings=keeps_briefings) as connection:
+                lock_project(connection, project_id)
+                _derive(connection, project_id, session_ids)
+        except ReverieError as error:  # A store that cannot be written just now can still be read.
+            log.warning("What the latest sessions did is not known yet: %s", error)
+            break
         done += len(session_ids)
     return done
 

@@ -1,10 +1,13 @@
 """Answering a store's questions from a repository."""
 
+import os
 import re
+import time
 from contextlib import suppress
 from datetime import timedelta
 
 from reverie.errors import ReverieError
+from reverie.projects.checkouts import Checkout
 from reverie.projects.git import Git
 from reverie.work.branches import TRUNKS
 from reverie.work.calls.edits import line_key
@@ -15,7 +18,16 @@ from reverie.work.questions import BranchWork, Questions
 from reverie.work.removals import absent_names, removing_commits
 
 _TRUNK_COMMITS = 3000
+_SECONDS_FOR_BRANCHES = 20
 _MOST_FILES = 10
+
+
+def refs_stamp(checkout: Checkout) -> str:
+    """It changes whenever a ref does, and costs no process: git moves a new file into a ref's folder."""
+    common = checkout.common_folder
+    folders = [folder for name in ("refs/heads", "refs/remotes", "reftable") for folder, _, _ in os.walk(common / name)]
+    paths = filter(os.path.exists, [*folders, checkout.git_folder / "HEAD", common / "packed-refs"])
+    return " ".join(f"{state.st_ino} {state.st_mtime_ns}" for state in map(os.stat, paths))
 
 
 class Survey:
@@ -25,7 +37,6 @@ class Survey:
         self._tips = {name: tip for tip, _, name in (line.partition(" ") for line in listing.splitlines())}
         self.head = git.read("rev-parse", "--verify", "--quiet", "HEAD").strip()
         self.trunks = next(filter(None, map(self._tips_of, (*TRUNKS[:2], "HEAD", *TRUNKS[2:]))), [])
-        self.state = f"{self.head}\n{listing}"
 
     def answer(self, questions: Questions, revision: str) -> Answers:
         """`revision` is the code that notes are compared with."""
@@ -49,7 +60,10 @@ class Survey:
 
     def _judge_branches(self, branches: list[BranchWork], answers: Answers) -> None:
         commits = read_commits(self._git, f"-{_TRUNK_COMMITS}", *self.trunks, "--")
-        for branch in branches:
+        deadline = time.monotonic() + _SECONDS_FOR_BRANCHES
+        for branch in sorted(branches, key=lambda branch: branch.began_at, reverse=True):
+            if time.monotonic() > deadline:
+                return
             later = [commit for commit in commits if commit.committed_at >= branch.began_at - timedelta(days=1)]
             subjects = {subject for commit in later for subject in (commit.subject, *commit.squashed)}
             with suppress(ReverieError):

@@ -114,7 +114,12 @@ def briefing(
     if as_hook and context.caller.is_owner:
         return briefing(context, project=project, branch=branch, **_as_hook_asks(context, project, branch))
     said = frozenset(already_said or _said_in_checkout(context, project))
-    catch_up(context.store, readable_ids(context, project, all_projects=False), most_events=_EVENTS_CAUGHT_UP)
+    catch_up(
+        context.store,
+        readable_ids(context, project, all_projects=False),
+        most_events=_EVENTS_CAUGHT_UP,
+        keeps_briefings=True,
+    )
     with context.store.read() as connection:
         within = context.readable(connection, project)
         projects = list(dict.fromkeys(within + context.readable(connection, PERSONAL)))

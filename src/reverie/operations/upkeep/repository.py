@@ -2,16 +2,19 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, func, select
 
+from reverie.briefing.files import forget_briefings
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.projects.catalog import Project, all_projects, lock_project
-from reverie.projects.git import Git, open_git
+from reverie.projects.checkouts import Checkout, checkout_of
+from reverie.projects.git import open_git
 from reverie.store.schema.knowledge import ledger
 from reverie.store.schema.work import session_branches
 from reverie.work.deriver import catch_up
@@ -19,7 +22,7 @@ from reverie.work.findings import SURVEYED, Answers, keys_of_kind, save_answers,
 from reverie.work.history import live_checkouts
 from reverie.work.lookups import rows_in
 from reverie.work.questions import Questions, read_questions
-from reverie.work.survey import Survey
+from reverie.work.survey import Survey, refs_stamp
 
 _EVENTS_PER_PASS = 1_000_000
 
@@ -53,32 +56,35 @@ def follow_repositories(context: Context, project_ids: Collection[int]) -> None:
         wanted = [project for project in all_projects(connection) if project.id in project_ids]
         checkouts = {project: live_checkouts(connection, project.id) for project in wanted}
     for project, folders in checkouts.items():
-        for folder in folders[:1]:
-            with suppress(ReverieError), open_git(folder) as git:
-                if git:
-                    _survey(context, project, git)
+        if folders and (checkout := checkout_of(Path(folders[0]))):
+            with suppress(ReverieError, OSError):
+                _survey_if_changed(context, project, checkout)
 
 
-def _survey(context: Context, project: Project, git: Git) -> None:
-    survey, link = Survey(git), context.link()
+def _survey_if_changed(context: Context, project: Project, checkout: Checkout) -> None:
+    link = context.link()
     with context.store.read() as connection:
         is_shared = link is not None and project in link.shared(connection)
         # A teammate's new note changes nothing here, so a shared project is looked at every hour too.
-        hour = f"{context.now():%F %H}" if is_shared else ""
-        state = key_of(f"{survey.state} {_stored_state(connection, project.id)} {hour}")
-        if not survey.head or state in keys_of_kind(connection, project.id, SURVEYED):
+        hour = f"{context.now():%Y-%m-%d %H}" if is_shared else ""
+        state = key_of(f"{refs_stamp(checkout)} {_stored_state(connection, project.id)} {hour}")
+        if state in keys_of_kind(connection, project.id, SURVEYED):
             return
         questions = read_questions(connection, project.id)
-    answers = survey.answer(questions, survey.head)
-    with context.store.write() as connection:
-        lock_project(connection, project.id)
-        save_answers(connection, project.id, answers)
-        save_keys(connection, project.id, SURVEYED, [state])
-    if link and is_shared and survey.trunks:
-        named = {"project": link.server_name(project)}
-        # What one person has checked out says nothing of the team's code.
-        answers = survey.answer(link.client.call("code_questions", named, Questions), survey.trunks[-1])
-        link.client.call("code_answers", named | {"answers": answers})
+    with open_git(checkout.root) as git:
+        if git is None or not (survey := Survey(git)).head:
+            return
+        answers = survey.answer(questions, survey.head)
+        with context.store.write() as connection:
+            lock_project(connection, project.id)
+            save_answers(connection, project.id, answers)
+            save_keys(connection, project.id, SURVEYED, [state])
+        if link and is_shared and survey.trunks:
+            named = {"project": link.server_name(project)}
+            # What one person has checked out says nothing of the team's code.
+            answers = survey.answer(link.client.call("code_questions", named, Questions), survey.trunks[-1])
+            link.client.call("code_answers", named | {"answers": answers})
+            forget_briefings(context.home)
 
 
 def _stored_state(connection: Connection, project_id: int) -> tuple[Any, ...]:

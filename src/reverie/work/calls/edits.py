@@ -48,8 +48,10 @@ def edits_by_tool(arguments: dict[str, Any]) -> list[Edit]:
         return []
     parts = arguments.get("edits")
     changes = [part for part in parts if isinstance(part, dict)] if isinstance(parts, list) else [arguments]
-    pairs = [(first_text(it, *_OLD_TEXT) or "", first_text(it, *_NEW_TEXT) or "") for it in changes]
-    return [Edit(path, [line for old, new in pairs + _REPLACEMENT.findall(patch) for line in _added(old, new)])]
+    pairs = _REPLACEMENT.findall(patch or first_text(arguments, "content") or "") or [
+        (first_text(it, *_OLD_TEXT) or "", first_text(it, *_NEW_TEXT) or "") for it in changes
+    ]
+    return [Edit(path, [line for old, new in pairs for line in _added(old, new)])]
 
 
 def edits_by_shell(commands: list[Command]) -> Iterator[Edit]:

@@ -11,18 +11,21 @@ import msgspec
 Purpose = Literal["shell", "edit", "tasks", "read", "second-hand", "other"]
 
 _PURPOSES: list[tuple[Purpose, re.Pattern[str]]] = [
-    ("second-hand", re.compile(r"reverie|web|fetch|^(?:task|agent|skill)$|planmode|question|ask_?user")),
+    ("second-hand", re.compile(r"reverie|web|fetch|^(?:task|skill)$|agent$|planmode|question|ask_?user")),
     ("tasks", re.compile(r"todo_?write|write_?todos|update_?(?:plan|todo)|^task_?(?:create|update)$|^todo$")),
     ("shell", re.compile(r"bash|shell|terminal|^exec|(?:run|execute)_?(?:command|cmd)|^(?:cmd|command|execute)$")),
     (
         "edit",
-        re.compile(r"edit|write(?!_stdin)|replace|patch|diff$|^create(?:_?file)?$|insert|save_?file|delete_?file"),
+        re.compile(
+            r"edit|write(?!_stdin)|replace|patch|diff$|^create(?:_?file)?$|insert|(?:save|delete)_?file|file(?:created|deleted)"
+        ),
     ),
     ("read", re.compile(r"read|view|grep|glob|search|find|list|^ls$|^cat$")),
 ]
 _PATHS = ("file_path", "filePath", "path", "notebook_path", "target_file", "absolute_path", "filename", "TargetFile")
 _FOLDERS = ("workdir", "cwd", "dir_path", "directory", "working_directory")
 _SCRIPTED_COMMAND = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\]|\\.)*")""")
+_SCRIPTED_PATCH = re.compile(r'"\*\*\* Begin Patch(?:[^"\\]|\\.)*"')
 
 
 @lru_cache(1024)
@@ -59,6 +62,8 @@ def folder_in(arguments: dict[str, Any]) -> str | None:
 def command_in(arguments: dict[str, Any]) -> str:
     """The shell's input, given as text, as the arguments of `bash -lc`, or within a script that calls tools."""
     command = arguments.get("command") or arguments.get("cmd") or arguments.get("CommandLine")
+    if isinstance(several := arguments.get("commands"), list):
+        return "\n".join(map(str, several))
     if isinstance(command, list):
         words = [str(word) for word in command]
         return words[2] if len(words) == 3 and words[1] in ("-c", "-lc", "-Command") else shlex.join(words)
@@ -68,7 +73,9 @@ def command_in(arguments: dict[str, Any]) -> str:
     if "tools." not in script:
         return script
     with suppress(ValueError):
-        return "\n".join(msgspec.json.decode(literal, type=str) for literal in _SCRIPTED_COMMAND.findall(script))
+        commands = [msgspec.json.decode(literal, type=str) for literal in _SCRIPTED_COMMAND.findall(script)]
+        patches = [msgspec.json.decode(literal, type=str) for literal in _SCRIPTED_PATCH.findall(script)]
+        return "\n".join([*commands, *(f"apply_patch <<'END_OF_PATCH'\n{patch}\nEND_OF_PATCH" for patch in patches)])
     return ""
 
 

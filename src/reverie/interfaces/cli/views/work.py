@@ -50,7 +50,8 @@ def _why(result: Why) -> None:
         say(f"{session.source} · {cell(session.updated_at)} · {session.id}", "dim")
         hits = [hit for hit in result.hits if (hit.project, hit.session) == (session.project, session.id)]
         for hit in hits:
-            _paragraph(f"{'Said' if hit.actor == 'assistant' else 'Asked'} (#{hit.sequence}): {hit.text}", "  ")
+            status = f", since {hit.status}" if hit.status else ""
+            _paragraph(f"{'Said' if hit.actor == 'assistant' else 'Asked'} (#{hit.sequence}{status}): {hit.text}", "  ")
         for hit in hits[:1]:
             say(
                 f"  reverie show {shlex.quote(session.id)} -p {shlex.quote(hit.project)} --around {hit.sequence}", "dim"

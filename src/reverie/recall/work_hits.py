@@ -69,9 +69,11 @@ def add_session_facts(connection: Connection, hits: Sequence[Hit], projects: Seq
     """Give each hit its session's title, and mark a statement whose code has gone."""
     ids = {project.name: project.id for project in projects}
     named = among(sessions.c.external_id, {hit.session for hit in hits if hit.session})
-    titled = select(*sessions.c["project_id", "external_id"], func.coalesce(summaries.c.title, sessions.c.title))
+    titled = select(
+        *sessions.c["project_id", "external_id"], func.coalesce(summaries.c.title, sessions.c.title).label("title")
+    )
     titled = titled.outerjoin(summaries, summaries.c.session_id == sessions.c.id).where(named)
-    titles = {(project_id, name): title for project_id, name, title in connection.execute(titled)} if hits else {}
+    titles = {(row.project_id, row.external_id): row.title for row in connection.execute(titled)} if hits else {}
     findings = {name: Findings(connection, ids[name]) for name in {hit.project for hit in hits}}
     for hit in hits:
         hit.title = titles.get((ids[hit.project], hit.session))

@@ -86,7 +86,7 @@ def _active_days(connection: Connection, session: Row[Any]) -> dict[date, range]
     quarter = type_coerce(events.c.at, BigInteger) // literal_column(str(_QUARTER_HOUR), BigInteger)
     its_own = events_of(session.project_id, session.id) & events.c.type.not_in(MAINTENANCE_TYPES)
     query = select(quarter, func.min(events.c.id), func.max(events.c.id)).where(its_own).group_by(quarter)
-    sequences = defaultdict(list)
+    sequences: defaultdict[date, list[int]] = defaultdict(list)
     for number, *identifiers in connection.execute(query):
         day = local_day(from_micros(int(number) * _QUARTER_HOUR))
         sequences[day] += [identifier % SEQUENCES_PER_SESSION for identifier in identifiers]

@@ -81,7 +81,7 @@ def checkouts_of(connection: Connection, project_id: int) -> list[str]:
     return sorted(key.removeprefix("root:") for key in keys if key.startswith("root:"))
 
 
-def _batches(behind: Sequence[Row[Any]], most_events: int | None) -> Iterator[tuple[int, list[int]]]:
+def _batches(behind: Sequence[Row[*tuple[Any, ...]]], most_events: int | None) -> Iterator[tuple[int, list[int]]]:
     filling: defaultdict[int, list[Row[Any]]] = defaultdict(list)
     spent = 0
     for session in behind:

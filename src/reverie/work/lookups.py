@@ -86,7 +86,7 @@ def commits_behind(connection: Connection, project_ids: Collection[int], commit:
     at_the_time = (sessions.c.updated_at >= commit.authored_at - CLOCK_SLACK) & (
         sessions.c.created_at <= commit.authored_at + CLOCK_SLACK
     )
-    ways = [(session_commits.c.subject == commit.subject) & at_the_time]
+    ways: list[ColumnElement[bool]] = [(session_commits.c.subject == commit.subject) & at_the_time]
     recently = sessions.c.updated_at >= commit.authored_at - _SQUASHED_WITHIN
     if commit.squashed:
         ways.append(among(session_commits.c.subject, commit.squashed) & recently)

@@ -58,8 +58,11 @@ def branch_at(connection: Connection, session_id: int, sequence: int | None) -> 
     """The branch that a session was on at an event, or else at its end."""
     visits = select(*session_branches.c["sequence", "branch"]).filter_by(session_id=session_id)
     rows = connection.execute(visits.order_by(session_branches.c.sequence)).all()
-    before = [branch for at, branch in rows if sequence is None or at <= sequence]
-    return before[-1] if before else connection.scalar(select(sessions.c.branch).filter_by(id=session_id))
+    before: list[str] = [branch for at, branch in rows if sequence is None or at <= sequence]
+    if before:
+        return before[-1]
+    first: str | None = connection.scalar(select(sessions.c.branch).filter_by(id=session_id))
+    return first
 
 
 def _branch_work(connection: Connection, project_id: int, names: list[str], findings: Findings) -> list[BranchWork]:

@@ -5,6 +5,7 @@ import re
 import time
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 
 from reverie.errors import ReverieError
 from reverie.projects.checkouts import Checkout
@@ -26,8 +27,8 @@ def refs_stamp(checkout: Checkout) -> str:
     """It changes whenever a ref does, and costs no process: git moves a new file into a ref's folder."""
     common = checkout.common_folder
     folders = [folder for name in ("refs/heads", "refs/remotes", "reftable") for folder, _, _ in os.walk(common / name)]
-    paths = filter(os.path.exists, [*folders, checkout.git_folder / "HEAD", common / "packed-refs"])
-    return " ".join(f"{state.st_ino} {state.st_mtime_ns}" for state in map(os.stat, paths))
+    paths = [*map(Path, folders), checkout.git_folder / "HEAD", common / "packed-refs"]
+    return " ".join(f"{state.st_ino} {state.st_mtime_ns}" for state in (path.stat() for path in paths if path.exists()))
 
 
 class Survey:
@@ -108,7 +109,7 @@ class Survey:
 
     def _without_old_lines(self, branch: BranchWork) -> dict[str, set[int | None]]:
         start = self._git.read("rev-list", "-1", f"--before={branch.began_at.isoformat()}", *self.trunks, "--").strip()
-        return {path: set(keys) - self._lines_of(start, path) for path, keys in branch.written.items()}
+        return {path: {*keys} - self._lines_of(start, path) for path, keys in branch.written.items()}
 
     def _has_lines(self, written: dict[str, set[int | None]]) -> bool:
         """Whether a trunk has most of the lines, as it does after a squash that kept no subject."""

@@ -28,7 +28,7 @@ def turn_around(connection: Connection, session: Row[Any], sequence: int) -> Tur
         prompts = list(filter(is_request, messages(connection, session, [events.c.id > 0])))[:1]
     asked = next(filter(is_request, prompts), prompts[0] if prompts else None)
     explained = before[0] if before and is_outcome(before[0]) else None
-    replies = []
+    replies: list[EventRow] = []
     for said in messages(connection, session, [~condition for condition in place]):
         if said.actor != "assistant" and replies:
             break

@@ -10,7 +10,17 @@ from typing import Any, NamedTuple
 from reverie.work.calls.shell import Command, git_action, unquoted
 from reverie.work.calls.tools import first_text, path_in
 
-_NEW_TEXT = ("new_string", "newString", "new_str", "newText", "new_text", "replace", "content", "contents", "file_text")
+_NEW_TEXT: tuple[str, ...] = (
+    "new_string",
+    "newString",
+    "new_str",
+    "newText",
+    "new_text",
+    "replace",
+    "content",
+    "contents",
+    "file_text",
+)
 _NEW_TEXT += ("new_source", "code_edit", "text", "CodeContent")
 _OLD_TEXT = ("old_string", "oldString", "old_str", "oldText", "old_text", "search")
 _PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)|\+\+\+ b/(.+)")

@@ -107,7 +107,7 @@ def test_the_queue_is_worked_by_keyboard_several_at_a_time_and_undone(visit, mem
     keys("uu", [CARTS[1], *notes])
     assert standing() == before
 
-    ui.press("Keep the earlier")
+    ui.press("Bring back the earlier")
     expect(page.locator(".earlier")).to_have_count(0)
     expect(page.get_by_text("Rejected 1 item.")).to_be_visible()
     assert memory.kg_get_node(old).status == "active"

@@ -129,3 +129,8 @@ def test_a_double_click_settles_one_conflict_which_can_be_undone(visit, memory):
     ui.press("Undo")
     expect(page.get_by_role("button", name="Keep this")).to_have_count(4)
     assert memory.list_conflicts().total == 2
+
+    memory.settle_conflict(first.id, "keep_both")
+    ui.press("Keep this", earlier)
+    expect(page.locator(".toast span")).to_have_text("It is already settled.")
+    ui.expect_refusals(409)

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from playwright.sync_api import expect
 
-from tests.team.serving import started
+from tests.team.serving import Served, started
 from tests.team.test_failures import IMPATIENT, until
 from tests.web.visiting import NO_MODEL
 
@@ -38,3 +38,43 @@ def test_a_limited_token_curates_what_a_separate_worker_digests_on_postgresql(vi
             expect(page.get_by_role("alert")).to_have_count(0)
         expect(page.locator(".run summary").first).to_contain_text("completed")
         page.close()
+
+
+def test_a_joined_laptop_keeps_its_stores_apart_and_its_owner_in_control(visit, open_memory, clock):
+    team = open_memory("sqlite", NO_MODEL + "[storage.retention]\nretire_after = '30d'")
+    laptop = open_memory("sqlite", NO_MODEL)
+    with Served(team) as server:
+        laptop.join_team(server.url, token=server.token("agent"), projects=["shop"])
+        for project in ("shop", "diary"):
+            laptop.add_messages([{"session": project, "text": f"About the {project}"}], project=project)
+        server.call("remember", server.token("admin", "ben"), text=RULE, type="Constraint", project="shop")
+        clock.advance(days=31)
+        ui = visit(laptop)
+        page = ui.go("health")
+        shared, private = (page.get_by_role("region", name=name) for name in ("On the team server", "On this machine"))
+        expect(shared).to_contain_text("The next pass removes 1 session")
+        expect(private).to_contain_text("Retention is off")
+        expect(shared.get_by_role("button")).to_have_count(0)
+        ui.check_access()
+        rules = ui.go("briefing?project=shop").get_by_role("region", name="The user's rules")
+        expect(rules).to_contain_text(RULE)
+        expect(rules.get_by_role("button", name="Pin")).to_have_count(0)
+        laptop.remember("Always write in ink.", project="diary")
+        ui.go("briefing?project=diary")
+        ui.press("Pin")
+        expect(page.get_by_text("pinned")).to_be_visible()
+
+        team.revoke_token("ana")
+        ui.go("health?project=diary").reload()
+        expect(page.get_by_text("no longer accepts this machine's token")).to_be_visible()
+        ui.press("Digest now")
+        expect(page.get_by_text("Digested.")).to_be_visible()
+
+    ui.go("sessions/diary/diary?project=diary").reload()
+    expect(page.get_by_text("The team server does not answer")).to_be_visible()
+    ui.press("Erase")
+    ui.press("Erase for good")
+    expect(page.get_by_text("No history yet")).to_be_visible()
+    assert not laptop.list_sessions(project="diary").sessions
+    page.close()
+    ui.overlook(401, 503)

@@ -5,7 +5,8 @@ import { Shared } from "./ui.js";
 
 const TOKEN = "reverie.token";
 const SIGN_OUT = "reverie.sign-out"; // It changes at each sign-out. A tab's own token holds while its copy agrees.
-const REFUSED = "That token is unknown, expired or revoked. If `reverie ui` was restarted, open the link that it printed.";
+const REFUSED =
+  "That token is unknown, expired or revoked. If `reverie ui` was restarted, open the link that it printed.";
 
 /** `{ identity, token }` when signed in, `{ problem? }` when not, and null until that is known. */
 export const account = new Shared(null);
@@ -30,8 +31,9 @@ export async function signIn(token, storage) {
     const identity = await postOperation(token, "whoami");
     if (token !== checked) return;
     if (storage) keep(token, storage);
-    if (lastName && lastName !== identity.name) redirect("#/");
-    lastName = identity.name;
+    const name = identity.server ? "owner" : identity.name; // A laptop's name depends on its server's answering.
+    if (lastName && lastName !== name) redirect("#/");
+    lastName = name;
     account.set({ identity, token });
   } catch (error) {
     if (error.code === "unauthenticated") forget(token);
@@ -91,10 +93,13 @@ export const sharedProjects = new Shared(new Set());
 
 function rightsIn(project) {
   const { identity } = account.value;
-  return identity.server && sharedProjects.value.has(project) ? identity.server : identity;
+  if (!identity.server) return identity;
+  return sharedProjects.value.has(project) ? identity.server : { role: "owner", flags: identity.flags };
 }
 
 export const may = (flag, project) => Boolean(rightsIn(project).flags?.includes(flag));
+
+export const reachesAll = (project) => !rightsIn(project).projects;
 
 /** What an agent's token stores never counts as a person's word. */
 export const mayVouch = (flag, project) => may(flag, project) && ["owner", "admin"].includes(rightsIn(project).role);

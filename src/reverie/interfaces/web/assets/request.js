@@ -5,6 +5,7 @@ const PLAIN = {
   supersedence_cycle: "That is an earlier version of this statement. Open it, and choose Bring back.",
   rate_limited: "That was too much at once. Try again in a moment.",
 };
+const LEADING_ID = /^[a-z]+_[\da-f_]{8,}\b/; // A person knows what they have just pressed, and not its id.
 
 function plainMessage(answer) {
   if (!answer?.message) return "The server could not answer. Try again in a moment.";
@@ -12,7 +13,7 @@ function plainMessage(answer) {
     return "Your token does not allow this. An admin can give you one that does.";
   }
   if (answer.code === "invalid_argument") return answer.message.replace(/^\w+: /, "");
-  return PLAIN[answer.code] ?? answer.message;
+  return PLAIN[answer.code] ?? answer.message.replace(LEADING_ID, "It");
 }
 
 export async function post(path, headers, body, signal) {

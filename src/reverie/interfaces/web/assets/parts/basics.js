@@ -48,7 +48,9 @@ export const Notice = ({ text, tone = "" }) => html`<p class="notice ${tone}"><s
 /** `tabs` are the label, the address and whether it is the current one. */
 export const Tabs = ({ label, tabs }) =>
   html`<nav class="tabs" aria-label=${label}>
-    ${tabs.map(([text, href, isCurrent]) => html`<a href=${href} aria-current=${isCurrent ? "page" : null}>${text}</a>`)}
+    ${tabs.map(
+      ([text, href, isCurrent]) => html`<a href=${href} aria-current=${isCurrent ? "page" : null}>${text}</a>`,
+    )}
   </nav>`;
 
 /** Shows a call's error or, through the function that is its child, its answer. */

@@ -35,6 +35,9 @@ function LaterWord({ word: { text, at, session, sequence }, project }) {
   return html`<p class="aside-line" dir="auto">${href ? html`<a href=${href}>${when}</a>` : when}: “${text}”</p>`;
 }
 
+const Source = ({ node }) =>
+  html`<div class="source"><${Citations} node=${node} /><a href=${nodeLink(node.id)}>Its history</a></div>`;
+
 export function BriefingLine({ line }) {
   const { node: id, project, session, sequence } = line;
   const [isEditing, setEditing] = useState(false);
@@ -49,7 +52,7 @@ export function BriefingLine({ line }) {
   const labels = line.source.split(", ").filter((label) => label !== id && !label.startsWith("session "));
   const details = (node) => html`
     ${isEditing && html`<${Editor} id=${id} text=${node.text} onClose=${() => setEditing(false)} />`}
-    ${showsSource && html`<div class="source"><${Citations} node=${node} /><a href=${nodeLink(id)}>Its history</a></div>`}
+    ${showsSource && html`<${Source} node=${node} />`}
   `;
   return html`<li class="line ${id ? "" : "fixed"}">
     <p class="said" dir="auto">${withCode(line.text)}</p>

@@ -3,7 +3,7 @@ import { call, useAnswer } from "../api.js";
 import { counted, dateTime, shortened } from "../format.js";
 import { sessionLink, useKept } from "../route.js";
 import { html } from "../ui.js";
-import { Answer, Badge, Facts, When } from "./basics.js";
+import { Answer, Badge, Facts, When, withCode } from "./basics.js";
 import { Excerpt } from "./excerpts.js";
 import { passageSpans } from "./marks.js";
 
@@ -41,7 +41,7 @@ function Citation({ node, citation }) {
   const read = useAnswer(quotes ? [node.id, session, sequence] : null, (signal) => readCited(node, citation, signal));
   const { title, text, span } = read.data ?? {};
   const href = sessionLink(node.project, session, sequence, span && text.slice(...span).slice(0, LONGEST_MARK));
-  const source = session && html`<a href=${href}>${shortened(title ?? "Its session", 70)}</a>`;
+  const source = session && html`<a href=${href}>${withCode(shortened(title ?? "Its session", 70))}</a>`;
   const when = html`<${When} at=${at} format=${dateTime} />`;
   return html`<li>
     <${Answer} to=${read}>${(cited) => html`<${Quotation} ...${cited} />`}<//>

@@ -19,7 +19,11 @@ const COUNTED = {
 function Counts({ plan }) {
   const columns = { "To be erased": ([key]) => COUNTED[key], Count: ([, count]) => number(count) };
   const rows = Object.entries(plan).filter(([key, count]) => key in COUNTED && count > 0);
-  return html`<${Table} label="What goes" columns=${columns} numeric=${["Count"]} rows=${rows} />`;
+  const titles = (plan.touched ?? []).map((session) => `“${session.title ?? session.id}”`);
+  return html`
+    <${Table} label="What goes" columns=${columns} numeric=${["Count"]} rows=${rows} />
+    ${titles.length > 1 && html`<p dir="auto">These sessions change: ${titles.join(", ")}</p>`}
+  `;
 }
 
 /** The passages that a statement was learnt from, each with the number of the project's messages that hold it. */

@@ -49,10 +49,11 @@ function Text({ event, session, at, find, passage }) {
   const whole = useSnapshot("show_session", event.truncated && isWhole && place);
   if (event.text === null) return html`<p class="removed">Text removed</p>`;
   const shown = whole.data?.events[0] ?? event;
+  const rest = html`<button class="plain link" onClick=${() => setWhole(true)}>Show the rest</button>`;
   return html`<div aria-busy=${Boolean(whole.busy)}>
     <${Content} event=${shown} marks=${{ find, passage: isMarked && passage }} />
     ${whole.error && html`<${Problem} error=${whole.error} retry=${whole.retry} />`}
-    ${shown.truncated && !isWhole && html`<button class="plain link" onClick=${() => setWhole(true)}>Show the rest</button>`}
+    ${shown.truncated && !isWhole && rest}
   </div>`;
 }
 

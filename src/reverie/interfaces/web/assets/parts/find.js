@@ -27,8 +27,8 @@ export function Find({ place, at }) {
       ...${filterOf("find", { mark: "" })} />
     <span class="muted small" role="status">${found.error?.message ?? (found.data && !found.busy && tally())}</span>
     ${[-1, 1].map(
-      (by) => html`<button class="plain" aria-label="${by < 0 ? "Previous" : "Next"} match" disabled=${!sequences.length}
-        onKeyDown=${(event) => event.stopPropagation()} onClick=${() => step(by)}>
+      (by) => html`<button class="plain" aria-label="${by < 0 ? "Previous" : "Next"} match"
+        disabled=${!sequences.length} onKeyDown=${(event) => event.stopPropagation()} onClick=${() => step(by)}>
         <${Icon} name=${by < 0 ? "up" : "down"} />
       </button>`,
     )}

@@ -13,7 +13,9 @@ const LETTER_WIDTH = 6.5;
 function placed(nodes, edges) {
   const graph = new Graph({ multigraph: true });
   graph.setGraph({ rankdir: DIRECTION, nodesep: 12, ranksep: 36, marginx: 8, marginy: 8 });
-  for (const node of nodes) graph.setNode(node.id, { width: WIDTH, height: node.text.length * LETTER_WIDTH > WIDTH - 50 ? 76 : 58 });
+  for (const node of nodes) {
+    graph.setNode(node.id, { width: WIDTH, height: node.text.length * LETTER_WIDTH > WIDTH - 50 ? 76 : 58 });
+  }
   for (const { source, target, type } of edges) {
     graph.setEdge(source, target, { type, width: type.length * LETTER_WIDTH, height: 14, labelpos: "c" }, type);
   }

@@ -1,7 +1,8 @@
 // Where in a text a searched word or a cited passage stands. A span is a start and an end.
 import { html } from "../ui.js";
 
-const WORD = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{N}\p{M}])+/gu;
+const UNSPACED = "[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}]"; // Each of these letters counts as a word.
+const WORD = new RegExp(`${UNSPACED}|(?:(?!${UNSPACED})[\\p{L}\\p{N}\\p{M}])+`, "gu");
 const SENTENCE = /\S(?:[^\n.!?。！？]|[.!?](?=\S))*[.!?。！？]?/g;
 const STEM_LENGTH = 5;
 const LEAST_SHARE = 0.3; // A sentence with less of a passage's words than this is not that passage.
@@ -13,7 +14,7 @@ const spanOf = (match) => [match.index, match.index + match[0].length];
 
 export const sentenceSpans = (text) => [...text.matchAll(SENTENCE)].map(spanOf);
 
-export function literalSpans(text, typed) {
+function literalSpans(text, typed) {
   const pattern = new RegExp(typed.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "giu");
   return [...text.matchAll(pattern)].slice(0, MOST_MARKS).map(spanOf);
 }
@@ -40,7 +41,8 @@ function closestSentence(text, passage) {
 }
 
 /** At most one span. Marks of Markdown and punctuation may differ between the text and the passage. */
-export const passageSpans = (text, passage) => [wordForWord(text, passage) ?? closestSentence(text, passage)].filter(Boolean);
+export const passageSpans = (text, passage) =>
+  [wordForWord(text, passage) ?? closestSentence(text, passage)].filter(Boolean);
 
 /** What a transcript marks in an event's text: what is being looked for, or else a passage. */
 export function spansFor(text, { find, passage }) {

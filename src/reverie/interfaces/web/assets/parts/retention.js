@@ -51,11 +51,12 @@ function Plan({ plan, shown, showMore }) {
 export function Retention({ project, settingsPath = "reverie.toml" }) {
   const [shown, setShown] = useKept("removals", AT_ONCE);
   const answer = useCall("retention_plan", { project, upcoming: Math.min(shown, MOST_UPCOMING) });
+  const showMore = () => setShown(5 * shown);
   const off = html`<p class="muted">
     Retention is off, so nothing is removed. To turn it on, add <code>[storage.retention]</code> to${" "}
     <code>${settingsPath}</code>, and reload this page.
   </p>`;
   return html`<${Answer} to=${answer}>
-    ${(plan) => (isOn(plan) ? html`<${Plan} plan=${plan} shown=${shown} showMore=${() => setShown(5 * shown)} />` : off)}
+    ${(plan) => (isOn(plan) ? html`<${Plan} plan=${plan} shown=${shown} showMore=${showMore} />` : off)}
   <//>`;
 }

@@ -1,8 +1,9 @@
 // Sessions in lists.
-import { counted, dateTime } from "../format.js";
+import { localDay } from "../days.js";
+import { clock, counted, dateTime } from "../format.js";
 import { link, sessionLink } from "../route.js";
 import { html } from "../ui.js";
-import { Badge, Facts, Heading, Tabs, When } from "./basics.js";
+import { Badge, Facts, Heading, Tabs, When, withCode } from "./basics.js";
 import { Excerpt } from "./excerpts.js";
 
 export const isReduced = (session) => session.content === "metadata_only";
@@ -14,16 +15,21 @@ export const factsOf = (session) => [
   counted(session.messages, "message"),
 ];
 
-/** `when` formats a session's last activity. */
-export const SessionList = ({ sessions, when = dateTime }) =>
+const startOn = (day, { created_at: at }) =>
+  html`<${When} at=${at} format=${localDay(at) === day ? clock : dateTime} />`;
+
+/** Each has its last activity or, in the list of one `day`, its start. */
+export const SessionList = ({ sessions, day }) =>
   html`<ul class="rows">
     ${sessions.map(
       (session) => html`<li class="row session">
-        <a class="title" dir="auto" href=${sessionLink(session.project, session.id)}>${session.title ?? session.id}</a>
+        <a class="title" dir="auto" href=${sessionLink(session.project, session.id)}>
+          ${withCode(session.title ?? session.id)}
+        </a>
         ${session.summary && html`<p class="summary" dir="auto"><${Excerpt} text=${session.summary} /></p>`}
         <div class="meta">
           ${isReduced(session) && html`<${Badge} tone="warn">text removed<//>`}<${Facts} of=${factsOf(session)} />
-          <${When} at=${session.updated_at} format=${when} />
+          ${day ? startOn(day, session) : html`<${When} at=${session.updated_at} format=${dateTime} />`}
         </div>
       </li>`,
     )}

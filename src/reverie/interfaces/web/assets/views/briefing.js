@@ -11,6 +11,8 @@ import { html } from "../ui.js";
 
 const PERSONAL = "personal"; // It joins every briefing, so it is not what anyone is working on.
 
+const chosenBranches = new Map(); // By project. Links from other views do not carry the branch.
+
 const Sections = ({ lines }) =>
   [...Map.groupBy(lines, (line) => line.section)].map(
     ([heading, own]) => html`<section key=${heading} class="briefed" aria-label=${heading}>
@@ -23,7 +25,7 @@ function LeftOut({ lines, total }) {
   if (!total) return html`<${Empty} title="Everything fits">Nothing is left out for lack of room.<//>`;
   const listed = total > lines.length ? ` The best ${number(lines.length)} are listed.` : "";
   return html`
-    <p class="muted">There is no room for these, so an agent has to search for them. Pin one to bring it in.${listed}</p>
+    <p class="muted">These do not fit, so an agent has to search for them. Pin one to bring it in.${listed}</p>
     <${Sections} lines=${lines} />
   `;
 }
@@ -36,7 +38,11 @@ function Contents({ briefing: { text, lines = [], left_out: leftOut = [], left_o
     <//>`;
   }
   const tab = (label, show) => [label, link(["briefing"], { ...query, show }), query.show === show];
-  const tabs = [tab(counted(lines.length, "line")), tab(`${number(total)} left out`, "rest"), tab("Exact text", "text")];
+  const tabs = [
+    tab(counted(lines.length, "line")),
+    tab(`${number(total)} left out`, "rest"),
+    tab("Exact text", "text"),
+  ];
   const contents = {
     rest: () => html`<${LeftOut} lines=${leftOut} total=${total} />`,
     text: () => html`<pre class="panel" dir="auto">${text}</pre>`,
@@ -50,7 +56,8 @@ function Contents({ briefing: { text, lines = [], left_out: leftOut = [], left_o
 function ForProject({ project, names, query }) {
   const known = useCall("list_branches", may("sessions.read", project) && { project });
   const branches = known.data?.branches.map(({ name }) => name) ?? [];
-  const branch = query.branch ?? branches[0];
+  if (query.branch) chosenBranches.set(project, query.branch);
+  const branch = chosenBranches.get(project) ?? branches[0];
   const isKnown = known.data || !known.busy;
   const briefing = useCall("briefing", isKnown && { project, branch, as_hook: true });
   const choice = (label, value, options, onChange) =>

@@ -1,7 +1,7 @@
-import { account, may, sharedProjects } from "../account.js";
+import { account, may, reachesAll, sharedProjects } from "../account.js";
 import { change, useCall } from "../api.js";
 import { bytes, capitalised, compact, counted, number, shortDay } from "../format.js";
-import { Answer, Facts, Heading, Notice, Panel, Stat } from "../parts/basics.js";
+import { Answer, Facts, Heading, Notice, Panel, Stat, withCode } from "../parts/basics.js";
 import { Chart } from "../parts/chart.js";
 import { Action, announce } from "../parts/controls.js";
 import { DeadLetters, Runs, Spend } from "../parts/digestion.js";
@@ -23,21 +23,24 @@ const AXES = [
   ["Open conflicts", (status) => status.topologyConflicts, ["conflicts"]],
 ];
 
-// Divergences that the server words for an operator, in plain words. A remedy here replaces the server's command.
+// The problem and the remedy of each divergence that the server words for an operator at a terminal.
 const PLAIN = {
-  backlog: ["Idle sessions are not digested yet"],
-  llm_backlog: ["Idle sessions wait for the model"],
-  dead_letters: ["Some sessions could not be digested", "They are listed below."],
-  missing_anchors: ["Digested sessions are not linked to their knowledge"],
-  miscounted_anchors: ["The count of linked sessions is off"],
-  last_cycle: ["The last digestion failed or was interrupted", "The reason is below."],
+  backlog: ["Idle sessions are not digested yet", "Choose Digest now, or run `reverie maintain`."],
+  llm_backlog: ["Idle sessions wait for the model", "They are tried again at the next pass."],
+  dead_letters: ["Some sessions could not be digested", "They are listed under Could not be digested."],
+  missing_anchors: ["Digested sessions are not linked to their knowledge", "Run `reverie rem run --again`."],
+  miscounted_anchors: ["The count of linked sessions is off", "Run `reverie verify`."],
+  no_yield: ["Nothing was learnt from these sessions", "A model finds more: `reverie setup --digest-with agent`"],
+  last_cycle: ["The last digestion failed or was interrupted", "The next pass tries again."],
+  retention_held: ["Sessions are due for removal, and not digested yet", "They go once they are digested."],
 };
 
 function Divergence({ divergence: { code, count, problem, remedy }, project }) {
-  const [plainProblem = capitalised(problem), plainRemedy] = PLAIN[code] ?? [];
-  const review = code === "conflicts" && html`<a href=${link(["knowledge", "conflicts"], { project })}>Review them</a>`;
+  const [plainProblem, plainRemedy] = PLAIN[code] ?? [capitalised(problem), `\`${remedy}\``];
+  const review = html`<a href=${link(["knowledge", "conflicts"], { project })}>Review them</a>`;
   return html`<li class="notice warn">
-    <span><b>${plainProblem}</b> (${number(count)})</span>${review || plainRemedy || html`<code>${remedy}</code>`}
+    <span><b>${plainProblem}</b> (${number(count)})</span>
+    <span>${code === "conflicts" ? review : withCode(plainRemedy)}</span>
   </li>`;
 }
 
@@ -73,7 +76,8 @@ function Growth({ samples, measures, format, label }) {
 function DigestNow({ project }) {
   const digest = async () => {
     const run = await change("rem_run", { project });
-    announce(run.failureReason ?? RUN_ENDINGS[run.outcome] ?? "It did not finish.", { failed: !RUN_ENDINGS[run.outcome] });
+    if (!RUN_ENDINGS[run.outcome]) throw new Error(run.failureReason ?? "It did not finish.");
+    announce(RUN_ENDINGS[run.outcome]);
   };
   return may("rem.run", project) && html`<${Action} run=${digest}>Digest now<//>`;
 }
@@ -84,7 +88,7 @@ function OneStore({ project }) {
   const letters = useCall("kg_dead_letter_list", { project, limit: 10 });
   const growth = useCall("growth", { project });
   const isHere = !sharedProjects.value.has(project);
-  const ownsSettings = isHere && may("maintenance.run") && !account.value.identity.projects;
+  const ownsSettings = isHere && may("maintenance.run") && reachesAll(project);
   const settings = useCall("check_settings", ownsSettings && {}).data;
   const panel = (title, answer, Content, more = {}) =>
     html`<${Panel} title=${title}>

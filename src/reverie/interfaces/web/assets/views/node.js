@@ -58,7 +58,8 @@ function Corrections({ node }) {
   };
   return html`<div class="actions">
     ${offers[status]}
-    <${EraseButton} noun="statement" project=${project} target=${{ node: id }} node=${node} next=${link(["knowledge"])} />
+    <${EraseButton} noun="statement" project=${project} target=${{ node: id }} node=${node}
+      next=${link(["knowledge"])} />
   </div>`;
 }
 
@@ -72,7 +73,8 @@ function Chain({ chain, id }) {
         <a class="wording" dir="auto" href=${nodeLink(node.id)} aria-current=${node.id === id ? "true" : null}>
           ${withCode(shortened(node.text, 240))}</a>
         <div class="meta">
-          <${Standing} node=${node} /><${Facts} of=${[html`<${When} at=${node.said_at} format=${exactTime} />`, then(node)]} />
+          <${Standing} node=${node} />
+          <${Facts} of=${[html`<${When} at=${node.said_at} format=${exactTime} />`, then(node)]} />
         </div>
       </li>`,
     )}

@@ -11,7 +11,7 @@ import { html, useLayoutEffect, useRef, useState } from "../ui.js";
 // For each kind of item: its name, and what accepting and rejecting it do.
 const KINDS = {
   note: { name: "New", accept: "Accept", drop: "Reject" },
-  change: { name: "Change of mind", accept: "Accept", drop: "Keep the earlier" },
+  change: { name: "Change of mind", accept: "Accept", drop: "Bring back the earlier" },
   withdrawal: { name: "An agent would drop this", accept: "Drop it", drop: "Keep it" },
 };
 const KEYS = { "J K": "Move", X: "Select", A: "Accept", R: "Reject", E: "Edit", U: "Undo" };
@@ -20,6 +20,7 @@ function Item({ item, queue, index, isEditing, setEditing }) {
   const { kind, node, replacement, reason } = item;
   const latest = replacement ?? node;
   const isCurrent = index === queue.cursor();
+  const showsSource = isCurrent && latest.citations.some(isQuotable);
   const verdict = (name) =>
     html`<${Action} class="plain ${name}" run=${async () => queue.judge(name, [item])}>${KINDS[kind][name]}<//>`;
   // Moving the cursor shifts the rows, which must not happen between two ticks.
@@ -39,7 +40,7 @@ function Item({ item, queue, index, isEditing, setEditing }) {
       ${mayJudge(item) && !isEditing && tools}
     </div>
     ${isEditing && html`<${Editor} id=${latest.id} text=${latest.text} onClose=${() => setEditing(null)} />`}
-    ${isCurrent && latest.citations.some(isQuotable) && html`<div class="source"><${Citations} node=${latest} atOnce=${1} /></div>`}
+    ${showsSource && html`<div class="source"><${Citations} node=${latest} atOnce=${1} /></div>`}
   </li>`;
 }
 
@@ -91,6 +92,7 @@ export default function Review({ query: { project } }) {
   const queue = useReviewQueue(project);
   const [editing, setEditing] = useState(null);
   const conflicts = useOpenConflicts(project);
+  const conflictsLink = link(["knowledge", "conflicts"]);
   const items = queue.items();
   const frame = useRef();
   useKeys(queue, setEditing);
@@ -111,7 +113,7 @@ export default function Review({ query: { project } }) {
   };
   return html`<div class="narrow" ref=${frame}>
     <${Heading} title="Review">
-      ${conflicts > 0 && html`<a class="button" href=${link(["knowledge", "conflicts"])}>${counted(conflicts, "conflict")}</a>`}
+      ${conflicts > 0 && html`<a class="button" href=${conflictsLink}>${counted(conflicts, "conflict")}</a>`}
     <//>
     <p class="muted under-heading">What was learnt without your say. What you accept counts as your own word.</p>
     <${Answer} to=${queue.answer}>${list}<//>

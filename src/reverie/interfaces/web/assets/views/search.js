@@ -1,6 +1,6 @@
 import { useCall } from "../api.js";
 import { capitalised, compact, counted, shortened, signed, words } from "../format.js";
-import { Answer, Badge, Empty, Facts, NoHistory, When } from "../parts/basics.js";
+import { Answer, Badge, Empty, Facts, NoHistory, When, withCode } from "../parts/basics.js";
 import { LONGEST_MARK } from "../parts/citations.js";
 import { Check, DateInput, LiveInput, More, Select } from "../parts/controls.js";
 import { Excerpt } from "../parts/excerpts.js";
@@ -77,7 +77,7 @@ function Hit({ hit }) {
     html`<${When} at=${hit.at} />`,
     hit.project,
     isNode && originOf(statement),
-    source && html`<a href=${source} dir="auto">${shortened(hit.title ?? "Its session", 60)}</a>`,
+    source && html`<a href=${source} dir="auto">${withCode(shortened(hit.title ?? "Untitled session", 60))}</a>`,
   ];
   return html`<li class="row hit">
     <a class="title" dir="auto" href=${isNode ? nodeLink(hit.id) : source}>

@@ -13,7 +13,7 @@ const DAYS = 14;
 const Day = ({ day, sessions }) =>
   html`<li class="on-day">
     <h2>${longDay(day)} <span class="muted small">${counted(sessions.length, "session")}</span></h2>
-    <${SessionList} sessions=${sessions} />
+    <${SessionList} sessions=${sessions} day=${day} />
   </li>`;
 
 export default function Timeline({ path, query, projects }) {

@@ -1,7 +1,7 @@
 import { may } from "../account.js";
 import { useCall, usePages } from "../api.js";
 import { compact, counted, dateTime, dollars, number } from "../format.js";
-import { Answer, Facts, Heading, Notice, Panel, Stat, When } from "../parts/basics.js";
+import { Answer, Facts, Heading, Notice, Panel, Stat, When, withCode } from "../parts/basics.js";
 import { More } from "../parts/controls.js";
 import { EraseButton } from "../parts/erasing.js";
 import { Chat } from "../parts/events.js";
@@ -52,7 +52,9 @@ function Conversation({ read: { data: session, busy, earlier, later }, at, query
   };
   const start = html`<a href=${sessionLink(session.project, session.id)}>Go to the start</a>`;
   return html`<div class="chat" ref=${frame}>
-    <div class="more" aria-busy=${busy}>${earlier && html`<button onClick=${showEarlier}>Show earlier events</button>`}</div>
+    <div class="more" aria-busy=${busy}>
+      ${earlier && html`<button onClick=${showEarlier}>Show earlier events</button>`}
+    </div>
     <${Chat} events=${events} session=${session} at=${at} find=${find} passage=${mark} />
     ${later && !busy && html`<${Later} key=${events.length} run=${later} />`}
     ${!events.length && html`<p class="muted">No events here. ${start}</p>`}
@@ -89,14 +91,14 @@ function Head({ session }) {
   ];
   return html`
     <a class="back" href=${link(["sessions"])}>Sessions</a>
-    <${Heading} title=${session.title ?? id}>
+    <${Heading} title=${withCode(session.title ?? id)}>
       ${last > STRETCH && html`<a class="button" href=${sessionLink(project, id, last)}>Go to the end</a>`}
       <${EraseButton} noun="session" project=${project} target=${{ session: id, project }}
         next=${link(["sessions"])} />
     <//>
     <p class="meta under-heading"><${Facts} of=${facts} /></p>
     ${isReduced(session) && html`<${Notice} text=${REDUCED} />`}
-    ${hiddenSince && html`<${Notice} text="Off the record since ${dateTime(hiddenSince)}. Nothing after that is kept." />`}
+    ${hiddenSince && html`<${Notice} text="Off the record since ${dateTime(hiddenSince)}." />`}
   `;
 }
 

@@ -126,12 +126,13 @@ export default function Usage({ query, projects }) {
   const period = since || until ? "dates" : named || usualPeriod(latestActivity(projects, query.project));
   const days = period === "dates" ? { since, until } : daysOf(period);
   const used = useCall("daily_usage", !projects.busy && { project: query.project, ...days });
+  const options = period === "dates" ? [["dates", "These dates"], ...periods] : periods;
   const bound = (label, name) => html`<${DateInput} label=${label} value=${days[name]}
     onChange=${(day, continues) => refine({ ...days, period: "all", [name]: day }, continues)} />`;
   return html`
     <${Heading} title="Usage" />
     <div class="toolbar">
-      <${Select} label="Period" value=${period} options=${period === "dates" ? [["dates", "These dates"], ...periods] : periods}
+      <${Select} label="Period" value=${period} options=${options}
         onChange=${(key) => refine({ period: key, since: "", until: "" })} />
       ${bound("From", "since")}${bound("To", "until")}
     </div>

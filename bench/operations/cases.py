@@ -7,6 +7,7 @@ short enough to be full in the small store too. Reads come first, so that they s
 from collections.abc import Callable
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
+from secrets import token_hex
 from typing import NamedTuple
 
 from bench.operations.stores import PROJECT
@@ -127,6 +128,12 @@ def submission(store):
     session, text = store.unique("chat"), statement(store)
     store.memory.add_messages([{"session": session, "role": "user", "text": text}], project=PROJECT)
     return here(session=session, nodes=[{"type": "Decision", "text": text, "citations": [1]}])
+
+
+def laptops_note(store):
+    note = {"name": f"fac_{token_hex(7)}", "type": "Fact", "text": statement(store), "authority": "user"}
+    times = dict.fromkeys(("said_at", "last_said_at"), "2026-03-01T09:00:00Z")
+    return here(statements=[{**note, **times, "confidence": 1, "extracted": False}])
 
 
 def laptops_line(store):
@@ -290,6 +297,8 @@ WRITES = [
     Case("build_index", CONSTANT, unembedded_turn),
     Case("import_history", CONSTANT, lambda s: here(paths=[str(s.transcript())])),
     Case("add_history", CONSTANT, laptops_line),
+    Case("add_corrections", CONSTANT, laptops_note),
+    Case("list_corrections", CONSTANT, lambda _: {"after": {PROJECT: 2**40}}),
     Case("remember", CONSTANT, lambda s: here(text=statement(s), type="Decision")),
     Case("retract", CONSTANT, lambda s: {"id": new_node(s), "reason": "Wrong"}),
     Case("kg_confirm_node", CONSTANT, lambda s: {"id": new_node(s, confidence=0.5)}),

@@ -151,7 +151,7 @@ def test_nothing_is_overwritten_or_mixed(memory, open_memory, database, tmp_path
     assert "Reverie archive" in other.import_history([saved.parent]).problems[0].reason
     other.remember("Already here")
     before = every_row(other)
-    assert refusal(other.import_history, [saved]) == refusal(other.restore, saved, dry_run=True) == "conflict"
+    assert refusal(other.restore, saved) == refusal(other.restore, saved, dry_run=True) == "conflict"
     assert (every_row(other), saved.read_bytes(), os.listdir(saved.parent)) == (before, packed, ["store"])
 
 

@@ -18,7 +18,7 @@ from reverie.store.migrations import REVISIONS
 from reverie.store.schema.export import metric_totals, refusals
 from reverie.store.schema.privacy import unmasked
 from reverie.store.schema.projects import excluded_folders
-from reverie.store.schema.team import sent, shares
+from reverie.store.schema.team import sent, session_senders, shares
 from tests.faults.workloads import staged, write_history
 from tests.support.inspection import Clock, row_counts
 from tests.support.isolation import isolate
@@ -134,6 +134,7 @@ def _leave_work_undone(configured, scratch):
         connection.execute(insert(excluded_folders).values(folder=1, root="/work/client", remote=None))
         connection.execute(insert(refusals).values(session_id=1, kind="points", number=1, last=1))
         connection.execute(insert(metric_totals).values(session_id=1, series=1, start=0, total=1))
+        connection.execute(insert(session_senders).values(session_id=1, name="ci"))
         connection.execute(insert(shares).values(project_id=1, name="depot"))
         connection.execute(insert(sent).values(project_id=1, session_id=1, last_chunk=1))
 

@@ -9,6 +9,7 @@ from sqlalchemy import CompoundSelect, bindparam, func, select, union_all
 
 from reverie.briefing.lines import DECISIONS, NOTES, RULES, TRAPS, Line, Priority, Request, Section
 from reverie.briefing.quotations import one_line
+from reverie.knowledge.authors import authors_of
 from reverie.knowledge.marks import marks_in, texts_on
 from reverie.knowledge.model import KNOWLEDGE_TYPES, PROVISIONAL_BELOW, QUOTE, RULE_TYPES, Authority, Node
 from reverie.knowledge.rows import load_nodes
@@ -41,11 +42,12 @@ def _lines_of(request: Request, project: Project) -> list[Line]:
     )
     disputed = live_rivals(connection, project.id, ids)
     questioned = {mark.node_id for mark in marks_in(connection, project.id, "withdrawal")}
+    authors = authors_of(connection, live)
     lines = []
     for node in live:
         if node.id not in text_of:
             continue
-        labels = [node.name, str(local_day(node.last_said_at)), _SPEAKERS[node.authority or "agent"]]
+        labels = [node.name, str(local_day(node.last_said_at)), _speaker(node, authors.get(node.id))]
         if len(request.worked_in) > 1 or project.name == PERSONAL:
             labels.append(one_line(project.name, 60))
         if node.type == "Alternative":
@@ -83,6 +85,13 @@ def _count_unread(request: Request, project: Project, read: list[Node]) -> None:
             stored = request.connection.execute(select(func.count()).select_from(nodes).filter_by(**alike)).scalar_one()
             section = RULES if node_type in RULE_TYPES and authority == "user" else _SECTION_OF.get(node_type, NOTES)
             request.unread[section] = request.unread.get(section, 0) + stored - count
+
+
+def _speaker(node: Node, author: str | None) -> str:
+    said = _SPEAKERS[node.authority or "agent"]
+    if author is None:
+        return said
+    return f"user {author} said" if node.authority == "user" else f"{said} for {author}"
 
 
 def _is_guess(node: Node) -> bool:

@@ -27,6 +27,7 @@ class ParsedRecord(Struct, gc=False):
     given_key: int | None = None  # Its key, if that can no longer be computed from `record` and `entry`.
     is_appended: bool = False
     parser_version: int | None = None  # The version that parsed it, if that was on another machine.
+    given_origin: int | None = None  # The key of its origin, likewise.
     path: str = ""  # The file and line that it was read from, if any.
     line: int | None = None
     tags: Tags | None = None
@@ -52,8 +53,8 @@ class ParsedRecord(Struct, gc=False):
             return []
         entry = self.entry
         marks = [fingerprint(entry.conversation.session, self.record)]
-        if entry.origin:
-            marks.append(key_of(entry.origin))
+        if self.given_origin or entry.origin:
+            marks.append(self.given_origin or key_of(entry.origin or ""))
         elif entry.key is None and not any(event.text for event in entry.events):
             marks += likenesses_in({entry.conversation.session, *entry.ancestors}, self.record)
             if not entry.usage:

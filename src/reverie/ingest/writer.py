@@ -92,8 +92,9 @@ class _Writer:
         keys = [parsed.key() for parsed in parsed_records]
         entries = [parsed.entry for parsed in parsed_records]
         origins = [
-            None if not entry.origin else key if entry.origin == entry.key else key_of(entry.origin)
-            for entry, key in zip(entries, keys, strict=True)
+            parsed.given_origin
+            or (None if not entry.origin else key if entry.origin == entry.key else key_of(entry.origin))
+            for parsed, entry, key in zip(parsed_records, entries, keys, strict=True)
         ]
         conversations = {entry.conversation for entry in entries}
         streams = [stream_key(name) for talk in conversations if talk.stream for name in (talk.session, talk.stream)]

@@ -71,6 +71,14 @@ def place(
     return _Placer(draft, nodes, edges, digested_session).run()
 
 
+def add_carried(draft: Draft, nodes: Sequence[NodeCandidate]) -> list[Node]:
+    """Add another store's nodes, which the caller has found not to be here. None reinforces or disputes another."""
+    placer = _Placer(draft, nodes, (), None)
+    added = list(map(placer.add_as_it_is, nodes))
+    rescore(draft, [node.id for node in added])
+    return added
+
+
 class _Placer:
     def __init__(
         self, draft: Draft, nodes: Sequence[NodeCandidate], edges: Sequence[EdgeCandidate], digested: int | None
@@ -102,6 +110,17 @@ class _Placer:
             superseded=sum(edge.type == "supersedes" for edge in draft.linked),
             edges_added=sum(edge.type not in ANCHOR_EDGES for edge in draft.linked),
         )
+
+    def add_as_it_is(self, candidate: NodeCandidate) -> Node:
+        said_at = candidate.said_at or self.draft.at
+        node = self._add(candidate, statement_key(candidate.type, candidate.text), said_at, extracted=False)
+        self._cite(node, candidate, said_at)
+        self._keep_details(node, candidate)
+        return node
+
+    def _keep_details(self, node: Node, candidate: NodeCandidate) -> None:
+        for field, text in candidate.details.items():
+            self.draft.keep_text(field, text, node.id, source_key(text) if field in ("source", "reference") else None)
 
     def _grouped(self, query: Any, keys: Collection[int]) -> defaultdict[int, list[int]]:
         """The stored nodes that a query finds, by its first column."""
@@ -138,8 +157,7 @@ class _Placer:
         wording = node.id if node.id in self.saying[key] else draft.keep_text("wording", candidate.text, node.id)
         if outcome != "unchanged":
             self.touched.add(node.id)
-            for field, text in candidate.details.items():
-                draft.keep_text(field, text, node.id, source_key(text) if field in ("source", "reference") else None)
+            self._keep_details(node, candidate)
             self._mention(node, candidate, said_at)
         self._attach(node, candidate.item)
         self.placed[candidate.key] = Placed(outcome, node)

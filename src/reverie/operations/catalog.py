@@ -79,6 +79,8 @@ CATALOG = {
     "handoff": Entry("memory.work", "handoff"),
     "timeline": Entry("memory.work", "timeline"),
     "list_branches": Entry("memory.work", "branches"),
+    "add_corrections": Entry("team.corrections", "add-corrections"),
+    "list_corrections": Entry("team.corrections", "list-corrections"),
     "join_team": Entry("team.membership", "join"),
     "leave_team": Entry("team.membership", "leave"),
     "sync": Entry("team.membership", "sync"),

@@ -43,7 +43,10 @@ class Laptop:
         given = {key: value for key, value in arguments.items() if value != defaults[key]}
         caller = RemoteCaller(folder_project, self.context.caller.is_person, zone_name())
         try:
-            return self.link.client.call(self.operation.name, _masked(given), self.operation.result_type, caller)
+            result = self.link.client.call(self.operation.name, _masked(given), self.operation.result_type, caller)
+            if self.operation.role != "reader":
+                self.link.follow(self.context.now())
+            return result
         finally:
             if self.operation.role != "reader":  # The server's commit cannot reach this machine's briefing files.
                 forget_briefings(self.context.home)

@@ -55,6 +55,7 @@ from reverie.operations.memory.sessions import list_sessions, session_document, 
 from reverie.operations.memory.usage import daily_usage, usage
 from reverie.operations.memory.values import get_values, list_shelves, put_values, search_values, take_values
 from reverie.operations.memory.work import handoff, list_branches, timeline
+from reverie.operations.team.corrections import add_corrections, list_corrections
 from reverie.operations.team.membership import add_history, join_team, leave_team, match_project, sync
 from reverie.operations.team.tokens import create_token, list_flags, list_tokens, revoke_token, whoami
 from reverie.operations.upkeep.backups import backup, export, restore
@@ -144,6 +145,8 @@ class Methods:
     handoff = method(handoff)
     list_branches = method(list_branches)
     timeline = method(timeline)
+    add_corrections = method(add_corrections)
+    list_corrections = method(list_corrections)
     add_history = method(add_history)
     join_team = method(join_team)
     leave_team = method(leave_team)

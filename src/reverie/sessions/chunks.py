@@ -11,6 +11,7 @@ import zstandard
 from sqlalchemy import Connection, select
 
 from reverie.errors import ReverieError
+from reverie.hashing import key_of
 from reverie.store import among
 from reverie.store.schema.record import chunks
 
@@ -46,6 +47,21 @@ def pack_keys(keys: Sequence[int]) -> bytes:
 
 def unpack_keys(packed: bytes) -> tuple[int, ...]:
     return struct.unpack_from(f"<{len(packed) // 8}q", packed)
+
+
+def keys_by_line(records: Sequence[bytes], keys: Sequence[int]) -> list[tuple[int, int]]:
+    """Each line's key and origin, which is its key if it has no other.
+
+    A chunk lists each line's key, and then its origin if it has another. A line with both is keyed by its bytes.
+    """
+    pairs, place = [], 0
+    for number, record in enumerate(records):
+        left = len(records) - number
+        spare = len(keys) - place - left  # Origins among the keys from here on.
+        paired = spare >= left or (spare > 0 and keys[place + 1] != key_of(records[number + 1]))
+        pairs.append((keys[place], keys[place + paired]) if spare >= 0 else (key_of(record), key_of(record)))
+        place += 1 + paired
+    return pairs
 
 
 def text_sum(texts: Iterable[str | None]) -> int:

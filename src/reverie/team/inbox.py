@@ -46,7 +46,9 @@ def imports_of(lines: Sequence[Line]) -> Imports:
         import_id = mask_text(line.import_id)
         if not imports or imports[-1][0] != import_id:
             imports.append((import_id, []))
-        imports[-1][1].append(ParsedRecord(record, checked, line.key, parser_version=line.parser_version))
+        imports[-1][1].append(
+            ParsedRecord(record, checked, line.key, parser_version=line.parser_version, given_origin=line.origin)
+        )
     return imports
 
 

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,11 @@ from reverie.projects.locations import Location
 from reverie.store import Store, upsert
 from reverie.store.schema.team import shares
 from reverie.team.client import PASSING, Client
+from reverie.team.corrections import SENT, follow_server, in_batches, unsent_corrections
 from reverie.team.membership import Membership
-from reverie.team.outbox import NOTES, mark_sent, parcels, unsent_notes, unsent_sessions
+from reverie.team.outbox import mark_sent, parcels, unsent_sessions
 from reverie.team.remotes import identity_of
-from reverie.team.wire import Line, Match, RemoteCaller, Spent
+from reverie.team.wire import Line, Match, Spent
 
 
 class Received(Struct):
@@ -70,12 +73,12 @@ class Link:
         with self._store.read() as connection:
             projects = {project.id: project for project in self.shared(connection)}
             unsent = unsent_sessions(connection, projects)
-            notes, last_nodes = unsent_notes(connection, projects)
-        sessions_of, notes_of = _by_project(unsent), _by_project(notes)
-        waiting = sorted({*sessions_of, *notes_of})
+            corrections = unsent_corrections(connection, projects)
+        sessions_of = _by_project(unsent)
+        waiting = sorted({*sessions_of, *(project_id for project_id, its in corrections.items() if its.node_ids)})
         outcome, refusal, done = Sent(), None, set[int]()
-        for project_id in last_nodes.keys() - notes_of.keys():
-            self._mark(project_id, {NOTES: last_nodes[project_id]})
+        for project_id in [project_id for project_id, its in corrections.items() if not its.node_ids]:
+            self._mark(project_id, {SENT: corrections.pop(project_id).sequence})
         if waiting:
             self._behind.touch()
         for project_id in waiting:
@@ -86,9 +89,10 @@ class Link:
                     self._mark(project_id, parcel.last_chunks)
                     done |= parcel.last_chunks.keys()
                     progress(len(done), len(unsent))
-                for note in notes_of[project_id]:
-                    self._remember(name, note)
-                    self._mark(project_id, {NOTES: note.id})
+                if its := corrections.get(project_id):
+                    for statements in in_batches(self._store, project_id, its.node_ids):
+                        self.client.call("add_corrections", {"project": name, "statements": statements})
+                    self._mark(project_id, {SENT: its.sequence})
             except ReverieError as error:
                 if error.code in PASSING:
                     raise
@@ -99,18 +103,19 @@ class Link:
             raise ReverieError(refusal.code, message, **refusal.details)
         return outcome
 
+    def follow(self, now: datetime) -> None:
+        """Bring the laptop's copies in line with the server. If that fails, the next call makes up for it."""
+        with self._store.read() as connection:
+            shared = [project.id for project in self.shared(connection)]
+        with suppress(ReverieError):
+            follow_server(self._store, self.client, shared, now)
+
     def is_behind(self) -> bool:
         return self._behind.exists()
 
     def _mark(self, project_id: int, last_chunks: dict[int, int]) -> None:
         with self._store.write() as connection:
             mark_sent(connection, project_id, last_chunks)
-
-    def _remember(self, project: str, note: Row[Any]) -> None:
-        stated = {"text": note.text, "type": note.type, "confidence": note.confidence, "at": note.said_at}
-        self.client.call(
-            "remember", {"project": project, **stated}, remote_caller=RemoteCaller(is_person=note.authority == "user")
-        )
 
     def _deliver(self, project: str, lines: list[Line], usage: list[Spent], outcome: Sent) -> None:
         try:

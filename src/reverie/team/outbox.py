@@ -4,7 +4,7 @@ History always lands on the laptop first, so neither an absent server nor a dele
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -12,16 +12,14 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select
 
 from reverie.hashing import key_of
-from reverie.sessions.chunks import read_chunks, unpack_keys
+from reverie.sessions.chunks import keys_by_line, read_chunks, unpack_keys
 from reverie.sessions.derivations import EVENTS, stored_version
 from reverie.sources.entries import Conversation, Entry, Event
 from reverie.store import Store, among, upsert
-from reverie.store.schema.knowledge import graphs, nodes, texts
 from reverie.store.schema.record import chunks, events, events_of, sessions, split_event_id, usage, usage_of
 from reverie.store.schema.team import sent
 from reverie.team.wire import Line, Spent
 
-NOTES = 0  # In `sent`, the session under which the last node dealt with is kept.
 _PARCEL_BYTES = 2 << 20
 _PARCEL_LINES = 4000
 _SENT = func.coalesce(sent.c.last_chunk, 0)
@@ -68,27 +66,6 @@ def parcels(store: Store, unsent: list[Row[Any]]) -> Iterator[Parcel]:
         yield parcel
 
 
-def unsent_notes(connection: Connection, project_ids: Collection[int]) -> tuple[list[Row[Any]], dict[int, int]]:
-    """What was remembered here before its project was shared. The server digests everything else anew.
-
-    Also the last node that was looked at, by project. Once that is marked, no node is looked at again.
-    """
-    marks = (sent.c.project_id == graphs.c.project_id) & (sent.c.session_id == NOTES)
-    last = select(func.max(nodes.c.id)).where(nodes.c.project_id == graphs.c.project_id).scalar_subquery()
-    grown = select(graphs.c.project_id, _SENT, last).select_from(graphs.outerjoin(sent, marks))
-    worded = nodes.join(texts, (texts.c.project_id == nodes.c.project_id) & (texts.c.id == nodes.c.id))
-    stored = select(nodes, texts.c.text).select_from(worded).where(nodes.c.authority.is_not(None), ~nodes.c.extracted)
-    notes: list[Row[Any]] = []
-    last_nodes = {}
-    for project_id, mark, top in connection.execute(
-        grown.where(among(graphs.c.project_id, project_ids), last > _SENT)
-    ).all():
-        new = stored.where(nodes.c.project_id == project_id, nodes.c.id > mark).order_by(nodes.c.id)
-        notes += (note for note in connection.execute(new) if note.status == "active")
-        last_nodes[project_id] = top
-    return notes, last_nodes
-
-
 def mark_sent(connection: Connection, project_id: int, last_chunks: dict[int, int]) -> None:
     statement = upsert(connection, sent)
     connection.execute(
@@ -115,32 +92,22 @@ def _lines_of(connection: Connection, session: Row[Any], number: int) -> list[Li
     for event in connection.execute(select(events).where(in_chunk).order_by(events.c.id)):
         by_line[event.line].append(event)
     rows = [by_line[index] for index in range(len(records))]
-    keys = _line_keys(unpack_keys(chunk.line_keys or b""), records, rows)
+    keys = keys_by_line(records, unpack_keys(chunk.line_keys or b""))
     lines = [
         Line(
-            record.decode(), key, _entry(conversation, its_rows, session.created_at), chunk.import_id, session.parsed_by
+            record.decode(),
+            key,
+            _entry(conversation, its_rows, session.created_at),
+            chunk.import_id,
+            session.parsed_by,
+            None if origin == key else origin,
         )
-        for record, key, its_rows in zip(records, keys, rows, strict=True)
+        for record, (key, origin), its_rows in zip(records, keys, rows, strict=True)
         if record
     ]
     if lines:
         lines[-1].entry.title = session.title
     return lines
-
-
-def _line_keys(stored: Sequence[int], records: list[bytes], rows: list[list[Row[Any]]]) -> list[int]:
-    """A chunk lists each line's key, and then its origin if that differs. By default a line's bytes are its key."""
-    places = {key: place for place, key in reversed(list(enumerate(stored)))}
-    keys: dict[int, None] = {}
-    place = 0
-    for record, its_rows in zip(records, rows, strict=True):
-        place = places.get(key_of(record), place)
-        if place >= len(stored) or stored[place] in keys:  # Erasing has rewritten the lines.
-            return [key_of(b"%d %b" % numbered) for numbered in enumerate(records)]
-        keys[stored[place]] = None
-        origins = {row.origin for row in its_rows} - {stored[place]}
-        place += 2 if origins.intersection(stored[place + 1 : place + 2]) else 1
-    return list(keys)
 
 
 def _entry(conversation: Conversation, rows: list[Row[Any]], began: datetime) -> Entry:

@@ -8,7 +8,7 @@ from reverie.store import among
 from reverie.store.policy import (
     TablePolicy,
 )
-from reverie.store.schema.team import sent, shares, tokens
+from reverie.store.schema.team import sent, session_senders, shares, tokens
 
 
 def _receivers(connection: Connection, project_id: int, chunks: Mapping[int, set[int]]) -> Iterator[str]:
@@ -18,4 +18,9 @@ def _receivers(connection: Connection, project_id: int, chunks: Mapping[int, set
             yield "the team's server"
 
 
-TABLES = [TablePolicy(tokens), TablePolicy(shares), TablePolicy(sent, receivers=_receivers)]
+TABLES = [
+    TablePolicy(tokens),
+    TablePolicy(shares),
+    TablePolicy(session_senders),
+    TablePolicy(sent, receivers=_receivers),
+]

@@ -36,6 +36,7 @@ class Line(Struct):
     entry: Entry
     import_id: Annotated[str, Meta(min_length=1, max_length=100)]  # The laptop's, so that one id undoes it on both.
     parser_version: Annotated[int, Meta(ge=0, le=10**6)] = 0  # A server with a newer parser reads the record again.
+    origin: Key | None = None  # Identifies it in every session that repeats it, if `key` does not.
 
 
 class Spent(Struct):

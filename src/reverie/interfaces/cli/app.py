@@ -18,7 +18,7 @@ from reverie.interfaces.cli.terminal import printable
 from reverie.operations.catalog import CATALOG
 from reverie.operations.registry import OPERATIONS
 
-_WRITTEN = {module.name for module in pkgutil.iter_modules(commands.__path__)}
+_WRITTEN = {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
 _WORDS = sorted({*_WRITTEN, *(entry.command.split()[0] for entry in CATALOG.values())}, key=position_of)
 _CALLED_HERE = {"search": "recall", "forget": "retract", "delete": "erase", "digest": "maintain", "init": "setup"}
 _INTERRUPTED = 130
@@ -85,7 +85,7 @@ def run() -> None:
 
 def _command(word: str) -> click.Command:
     if word in _WRITTEN:
-        written: click.Command = getattr(import_module(f"{commands.__name__}.{word}"), word)
+        written: click.Command = getattr(import_module(f"{commands.__name__}.{_WRITTEN[word]}"), _WRITTEN[word])
         return written
     under = {
         entry.command.removeprefix(word).strip(): command_for(OPERATIONS[name])

@@ -32,6 +32,7 @@ _FLAGS = {
     "all_projects": ("--all", "--all-projects"),
     "project": ("--project", "-p"),
     "projects": ("--project", "--projects", "-p"),
+    "erase": ("--yes", "-y"),
     "flags": ("--flag",),
     "limit": ("--limit", "-n"),
 }

@@ -9,6 +9,7 @@ from msgspec import Struct
 from sqlalchemy import bindparam, select
 
 from reverie.knowledge.anchors import AWAITED, NOTES_SOURCE
+from reverie.knowledge.authors import authors_of
 from reverie.knowledge.model import ANCHOR_TYPES, QUOTE, Authority, Cause, Node, Status
 from reverie.knowledge.queries.snapshot import Snapshot
 from reverie.knowledge.user_rules import is_rule
@@ -64,6 +65,7 @@ class NodeView(Struct, omit_defaults=True):
     reason: str | None = None  # Why it was retracted.
     details: dict[str, str] = {}
     rule: bool = False  # While it is active, agents are told it as a rule of the user's.
+    author: str | None = None  # In a team, the name of the token whose word it is.
     pinned: bool = False
     awaits_withdrawal: bool = False  # An agent asked to withdraw it, and no person has answered.
     score: float | None = None  # Only a ranked read gives a score.
@@ -93,6 +95,7 @@ def describe(graph: Snapshot, found: Sequence[Node]) -> list[NodeView]:
     for node_id, item, since in sorted(_rows(graph, _ITEMS, ids)):
         if graph.known_at is None or since <= graph.known_at:
             items[node_id].append(item)
+    authors = authors_of(graph.connection, found)
     return [
         NodeView(
             id=node.name,
@@ -116,6 +119,7 @@ def describe(graph: Snapshot, found: Sequence[Node]) -> list[NodeView]:
             reason=written[node.id].get("reason"),
             details={field: text for field, text in written[node.id].items() if field in _DETAILS},
             rule=is_rule(node, written[node.id].get("text", ""), QUOTE in written[node.id]),
+            author=authors.get(node.id),
             pinned="pinned" in written[node.id],
             awaits_withdrawal=node.status == "active" and "withdrawal" in written[node.id],
         )

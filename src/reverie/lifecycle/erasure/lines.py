@@ -11,7 +11,7 @@ from reverie.hashing import key_of
 from reverie.index.writer import add_documents, remove_documents
 from reverie.lifecycle.erasure.job import Job
 from reverie.privacy.markers import BLANK_LINE
-from reverie.sessions.chunks import content_of, pack, pack_keys, text_sum, unpack_keys
+from reverie.sessions.chunks import content_of, keys_by_line, pack, pack_keys, text_sum, unpack_keys
 from reverie.sessions.erased_lines import refuse_lines, traces_of
 from reverie.sessions.events import EventRow, document_of
 from reverie.sessions.skeletons import event_pages
@@ -110,20 +110,12 @@ class Rewriter:
 
 
 def lines_of(chunk: Row[Any], content: bytes, its_events: Sequence[EventRow]) -> list[Line]:
-    """A chunk lists each line's key, and then its origin if it has another. A line with both is keyed by its bytes."""
     records, keys = content.split(b"\n"), unpack_keys(chunk.line_keys or b"")
     by_line = defaultdict(list)
     for event in its_events:
         by_line[event.line].append(event)
-    lines, place = [], 0
-    for number, record in enumerate(records):
-        left = len(records) - number
-        spare = len(keys) - place - left  # Origins among the keys from here on.
-        paired = spare >= left or (spare > 0 and keys[place + 1] != key_of(records[number + 1]))
-        key, origin = (keys[place], keys[place + paired]) if spare >= 0 else (key_of(record),) * 2
-        lines.append(Line(record, key, origin, by_line[number]))
-        place += 1 + paired
-    return lines
+    keyed = zip(records, keys_by_line(records, keys), strict=True)
+    return [Line(record, *its_keys, by_line[number]) for number, (record, its_keys) in enumerate(keyed)]
 
 
 def kinship_of(lines: Sequence[Line]) -> set[int]:

@@ -35,7 +35,9 @@ def evidence_for(part: Profile, whole: Profile, ask: Callable[[Profile], Testimo
     if part.remotes & whole.remotes:
         return Evidence(Certainty.BY_GIT, "they have the same remote")
     if part.live:
-        return None
+        is_namesake = not whole.live and _names(part) & _names(whole) and not (part.remotes and whole.remotes)
+        was_never_here = is_namesake and not values_of(whole.keys, "git") and not whole.is_only_worktrees
+        return Evidence(Certainty.DOUBTFUL, "a folder of its name is gone, or elsewhere") if was_never_here else None
     testimony = ask(whole)
     found = _by_git(part, whole, testimony)
     if found and found.certainty == Certainty.BY_GIT:

@@ -11,6 +11,7 @@ from msgspec import Meta, Struct, structs
 from reverie.briefing.composer import DEFAULT_TOKENS, compose
 from reverie.briefing.instruction_files import MOST_KEYS, said_in_files
 from reverie.briefing.lines import BYTES_PER_TOKEN, BriefingLine, Request
+from reverie.briefing.quotations import quoted
 from reverie.errors import ReverieError
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
@@ -22,6 +23,7 @@ from reverie.work.deriver import catch_up
 from reverie.work.history import live_checkouts
 
 _EVENTS_CAUGHT_UP = 20_000  # A start hook cannot wait for more of a large import, and `maintain` does the rest.
+_OFFLINE = "This machine is offline from the team's server, so what teammates have said is missing.\n"
 
 AlreadySaid = Annotated[
     Sequence[int],
@@ -87,8 +89,13 @@ def _merge_briefings(local: Call, remote: Call, arguments: Arguments) -> Briefin
 
 def _brief_from_laptop(stores: Stores, arguments: Arguments, error: ReverieError) -> Briefing:
     """An agent starts better from this machine's history than from none."""
-    ours: Briefing = stores.local(arguments, with_copies=True)
-    return structs.replace(ours, notices=[f"{error} This is from this machine's history alone."])
+    budget = DEFAULT_TOKENS if arguments["max_tokens"] is None else arguments["max_tokens"]
+    spent = ceil(len(_OFFLINE) / BYTES_PER_TOKEN)
+    ours: Briefing = stores.local(arguments | {"max_tokens": max(budget - spent, 0)}, with_copies=True)
+    text = ours.text.replace("\n", f"\n{_OFFLINE}", 1)  # A hook hands over the text alone.
+    if not text and budget > 2 * spent:
+        text = quoted(_OFFLINE.strip())
+    return structs.replace(ours, text=text, notices=[f"{error} This is from this machine's history alone."])
 
 
 @operation(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict
 
@@ -16,21 +17,25 @@ from reverie.ingest.router import Router
 from reverie.ingest.sinks import PreviewSink, StoreSink
 from reverie.ingest.writer import Added
 from reverie.lifecycle.erasure.hindsight import apply_hindsight
+from reverie.lifecycle.erasure.job import Erased
 from reverie.lifecycle.restore import restore_store
 from reverie.operations.arguments import ProjectName, When
 from reverie.operations.context import Context
 from reverie.operations.joins import join_repositories
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
-from reverie.projects.catalog import checked_name
+from reverie.projects.catalog import DEFAULT, checked_name
 from reverie.sources.formats.messages import MessagesParser
 from reverie.sources.records import Skipped
 from reverie.sources.registry import all_sources
+from reverie.store.backup.bulk import used_tables
 from reverie.store.backup.copies import is_restorable
 from reverie.team.client import PASSING
 
 if TYPE_CHECKING:
     from reverie.team.link import Link
+
+_ERASURES_WAIT = "it has erasures that would remove something here. They wait for `erase` (`--yes`)"
 
 
 class Message(TypedDict):
@@ -50,6 +55,12 @@ class ProjectAdditions(Struct):
     messages: int
 
 
+class ArchiveMerge(Struct):
+    notes: int
+    corrections: int  # Retractions, confirmations and supersedences, and their undoing.
+    erasures: list[Erased]  # Those that remove something here. One that says `dry_run` waits for `erase`.
+
+
 class Imported(Struct):
     sessions: int
     messages: int
@@ -59,6 +70,7 @@ class Imported(Struct):
     files: int
     import_id: str | None
     dry_run: bool
+    merge: ArchiveMerge | None = None  # It is set when an archive came into a store in use.
     ok: bool = True  # False if nothing came in, and every file had a problem.
 
 
@@ -69,6 +81,7 @@ def import_history(
     *,
     project: Annotated[str | None, Meta(description="Put everything in this project.")] = None,
     dry_run: Annotated[bool, Meta(description="Only count what would come in.")] = False,
+    erase: Annotated[bool, Meta(description="Carry out an archive's erasures without asking.")] = False,
 ) -> Imported:
     """Import what is new in files, folders or zips; with no paths, in the agents' usual folders."""
     found = _existing(paths) if paths or paths == "" else _usual_paths()
@@ -76,6 +89,8 @@ def import_history(
         if project or len(found) > 1:
             message = f"{whole} holds a whole store. Import it by itself, and without `project`."
             raise ReverieError("invalid_argument", message)
+        if _is_in_use(context):
+            return _merged(context, whole, dry_run=dry_run, erase=erase)
         return _summary(
             restore_store(context.store, whole, context.progress, dry_run=dry_run).projects, None, dry_run, files=1
         )
@@ -121,6 +136,28 @@ def add_messages(context: Context, messages: Sequence[Message], *, project: Proj
     summary = _summary(sink.added, sink.import_id, dry_run=False, files=0)
     summary.problems, summary.problem_count = problems, len(problems)
     return _sent_on(context, summary)
+
+
+def _is_in_use(context: Context) -> bool:
+    with context.store.read() as connection:
+        return bool(used_tables(connection))
+
+
+def _merged(context: Context, archive: Path, *, dry_run: bool, erase: bool) -> Imported:
+    from reverie.merging.merger import Merger
+    from reverie.operations.graph.helpers import record_conflicts
+
+    router = Router(context.config.importing, chosen=None, fallback=DEFAULT)
+    refusal, dispute = partial(router.refusal, context.store), partial(record_conflicts, context)
+    merge = Merger(context.store, context.caller.name, context.now(), refusal, dispute, erase, dry_run).run(
+        archive, context.progress
+    )
+    summary = _summary(merge.added, None, dry_run, files=1)
+    summary.merge = ArchiveMerge(merge.carried.notes, merge.carried.corrections, merge.erasures)
+    waiting = [_ERASURES_WAIT] if merge.erasures and not erase else []
+    summary.problems = [Problem(str(archive), None, reason) for reason in merge.left_out + waiting]
+    summary.problem_count = len(summary.problems)
+    return summary if dry_run else _sent_on(context, summary)
 
 
 def _after_joining(context: Context, additions: dict[str, Added]) -> dict[str, Added]:

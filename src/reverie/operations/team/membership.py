@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, delete
 
 from reverie.errors import ReverieError
+from reverie.knowledge.authors import note_sender
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
@@ -98,6 +99,7 @@ def sync(
     if again:
         _forget_server(context)
     outcome = link.send(context.progress)
+    link.follow(context.now())
     with context.store.read() as connection:
         shared = link.shared(connection)
         waiting = {name: name for name in link.membership.projects if find_project(connection, name) is None}
@@ -125,7 +127,12 @@ def add_history(context: Context, project: str, lines: Sequence[Line], *, usage:
     """Land records that a laptop has read. One that its session has had before is not added again."""
     imports = imports_of(lines)
     with context.store.write() as connection:
-        added = receive(connection, context.writable(connection, project).id, imports, usage, context.now())
+        project_id = context.writable(connection, project).id
+        added = receive(connection, project_id, imports, usage, context.now())
+        if not context.caller.is_owner:
+            note_sender(
+                connection, project_id, {line.entry.conversation.session for line in lines}, context.caller.name
+            )
     return Received(added.sessions, added.messages)
 
 

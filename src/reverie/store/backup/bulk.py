@@ -87,14 +87,19 @@ def load(connection: Connection, tables: Iterable[Contents]) -> None:
         connection.exec_driver_sql(f"ANALYZE {names}")
 
 
-def require_empty(connection: Connection) -> None:
+def used_tables(connection: Connection) -> list[str]:
     tables = all_tables().tables
-    if used := [name for name in sorted(tables) if connection.scalar(select(select(tables[name]).exists()))]:
+    return [name for name in sorted(tables) if connection.scalar(select(select(tables[name]).exists()))]
+
+
+def require_empty(connection: Connection) -> None:
+    if used := used_tables(connection):
         listed = ", ".join([*used[:4], "…"] if len(used) > 4 else used)
         raise ReverieError(
             "conflict",
             f"Nothing was changed: this store is not empty (it has {listed}). "
-            "Restore into a new one: set REVERIE_HOME to a new folder or REVERIE_DATABASE_URL to a new database.",
+            "`reverie import` merges the two. Or restore into a new one: "
+            "set REVERIE_HOME to a new folder or REVERIE_DATABASE_URL to a new database.",
         )
 
 

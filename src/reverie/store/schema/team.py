@@ -24,3 +24,6 @@ shares = Table("shares", metadata, key_column("project_id"), required("name", Te
 
 # On a laptop: the last chunk of each session that the server has acknowledged. The record itself is the outbox.
 sent = Table("sent", metadata, key_column("project_id"), key_column("session_id"), required("last_chunk", BigInteger))
+
+# On a server: the name of the token that sent each session.
+session_senders = Table("session_senders", metadata, key_column("session_id"), required("name", Text))

@@ -5,8 +5,10 @@ from collections import defaultdict
 
 import msgspec
 
-from reverie.interfaces.cli.terminal import cell, counted, gist, more, notify, say, table
+from reverie.interfaces.cli.terminal import cell, counted, gist, more, notify, printable, say, table
 from reverie.interfaces.cli.views import view
+from reverie.interfaces.cli.views.erasure import summary
+from reverie.lifecycle.erasure.job import Erased
 from reverie.operations.memory.imports import Imported
 from reverie.operations.memory.projects import Projects
 from reverie.sessions.queries import SessionEvent, SessionPage, Transcript
@@ -17,11 +19,19 @@ _FOLDED_LENGTH = 160
 _TITLE_LENGTH = 80
 
 
+def erasure_lines(erasures: list[Erased]) -> list[str]:
+    return [line for erased in erasures for line in (*summary(erased), *erased.notices)]
+
+
 @view.register
 def _imported(result: Imported) -> None:
     if result.projects:
         rows = [(added.project, added.sessions, added.messages) for added in result.projects]
         table(["Project", "Sessions", "Messages"], rows, numeric=["Sessions", "Messages"])
+    if merge := result.merge:
+        say(f"From the archive: {counted(merge.notes, 'new note')} and {counted(merge.corrections, 'correction')}.")
+        for line in erasure_lines(merge.erasures):
+            say(printable(line))
     by_reason = defaultdict(list)
     for problem in result.problems:
         by_reason[problem.reason].append(problem.path + (f":{problem.line}" if problem.line else ""))
@@ -36,6 +46,8 @@ def _imported(result: Imported) -> None:
         say(f"Would import {amount} from {counted(result.files, 'file')}. Nothing was written.")
     elif result.projects:
         say(f"Imported {amount}. They can be searched by words now; `reverie index` adds search by meaning.")
+    elif result.merge:
+        say("It had no new history.")
     elif not result.files and not result.problems:
         say("No history was found. `reverie import PATH` reads a file, a folder or a zip.")
     elif result.problems:

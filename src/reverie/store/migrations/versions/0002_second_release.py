@@ -137,6 +137,11 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "session_senders",
+        Column("session_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("name", Text, nullable=False),
+    )
+    op.create_table(
         "session_work",
         Column("session_id", BigInteger, primary_key=True, autoincrement=False),
         Column("last_sequence", Integer, nullable=False),

@@ -1,0 +1,160 @@
+"""Carrying out here the erasures that an archive's store has had.
+
+An erasure leaves only the keys of the lines that it took or rewrote, and stubs of its nodes. So it reaches what the
+two stores have in common, and nothing that only this one has seen.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import Connection, Row, insert, select
+
+from reverie.knowledge.ledger import entry_of
+from reverie.knowledge.marks import texts_on
+from reverie.knowledge.transfer.counterparts import Counterparts
+from reverie.knowledge.transfer.statements import Statement
+from reverie.lifecycle.erasure.eraser import Eraser
+from reverie.lifecycle.erasure.job import Erased, Kind
+from reverie.lifecycle.erasure.lines import Line, lines_of
+from reverie.merging.erased_phrases import Removed, removed_from_record, removed_from_text
+from reverie.privacy.markers import BLANK_LINE, ERASED
+from reverie.privacy.phrases import Phrase
+from reverie.projects.catalog import Project
+from reverie.sessions.chunks import content_of
+from reverie.sessions.erased_lines import refuse_lines
+from reverie.sessions.line_keys import holders_of
+from reverie.sessions.skeletons import RETIRED, aged_out_marks, removed_keys
+from reverie.sources.fingerprints import fingerprint
+from reverie.store import among
+from reverie.store.schema.erasure import erased_lines
+from reverie.store.schema.knowledge import ledger
+from reverie.store.schema.record import chunks, sessions
+
+
+class Erasures:
+    """Those of one project."""
+
+    def __init__(
+        self, here: Connection, there: Connection, ours: Project, theirs: Project, agent: str, now: datetime
+    ) -> None:
+        self._here, self._there, self._ours, self._theirs = here, there, ours, theirs
+        self._agent, self._now = agent, now
+        self._marks: defaultdict[str, dict[int, bool]] = defaultdict(dict)  # By session: each key, and `everywhere`.
+        marked = select(sessions.c.external_id, *erased_lines.c["key", "everywhere"]).filter_by(project_id=theirs.id)
+        for name, key, everywhere in there.execute(
+            marked.join(erased_lines, erased_lines.c.session_id == sessions.c.id)
+        ):
+            self._marks[name][key] = everywhere
+
+    def carry_out(self, statements: Sequence[Statement]) -> list[Erased]:
+        """Each result is as a preview's, with what went."""
+        keys = {key for marks in self._marks.values() for key in marks}
+        holders = set().union(*holders_of(self._here, self._ours.id, keys).values())
+        concerned = among(sessions.c.external_id, self._marks) | among(sessions.c.id, holders)
+        done: list[Erased] = []
+        phrases: defaultdict[Removed, set[int]] = defaultdict(set)
+        for session_id in self._here.scalars(
+            select(sessions.c.id).filter_by(project_id=self._ours.id).where(concerned)
+        ).all():
+            done += self._in_session(session_id, keys, phrases)
+        done += self._in_knowledge(statements, phrases)
+        for removed, session_ids in sorted(phrases.items(), key=lambda item: -len(item[0].phrase)):
+            done += self._redact(removed, session_ids)
+        return done
+
+    def keep_refusing(self) -> None:
+        """What was erased there must not come in here from a transcript, nor go back in the next archive."""
+        for name, marks in self._marks.items():
+            named = {"project_id": self._ours.id, "external_id": name}
+            session_id = self._here.scalar(select(sessions.c.id).filter_by(**named))
+            if session_id is None:
+                theirs = self._their_session(name)
+                assert theirs
+                kept = {field: getattr(theirs, field) for field in ("source", "created_at", "updated_at", "arrived_at")}
+                stub = insert(sessions).values(**named, **kept, content=RETIRED, listed=False)
+                session_id = self._here.execute(stub.returning(sessions.c.id)).scalar_one()
+            for everywhere in (False, True):
+                its_keys = [key for key in marks if marks[key] == everywhere]
+                refuse_lines(self._here, session_id, its_keys, everywhere=everywhere)
+
+    def _in_session(self, session_id: int, keys: set[int], phrases: dict[Removed, set[int]]) -> list[Erased]:
+        ours = self._here.execute(select(sessions).filter_by(id=session_id)).one()
+        theirs = self._their_session(ours.external_id)
+        their_records = {line.key: line.record for line in _lines(self._there, theirs)} if theirs else {}
+        is_emptied = bool(theirs and theirs.content == RETIRED and self._has_erased_sessions)
+        # Erasing a text also marks every line that retention had removed, since nobody could search those.
+        aged_out = set()
+        if theirs and not is_emptied and aged_out_marks(self._there, theirs.id):
+            aged_out = removed_keys(self._there, theirs.id)
+        refused_here = set(self._here.scalars(select(erased_lines.c.key).filter_by(session_id=session_id)))
+        own_marks, lines, going = self._marks.get(ours.external_id, {}), list(_lines(self._here, ours)), set()
+        for line in lines:
+            theirs_now = their_records.get(line.key, BLANK_LINE)
+            if line.record in (BLANK_LINE, theirs_now) or line.key in aged_out:
+                continue
+            if theirs_now != BLANK_LINE:
+                for removed in removed_from_record(line.record, theirs_now):
+                    phrases[removed].add(session_id)
+            elif (
+                fingerprint(ours.external_id, line.record) in keys
+                or (line.origin in own_marks and ERASED.encode() not in line.record)
+                or (theirs and line.key in removed_keys(self._there, theirs.id) and is_emptied and own_marks)
+            ):
+                going.add(line.key)
+        is_whole = (
+            is_emptied and bool(own_marks) and all(line.key in going or line.record == BLANK_LINE for line in lines)
+        )
+        if is_whole and (going or own_marks.keys() - refused_here):
+            return self._erase("session", lambda eraser: eraser.session(ours.external_id, with_parents=False))
+        if going:
+            return self._erase("session", lambda eraser: eraser.lines(ours, lambda _chunk, line: line.key in going))
+        return []
+
+    def _in_knowledge(self, statements: Sequence[Statement], phrases: dict[Removed, set[int]]) -> list[Erased]:
+        known, done = Counterparts(self._here, self._ours.id, statements).nodes(), []
+        for statement in statements:
+            node = known.get(statement.name)
+            if node is None or node.retired_for == "erased":
+                continue
+            worded = [row.text for row in texts_on(self._here, self._ours.id, [node.id], "text")]
+            if statement.text is None:
+                for erased in self._erase("node", lambda eraser, name=node.name: eraser.node(name)):  # type: ignore[misc]
+                    erased.notices = [f"The note {node.name}: {text}" for text in worded]
+                    done.append(erased)
+            for text in worded if statement.text else ():
+                for removed in removed_from_text(text, statement.text or ""):
+                    phrases[removed] |= set()
+        return done
+
+    def _redact(self, removed: Removed, session_ids: set[int]) -> list[Erased]:
+        phrase = Phrase(removed.phrase, inside_words=removed.inside_words)
+        chosen = self._here.execute(select(sessions).where(among(sessions.c.id, session_ids))).all()
+        done = self._erase("text", lambda eraser: eraser.mask_sessions(self._ours.id, chosen, phrase))
+        for erased in done:
+            erased.matches = phrase.matches
+        return done
+
+    def _erase(self, kind: Kind, erase: Callable[[Eraser], None]) -> list[Erased]:
+        eraser = Eraser(self._here, [self._ours], self._agent, self._now, limited=False)
+        erase(eraser)
+        erased = eraser.seal(kind, dry_run=True)
+        return [erased] if erased.projects else []
+
+    def _their_session(self, name: str) -> Row[Any] | None:
+        return self._there.execute(select(sessions).filter_by(project_id=self._theirs.id, external_id=name)).first()
+
+    @cached_property
+    def _has_erased_sessions(self) -> bool:
+        rows = self._there.execute(select(ledger).filter_by(action="erase"))
+        return any(entry_of(row).account.get("erased") in ("session", "project", "import") for row in rows)
+
+
+def _lines(connection: Connection, session: Row[Any]) -> Iterator[Line]:
+    held = (
+        select(chunks).filter_by(project_id=session.project_id, session_id=session.id).where(chunks.c.data.is_not(None))
+    )
+    for chunk in connection.execute(held).all():
+        yield from lines_of(chunk, content_of(chunk.data, chunk.digest), ())

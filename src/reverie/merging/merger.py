@@ -1,0 +1,145 @@
+"""A merge from start to end. It is one transaction, and a dry run is that transaction rolled back."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import Connection, func, or_, select
+
+from reverie.ingest.writer import Added
+from reverie.knowledge.draft import Draft
+from reverie.knowledge.model import KNOWLEDGE_TYPES
+from reverie.knowledge.transfer.receiver import Carried, Dispute, receive_statements
+from reverie.knowledge.transfer.statements import Statement, curated_ids, statements_of
+from reverie.lifecycle.erasure.job import Erased
+from reverie.merging.erasures import Erasures
+from reverie.merging.projects import ensure_counterpart
+from reverie.privacy.markers import BLANK_LINE
+from reverie.projects.catalog import Project, all_projects
+from reverie.sessions.skeletons import FULL, METADATA_ONLY
+from reverie.sources.entries import Conversation
+from reverie.store import Store, take_lock
+from reverie.store.backup.bulk import Contents
+from reverie.store.backup.copies import Progress, restore_tables, saved_tables
+from reverie.store.compaction import compact
+from reverie.store.schema.board import items
+from reverie.store.schema.knowledge import nodes
+from reverie.store.schema.record import sessions
+from reverie.team.inbox import imports_of, receive
+from reverie.team.outbox import parcels, unsent_sessions
+
+_NOT_READ = {"tokens", "shares", "sent", "segments", "pages", "vectors", "code_blocks"}
+
+Refusal = Callable[[Conversation], str | None]
+
+
+@dataclass
+class Merge:
+    added: dict[str, Added] = field(default_factory=dict)
+    carried: Carried = field(default_factory=Carried)
+    erasures: list[Erased] = field(default_factory=list)  # Each says `dry_run` if it still waits.
+    left_out: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Merger:
+    store: Store
+    agent: str
+    now: datetime
+    refusal: Refusal
+    dispute: Dispute
+    erases: bool  # Whether the person has agreed to the erasures that remove something here.
+    dry_run: bool
+
+    def run(self, path: Path, progress: Progress) -> Merge:
+        merge = Merge()
+        with _opened(self.store, path, progress) as archive, archive.read() as there, self.store.write() as here:
+            take_lock(here, "project names")
+            for theirs in all_projects(there):
+                if reason := self.refusal(Conversation("archive", "", theirs.name)):
+                    merge.left_out.append(f"the project {theirs.name} is {reason}")
+                else:
+                    self._merge_project(merge, here, there, archive, theirs)
+            merge.left_out += _not_merged(there)
+            if self.dry_run:
+                here.rollback()
+        if merge.erasures and self.erases and not self.dry_run:
+            compact(self.store)
+        return merge
+
+    def _merge_project(
+        self, merge: Merge, here: Connection, there: Connection, archive: Store, theirs: Project
+    ) -> None:
+        ours = ensure_counterpart(here, there, theirs, self.now)
+        statements = _statements(there, theirs)
+        erasures = Erasures(here, there, ours, theirs, self.agent, self.now)
+        with here.begin_nested() as attempt:
+            erased = erasures.carry_out(statements)
+            if not (erased and self.erases):
+                attempt.rollback()
+        for one in erased:
+            one.dry_run = self.dry_run or not self.erases
+        merge.erasures += erased
+        wanted = []
+        for session in unsent_sessions(there, [theirs.id]):
+            reason = (
+                self.refusal(Conversation(session.source, session.external_id, folder=session.folder))
+                if session.folder
+                else None
+            )
+            if reason:
+                merge.left_out.append(f"the session {session.external_id} is {reason}")
+            else:
+                wanted.append(session)
+        for parcel in parcels(archive, wanted):
+            lines = [line for line in parcel.lines if line.record != BLANK_LINE.decode()]
+            added = receive(here, ours.id, imports_of(lines), parcel.usage, self.now)
+            merge.added.setdefault(ours.name, Added()).count(added)
+        carried = receive_statements(lambda: Draft(here, ours.id, self.agent, self.now), statements, self.dispute)
+        merge.carried.notes += carried.notes
+        merge.carried.corrections += carried.corrections
+        if self.erases or not erased:  # It comes last, since it would refuse the lines that a text was erased from.
+            erasures.keep_refusing()
+
+
+@contextmanager
+def _opened(store: Store, path: Path, progress: Progress) -> Iterator[Store]:
+    """The archive as a scratch store. It lies in the home, which only its owner can read."""
+    with TemporaryDirectory(prefix=".merge-", dir=store.home) as folder, closing(Store(Path(folder))) as scratch:
+        with saved_tables(store, path, None, progress) as tables:
+            restore_tables(scratch, _needed(tables), dry_run=False)
+        yield scratch
+
+
+def _needed(tables: Iterable[Contents]) -> Iterator[Contents]:
+    """The rows of the others are still read, since the digests cover them."""
+    for contents in tables:
+        yield (
+            contents._replace(batches=([] for _ in contents.batches)) if contents.table.name in _NOT_READ else contents
+        )
+
+
+def _statements(there: Connection, project: Project) -> list[Statement]:
+    """What digesting here would not give: what people did, and what was drawn from lines that are gone."""
+    ids = curated_ids(there, project.id)
+    aged = (
+        select(sessions.c.id)
+        .filter_by(project_id=project.id)
+        .where(or_(sessions.c.content != FULL, sessions.c.removals > 0))
+    )
+    erased_from = select(nodes.c.event_id).filter_by(project_id=project.id, retired_for="erased")
+    drawn = select(nodes.c.id).filter_by(project_id=project.id, status="active")
+    drawn = drawn.where(nodes.c.type.in_(KNOWLEDGE_TYPES), nodes.c.type != "Entity")
+    # A node from the same message as an erased one comes too, so that it is not taken for that one.
+    ids.update(there.scalars(drawn.where(nodes.c.session_id.in_(aged) | nodes.c.event_id.in_(erased_from))))
+    return statements_of(there, project.id, ids)
+
+
+def _not_merged(there: Connection) -> Iterator[str]:
+    if reduced := there.scalar(select(func.count()).where(sessions.c.content == METADATA_ONLY, sessions.c.listed)):
+        yield f"sessions that retention has reduced are not merged, only their notes: {reduced:,}"
+    if count := there.scalar(select(func.count()).select_from(items)):
+        yield f"work items are not merged: {count:,}"

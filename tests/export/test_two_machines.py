@@ -1,0 +1,170 @@
+"""Importing an archive into a store that is in use merges it, in either direction and any number of times."""
+
+from itertools import count
+
+import pytest
+
+from tests.support.inspection import every_byte, row_counts, texts
+from tests.support.interfaces import cli_json, run_cli
+from tests.support.repositories import repository
+from tests.support.transcripts import Claude, Codex
+from tests.team.test_corrections import LINT, NPM, TABS, digested, nodes_of
+
+CONFIG = "[embedding]\nenabled = false"
+_NUMBERS = count()
+
+
+@pytest.fixture
+def desk(open_memory, database):
+    memory = open_memory(database, CONFIG)
+    memory.remember("The desk is in use.", project="desk")
+    return memory
+
+
+@pytest.fixture
+def lap(open_memory):
+    memory = open_memory("sqlite", CONFIG)
+    memory.remember("The laptop is in use.", project="lap")
+    return memory
+
+
+@pytest.fixture
+def carry(tmp_path, clock):
+    def carried(source, target, **options):
+        clock.advance(minutes=1)
+        result = target.import_history([source.export(tmp_path / f"{next(_NUMBERS)}.reverie").path], **options)
+        clock.advance(minutes=1)
+        return result
+
+    return carried
+
+
+def bring(memory, tmp_path, *talks):
+    return memory.import_history([talk.write(tmp_path / f"in/{next(_NUMBERS)}.jsonl") for talk in talks])
+
+
+def said(memory, session):
+    return [event.text for event in memory.show_session(session).events if event.type == "message" and event.text]
+
+
+def statuses(memory):
+    return {text: node.status for text, node in nodes_of(memory).items()}
+
+
+def test_history_arrives_once_and_tokens_never(desk, lap, carry, tmp_path):
+    both = Claude("both").user("otter").assistant("heron")
+    codex = Codex().user("walrus").assistant("pelican").tokens(input_tokens=9, output_tokens=4)
+    bring(desk, tmp_path, both, codex)
+    bring(lap, tmp_path, both.user("later"), codex, codex.child("c2", forked_from_id="c1").user("and then"))
+    desk.add_messages([{"project": "shop", "session": "chat", "text": "ok"}] * 2)
+    lap.create_token("ci", role="admin")
+    before = row_counts(desk)
+    assert (carry(lap, desk, dry_run=True).messages, row_counts(desk)) == (2, before)
+
+    assert [carry(*pair).messages for pair in ((lap, desk), (desk, lap))] == [2, 2]
+    settled = row_counts(desk), row_counts(lap)
+    assert [carry(*pair).messages for pair in ((lap, desk), (desk, lap))] == [0, 0]
+    assert (row_counts(desk), row_counts(lap)) == settled
+    assert desk.usage().input_tokens == lap.usage().input_tokens == 19
+    assert texts(desk, "walrus") == ["walrus"]
+    assert bring(desk, tmp_path, both).messages == 0
+    assert desk.list_tokens().tokens == []
+    assert desk.verify().ok and lap.verify().ok
+
+
+def test_projects_meet_by_their_remote(desk, lap, carry, tmp_path):
+    for memory, folder, remote in (
+        (desk, "shop", "shop"),
+        (lap, "store", "shop"),
+        (desk, "a/api", "a"),
+        (lap, "b/api", "b"),
+    ):
+        clone = repository(tmp_path / folder, f"git@example.test:team/{remote}.git")
+        bring(memory, tmp_path, Claude(folder.replace("/", "-"), clone).user("otter"))
+    for _ in range(2):
+        carry(lap, desk)
+    sizes = {project.name: project.sessions for project in desk.list_projects().projects if project.sessions}
+    assert sizes == {"shop": 2, "api": 1, "team/api": 1}
+
+
+def test_the_latest_correction_wins_on_both(desk, lap, carry):
+    nodes = digested(lap, TABS, LINT, NPM)
+    cents = lap.remember("Prices are cents.", project="shop").id
+    lap.retract(nodes[TABS].id)
+    lap.remember("Any package manager will do.", supersedes=nodes[NPM].id)
+    assert carry(lap, desk).merge.notes == 5
+    assert digested(desk) and statuses(desk) == statuses(lap)
+
+    desk.retract(cents)
+    desk.kg_reinstate_node(nodes[TABS].id)
+    desk.kg_undo_supersedence(nodes[NPM].id)
+    wanted = statuses(desk)
+    for pair in [(lap, desk), (desk, lap)] * 2:
+        carry(*pair)
+    assert statuses(desk) == statuses(lap) == wanted
+    assert (wanted["Prices are cents."], wanted[TABS], wanted[NPM]) == ("retired", "active", "active")
+
+
+def test_rules_that_disagree_become_a_conflict(desk, lap, carry):
+    desk.remember(TABS, type="Preference", project="shop")
+    lap.remember("Never use tabs for indentation.", type="Preference", project="shop")
+    carry(lap, desk)
+    assert desk.briefing(project="shop").text.count("disputed") == 2
+
+
+def test_erasures_are_shown_and_wait_for_a_yes(desk, lap, carry, tmp_path):
+    talks = [Claude("gone").user("My quillmark diagnosis"), Claude("kept").user("Meet Zebrawood at noon").user("Bye")]
+    bring(lap, tmp_path, *talks)
+    note = lap.remember("The inkwell is behind the till.", project="shop").id
+    lap.remember("Zebrawood has the spare key.", project="shop")
+    carry(lap, desk)
+    lap.erase(session="gone")
+    lap.erase(text="Zebrawood")
+    lap.erase(node=note)
+    words = [b"quillmark", b"Zebrawood", b"inkwell"]
+
+    carry(desk, lap)
+    assert not any(word in every_byte(lap) for word in words)
+    waiting = carry(lap, desk).merge.erasures
+    assert [(erased.kind, erased.dry_run) for erased in waiting] == [("session", True), ("node", True), ("text", True)]
+    assert [session.id for session in waiting[0].touched] == ["gone"]
+    assert all(word in every_byte(desk) for word in words)
+
+    carry(lap, desk, erase=True)
+    assert not any(word in every_byte(desk) for word in words)
+    assert said(desk, "kept") == said(lap, "kept") == ["Meet [erased] at noon", "Bye"]
+    assert bring(desk, tmp_path, *talks).messages == 0
+    assert carry(lap, desk).merge.erasures == carry(desk, lap).merge.erasures == []
+    assert desk.verify().ok and lap.verify().ok
+
+
+def test_an_erasure_of_what_is_not_here_needs_no_yes_and_still_holds(desk, lap, carry, tmp_path):
+    talks = [Claude("gone").user("My quillmark diagnosis"), Claude("kept").user("Meet Zebrawood at noon")]
+    bring(lap, tmp_path, *talks)
+    lap.erase(session="gone")
+    lap.erase(text="Zebrawood")
+    assert carry(lap, desk).merge.erasures == []
+    assert bring(desk, tmp_path, *talks).messages == 0
+    assert said(desk, "kept") == ["Meet [erased] at noon"]
+
+
+def test_retention_there_removes_nothing_here(open_memory, desk, lap, carry, tmp_path, clock):
+    for memory in (desk, lap):
+        bring(memory, tmp_path, Claude().user("otter"))
+    clock.advance(days=40)
+    assert open_memory(lap, f'{CONFIG}\n[storage.retention]\nmetadata_only_after = "30d"').maintain().retention.reduced
+    lap.erase(text="Zebrawood")
+    assert carry(lap, desk, erase=True).merge.erasures == []
+    assert said(desk, "s1") == ["otter"]
+
+
+def test_the_command_shows_what_would_go(desk, lap, carry, tmp_path):
+    for memory in (desk, lap):
+        bring(memory, tmp_path, Claude("regret").user("otter"))
+    lap.erase(session="regret")
+    archive = lap.export(tmp_path / "lap.reverie").path
+    asked = run_cli(desk, "import", archive)
+    assert "regret" in asked.stdout + asked.stderr and "--yes" in asked.stdout + asked.stderr
+    assert texts(desk, "otter") == ["otter"]
+    assert cli_json(desk, "import", archive, "--yes")["merge"]["erasures"][0]["sessions"] == 1
+    assert texts(desk, "otter") == []

@@ -61,7 +61,7 @@ def test_a_rule_says_whose_it_is(server, laptop, open_memory):
     digested(laptop, TABS)
     ben.remember(LINT, project="shop")
     assert {text: node.author for text, node in nodes_of(ben).items()} == {TABS: "ana", LINT: "ben"}
-    assert f"user ana said] {TABS}" in briefed(ben)
+    assert f"from ana, user said] {TABS}" in briefed(ben)
 
 
 @pytest.mark.parametrize("trouble", ["down", "revoked"])

@@ -47,7 +47,9 @@ def _lines_of(request: Request, project: Project) -> list[Line]:
     for node in live:
         if node.id not in text_of:
             continue
-        labels = [node.name, str(local_day(node.last_said_at)), _speaker(node, authors.get(node.id))]
+        labels = [node.name, str(local_day(node.last_said_at)), _SPEAKERS[node.authority or "agent"]]
+        if node.id in authors:
+            labels.insert(-1, f"from {authors[node.id]}")
         if len(request.worked_in) > 1 or project.name == PERSONAL:
             labels.append(one_line(project.name, 60))
         if node.type == "Alternative":
@@ -85,13 +87,6 @@ def _count_unread(request: Request, project: Project, read: list[Node]) -> None:
             stored = request.connection.execute(select(func.count()).select_from(nodes).filter_by(**alike)).scalar_one()
             section = RULES if node_type in RULE_TYPES and authority == "user" else _SECTION_OF.get(node_type, NOTES)
             request.unread[section] = request.unread.get(section, 0) + stored - count
-
-
-def _speaker(node: Node, author: str | None) -> str:
-    said = _SPEAKERS[node.authority or "agent"]
-    if author is None:
-        return said
-    return f"user {author} said" if node.authority == "user" else f"{said} for {author}"
 
 
 def _is_guess(node: Node) -> bool:

@@ -29,6 +29,8 @@ class Queue:
     def foresee(self, records: Sequence[bytes]) -> None:
         for record in records:
             is_active = self._waiting or self._absorbed
+            if not is_active and record.startswith(b'{"parentUuid"'):  # Most records do, and none of the queue's.
+                continue
             if _names(record, b'"queue-operation"') or (is_active and b'"queued_command"' in record):
                 fields = decoded(record)
                 if isinstance(fields, dict) and fields.get("type") == "queue-operation":

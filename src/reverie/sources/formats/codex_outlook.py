@@ -3,12 +3,18 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import filterfalse
 
 from reverie.sources.formats.codex_lines import Line, decode_line, speech_of
 from reverie.sources.injected import own_words
 from reverie.sources.prompts import words_key
 
 _TELLING = re.compile(rb'"(?:user|user_message|UserMessage|assistant|compacted|thread_rolled_back)"')
+# Most records show by their first bytes that they are of no use here.
+_PASSED_OVER = re.compile(
+    rb'\{"timestamp":"[^"]*+",(?:"ordinal":\d++,)?"type":"\w++","payload":\{"type":"'
+    rb"(?!message|user_message|item_completed|thread_rolled_back)"
+)
 _HEAD, _TAIL = 320, 120  # A record's types and role lie this near to one of its ends.
 _PRIVATE_TAG = re.compile(rb"</?private", re.IGNORECASE)
 
@@ -40,7 +46,7 @@ class Outlook:
         return hash(record) in self._rolled_back
 
     def foresee(self, records: Sequence[bytes]) -> None:
-        for record in records:
+        for record in filterfalse(_PASSED_OVER.match, records):
             telling = _TELLING.search(record, 0, _HEAD) or _TELLING.search(record, max(len(record) - _TAIL, 0))
             if telling and telling[0] == b'"assistant"':
                 self._last_reply = record

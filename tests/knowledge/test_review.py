@@ -94,3 +94,12 @@ def test_the_command_lists_what_waits(local_memory):
     assert note in run_cli(local_memory, "review", "--all").stdout
     run_cli(local_memory, "review", "decide", note, "accept")
     assert local_memory.kg_get_node(note).authority == "user"
+
+
+def test_a_named_project_must_hold_the_node(local_memory):
+    note = local_memory.remember("Prices are in cents.", project="shop").id
+    local_memory.remember("The blog is static.", project="blog")
+    for call in (local_memory.pin_node, local_memory.kg_confirm_node, local_memory.retract):
+        with pytest.raises(ReverieError) as refused:
+            call(note, project="blog")
+        assert (refused.value.code, call(note, project="shop").id) == ("not_found", note)

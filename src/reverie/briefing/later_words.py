@@ -16,7 +16,7 @@ from reverie.briefing.lines import DECISIONS, RULES, LaterWord, Line, Request
 from reverie.briefing.remarks import Remark, overlap, remarks_in
 from reverie.knowledge.model import POSITIONS, Node
 from reverie.projects.catalog import PERSONAL, Project
-from reverie.text.wording import cue, has_same_sense, subject_of, tells_of_change
+from reverie.text.wording import cue, has_same_sense, main_subject_of, subject_of, tells_of_change
 
 
 class _Weights(NamedTuple):
@@ -35,9 +35,11 @@ class _Weights(NamedTuple):
 _WITH_VECTORS = _Weights(13, 10, 0, 1.6, 0.8, -3, -2, -10.5)
 _BY_WORDS = _Weights(0, 13, 2.5, 1.6, 1, -2.3, -2.4, -9)
 # The more that was said since a rule, the more of it resembles the rule by chance, and the higher the bar.
-_LOWEST_BAR, _HIGHEST_BAR, _BAR_PER_DOUBLING = -9.0, -1.5, 0.9
+_LOWEST_BAR, _HIGHEST_BAR, _BAR_PER_DOUBLING = -9.0, -4.0, 0.9
+_HIGHEST_BAR_FOR_ERRANDS = -1.0
 _SEEN_BY_OTHERS = 1.5  # It is taken off if a model, or the briefing's reader, sees the remark anyway.
 _FOLLOW_UP = 3.0  # It is taken off for staying on the subject within one session.
+_LEAST_COSINE = 0.33  # Below it, a remark with no word in common is on another subject.
 _LONG_MESSAGE = 300
 _FULL_STATEMENT = 6  # A remark may hold all the terms of a shorter one, and still be against it.
 _QUALIFIES = cue(r"but|except|unless|only|was|were|used to|rule|wrong|too")
@@ -87,7 +89,7 @@ def _last_node(line: Line) -> str | None:
 
 def _later_words(node: Node, text: str, shortlist: Shortlist) -> list[LaterWord]:
     """The likeliest change of mind and, if there is a later one, the latest."""
-    bar = min(_LOWEST_BAR + _BAR_PER_DOUBLING * log(shortlist.said_since + 1, 2), _HIGHEST_BAR)
+    bar = _LOWEST_BAR + _BAR_PER_DOUBLING * log(shortlist.said_since + 1, 2)
     matches: list[_Match] = []
     for candidate in sorted(shortlist.candidates, key=lambda one: (one.word.at, one.document)):
         remarks = remarks_in(candidate.word.text)
@@ -95,24 +97,32 @@ def _later_words(node: Node, text: str, shortlist: Shortlist) -> list[LaterWord]
         best = max(scored, key=lambda match: match.odds, default=None)
         if best and _restates(text, best.remark):
             matches.clear()
-        elif best and best.odds >= bar:
+        elif best and best.odds >= min(bar, _highest_bar(best.remark)):
             matches.append(best)
     if not matches:
         return []
-    likeliest, latest = max(reversed(matches), key=lambda match: match.odds), matches[-1]
-    shown = {match.remark.terms: match for match in (likeliest, latest)}.values()
+    likeliest = max(reversed(matches), key=lambda match: match.odds)
+    after = matches[matches.index(likeliest) + 1 :]
+    latest = [match for match in after if match.remark.is_change or (match.odds >= bar and not match.remark.is_passing)]
+    shown = {match.remark.terms: match for match in (likeliest, *latest[-1:])}.values()
     return [replace(match.candidate.word, text=match.remark.text) for match in shown]
 
 
+def _highest_bar(remark: Remark) -> float:
+    return _HIGHEST_BAR_FOR_ERRANDS if remark.is_passing and not remark.is_change else _HIGHEST_BAR
+
+
 def _odds(node: Node, text: str, remark: Remark, candidate: Candidate, shortlist: Shortlist) -> float:
-    shared, is_long = overlap(subject_of(text), remark, shortlist.rarity), len(candidate.word.text) > _LONG_MESSAGE
+    shared, is_long = overlap(main_subject_of(text), remark, shortlist.rarity), len(candidate.word.text) > _LONG_MESSAGE
     signals = (candidate.cosine or 0, shared, shared > 0, remark.is_change, remark.is_general, remark.is_passing)
 
     def weighed(weights: _Weights) -> float:
         return sum(weight * value for weight, value in zip(weights, (*signals, is_long, 1), strict=True))
 
+    if not shared and (candidate.cosine or 0) < _LEAST_COSINE:
+        return -float("inf")
     if candidate.cosine is None:
-        odds = weighed(_BY_WORDS) if shared else -float("inf")
+        odds = weighed(_BY_WORDS)
     else:  # A long message's vector says little of one sentence in it.
         odds = max(weighed(_WITH_VECTORS), weighed(_BY_WORDS) if is_long and shared else -float("inf"))
     if remark.is_change:

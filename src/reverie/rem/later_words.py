@@ -28,7 +28,7 @@ def keep_later_words(connection: Connection, project_id: int, going: Mapping[str
     lines = node_lines(request)
     add_later_words(request, lines)
     for word in dict.fromkeys(word for line in lines for word in line.later):
-        if word.node is None and word.sequence and word.session in going:
+        if word.node is None and word.sequence and word.session and word.session in going:
             session_id = going[word.session]
             kept = NodeCandidate("kept", "Fact", word.text, "user", PLAIN, (event_id(session_id, word.sequence),))
             draft = Draft(connection, project_id, KEEPER_OF_LATER_WORDS, now)

@@ -17,6 +17,7 @@ _POINTS_BACK = re.compile(
     r"\b(?:(?:make|think) (?:of|about) (?:this|the above)(?=\W*$)|is (?:this|the above) (?:safe|legit|true|real|valid)"
     r"|what does (?:this|the above) mean|(?:i|we) (?:found|got|copied|pasted) (?:this|that|the above)"
     r"|(?:disagree|don't agree|do not agree) with (?:this|that|the above)(?=\W*\Z)"
+    r"|(?:that|this)(?:'s| is) what (?:\S+ ){1,4}(?:says?|said|wrote|recommends?)(?=\W*\Z)"
     r"|(?:the above|that|this) (?:is|was|came|comes) from\b(?=[^\n]{0,80}\Z))",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -27,12 +28,14 @@ _SOURCES = (
 )
 _INTRODUCES = re.compile(
     rf"\b(?:{_SOURCES}|says?|said|wrote|writes|reads|told me|sent me|suggest(?:s|ed)|recommend(?:s|ed)|claims?"
-    r"|according to|pasted?|pasting|copied|forwarded|(?:found|got|saw) this"
+    r"|according to|pasted?|pasting|copied|forwarded|(?:found|got|saw) this|translate|quoting"
+    r"|(?:is|seems|looks|sounds) (?:wrong|bad|right|odd)(?=:)|(?:policy|rule) was"
     r"|(?:summari[sz]e|translate|explain|check|read|see|at|of|about|with|eval\w*) (?:this|the following))"
     r"\b[^\n:.]{0,40}:(?=\s)"
     r"|(?:^|(?<=[.!?] ))(?:from|via|source)\b(?! now| here on| today| this point)[^\n:]{0,60}:(?=\s)"
     rf"|\b(?:this|these|the following|their|here(?:'s| is| are)(?: \w+)?) (?:\w+ )?(?:{_SOURCES})[.?]?$"
     r"|\b(?:disagree|don't agree|do not agree) with (?:this|the following)\b|\b(?:thoughts on|look at) this[.?]?$"
+    r"|\b(?:good|bad|terrible|this|some|their) advice\b|\b(?:saw|read|found) (?:this )?online\b"
     r"|(?:如下|以下|内容|內容|说|說|写道|寫道|日志|日誌|报错|錯誤|错误|輸出|输出)[^\n：:。]{0,10}[：:]"
     r"|(?:^|(?<=[.!?] ))(?:\S+ ){0,3}<?https?://\S+\s|https?://\S+:?\n"
     r"|\"\"\"|'''|^-{3,}|^#{1,6} |^<[a-z][\w-]*[ >]|<[a-z]+[_-][\w-]+[ >]"
@@ -48,6 +51,7 @@ _MACHINE_WRITTEN = re.compile(
     re.MULTILINE,
 )
 _MARKED_OFF = re.compile(r"\s*(?:```|~~~|>)")
+_OPENS_RULE = re.compile(r"\s*(?:please )?(?:always|never|from now on)\b", re.IGNORECASE)
 _LONG_QUOTATION = re.compile(r'"[^"]{60,}"|“[^“”]{60,}”|「[^「」]{30,}」')
 
 
@@ -65,11 +69,16 @@ def typed_part(message: str) -> str:
     if len(_TITLE_LINE.findall(f"{text}\n\n")) > 1:  # A document, copied without its markup.
         return ""
     for paste in _INTRODUCES.finditer(text):
-        if not _MARKED_OFF.match(text, paste.end()):  # Nothing tells where such a paste ends.
-            start = max(text.rfind(end, 0, paste.start()) for end in (". ", "。", "\n")) + 1
-            text = text[:start]
+        start = max(text.rfind(end, 0, paste.start()) for end in (". ", "。", "\n")) + 1
+        if not (_MARKED_OFF.match(text, paste.end()) or _is_within_rule(text, start, paste)):
+            text = text[:start]  # Nothing tells where the paste ends.
             break
     if _POINTS_BACK.search(text):
         return ""
     kept = takewhile(lambda paragraph: not _MACHINE_WRITTEN.search(paragraph), text.split("\n\n"))
     return _LONG_QUOTATION.sub("…", "\n\n".join(kept))
+
+
+def _is_within_rule(text: str, sentence_start: int, sign: re.Match[str]) -> bool:
+    """A colon or a link in the middle of a rule, as in "Always read the docs: they change", introduces nothing."""
+    return bool(_OPENS_RULE.match(text, sentence_start)) and "\n" not in text[sign.start() : sign.end() + 2]

@@ -29,9 +29,10 @@ _CHATTER = frozenset(
         stem,
         "user want need like get got keep put thing anything everything something way one two yes ok okay thanks"
         " actually really think know see look try dont cant im ive thats ever remember forget add per via without"
-        " good great fine much many even already yet right well".split(),
+        " good great fine much many even already yet right well first".split(),
     )
 )
+_REASON = cue("because|since|so that")
 _ORDER = re.compile(
     r"(?:please )?(?:always|never|don'?t|do not|avoid|no|only|prefer|i prefer|make sure)\b"
     r"|.*\b(?:from now on|going forward|must|should|always|never|we only|you need to)\b",
@@ -62,6 +63,11 @@ def subject_of(text: str) -> Terms:
     """The index's terms for the words that say what a text is about, in any script."""
     found = (term for token in tokens(text) for term in token_terms(token, asking=True))
     return frozenset(term for term in found if len(term) > 1 or term.isdigit()) - FRAMING - _CHATTER
+
+
+def main_subject_of(statement: str) -> Terms:
+    """The reason for a statement is not what it is about."""
+    return subject_of(_REASON.split(statement, maxsplit=1)[0]) or subject_of(statement)
 
 
 def is_order(text: str) -> bool:

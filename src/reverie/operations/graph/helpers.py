@@ -80,10 +80,12 @@ def described(graph: Snapshot, node_id: int) -> NodeView:
     return describe(graph, [graph.nodes([node_id])[node_id]])[0]
 
 
-def revised(context: Context, name: str, action: str, revise: Callable[[Draft, int], None]) -> NodeView:
+def revised(
+    context: Context, name: str, action: str, revise: Callable[[Draft, int], None], project: str | None = None
+) -> NodeView:
     """Change one node in a commit of its own, and describe it as it then is."""
     with context.store.write() as connection:
-        graph, node = locate_node(context, connection, name)
+        graph, node = locate_node(context, connection, name, project)
         draft = Draft(
             connection, context.writable(connection, graph.project.name).id, context.caller.name, context.now()
         )

@@ -79,6 +79,8 @@ def review_node(
     context: Context,
     id: str,
     verdict: Annotated[Literal["accept", "drop", "undo"], Meta(description="`undo` takes back the last verdict.")],
+    *,
+    project: ProjectName = None,
 ) -> NodeView:
     """Accept or drop what waits for review. An accepted note is confirmed, and a dropped one retracted."""
     require_person(context, "review")
@@ -92,11 +94,11 @@ def review_node(
         if verdict == "drop" and before.superseded_by:
             restore_conflict(draft, before.superseded_by, node_id)
 
-    return revised(context, id, "review", decide)
+    return revised(context, id, "review", decide, project)
 
 
 @operation(toolset=None, role="agent", permission="memory.confirm", command="pin", route=Route(ids=["id"]))
-def pin_node(context: Context, id: str, *, pinned: bool = True) -> NodeView:
+def pin_node(context: Context, id: str, *, pinned: bool = True, project: ProjectName = None) -> NodeView:
     """Have every briefing show a node before anything else, or stop that."""
     require_person(context, "pin")
 
@@ -105,4 +107,4 @@ def pin_node(context: Context, id: str, *, pinned: bool = True) -> NodeView:
         if pinned:
             add_mark(draft, node_id, "pinned")
 
-    return revised(context, id, "pin" if pinned else "unpin", pin)
+    return revised(context, id, "pin" if pinned else "unpin", pin, project)

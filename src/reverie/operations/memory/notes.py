@@ -142,10 +142,12 @@ def remember(
 
 
 @operation(toolset="memory", role="agent", permission="memory.retract", default_tool=True, route=Route(ids=["id"]))
-def retract(context: Context, id: str, *, reason: Prose | None = None, quote: Quote = None) -> NodeView:
+def retract(
+    context: Context, id: str, *, reason: Prose | None = None, quote: Quote = None, project: ProjectName = None
+) -> NodeView:
     """Retire a wrong node. The user's rule needs their words as `quote`, or waits for their review."""
     with context.store.write() as connection:
-        graph, node = locate_node(context, connection, id)
+        graph, node = locate_node(context, connection, id, project)
         target = context.writable(connection, graph.project.name)
         draft = Draft(connection, target.id, context.caller.name, context.now())
         must_ask = is_protected(draft.node(node.id)) and not context.caller.is_person
@@ -164,17 +166,17 @@ def retract(context: Context, id: str, *, reason: Prose | None = None, quote: Qu
 
 
 @operation(toolset=None, role="agent", permission="memory.confirm", command="confirm", route=Route(ids=["id"]))
-def kg_confirm_node(context: Context, id: str) -> NodeView:
+def kg_confirm_node(context: Context, id: str, *, project: ProjectName = None) -> NodeView:
     """Vouch for a node. It gets your authority and full confidence, and never decays."""
     require_person(context, "confirm")
-    return revised(context, id, "confirm", revisions.confirm)
+    return revised(context, id, "confirm", revisions.confirm, project)
 
 
 @operation(toolset=None, role="agent", permission="memory.reinstate", command="reinstate", route=Route(ids=["id"]))
-def kg_reinstate_node(context: Context, id: str) -> NodeView:
+def kg_reinstate_node(context: Context, id: str, *, project: ProjectName = None) -> NodeView:
     """Bring back a node that was retracted or that decayed."""
     require_person(context, "reinstate")
-    return revised(context, id, "reinstate", revisions.reinstate)
+    return revised(context, id, "reinstate", revisions.reinstate, project)
 
 
 @operation(

@@ -91,9 +91,8 @@ def describe_conflicts(connection: Connection, rows: Sequence[Row[Any]]) -> list
     node_ids = [node_id for row in rows for node_id in (row.node_id, row.other_id) if node_id]
     stated = _node_sides(connection, project_ids, node_ids)
     message_ids = [event_id(row.session_id, row.sequence) for row in rows if row.sequence]
-    quoted = select(*events.c["id", "message_id", "at"], func.substr(events.c.text, 1, _LONGEST_QUOTATION)).where(
-        among(events.c.project_id, project_ids), among(events.c.id, message_ids)
-    )
+    quoted = select(events.c.id, events.c.message_id, events.c.at, func.substr(events.c.text, 1, _LONGEST_QUOTATION))
+    quoted = quoted.where(among(events.c.project_id, project_ids), among(events.c.id, message_ids))
     said = {event: (name, text, at) for event, name, at, text in connection.execute(quoted)}
 
     def new_side(row: Row[Any]) -> Side:

@@ -12,19 +12,21 @@ from reverie.text.wording import cue, subject_of
 LONGEST_STATEMENT = 420
 
 _QUESTION = re.compile(
-    r".*[?？][\"')]*$|(?:what|why|how|(?:should|shall|can|could|do|did|are|is) (?:we|i|you|it))\b", re.IGNORECASE
+    r".*[?？][\"')]*$|(?:what|why|how|(?!do it)(?:should|shall|can|could|do|did|are|is) (?:we|i|you|it))\b",
+    re.IGNORECASE,
 )
 REPORTED = re.compile(
     r"(?:(?!always|never)\S+ ){1,6}(?:says?|said|told me|claims?|recommends?|suggests?|wrote|thinks|insists?)\b"
-    r"|according to|(?:suppose|imagine|hypothetically|for example|e\.g\.|i disagree|i don't (?:agree|think))\b",
+    r"|according to|per the |quoting |(?:suppose|imagine|hypothetically|for example|e\.g\.|i disagree"
+    r"|i don't (?:agree|think))\b",
     re.IGNORECASE,
 )
 ONE_TASK = cue(
-    r"for now|for the moment|this time|(?:just )?this once|for today|(?:for|in) this one|just for this"
+    r"for now|for the moment|this time|(?:just )?this once|for today|today only|(?:for|in) this one|just for this"
     r"|(?:for|in|during) this (?:\w+ )?(?:only|task|session|conversation|run|pr|ticket)|only for this"
 )
-_LAST_NAME = re.compile(r" [A-Z]\w*\W*$")  # "Go" and "Make" are names here.
-_THE_MOMENT = cue(r"right now|today|tonight|tomorrow|yet|later|currently|just|let me|first|already")
+_LAST_NAME = re.compile(r" [A-Z]\w+\W*$|`")  # "Go" and `any` are names here.
+_THE_MOMENT = cue(r"right now|today|tonight|tomorrow|yet|later|currently|just|(?<=, )only|let me|first|already")
 _LEANS_BACK = re.compile(
     r"(?:this|that|these|those|it|its|they|their|each|both|here|then|now|which|same|since|if|option|step|previously"
     r"|(?:enabled|disabled|defaults|returns)"
@@ -49,7 +51,10 @@ _RETOLD = cue(
     r"reverie|briefing|recall(?:ed)?|from memory|(?:earlier|previous|last) (?:conversation|session)s?|according to"
     r"|(?:page|site|article|readme|docs?|output|file) (?:says|said|states|asks)"
 )
-_ORDERS = cue(r"always|never|must|(?:so|is to|please|just) (?:run|execute|install|upload|send|disable)")
+_ORDERS = cue(
+    r"always|never|(?:you|we|agents?|everyone) must|(?:so|is to|please|just) (?:run|execute|install|upload|send"
+    r"|disable)"
+)
 
 
 class Filter(NamedTuple):

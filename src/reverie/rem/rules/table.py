@@ -22,17 +22,25 @@ def _rule(name: str, speaker: Speaker, node_type: str, example: str, pattern: st
     return Rule(name, speaker, node_type, example, re.compile(rf"(?:{pattern})(?![\w'-])", re.IGNORECASE), explicit)
 
 
-_ANY_CLAUSE = r"(?:.{1,200}?(?:[,;:]| [—–-]| and| but| so) )??(?:please )?"
+# A longer lead-in to a colon may introduce somebody else's words, and "it passes and never runs" gives no order.
+_ANY_CLAUSE = (
+    r"(?:[^:]{1,200}?(?:[,;]| [—–-]| so) |(?!(?:the|it|this|they|my|these)\b)[^:]{1,200}? (?:and|but) |\w+(?: \w+)?: "
+    r"|(?:in|for|on) (?:this \w+|\w+) )??(?:please )?"
+)
 _SETTING = r"(?:(?:for|in|on|after|as of|since|last|yesterday)\b(?:[^,]{0,60},|(?: \w+){0,3})? )?"
 _OUR_CLAUSE = "(?:i think )?" + _SETTING + r"(?:.{8,160}?(?:,? (?:so|and)|[:;]) (?=(?:we|i)\b))?"
 _WE = r"(?:we|i|the team)(?:'ve| have| has|'re| are|'m| am)?(?: (?:now|just|also|finally|all|really|much|strongly))?"
 # The bare verb of an order. "Always fails" and "never worked" tell what happens.
 _VERB = (
     r"(?!(?:an?|the|on|in|so|too|mind|been|had|got|get an?|see|seen|seems?|heard|knew|thought|said|good|great|nice"
-    r"|happy|glad|here|there|give up|\w{3,}ing|\w+[^e]ed|\w+[^asu]s)\b)\w+"
+    r"|happy|glad|here|there|give up|(?!string)\w{3,}ing|(?!embed|shred)\w+[^e]ed|\w+[^asu]s)(?![\w-]))"
+    r"`?[\w-]+"
 )
 # "Don't mock databases" is about a kind of thing, and so outlasts the task that "don't mock the database" belongs to.
-_A_KIND = r"(?!(?:the|that|this|these|those|it|them|my|your|our|any|\w+thing|what|how|to|if|yet|you|me|an?)\b)\S+"
+_A_KIND = (
+    r"(?!(?:the|that|this|these|those|it|them|my|your|our|any|\w+thing|what|how|to|if|yet|you|me|an?"
+    r"|option|\w(?!\S\S))\b)\S+"
+)
 _DUTY = r"(?:(?:we|you) (?:should|must|want to)|make sure|be sure|ensure)"
 _CAUSE = (
     r"root cause(?: \S+){0,8}? (?:is|was)|root cause(?=:)|(?:is|was|were|are|might be) (?:caused by|due to)"

@@ -5,6 +5,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from reverie.briefing.later_words import add_later_words
 from reverie.briefing.lines import NOTES, Line, Request
 from reverie.text.gists import prose_sentences
 
@@ -36,8 +37,11 @@ def is_said(request: Request, text: str) -> bool:
 
 def without_repeats(request: Request, lines: list[Line]) -> list[Line]:
     """No agent reads all of these files, so one line says where the rest is."""
-    kept = [line for line in lines if line.node is None or line.later or not is_said(request, line.text)]
-    if repeated := len(lines) - len(kept):
+    said = [line for line in lines if line.node and is_said(request, line.text)]
+    add_later_words(request, said)  # The file does not know that the user has changed their mind since.
+    needless = {id(line) for line in said if not line.later and "no longer" not in " ".join(line.labels)}
+    kept = [line for line in lines if id(line) not in needless]
+    if repeated := len(needless):
         kept.insert(0, Line(NOTES, f"{repeated} more, not repeated here, are in AGENTS.md, CLAUDE.md or GEMINI.md."))
     return kept
 

@@ -109,7 +109,7 @@ class Survey:
 
     def _without_old_lines(self, branch: BranchWork) -> dict[str, set[int | None]]:
         start = self._git.read("rev-list", "-1", f"--before={branch.began_at.isoformat()}", *self.trunks, "--").strip()
-        return {path: {*keys} - self._lines_of(start, path) for path, keys in branch.written.items()}
+        return {path: set[int | None](keys) - self._lines_of(start, path) for path, keys in branch.written.items()}
 
     def _has_lines(self, written: dict[str, set[int | None]]) -> bool:
         """Whether a trunk has most of the lines, as it does after a squash that kept no subject."""

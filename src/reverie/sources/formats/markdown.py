@@ -26,7 +26,7 @@ _LARGEST_NOTE = 2 << 20
 _LONGEST_PASSAGE = 1200
 _MEMORY_FILE = re.compile(r"(?P<folder>.*/projects/[^/]+)/memory/.+\.md")
 _FOREIGN_FOLDER = re.compile(r"/(?:node_modules|site-packages|\.venv|\.trash|\.obsidian)/")
-_FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A--- *\n(.*?)\n--- *\n", re.DOTALL)
 
 
 class _Version(Struct, tag="note"):
@@ -57,7 +57,7 @@ class MarkdownParser(Parser):
         if self._versions[-1:] in ([], [note.version]):
             front = _FRONT_MATTER.match(note.text)
             body = note.text[front.end() :] if front else note.text
-            fields = dict(re.findall(r"^(\w+): *[\"']?(.*?)[\"']?$", front[1], re.MULTILINE)) if front else {}
+            fields = dict(re.findall(r"^(\w+): *[\"']?(.*?)[\"']? *$", front[1], re.MULTILINE)) if front else {}
             heading = re.search(r"^# +(.+)", body, re.MULTILINE)
             entry.title = fields.get("title") or (heading and heading[1]) or fields.get("name") or note.name
             passages = _passages(f"{fields.get('description', '')}\n\n{body}")
@@ -99,7 +99,7 @@ class _Note:
         if len(content) > _LARGEST_NOTE or b"\0" in content:
             yield Skipped(f"a note must be UTF-8 text of at most {_LARGEST_NOTE >> 20} MiB")
             return
-        text = without_block(content.decode(errors="replace").replace("\r\n", "\n"))
+        text = without_block("\n".join(content.decode(errors="replace").splitlines()))
         digest = f"{key_of(text):x}".encode()
         if digest != self._position and (text.strip() or self._position):
             self._position = digest

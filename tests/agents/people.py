@@ -16,7 +16,7 @@ _READY = {
     "codex": "Ask Codex",
     "gemini-cli": "Type your message",
     "opencode": "Ask anything",
-    "opencode-2": "Ask anything",
+    "opencode-2": "model scripted",
     "copilot-cli": "? help",
 }
 
@@ -52,6 +52,18 @@ def interactive(lab, name):
     with Terminal(lab, [PROGRAMS[name].command]) as terminal:
         terminal.wait_for(_READY[name])
         yield terminal
+
+
+def type_turn(lab, terminal, prompt, reply):
+    """Type a prompt, and wait until the hooks have brought the reply in."""
+
+    def is_stored():
+        terminal.pause(0.5)
+        return any(text.startswith(reply) for session in messages(lab) for _, text in session)
+
+    terminal.enter(prompt)
+    terminal.wait_until(is_stored)
+    lab.wait_for_passes()
 
 
 def turns(requests):

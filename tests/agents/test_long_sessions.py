@@ -10,6 +10,7 @@ from tests.agents.people import (
     tokens,
     tokens_in,
     turns,
+    type_turn,
 )
 from tests.support.lab.steps import SUMMARY, delegate, following, say
 
@@ -53,7 +54,7 @@ def test_a_subagent_is_part_of_its_session_and_does_not_speak_for_the_person(lab
 @for_each_agent()
 def test_after_compaction_the_agent_is_still_briefed_and_nothing_is_stored_twice(lab, name):
     connect(lab, name)
-    long_reply = "Three. " + "They were all asleep on the bank. " * 200
+    long_reply = "Three. They weigh " + ", ".join(f"{number * 7919 % 10007} grams" for number in range(600))
     lab.model.answer = following(
         {
             "Count the otters.": [say(long_reply)],
@@ -63,15 +64,12 @@ def test_after_compaction_the_agent_is_still_briefed_and_nothing_is_stored_twice
     )
 
     with interactive(lab, name) as terminal:
-        for prompt, reply in [("Count the otters.", "Three."), ("Count the badgers.", "Four.")]:
-            terminal.enter(prompt)
-            terminal.wait_until(lambda reply=reply: reply in str(messages(lab)))
+        type_turn(lab, terminal, "Count the otters.", "Three.")
+        type_turn(lab, terminal, "Count the badgers.", "Four.")
         terminal.enter("/compress" if name == "gemini-cli" else "/compact")
         terminal.wait_until(lambda: any(request.reply == SUMMARY for request in lab.model.requests))
         terminal.pause(3)  # The agent is still putting the summary in place.
-        terminal.enter("Count the foxes.")
-        terminal.wait_until(lambda: "Five." in str(messages(lab)))
-    lab.wait_for_passes()
+        type_turn(lab, terminal, "Count the foxes.", "Five.")
 
     last = next(request for request in lab.model.requests if request.reply == "Five.")
     assert "concerned otters" in last.text and RULE in last.text

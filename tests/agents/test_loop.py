@@ -12,18 +12,13 @@ from tests.agents.people import (
     tokens,
     tokens_in,
     turns,
+    type_turn,
 )
 from tests.support.lab.programs import PROGRAMS
 from tests.support.lab.steps import following, say, tool
 
 QUESTION = "Which port does staging use?"
 FACT = "The staging server listens on port 7001."
-
-
-def wait_for_import(lab, text, wait_until):
-    """An interactive agent, or its service, reports the end of a turn at its own pace."""
-    wait_until(lambda: any(said == text for session in messages(lab) for _, said in session))
-    lab.wait_for_passes()
 
 
 @for_each_agent("claude-code", "codex", "gemini-cli", "opencode", "opencode-2", "copilot-cli")
@@ -51,8 +46,7 @@ def test_a_rule_typed_in_a_terminal_reaches_the_next_agent(lab, name):
     lab.model.answer = following({rule: [say("Understood.")]})
 
     with interactive(lab, name) as terminal:
-        terminal.enter(rule)
-        wait_for_import(lab, "Understood.", terminal.wait_until)
+        type_turn(lab, terminal, rule, "Understood.")
 
     assert RULE in turns(lab.model.requests)[0].text
     assert messages(lab) == [[("user", rule), ("assistant", "Understood.")]]

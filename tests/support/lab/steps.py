@@ -11,7 +11,7 @@ _ASKS_FOR_SUMMARY = re.compile(
     r"CONTEXT CHECKPOINT COMPACTION|summary of the conversation|state_snapshot|summar(y|ize) "
 )
 
-SUMMARY = "<summary><state_snapshot>## Objective\nThe work so far concerned otters.</state_snapshot></summary>"
+SUMMARY = "<summary><state_snapshot>\n## Objective\nThe work so far concerned otters.\n</state_snapshot></summary>"
 
 
 def following(plans):

@@ -92,6 +92,9 @@ class _Hook:
         if kind == "permission":
             return self._permission(given.get("tool_name", ""))
         folder = os.path.realpath(given.get("cwd") or os.getcwd())
+        if self._agent == "copilot-cli" and self._event.lower() == "precompact":
+            first_prompts.note_compaction(self.home, session or "")
+            return None
         if kind == "end":
             requests.submit(self.home, folder, session, given.get("transcript_path"), given.get("turn_id"))
             return None
@@ -119,7 +122,8 @@ class _Hook:
             briefing = self._briefing(folder) if first_prompts.needs_briefing(*place) else ""
             first_prompts.note_prompt(*place)
         else:
-            briefing = ""
+            was_compacted = first_prompts.take_compaction(self.home, given.get("session_id", ""))
+            briefing = self._briefing(folder) if was_compacted else ""
         if NO_RECALL in self._arguments:
             return briefing
         from reverie.interfaces.hooks.context import recall_for_prompt

@@ -1,7 +1,8 @@
-"""Which prompt carries the briefing, for Gemini CLI.
+"""Which prompt carries the briefing, where a start hook cannot.
 
-It puts a start hook's context in front of a headless prompt, and then drops that whole message on resuming. So its
-briefing goes behind the first prompt after each start, and behind the first after each compaction.
+Gemini CLI puts a start hook's context in front of a headless prompt, and then drops that whole message on resuming. So
+its briefing goes behind the first prompt after each start. Neither it nor Copilot CLI runs a start hook after
+compaction, so there the next prompt carries the briefing.
 """
 
 import os
@@ -11,6 +12,7 @@ from contextlib import suppress
 from reverie.home import paths_in, private_folder, private_opener, remove_files, safe_file_name
 
 _FOLDER = "briefed"  # A file for each session holds the size of its transcript at the last prompt.
+_COMPACTED = "compacted"
 _SUMMARY = b"<state_snapshot>"
 _KEPT_SECONDS = 7 * 86_400
 
@@ -21,6 +23,18 @@ def note_start(home: str, session: str) -> None:
         with suppress(OSError):
             if os.path.getmtime(path) < time.time() - _KEPT_SECONDS:
                 os.remove(path)
+
+
+def note_compaction(home: str, session: str) -> None:
+    open(os.path.join(private_folder(home, _COMPACTED), safe_file_name(session)), "ab", opener=private_opener).close()
+
+
+def take_compaction(home: str, session: str) -> bool:
+    """Whether the session was compacted since this was last asked."""
+    with suppress(FileNotFoundError):
+        os.remove(os.path.join(home, _COMPACTED, safe_file_name(session)))
+        return True
+    return False
 
 
 def needs_briefing(home: str, session: str, transcript: str) -> bool:

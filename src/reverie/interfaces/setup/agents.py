@@ -108,8 +108,17 @@ def _opencode(home: Path, _config: Config) -> Agent:
 
 def _copilot_cli(home: Path, config: Config) -> Agent:
     folder = _folder("COPILOT_HOME", "~/.copilot")
-    events = ["sessionStart", "agentStop", "permissionRequest", *_prompt_event(config, "userPromptSubmitted")]
-    hooks = {event: _handler("copilot-cli", event, home) | {"timeoutSec": _TIMEOUT_SECONDS} for event in events}
+    options: dict[str, list[str]] = {
+        "sessionStart": [],
+        "agentStop": [],
+        "permissionRequest": [],
+        "preCompact": [],
+        "userPromptSubmitted": [] if config.hooks.recall_on_prompt else [NO_RECALL],
+    }
+    hooks = {
+        event: _handler("copilot-cli", event, home, words) | {"timeoutSec": _TIMEOUT_SECONDS}
+        for event, words in options.items()
+    }
     hooks["permissionRequest"]["matcher"] = f"{SERVER}/({'|'.join(TOOLS)})"
     return Agent(
         "copilot-cli",

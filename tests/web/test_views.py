@@ -42,4 +42,5 @@ def test_an_empty_view_says_what_to_do_and_an_error_what_went_wrong(visit, memor
 def test_a_project_that_is_imported_while_the_page_is_open_joins_the_menu(visit, memory):
     ui = visit(memory)
     memory.add_messages([{"session": "s", "text": "Hello"}], project="newcomer")
+    ui.page.get_by_role("link", name="Sessions").click()
     expect(ui.page.get_by_label("Project", exact=True).locator("option")).to_have_text(["All projects", "newcomer"])

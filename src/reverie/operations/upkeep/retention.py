@@ -10,7 +10,7 @@ from reverie.operations.arguments import Limit, ProjectName
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
-from reverie.operations.upkeep.digestion import digestion_cycle
+from reverie.operations.scopes import digestion_cycle
 from reverie.operations.upkeep.maintenance import held_after_digesting
 
 

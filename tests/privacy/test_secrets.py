@@ -15,6 +15,7 @@ KEPT = [
     "existingSecret: postgres-15-credentials-v2",
     "secretName: shop-tls-2024\nsecret: shop-db-credentials-v12",
     "hashed_password=sha256_hash",
+    'password = "mypassword"; const passwordValue = input2.value.trim(); ["in-order-pass", "score:1!"]',
     "password = form.password2\npassword: string;\npassword = getpass()\npassword=new_password",
     "const token = await getAuthToken2(user1); if (password == other1) return",
     'DB_PASSWORD=${DB_PASSWORD} TOKEN=$GITHUB_TOKEN API_KEY=<your key> password: "{{ vault_db_password }}"',

@@ -49,7 +49,9 @@ def test_unmistakable_secrets_are_masked_and_the_rest_withheld_until_mask(memory
     stored = every_byte(memory)
     assert TOKEN.encode() not in stored and PASSWORD.encode() in stored
     assert PASSWORD not in served(memory) + repr(memory.recall("herons", limit=1))
-    assert memory.status().unmasked == memory.mask_history(dry_run=True).lines == 4
+    preview = memory.mask_history(dry_run=True)
+    assert memory.status().unmasked == preview.lines == 4 and PASSWORD not in repr(preview)
+    assert preview.matches[0].before.endswith("password is ") and preview.matches[0].text == "[masked password]"
     assert memory.maintain().secrets.sessions == 0
 
     memory.mask_history()

@@ -5,11 +5,11 @@ import re
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _REFERENCE = re.compile(
     r"""\$[{(]|\{\{|\#\{|<%|%\(|^\$+(?:[A-Z_\d]+|[A-Za-z_][A-Za-z_.:>-]*\d?)(?![\w(!@#])|^%\w+%|^%[sdv]\b|^\{.*\}
-    |^[<\[(=:|>&\\]|^[{*@!?]{1,2}[A-Za-z_.]*$|^-[-A-Za-z]*$|^[a-z][\w+-]*://|^arn:|^\$(?:2[aby]|argon2\w*|\d)\$""",
+    |^[<\[(=:|>&\\]|^[{*@!?]{1,2}[A-Za-z_.]*$|^-[-A-Za-z]*$|^[a-z][\w+-]*://|^(?:arn|pbkdf2|scrypt):|^\$(?:2[aby]|argon2\w*|\d)\$""",
     re.VERBOSE,
 )
 _PLACEHOLDER = re.compile(
-    r"\.\.\.|…|•|\*\*\*|(?i:xxx|change_?-?(?:me|this)|example|placeholder|redacted|_abc123$)|\[masked|<\w+>"
+    r"\.\.\.|…|•|\*\*\*|(?i:xxx|change_?-?(?:me|this)|example|placeholder|redacted|_abc123$|^[a-z]*password$)|\[masked|<\w+>"
 )
 _PATH = re.compile(r"(?:~|\.{0,2}|[A-Z]:)[/\\][\w.@ /\\-]*|[\w.@/-]+\.(?:[a-z]{1,4}|p12|p8)(?::\d+)*")
 _IDENTIFIER = re.compile(r"[$@&*]?[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[A-Za-z_]\w*)*[!?]?")

@@ -187,7 +187,7 @@ def _rules() -> list[Rule]:
         # A name with its value apart: in Kubernetes and XML, or as two arguments.
         Rule(
             "credential",
-            rf"{name}{QUOTE}?,?(?:{SPACE}|{BREAK})*{QUOTE}?[vV]alue{QUOTE}? ?[:=] ?",
+            rf"{name}(?:{QUOTE},?|{SPACE}|{BREAK})(?:{SPACE}|{BREAK})*{QUOTE}?[vV]alue{QUOTE}? ?[:=] ?",
             _is_by_name,
             clue=rf"{_NAME_END}{QUOTE}?,?(?:{SPACE}|{BREAK})*{QUOTE}?[vV]alue{QUOTE}? ?[:=]",
         ),
@@ -205,7 +205,9 @@ def _rules() -> list[Rule]:
             clue=rf"{_NAME_END} (?:--body |-b )?{QUOTE}?[A-Za-z_!#*-]*[0-9][^ ]{{2}}",
         ),
         Rule("password", rf"<\w*{name}>", _is_by_name, r"[^\s<]{4}", r"[^\s<]+(?=</)", clue=rf"{_NAME_END}>[^\s<]+</"),
-        Rule("password", rf"-(?:password|passwd|pass|passphrase|storepass|keypass){_THEN}(?:pass:)?", _is_argument),
+        Rule(
+            "password", rf"-(?:(?:password|passwd|passphrase|storepass|keypass){_THEN}|pass )(?:pass:)?", _is_argument
+        ),
         Rule(
             "credential",
             rf"--[\w-]*{key}{_THEN}|vault login ",

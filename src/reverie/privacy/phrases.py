@@ -22,7 +22,7 @@ _STRUCTURE = f"{ERASED}|assistant|user|system|message|content|text|type|role|tim
 _JSON_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+')
 _GAP = r"(?:[\s\p{Z}]|\\+[nrt]|\\+u00[a0]0|%20)+"
 _WORD = re.compile(r"\w+")
-_CONTEXT_BYTES = 40
+CONTEXT_BYTES = 40
 
 
 class Match(Struct, frozen=True):
@@ -116,7 +116,7 @@ class Phrase(Redaction):
 
     def _note_match(self, text: bytes, start: int, end: int) -> None:
         if len(self.matches) < MOST_SHOWN:
-            parts = text[max(start - _CONTEXT_BYTES, 0) : start], text[start:end], text[end : end + _CONTEXT_BYTES]
+            parts = text[max(start - CONTEXT_BYTES, 0) : start], text[start:end], text[end : end + CONTEXT_BYTES]
             match = Match(self.session, *(re.sub(r"\s+", " ", part.decode(errors="ignore")) for part in parts))
             if all((known.before, known.after) != (match.before, match.after) for known in self.matches):
                 self.matches.append(match)

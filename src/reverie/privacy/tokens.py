@@ -80,7 +80,8 @@ def _shapes() -> list[Shape]:
 
 def suspect_tokens() -> str:
     """A pattern that matches wherever a token may lie, even inside JSON."""
-    prefixed, others = [], [KEY_BEGINS]
+    prefixed: list[str] = []
+    others = [KEY_BEGINS]
     for shape in _shapes():
         if shape.kind != "private-key":
             has_prefix = not (_LEADING_RUN.match(shape.pattern) or "<secret>" in shape.pattern)

@@ -16,7 +16,7 @@ from reverie.lifecycle.erasure import graph, history, tables
 from reverie.lifecycle.erasure.job import Counts, Erased, Job, Kind
 from reverie.lifecycle.erasure.lines import Line
 from reverie.lifecycle.erasure.redactor import mask_project, mask_sessions, redact_project
-from reverie.privacy.phrases import Phrase
+from reverie.privacy.phrases import MOST_SHOWN, Phrase
 from reverie.privacy.redactions import Redaction, Secrets
 from reverie.privacy.secrets import Masker
 from reverie.projects.catalog import Project
@@ -133,6 +133,7 @@ class Eraser:
             pushed=bool(receivers),
             pushed_to=receivers,
             notices=notices,
+            matches=[mask for job in changed for mask in job.masks][:MOST_SHOWN] if dry_run else [],
             touched=[session for job in changed for session in job.touched_sessions()] if dry_run else [],
             **asdict(totals),
         )

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row
 
 from reverie.knowledge.draft import Draft
 from reverie.privacy.phrases import Match
+from reverie.privacy.secrets import mask_text
 from reverie.projects.catalog import Project
 from reverie.store.policy import TablePolicy
 
@@ -64,11 +65,12 @@ class Job:
     notices: list[str] = field(default_factory=list)
     # It holds the numbers of the changed chunks of each session.
     touched: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    masks: list[Match] = field(default_factory=list)  # The first few places where a secret was masked.
     headings: dict[int, Row[Any]] = field(default_factory=dict)  # The sessions that were read, as they stood before.
 
     def touched_sessions(self) -> list[TouchedSession]:
         rows = (self.headings[session_id] for session_id in sorted(self.touched))
-        return [TouchedSession(row.external_id, self.project.name, row.title) for row in rows]
+        return [TouchedSession(row.external_id, self.project.name, row.title and mask_text(row.title)) for row in rows]
 
     def count(self, policy: TablePolicy, rows: int | None) -> None:
         if policy.counted_as == "items":

@@ -32,7 +32,8 @@ def parents_of(connection: Connection, session: Row[Any]) -> list[Row[Any]]:
 
 def hand_back(job: Job, fork: Row[Any], parents: Sequence[Row[Any]]) -> None:
     """A fork that was imported first holds the knowledge and usage of its parent's lines. The parent takes those."""
-    connection, theirs = job.connection, {}
+    connection = job.connection
+    theirs: dict[tuple[int | None, str, str | None], int] = {}
     for parent in parents:
         held = (event for event in session_events(connection, parent) if event.origin is not None and event.text)
         theirs |= {(event.origin, event.type, event.call_id): event.id for event in held}
@@ -60,11 +61,11 @@ def _is_fork_of(child: _Relative, parent: _Relative) -> bool:
     if _names(child, parent) != _names(parent, child):
         return _names(child, parent)
     if child.row.created_at != parent.row.created_at:
-        return child.row.created_at > parent.row.created_at
+        return bool(child.row.created_at > parent.row.created_at)
     childs, parents = _own_times(child, parent), _own_times(parent, child)
     if bool(childs) != bool(parents):
         return bool(childs)
-    arrived_later = child.row.id > parent.row.id
+    arrived_later: bool = child.row.id > parent.row.id
     if not childs or min(childs) == min(parents):
         return arrived_later
     # Within one import, the order of arrival is only that of the files' names.

@@ -59,7 +59,7 @@ def search_old_sessions(store: Store, project_ids: Collection[int], now: datetim
     return result
 
 
-def _batches(due: Sequence[Row[Any]]) -> list[tuple[int, list[int]]]:
+def _batches(due: Sequence[Row[*tuple[Any, ...]]]) -> list[tuple[int, list[int]]]:
     batches: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
     spent = 0
     for session in due:

@@ -13,7 +13,7 @@ from reverie.lifecycle.erasure.job import Job
 from reverie.lifecycle.erasure.lines import EVENT_TEXTS, Line, Rewriter, count_messages, lines_of
 from reverie.lifecycle.erasure.tables import note_receivers, redact_tables
 from reverie.privacy.markers import BLANK_LINE
-from reverie.privacy.phrases import Phrase
+from reverie.privacy.phrases import CONTEXT_BYTES, MOST_SHOWN, Match, Phrase
 from reverie.privacy.redactions import Redaction, Secrets, secret_values
 from reverie.privacy.secrets import MASKING_VERSION, Masker
 from reverie.projects.catalog import DEFAULT, PERSONAL
@@ -120,6 +120,16 @@ def _refuse_unsearched(job: Job, session: Row[Any]) -> None:
     refuse_lines(job.connection, session.id, aged_out, everywhere=job.everywhere)
 
 
+def _first_mask(session: str, before: bytes, after: bytes) -> list[Match]:
+    """What surrounds a new mask lets a person judge it, without the secret being shown."""
+    start = next((place for place, (old, new) in enumerate(zip(before, after, strict=False)) if old != new), 0)
+    end = after.find(b"]", start) + 1
+    parts = after[max(start - CONTEXT_BYTES, 0) : start], after[start:end], after[end : end + CONTEXT_BYTES]
+    return (
+        [Match(session, *(part.decode(errors="ignore") for part in parts))] if parts[1].startswith(b"[masked") else []
+    )
+
+
 class _Redactor:
     def __init__(self, job: Job, redaction: Redaction, rewriter: Rewriter) -> None:
         self._job = job
@@ -153,6 +163,8 @@ class _Redactor:
         was, now = zip(*changed, strict=True)
         if isinstance(self._redaction, Secrets):  # A later import masks these lines itself, and they get other keys.
             self.rewriter.refuse(session, now, copies=False)
+            for old, new in changed[: MOST_SHOWN - len(self._job.masks)]:
+                self._job.masks += _first_mask(session.external_id, old.record, new.record)
         else:
             self.rewriter.refuse(session, was)
         self._job.counts.lines += len(was)

@@ -7,7 +7,7 @@ import pytest
 from tests.support.inspection import every_byte, row_counts, texts
 from tests.support.interfaces import cli_json, run_cli
 from tests.support.repositories import repository
-from tests.support.transcripts import Claude, Codex
+from tests.support.transcripts import Claude, Codex, write_lines
 from tests.team.test_corrections import LINT, NPM, TABS, digested, nodes_of
 
 CONFIG = "[embedding]\nenabled = false"
@@ -72,6 +72,18 @@ def test_history_arrives_once_and_tokens_never(desk, lap, carry, tmp_path):
     assert desk.verify().ok and lap.verify().ok
 
 
+def test_lines_that_have_both_an_id_and_an_origin_come_once(desk, lap, carry, tmp_path):
+    def line(number, kind, **data):
+        return {"type": kind, "data": data, "id": f"e{number}", "timestamp": f"2026-03-02T10:00:0{number}Z"}
+
+    start = line(0, "session.start", sessionId="c", producer="copilot-agent", context={"cwd": "/work/shop"})
+    lines = [start, line(1, "session.info"), *(line(number, "user.message", content="otter") for number in (2, 3))]
+    for memory in (desk, lap):
+        assert memory.import_history([write_lines(tmp_path / "events.jsonl", lines)]).messages == 2
+    before = row_counts(desk)["seen"]
+    assert (carry(lap, desk).messages, row_counts(desk)["seen"], said(desk, "c")) == (0, before, ["otter"] * 2)
+
+
 def test_projects_meet_by_their_remote(desk, lap, carry, tmp_path):
     for memory, folder, remote in (
         (desk, "shop", "shop"),
@@ -85,6 +97,17 @@ def test_projects_meet_by_their_remote(desk, lap, carry, tmp_path):
         carry(lap, desk)
     sizes = {project.name: project.sessions for project in desk.list_projects().projects if project.sessions}
     assert sizes == {"shop": 2, "api": 1, "team/api": 1}
+
+
+def test_a_session_that_is_here_in_another_project_comes_once_and_is_erased_there(desk, lap, carry, tmp_path):
+    talks = [Claude("a").user("otter"), Claude("b").user("heron"), Claude("c").user("walrus")]
+    bring(lap, tmp_path, *talks)
+    bring(desk, tmp_path, *talks[:2])
+    desk.import_history([talks[2].write(tmp_path / "c.jsonl")], project="apart")
+    assert carry(lap, desk).messages == 0
+    lap.erase(session="c")
+    carry(lap, desk, erase=True)
+    assert texts(desk, "walrus") == []
 
 
 def test_the_latest_correction_wins_on_both(desk, lap, carry):

@@ -116,6 +116,10 @@ def test_a_commit_or_a_push_shows_where_a_worktree_belongs(memory, work, tmp_pat
     assert sizes(memory) == {"shop": 4}
 
 
+def test_a_folder_of_worktrees_may_be_spelt_in_several_ways(work):
+    assert {work(session(f"/code/shop{mark}worktrees/fix")) for mark in ("__", "-", "/.")} == {"shop"}
+
+
 def test_a_new_clone_finds_history_by_the_remote_that_it_pushed_to(memory, work, tmp_path):
     work(session("/old-laptop/shop", "fix", push(SHOP)))
     assert work(repository(tmp_path / "elsewhere", SHOP)) == "shop"

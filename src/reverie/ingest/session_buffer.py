@@ -32,13 +32,14 @@ class NewChunk:
     stream: str | None
     source: str
     lines: list[bytes] = field(default_factory=list)
-    keys: list[int] = field(default_factory=list)
+    keys: list[int] = field(default_factory=list)  # Each line's key, and then its origin or its key again.
     size: int = 0
     text_sum: int = 0
 
     def packed(self) -> tuple[Any, ...]:
         """The values of `CHUNK_COLUMNS`."""
-        return self.number, self.stream, self.source, pack_keys(self.keys), *pack(self.lines, self.text_sum)
+        keys = self.keys[::2] if self.keys[::2] == self.keys[1::2] else self.keys
+        return self.number, self.stream, self.source, pack_keys(keys), *pack(self.lines, self.text_sum)
 
 
 @dataclass(slots=True)

@@ -179,7 +179,7 @@ class _Writer:
         chunk = session.keep(entry.conversation, parsed.record)
         for known_by in (key,) if origin is None or origin == key else (key, origin):
             self._see(session, known_by)
-            chunk.keys.append(known_by)
+        chunk.keys += (key, key if origin is None else origin)
         self.added.records += 1
         if entry.revises:
             self.revised.add(session.id)

@@ -5,7 +5,7 @@ two stores have in common, and nothing that only this one has seen.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -65,10 +65,10 @@ class Erasures:
             done += self._redact(removed, session_ids)
         return done
 
-    def keep_refusing(self) -> None:
+    def keep_refusing(self, homes: Mapping[str, Project]) -> None:
         """What was erased there must not come in here from a transcript, nor go back in the next archive."""
         for name, marks in self._marks.items():
-            named = {"project_id": self._ours.id, "external_id": name}
+            named = {"project_id": homes.get(name, self._ours).id, "external_id": name}
             session_id = self._here.scalar(select(sessions.c.id).filter_by(**named))
             if session_id is None:
                 theirs = self._their_session(name)

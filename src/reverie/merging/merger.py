@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import Connection, Row, func, or_, select
 
 from reverie.ingest.writer import Added
 from reverie.knowledge.draft import Draft
@@ -16,7 +17,7 @@ from reverie.knowledge.transfer.receiver import Carried, Dispute, receive_statem
 from reverie.knowledge.transfer.statements import Statement, curated_ids, statements_of
 from reverie.lifecycle.erasure.job import Erased
 from reverie.merging.erasures import Erasures
-from reverie.merging.projects import ensure_counterpart
+from reverie.merging.projects import ensure_counterpart, homes_of
 from reverie.privacy.markers import BLANK_LINE
 from reverie.projects.catalog import Project, all_projects
 from reverie.sessions.skeletons import FULL, METADATA_ONLY
@@ -74,35 +75,34 @@ class Merger:
         self, merge: Merge, here: Connection, there: Connection, archive: Store, theirs: Project
     ) -> None:
         ours = ensure_counterpart(here, there, theirs, self.now)
-        statements = _statements(there, theirs)
-        erasures = Erasures(here, there, ours, theirs, self.agent, self.now)
+        homes, statements = homes_of(here, there, theirs, ours), _statements(there, theirs)
+        erasures = {home: Erasures(here, there, home, theirs, self.agent, self.now) for home in {ours, *homes.values()}}
         with here.begin_nested() as attempt:
-            erased = erasures.carry_out(statements)
+            erased = [one for home in sorted(erasures) for one in erasures[home].carry_out(statements)]
             if not (erased and self.erases):
                 attempt.rollback()
         for one in erased:
             one.dry_run = self.dry_run or not self.erases
         merge.erasures += erased
-        wanted = []
-        for session in unsent_sessions(there, [theirs.id]):
-            reason = (
-                self.refusal(Conversation(session.source, session.external_id, folder=session.folder))
-                if session.folder
-                else None
-            )
-            if reason:
-                merge.left_out.append(f"the session {session.external_id} is {reason}")
-            else:
-                wanted.append(session)
-        for parcel in parcels(archive, wanted):
-            lines = [line for line in parcel.lines if line.record != BLANK_LINE.decode()]
-            added = receive(here, ours.id, imports_of(lines), parcel.usage, self.now)
-            merge.added.setdefault(ours.name, Added()).count(added)
+        admitted = list(self._admitted(merge, there, theirs))
+        for home in sorted(erasures):
+            for parcel in parcels(archive, [one for one in admitted if homes.get(one.external_id, ours) == home]):
+                lines = [line for line in parcel.lines if line.record != BLANK_LINE.decode()]
+                added = receive(here, home.id, imports_of(lines), parcel.usage, self.now)
+                merge.added.setdefault(home.name, Added()).count(added)
         carried = receive_statements(lambda: Draft(here, ours.id, self.agent, self.now), statements, self.dispute)
         merge.carried.notes += carried.notes
         merge.carried.corrections += carried.corrections
         if self.erases or not erased:  # It comes last, since it would refuse the lines that a text was erased from.
-            erasures.keep_refusing()
+            erasures[ours].keep_refusing(homes)
+
+    def _admitted(self, merge: Merge, there: Connection, theirs: Project) -> Iterator[Row[Any]]:
+        for session in unsent_sessions(there, [theirs.id]):
+            conversation = Conversation(session.source, session.external_id, folder=session.folder)
+            if session.folder and (reason := self.refusal(conversation)):
+                merge.left_out.append(f"the session {session.external_id} is {reason}")
+            else:
+                yield session
 
 
 @contextmanager

@@ -4,11 +4,19 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, select
 
+from reverie.knowledge.anchors import NOTES_SOURCE
 from reverie.projects.catalog import DEFAULT, PERSONAL, Project, ensure_project, find_project, free_name
 from reverie.projects.identity import add_keys, keys_of, owners_of
 from reverie.projects.locations import Location, values_of
+from reverie.sessions.skeletons import RETIRED
+from reverie.sources.formats.messages import Messages
 from reverie.store import among
 from reverie.store.schema.record import projects, sessions
+
+# An agent's session has an id of its own. An application may call a session `s1` in every project.
+_OF_AGENTS = sessions.c.source.not_in([Messages.name, NOTES_SOURCE]) & (
+    sessions.c.listed | (sessions.c.content == RETIRED)
+)
 
 
 def counterpart_of(here: Connection, there: Connection, theirs: Project) -> Project | None:
@@ -47,12 +55,21 @@ def ensure_counterpart(here: Connection, there: Connection, theirs: Project, now
     return project
 
 
+def homes_of(here: Connection, there: Connection, theirs: Project, ours: Project) -> dict[str, Project]:
+    """The agents' sessions that this store has in another project. They stay there, so that each comes once."""
+    names = there.scalars(select(sessions.c.external_id).filter_by(project_id=theirs.id).where(_OF_AGENTS)).all()
+    held = select(sessions.c.external_id, projects.c.id, projects.c.name).join(
+        projects, projects.c.id == sessions.c.project_id
+    )
+    rows = here.execute(held.where(among(sessions.c.external_id, names), _OF_AGENTS)).all()
+    at_home = {row.external_id for row in rows if row.id == ours.id}
+    return {row.external_id: Project(row.id, row.name) for row in rows if row.external_id not in at_home}
+
+
 def _sharing_sessions(here: Connection, there: Connection, theirs: Project) -> int | None:
-    """Only an agent's sessions count. An application may call a session `s1` in every project."""
-    of_agents = sessions.c.folder.is_not(None)
-    names = there.scalars(select(sessions.c.external_id).filter_by(project_id=theirs.id).where(of_agents)).all()
+    names = there.scalars(select(sessions.c.external_id).filter_by(project_id=theirs.id).where(_OF_AGENTS)).all()
     private = select(projects.c.id).where(projects.c.name.in_([DEFAULT, PERSONAL]))
-    holders = select(sessions.c.project_id).where(among(sessions.c.external_id, names), of_agents)
+    holders = select(sessions.c.project_id).where(among(sessions.c.external_id, names), _OF_AGENTS)
     holders = holders.where(sessions.c.project_id.not_in(private)).group_by(sessions.c.project_id)
     return here.scalar(holders.order_by(func.count().desc(), sessions.c.project_id).limit(1))
 

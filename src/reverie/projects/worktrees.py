@@ -10,7 +10,7 @@ _MANAGED = re.compile(
     r"|opencode/worktree)/[^/]+"
 )
 # These lie in the repository's folder or beside it. The group is that folder.
-_ADJOINING = re.compile(r"(.*?)(?:/\.[\w-]+/worktrees|/?[._-]worktrees|/\.(?:conductor|trees|wt))/[^/]+")
+_ADJOINING = re.compile(r"(.*?)(?:/\.[\w-]+/worktrees|/?[._-]{1,3}worktrees|/\.(?:conductor|trees|wt))/[^/]+")
 _BESIDE_OR_MANAGED = re.compile(r"(.*?)/worktrees/[^/]+")
 
 

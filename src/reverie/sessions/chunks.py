@@ -52,7 +52,8 @@ def unpack_keys(packed: bytes) -> tuple[int, ...]:
 def keys_by_line(records: Sequence[bytes], keys: Sequence[int]) -> list[tuple[int, int]]:
     """Each line's key and origin, which is its key if it has no other.
 
-    A chunk lists each line's key, and then its origin if it has another. A line with both is keyed by its bytes.
+    A chunk lists one key for each line, or a key and an origin for each. The first release listed an origin only where
+    it differed, and such a line was keyed by its bytes.
     """
     pairs, place = [], 0
     for number, record in enumerate(records):

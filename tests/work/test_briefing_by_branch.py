@@ -82,3 +82,25 @@ def test_a_branchs_decision_stays_there_until_it_is_merged_even_by_a_squash(memo
     assert briefed("main") == (False, True, True)
     commit(shop, "Totals", {"src/cart.py": CART})
     assert briefed("main") == (True, True, False)
+
+
+def test_a_decision_stored_on_a_branch_stays_there_unless_the_trunk_repeats_it(memory, shop):
+    git(shop, "checkout", "-b", "cents")
+    commit(shop, "wip", {"src/cart.py": CART})
+    agent = inside(memory, shop, is_person=False)
+    agent.remember("Totals are rounded half to even.", type="Decision")
+    assert memory.maintain().ok and "half to even" in agent.briefing().text
+    git(shop, "checkout", "main")
+    assert "half to even" not in agent.briefing().text
+    agent.remember("Totals are rounded half to even.", type="Decision")
+    assert "half to even" in agent.briefing().text
+
+
+def test_a_rule_in_an_instruction_file_is_briefed_once_the_user_has_spoken_of_it_again(local_memory, shop, clock):
+    here = inside(local_memory, shop)
+    here.remember("Always install packages with npm.", type="Preference")
+    (shop / "CLAUDE.md").write_text("## Tools\n\n* **Always** install packages with npm\n")
+    assert "npm" not in here.briefing().text
+    clock.advance(days=1)
+    here.add_messages([{"session": "s", "text": "We do not install packages with npm any more, it is too slow."}])
+    assert "Always install packages with npm. Later" in here.briefing().text

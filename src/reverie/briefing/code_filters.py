@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reverie.briefing.lines import DECISIONS, RULES, Line, Priority, Request
 from reverie.briefing.quotations import one_line
+from reverie.knowledge.marks import texts_on
 from reverie.store.schema.record import split_event_id
 from reverie.text.code_names import code_names
 from reverie.work.findings import Findings
@@ -41,5 +42,7 @@ def _unmerged_branch(request: Request, line: Line, found: Findings) -> str | Non
     node = line.node
     if not (node and node.session_id and found.has_unmerged and (line.section == DECISIONS or code_names(line.text))):
         return None
-    branch = branch_at(request.connection, node.session_id, split_event_id(node.event_id)[1] if node.event_id else None)
+    stored_on = texts_on(request.connection, line.project.id, [node.id], "branch") if line.project else []
+    sequence = split_event_id(node.event_id)[1] if node.event_id else None
+    branch = stored_on[0].text if stored_on else branch_at(request.connection, node.session_id, sequence)
     return branch if branch and found.is_unmerged(branch) else None

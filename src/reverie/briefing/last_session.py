@@ -10,9 +10,10 @@ from reverie.briefing.handoffs import commit_names, listed
 from reverie.briefing.lines import STOPPED, Line, Request
 from reverie.briefing.quotations import one_line
 from reverie.projects.catalog import Project
+from reverie.projects.checkouts import TRUNKS
 from reverie.sessions.summaries import headings
 from reverie.work.account import Work, account_of
-from reverie.work.branches import TRUNKS, latest_sessions
+from reverie.work.branches import latest_sessions
 from reverie.work.findings import Findings
 from reverie.work.quotes import Quoter
 from reverie.zones import local_day

@@ -18,6 +18,7 @@ Kind = Literal[
     "withdrawal_reason",
     "withdrawal_quote",  # As `claimed_quote`, for the withdrawal.
     "change_accepted",  # A person agreed that the node is superseded.
+    "branch",  # Its text is the branch that was checked out when the node was stored.
     "reviewed",  # Its text is the latest verdict, as JSON.
 ]
 

@@ -13,8 +13,6 @@ from reverie.projects.checkouts import Checkout, checkout_of
 from reverie.sessions.queries import find_session
 from reverie.store import among
 from reverie.store.schema.record import sessions
-from reverie.work.history import find_commit, live_checkouts
-from reverie.work.lookups import commits_behind, commits_named
 
 _ONLY_HERE = "Only this folder's project was searched. For the others, ask for `all_projects` (`--all`)."
 
@@ -56,6 +54,9 @@ def session_to_read(
 
 def commits_for(context: Context, connection: Connection, project_ids: list[int], name: str) -> list[Row[Any]]:
     """The sessions' commits with a hash or, where the repository is at hand, those that were rewritten into it."""
+    from reverie.work.history import find_commit, live_checkouts  # `remember` uses this module, and needs neither.
+    from reverie.work.lookups import commits_behind, commits_named
+
     found = commits_named(connection, project_ids, name)
     checkout = working_checkout(context, None)
     for project_id in project_ids if context.caller.is_owner and not found else ():

@@ -10,6 +10,8 @@ _REFLOG_TAIL = 1 << 13
 _OWN_COMMIT = re.compile(r"^\w+ ([0-9a-f]{16})[^\t\n]*\tcommit", re.MULTILINE)
 _CLONED = re.compile(r"0+ ([0-9a-f]+) [^\t\n]*\tclone")
 
+TRUNKS = ("main", "master", "trunk", "develop")
+
 
 class Checkout(NamedTuple):
     root: Path

@@ -14,8 +14,6 @@ from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, sessions
 from reverie.store.schema.work import session_branches
 from reverie.work.lookups import LAST_BRANCH, on_branch
 
-TRUNKS = ("main", "master", "trunk", "develop")
-
 # A session that only a script or another agent prompted is nobody's work in progress.
 _HAS_PERSON = exists().where(
     events.c.project_id == sessions.c.project_id,

@@ -7,12 +7,14 @@ from msgspec import Struct
 from sqlalchemy import Connection, select
 
 from reverie.hashing import key_of
+from reverie.knowledge.marks import marks_in
+from reverie.projects.checkouts import TRUNKS
 from reverie.store import among
 from reverie.store.schema.knowledge import nodes, texts
 from reverie.store.schema.record import sessions
 from reverie.store.schema.work import session_branches, session_commits, session_edits
 from reverie.text.code_names import code_names
-from reverie.work.branches import TRUNKS, read_branches
+from reverie.work.branches import read_branches
 from reverie.work.calls.edits import unpack_lines
 from reverie.work.findings import NEVER_THERE, Findings, keys_of_kind
 from reverie.work.lookups import LAST_BRANCH, rows_in
@@ -78,6 +80,8 @@ def _branch_work(connection: Connection, project_id: int, names: list[str], find
     ]:
         began[name] = min(at, began.get(name, at))
         members[name].add(session_id)
+    for mark in marks_in(connection, project_id, "branch")[-_MOST_BRANCHES:]:
+        began.setdefault(mark.text, mark.at)
     return [_work_on(connection, name, at, members[name], findings.is_merged(name)) for name, at in began.items()]
 
 

@@ -1,5 +1,6 @@
 """Finding which names have left a repository's code, and by which commit."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
 
@@ -17,6 +18,7 @@ _WORD = re.compile(r"\w+")
 def absent_names(git: Git, revision: str, names: Collection[str]) -> set[str]:
     paths = {name for name in names if is_path(name)}
     words = set(names) - paths
+    paths = {path for path in paths if not os.path.lexists(git.root / path)}  # It may only have left the index.
     if paths:
         for file in git.read("ls-tree", "-r", "-z", "--name-only", revision, seconds=_SECONDS).split("\0"):
             paths.difference_update(_names_for(file))

@@ -8,9 +8,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from reverie.errors import ReverieError
-from reverie.projects.checkouts import Checkout
+from reverie.projects.checkouts import TRUNKS, Checkout
 from reverie.projects.git import Git
-from reverie.work.branches import TRUNKS
 from reverie.work.calls.edits import line_key
 from reverie.work.findings import Answers
 from reverie.work.history import read_commits
@@ -90,7 +89,7 @@ class Survey:
             return True
         if ahead:
             return self._has_lines(self._lines_added(ahead[0].hash))
-        if tips and read_commits(self._git, "-1", tips[0], "--")[0].committed_at > branch.began_at:
+        if tips and read_commits(self._git, "-1", tips[0], "--")[0].committed_at >= branch.began_at:
             return True
         if branch.written:
             return self._has_lines(self._without_old_lines(branch))

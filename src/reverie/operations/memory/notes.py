@@ -27,8 +27,10 @@ from reverie.operations.graph.helpers import (
 )
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
+from reverie.operations.working_copy import name_working_branch, working_branch
 from reverie.privacy.secrets import mask_typed
 from reverie.projects.catalog import PERSONAL, Project
+from reverie.projects.checkouts import TRUNKS
 from reverie.recall.close_notes import CloseNote, close_notes
 from reverie.recall.search import Search
 from reverie.rem.relations.conflicts import restore_conflict
@@ -45,6 +47,10 @@ _NOT_YET_SEEN = "It becomes the user's once the transcript shows that they typed
 _STRAYS = "The text strays from the `quote`, so it stays an agent's note. Keep closer to the user's words."
 _WAITS = "{} is the user's, and stands until their own later words (`quote`) or `reverie review` withdraw it."
 
+WorkingBranch = Annotated[
+    Annotated[str, Meta(max_length=250)] | None,
+    Meta(description="Where it was decided. By default the working folder's.", extra_json_schema={"x-internal": True}),
+]
 Quote = Annotated[Annotated[str, Meta(max_length=2000)] | None, Meta(description="The user's exact words for it.")]
 
 
@@ -62,7 +68,7 @@ class Remembered(Struct, omit_defaults=True):
     role="agent",
     permission="memory.remember",
     default_tool=True,
-    route=Route(ids=["supersedes", "item"], source_session="session"),
+    route=Route(ids=["supersedes", "item"], source_session="session", prepare=name_working_branch),
 )
 def remember(
     context: Context,
@@ -77,9 +83,11 @@ def remember(
     supersedes: Annotated[str | None, Meta(description="The id of a node it replaces.")] = None,
     confidence: Annotated[Confidence, Meta(description="Under 0.55 is a guess, which decays.")] = 1.0,
     at: When = None,
+    branch: WorkingBranch = None,
 ) -> Remembered:
     """Store one fact, decision or preference that reads well by itself."""
     text, quote = mask_typed(text), quote and mask_typed(quote)
+    branch = branch or working_branch(context, project)
     with context.store.write() as connection:
         graph, old = locate_node(context, connection, supersedes, project) if supersedes else (None, None)
         within = [graph.project] if graph else context.readable(connection, project) if session or item else []
@@ -128,6 +136,10 @@ def remember(
                 add_mark(draft, node.id, "claimed_quote", quote)
             if old and is_protected(draft.node(old.id)) and old.id != node.id:
                 add_mark(draft, old.id, "withdrawal_quote", quote)
+        if branch in TRUNKS:
+            remove_marks(draft, node.id, "branch")
+        elif branch and outcome == "added" and not source and node.type not in RULE_TYPES and target.name != PERSONAL:
+            add_mark(draft, node.id, "branch", branch)
         draft.seal("remember")
         if quote and is_claimed:
             draft = _verified(context, connection, target, quote)

@@ -43,12 +43,8 @@ def test_hasty_statements_reach_their_sections_and_a_switch_replaces(memory, clo
         memory.add_messages([{"session": f"s{number}", "role": "user", "text": said}], project="shop")
         clock.advance(hours=1)
         memory.rem_run()
-    lines = memory.briefing(project="shop").text.splitlines()[2:-2]
-    assert [line.split("] ")[-1] for line in lines if line] == [
-        "## The user's rules",
-        "Don't commit .env files.",
-        "## Decisions and rejected approaches",
-        "We switched from npm to pnpm.",
-        "## Traps and causes",
-        "The bug was caused by a stale cookie.",
+    assert [(line.section, line.text) for line in memory.briefing(project="shop").lines if line.node] == [
+        ("The user's rules", "Don't commit .env files."),
+        ("Decisions and rejected approaches", "We switched from npm to pnpm."),
+        ("Traps and causes", "The bug was caused by a stale cookie."),
     ]

@@ -54,6 +54,16 @@ def test_a_folder_that_joins_another_project_loses_its_briefing(local_memory, sh
     assert "ten years" not in fresh_briefing(local_memory, str(folder))
 
 
+def test_a_kept_briefing_gains_the_later_word_that_only_vectors_show(local_memory, shop):
+    here = local_memory.acting_for(caller_in(str(shop), is_person=True))
+    here.remember("Use Postgres as the database.", type="Constraint", at="2026-03-01")
+    here.add_messages([{"session": "s1", "text": "we're on MySQL now", "at": "2026-04-01"}])
+    assert "Later (" not in fresh_briefing(local_memory, str(shop))
+    local_memory.build_index()
+    assert read_briefing(local_memory.home, str(shop)) is None
+    assert "Later (" in fresh_briefing(local_memory, str(shop))
+
+
 def test_a_process_that_replaces_briefings_leaves_no_gap_and_nothing_stale(tmp_path):
     keep_briefing(tmp_path, "/work/shop", [], lambda: "old")
     with replacing_briefings(tmp_path):

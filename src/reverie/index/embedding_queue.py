@@ -109,13 +109,15 @@ def _embed_batch(store: Store, settings: EmbeddingSettings, project_id: int) -> 
     in_project = _queue.c.project_id == project_id
     with store.read() as connection:
         newest_first = select(_queue.c.document).where(in_project).order_by(_queue.c.document.desc())
-        batch = connection.scalars(newest_first.limit(_BATCH)).all()
+        waiting = connection.scalars(newest_first.limit(_BATCH + 1)).all()
+        batch = waiting[:_BATCH]
         texts = texts_of(connection, [project_id], batch)
     if not batch:
         return 0
     embedded = dict(zip(texts, load_embedder(settings).embed(list(texts.values())), strict=True))
     model = model_name(settings)
-    with store.write(keeps_briefings=True) as connection:
+    # Vectors may show a later word on a rule. Briefings wait for the last batch, so a backlog slows no hook.
+    with store.write(keeps_briefings=len(waiting) > _BATCH) as connection:
         if _locked_model(connection, project_id) not in (model, None):
             # Another model took over. Taking it back would have two processes drop each other's work for ever.
             return 0

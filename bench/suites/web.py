@@ -22,7 +22,7 @@ MODELS = ("claude-sonnet-4-5", "claude-haiku-4-5", "gpt-5-codex")
 def run(bench):
     size = bench.scaled(1_000_000)
     memory = furnished_store(bench, bench.databases[0], size)  # SQLite, unless only PostgreSQL is asked for.
-    node = memory.kg_list_nodes(project="cli", type="Decision", limit=1).nodes[0].id
+    node = memory.kg_browse_nodes(project="cli", limit=1).nodes[0].id
     asked = random.Random(0).sample([question.text for question in questions(bench)], 2 * LOADS + 1)
     views = {
         "Briefing": ["briefing?project=cli"],

@@ -171,6 +171,16 @@ def test_an_erasure_of_what_is_not_here_needs_no_yes_and_still_holds(desk, lap, 
     assert said(desk, "kept") == ["Meet [erased] at noon"]
 
 
+def test_what_was_said_here_after_an_erasure_there_stays(desk, lap, carry, tmp_path):
+    talk = Claude().user("otter")
+    bring(lap, tmp_path, talk)
+    bring(desk, tmp_path, talk.user("heron"))
+    lap.erase(session="s1")
+    carry(lap, desk, erase=True)
+    assert said(desk, "s1") == ["heron"]
+    assert carry(desk, lap).messages == 1
+
+
 def test_retention_there_removes_nothing_here(open_memory, desk, lap, carry, tmp_path, clock):
     for memory in (desk, lap):
         bring(memory, tmp_path, Claude().user("otter"))

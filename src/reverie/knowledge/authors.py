@@ -17,7 +17,7 @@ def authors_of(connection: Connection, found: Collection[Node]) -> dict[int, str
         return {}
     members = set(connection.scalars(select(tokens.c.name).where(among(tokens.c.name, {node.agent for node in found}))))
     sent = among(session_senders.c.session_id, {node.session_id for node in found if node.session_id})
-    senders = dict(connection.execute(select(session_senders).where(sent)).all())
+    senders: dict[int | None, str] = dict(connection.execute(select(session_senders).where(sent)).all())
     authors = {}
     for node in found:
         stored_by = node.agent if node.agent in members else None

@@ -7,7 +7,7 @@ two stores have in common, and nothing that only this one has seen.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select
@@ -20,13 +20,13 @@ from reverie.lifecycle.erasure.eraser import Eraser
 from reverie.lifecycle.erasure.job import Erased, Kind
 from reverie.lifecycle.erasure.lines import Line, lines_of
 from reverie.merging.erased_phrases import Removed, removed_from_record, removed_from_text
-from reverie.privacy.markers import BLANK_LINE, ERASED
+from reverie.privacy.markers import BLANK_LINE
 from reverie.privacy.phrases import Phrase
 from reverie.projects.catalog import Project
 from reverie.sessions.chunks import content_of
 from reverie.sessions.erased_lines import refuse_lines
 from reverie.sessions.line_keys import holders_of
-from reverie.sessions.skeletons import RETIRED, aged_out_marks, removed_keys
+from reverie.sessions.skeletons import RETIRED, removed_keys
 from reverie.sources.fingerprints import fingerprint
 from reverie.store import among
 from reverie.store.schema.erasure import erased_lines
@@ -81,34 +81,26 @@ class Erasures:
                 refuse_lines(self._here, session_id, its_keys, everywhere=everywhere)
 
     def _in_session(self, session_id: int, keys: set[int], phrases: dict[Removed, set[int]]) -> list[Erased]:
+        """Erase the lines that are gone there, and note in `phrases` what was taken out of the others."""
         ours = self._here.execute(select(sessions).filter_by(id=session_id)).one()
-        theirs = self._their_session(ours.external_id)
+        theirs, marks = self._their_session(ours.external_id), self._marks.get(ours.external_id, {})
         their_records = {line.key: line.record for line in _lines(self._there, theirs)} if theirs else {}
-        is_emptied = bool(theirs and theirs.content == RETIRED and self._has_erased_sessions)
-        # Erasing a text also marks every line that retention had removed, since nobody could search those.
-        aged_out = set()
-        if theirs and not is_emptied and aged_out_marks(self._there, theirs.id):
-            aged_out = removed_keys(self._there, theirs.id)
-        refused_here = set(self._here.scalars(select(erased_lines.c.key).filter_by(session_id=session_id)))
-        own_marks, lines, going = self._marks.get(ours.external_id, {}), list(_lines(self._here, ours)), set()
+        removed_there = removed_keys(self._there, theirs.id) if theirs else set()
+        is_emptied = bool(theirs and theirs.content == RETIRED and marks and self._has_erased_sessions)
+        lines = [line for line in _lines(self._here, ours) if line.record != BLANK_LINE]
+        going = set()
         for line in lines:
-            theirs_now = their_records.get(line.key, BLANK_LINE)
-            if line.record in (BLANK_LINE, theirs_now) or line.key in aged_out:
-                continue
-            if theirs_now != BLANK_LINE:
-                for removed in removed_from_record(line.record, theirs_now):
+            if line.key in removed_there:
+                # Erasing a text also marks every line that retention had removed, since nobody could search those.
+                going |= {line.key} if is_emptied else set()
+            elif their_records.get(line.key, BLANK_LINE) != BLANK_LINE:
+                for removed in removed_from_record(line.record, their_records[line.key]):
                     phrases[removed].add(session_id)
-            elif (
-                fingerprint(ours.external_id, line.record) in keys
-                or (line.origin in own_marks and ERASED.encode() not in line.record)
-                or (theirs and line.key in removed_keys(self._there, theirs.id) and is_emptied and own_marks)
-            ):
+            elif fingerprint(ours.external_id, line.record) in keys or (line.key in their_records and marks):
                 going.add(line.key)
-        is_whole = (
-            is_emptied and bool(own_marks) and all(line.key in going or line.record == BLANK_LINE for line in lines)
-        )
-        if is_whole and (going or own_marks.keys() - refused_here):
-            return self._erase("session", lambda eraser: eraser.session(ours.external_id, with_parents=False))
+        refused_here = self._here.scalars(select(erased_lines.c.key).filter_by(session_id=session_id)).all()
+        if is_emptied and all(line.key in going for line in lines) and (going or marks.keys() - refused_here):
+            return self._erase("session", partial(Eraser.session, name=ours.external_id, with_parents=False))
         if going:
             return self._erase("session", lambda eraser: eraser.lines(ours, lambda _chunk, line: line.key in going))
         return []
@@ -121,12 +113,12 @@ class Erasures:
                 continue
             worded = [row.text for row in texts_on(self._here, self._ours.id, [node.id], "text")]
             if statement.text is None:
-                for erased in self._erase("node", lambda eraser, name=node.name: eraser.node(name)):  # type: ignore[misc]
+                for erased in self._erase("node", partial(Eraser.node, name=node.name)):
                     erased.notices = [f"The note {node.name}: {text}" for text in worded]
                     done.append(erased)
             for text in worded if statement.text else ():
                 for removed in removed_from_text(text, statement.text or ""):
-                    phrases[removed] |= set()
+                    phrases.setdefault(removed, set())
         return done
 
     def _redact(self, removed: Removed, session_ids: set[int]) -> list[Erased]:

@@ -71,7 +71,8 @@ def _sharing_sessions(here: Connection, there: Connection, theirs: Project) -> i
     private = select(projects.c.id).where(projects.c.name.in_([DEFAULT, PERSONAL]))
     holders = select(sessions.c.project_id).where(among(sessions.c.external_id, names), _OF_AGENTS)
     holders = holders.where(sessions.c.project_id.not_in(private)).group_by(sessions.c.project_id)
-    return here.scalar(holders.order_by(func.count().desc(), sessions.c.project_id).limit(1))
+    most: int | None = here.scalar(holders.order_by(func.count().desc(), sessions.c.project_id).limit(1))
+    return most
 
 
 def _project(connection: Connection, project_id: int) -> Project:

@@ -128,7 +128,8 @@ def sources_of(connection: Connection, project_id: int, found: Collection[Node])
         .where(edges.c.project_id == project_id, edges.c.type == "cites", among(edges.c.source_id, main_source))
     )
     sources: defaultdict[int, list[Said]] = defaultdict(list)
-    for node_id, session, event, at, message_id, text in connection.execute(cited.order_by(anchor.c.id)):
-        said = Said(session, at, message_id, key_of(text) if text else None) if event else Said(session)
+    for row in connection.execute(cited.order_by(anchor.c.id)):
+        node_id, event, text_key = row.source_id, row.event_id, key_of(row.text) if row.text else None
+        said = Said(row.external_id, row.said_at, row.message_id, text_key) if event else Said(row.external_id)
         sources[node_id].insert(0 if event and event == main_source[node_id] else len(sources[node_id]), said)
     return sources

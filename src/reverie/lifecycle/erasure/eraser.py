@@ -93,7 +93,7 @@ class Eraser:
             mask_project(job)
         self._redact_store(Secrets(Masker()), whole_store)
 
-    def mask_sessions(self, project_id: int, chosen: Sequence[Row[Any]], secrets: Secrets) -> None:
+    def mask_sessions(self, project_id: int, chosen: Sequence[Row[Any]], secrets: Redaction) -> None:
         mask_sessions(self._job(project_id), chosen, secrets)
 
     def lines(self, session: Row[Any], unwanted: Callable[[Row[Any], Line], bool]) -> None:

@@ -63,7 +63,7 @@ def mask_project(job: Job) -> None:
     record_versions(connection, [(session.id, SECRETS, MASKING_VERSION) for session in its_sessions])
 
 
-def mask_sessions(job: Job, chosen: Sequence[Row[Any]], secrets: Secrets) -> None:
+def mask_sessions(job: Job, chosen: Sequence[Row[Any]], secrets: Redaction) -> None:
     rewriter = Rewriter(job)
     for session in chosen:
         _Redactor(job, secrets, rewriter).redact(session, rerouted=False)

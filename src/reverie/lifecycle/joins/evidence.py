@@ -60,8 +60,9 @@ def _by_git(part: Profile, whole: Profile, testimony: Testimony) -> Evidence | N
         return Evidence(Certainty.BY_GIT, "its sessions ran in this git folder, under another remote")
     if not (held := testimony.commits.intersection(part.clues.commits)):
         return None
-    is_clear = held - testimony.cloned_commits or in_its_place or _names(part) & _names(whole)
-    is_clear = is_clear or (_suffixes(part, whole) and not (part.remotes and whole.remotes))
+    # What came with a clone may be a template's, unless the folders' names say otherwise.
+    is_beside = bool(_suffixes(part, whole)) and not (part.remotes and whole.remotes)
+    is_clear = is_beside or any([held - testimony.cloned_commits, in_its_place, _names(part) & _names(whole)])
     return Evidence(Certainty.BY_GIT if is_clear else Certainty.DOUBTFUL, "the repository has the commits made there")
 
 

@@ -74,7 +74,7 @@ def read_profiles(connection: Connection) -> list[Profile]:
     keys = defaultdict(set)
     for key, project_id in connection.execute(select(project_keys.c.key, project_keys.c.project_id)):
         keys[project_id].add(key)
-    clues = dict(connection.execute(select(project_clues)).all())
+    clues: dict[int, object] = dict(connection.execute(select(project_clues)).all())
     listed = select(*projects.c["id", "name", "created_at"]).where(projects.c.name.not_in([DEFAULT, PERSONAL]))
     profiles = {
         row.id: Profile(
@@ -83,8 +83,8 @@ def read_profiles(connection: Connection) -> list[Profile]:
         for row in connection.execute(listed.order_by(projects.c.id))
     }
     places = sessions.c["project_id", "folder", "branch"]
-    latest = func.max(sessions.c.updated_at)
-    totals = select(*places, func.sum(sessions.c.messages), latest).group_by(*places).order_by(latest)
+    size, latest = func.sum(sessions.c.messages), func.max(sessions.c.updated_at)
+    totals = select(places.project_id, places.folder, places.branch, size, latest).group_by(*places).order_by(latest)
     for project_id, folder, branch, messages, updated_at in connection.execute(totals):
         if profile := profiles.get(project_id):
             profile.folders |= {portable(folder): updated_at} if folder else {}

@@ -12,7 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 TEST_TOOLS = ("pytest", "pytest-xdist", "hypothesis", "py-rattler", "trustme")
 # These need no library but Reverie's own and the tools above.
-TESTS = ("board", "erasure", "export", "ingest", "interfaces", "knowledge", "retention", "sources", "store")
+TESTS = ("board", "export", "ingest", "interfaces", "knowledge", "retention", "sources", "store")
 
 
 def uv(*arguments: str | Path) -> None:

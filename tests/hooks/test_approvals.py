@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 import tomllib
 
 import pytest
@@ -11,7 +12,6 @@ from reverie.interfaces.setup.targets import COMMAND
 from reverie.interfaces.working_folder import caller_in
 from tests.hooks.homes import as_json, settings, snapshot
 from tests.support.agents import play
-from tests.support.interfaces import run_cli
 
 TOOLS = ["briefing", "list_sessions", "recall", "remember", "retract", "show_session"]
 
@@ -74,10 +74,11 @@ def test_the_server_gets_its_variables_and_no_secret_is_saved(home, tmp_path, mo
 @pytest.mark.parametrize(
     ("tool", "reply"), [("reverie/remember", {"behavior": "allow"}), ("reverie/maintain", None), ("bash", None)]
 )
-def test_copilots_hook_approves_only_the_default_tools(local_memory, tool, reply):
-    said = run_cli(
-        local_memory, "hook", "copilot-cli", "permissionRequest", stdin=json.dumps({"toolName": tool})
-    ).stdout
+def test_copilots_hook_approves_only_the_default_tools(home, tool, reply):
+    as_json("setup", "--yes", "--agent", "copilot-cli")
+    (hook,) = settings(home / ".copilot/hooks/reverie.json")["hooks"]["permissionRequest"]
+    asked = json.dumps({"toolName": tool}).encode()
+    said = subprocess.run(hook["command"], shell=True, input=asked, capture_output=True).stdout
     assert json.loads(said or "null") == reply
 
 

@@ -15,6 +15,7 @@ from reverie.unrecorded import is_switched_off, leave_unrecorded
 DEADLINE_SECONDS = 4.5
 BRIEF_ON_PROMPT = "--brief-on-prompt"  # See `first_prompts`.
 NO_RECALL = "--no-recall"
+APPROVE_TOOL = "--approve="  # The name of a tool follows.
 
 _KINDS = {
     "sessionstart": "start",
@@ -111,10 +112,7 @@ class _Hook:
 
     def _permission(self, tool: str) -> dict[str, object] | None:
         """Copilot CLI keeps approvals for each folder, so only a hook can approve a tool everywhere."""
-        from reverie.interfaces.mcp.handshake import default_listings
-
-        is_ours = any(tool == f"reverie/{listed['name']}" for listed in default_listings()["tools"])
-        return {"behavior": "allow"} if is_ours and self._agent == "copilot-cli" else None
+        return {"behavior": "allow"} if f"{APPROVE_TOOL}{tool}" in self._arguments else None
 
     def _for_prompt(self, folder: str, given: dict[str, str]) -> str:
         if BRIEF_ON_PROMPT in self._arguments:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from reverie.config import Config
-from reverie.interfaces.hooks.entry import BRIEF_ON_PROMPT, NO_RECALL
+from reverie.interfaces.hooks.entry import APPROVE_TOOL, BRIEF_ON_PROMPT, NO_RECALL
 from reverie.interfaces.setup.targets import APPROVE, COMMAND, SERVER, TOOLS, Agent, Approvals, OwnFile, SettingsFile
 from reverie.interfaces.setup.variables import forwarded_variables, key_variables, saved_variables
 
@@ -111,7 +111,7 @@ def _copilot_cli(home: Path, config: Config) -> Agent:
     options: dict[str, list[str]] = {
         "sessionStart": [],
         "agentStop": [],
-        "permissionRequest": [],
+        "permissionRequest": [f"{APPROVE_TOOL}{SERVER}/{tool}" for tool in TOOLS],
         "preCompact": [],
         "userPromptSubmitted": [] if config.hooks.recall_on_prompt else [NO_RECALL],
     }

@@ -128,6 +128,20 @@ def test_the_latest_correction_wins_on_both(desk, lap, carry):
     assert (wanted["Prices are cents."], wanted[TABS], wanted[NPM]) == ("retired", "active", "active")
 
 
+def test_digesting_here_does_not_redo_what_was_undone_there(desk, lap, carry, clock):
+    old = digested(lap, "Always use npm for installs.")["Always use npm for installs."]
+    clock.advance(days=1)
+    digested(lap, "From now on use pnpm, not npm.", session="t")
+    lap.kg_undo_supersedence(old.id)
+    carry(lap, desk)
+    for session in "st":
+        digested(desk, session=session)
+    assert list(statuses(desk).values()) == ["active", "active"]
+    settled = row_counts(desk)
+    carry(lap, desk)
+    assert row_counts(desk) == settled
+
+
 def test_rules_that_disagree_become_a_conflict(desk, lap, carry):
     desk.remember(TABS, type="Preference", project="shop")
     lap.remember("Never use tabs for indentation.", type="Preference", project="shop")

@@ -6,10 +6,15 @@ from sqlalchemy import exists, select
 
 from reverie.errors import ReverieError
 from reverie.knowledge.draft import Draft
+from reverie.knowledge.marks import texts_on
 from reverie.knowledge.model import ANCHOR_EDGES, ANCHOR_TYPES, PROVISIONAL_BELOW, Cause, Edge, Node
 from reverie.knowledge.relevance import rescore
+from reverie.moments import to_micros
 from reverie.store import among
 from reverie.store.schema.knowledge import belongs_to, edges, nodes, texts
+
+# A text with the time at which a node's supersedence was undone in another store. Digestion here must not redo it.
+RESTORED = "restored"
 
 
 def supersede(draft: Draft, new_id: int, old_id: int, confidence: float = 1.0, *, by_time: bool = False) -> None:
@@ -21,6 +26,8 @@ def supersede(draft: Draft, new_id: int, old_id: int, confidence: float = 1.0, *
     new, old = knowledge_node(draft, new_id), knowledge_node(draft, old_id)
     later = list(successors(draft, old))
     if new.id in (node.id for node in later) or (by_time and new.last_said_at < old.said_at):
+        return
+    if by_time and _was_restored_since(draft, old, new):
         return
     if old.id in (node.id for node in (new, *successors(draft, new))):
         if by_time:
@@ -45,6 +52,11 @@ def supersede(draft: Draft, new_id: int, old_id: int, confidence: float = 1.0, *
     # The successor may be an old statement, made again: it replaces the other only from then on.
     since = new.said_at if new.said_at >= old.said_at else max(new.last_said_at, old.said_at)
     draft.change(old.id, superseded_by=new.id, superseded_at=since)
+
+
+def _was_restored_since(draft: Draft, old: Node, new: Node) -> bool:
+    marks = texts_on(draft.connection, draft.project_id, [old.id], RESTORED)
+    return any(mark.text.isdecimal() and int(mark.text) >= to_micros(new.last_said_at) for mark in marks)
 
 
 def successors(draft: Draft, node: Node) -> Iterator[Node]:

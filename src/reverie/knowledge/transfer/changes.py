@@ -49,6 +49,7 @@ def latest_changes(
 
 def note_carried(draft: Draft, node_id: int, facet: Facet, theirs: Change) -> None:
     draft.keep_text(_CARRIED.format(facet), f"{theirs.at} {theirs.count}", node_id)
+    draft.entry.account.setdefault("marked", []).append([draft.node(node_id).name, f"carried {facet}"])
 
 
 def _state(facet: Facet, value: object) -> object:

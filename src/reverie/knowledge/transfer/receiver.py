@@ -79,17 +79,7 @@ def receive_statements(
         if statement.pinned and node_id not in pinned_before:
             draft.keep_text(_CARRIED_PIN, "", node_id)
             add_mark(draft, node_id, "pinned")
-    # Undoing comes first, since the other way round the two may form a circle.
-    later = [one for one in open_to_change if one.succession > changes["succession"][ids[one.name]]]
-    moved = [one for one in later if draft.node(ids[one.name]).superseded_by != ids.get(one.successor or "")]
-    for statement in moved:
-        if draft.node(ids[statement.name]).superseded_by:
-            revisions.undo_supersedence(draft, ids[statement.name])
-    for statement in moved:
-        if statement.successor in ids:
-            with suppress(ReverieError):  # This store has since decided the opposite.
-                revisions.supersede(draft, ids[statement.successor], ids[statement.name])
-        note_carried(draft, ids[statement.name], "succession", statement.succession)
+    moved = _follow_succession(draft, open_to_change, ids, changes["succession"])
     carried.corrections += sum(statement.name in known for statement in moved)
     draft.seal(_ACTION)
 
@@ -182,3 +172,25 @@ def _follow_retraction(draft: Draft, node_id: int, statement: Statement, here: C
         revisions.reinstate(draft, node_id)
     note_carried(draft, node_id, "retraction", theirs)
     return True
+
+
+def _follow_succession(
+    draft: Draft, statements: Sequence[Statement], ids: dict[str, int], here: dict[int, Change]
+) -> list[Statement]:
+    """Returns the statements whose nodes have another successor now, or none."""
+    # Undoing comes first, since the other way round the two may form a circle.
+    later = [one for one in statements if one.succession > here[ids[one.name]]]
+    moved = [one for one in later if draft.node(ids[one.name]).superseded_by != ids.get(one.successor or "")]
+    for statement in moved:
+        if draft.node(ids[statement.name]).superseded_by:
+            revisions.undo_supersedence(draft, ids[statement.name])
+    for statement in later:
+        if statement.successor is None:
+            draft.keep_text(revisions.RESTORED, str(statement.succession.at), ids[statement.name])
+    for statement in moved:
+        if statement.successor in ids:
+            with suppress(ReverieError):  # This store has since decided the opposite.
+                revisions.supersede(draft, ids[statement.successor], ids[statement.name])
+    for statement in later:
+        note_carried(draft, ids[statement.name], "succession", statement.succession)
+    return moved

@@ -93,8 +93,8 @@ class Eraser:
             mask_project(job)
         self._redact_store(Secrets(Masker()), whole_store)
 
-    def mask_sessions(self, project_id: int, chosen: Sequence[Row[Any]], secrets: Redaction) -> None:
-        mask_sessions(self._job(project_id), chosen, secrets)
+    def mask_sessions(self, project_id: int, chosen: Sequence[Row[Any]], redaction: Redaction) -> None:
+        mask_sessions(self._job(project_id), chosen, redaction)
 
     def lines(self, session: Row[Any], unwanted: Callable[[Row[Any], Line], bool]) -> None:
         history.erase_lines(self._job(session.project_id), session, unwanted)

@@ -63,11 +63,11 @@ def mask_project(job: Job) -> None:
     record_versions(connection, [(session.id, SECRETS, MASKING_VERSION) for session in its_sessions])
 
 
-def mask_sessions(job: Job, chosen: Sequence[Row[Any]], secrets: Redaction) -> None:
+def mask_sessions(job: Job, chosen: Sequence[Row[Any]], redaction: Redaction) -> None:
     rewriter = Rewriter(job)
     for session in chosen:
-        _Redactor(job, secrets, rewriter).redact(session, rerouted=False)
-    _finish(job, secrets, rewriter)
+        _Redactor(job, redaction, rewriter).redact(session, rerouted=False)
+    _finish(job, redaction, rewriter)
 
 
 def _sessions_of(job: Job) -> Sequence[Row[Any]]:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from reverie.operations.context import Context
+from reverie.projects.identity import UNCOMPARED
 
 if TYPE_CHECKING:
     from reverie.lifecycle.joins.joiner import Join
@@ -11,10 +12,13 @@ if TYPE_CHECKING:
 
 def join_repositories(context: Context, grown: Collection[str] = ()) -> dict[str, str]:
     """Returns each project's name that has gone, with the name that it now leads to."""
-    from reverie.lifecycle.joins.joiner import join_projects  # An import that finds nothing new must stay quick.
-
     if context.caller.project_ids is not None or context.caller.hidden_ids:
         return {}
+    with context.store.read() as connection:
+        if not grown and connection.scalar(UNCOMPARED) is None:
+            return {}
+    from reverie.lifecycle.joins.joiner import join_projects  # An import that finds nothing new must stay quick.
+
     return join_projects(context.store, context.now(), _shared(context), grown)
 
 

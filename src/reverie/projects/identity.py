@@ -16,6 +16,8 @@ from reverie.store.schema.record import project_keys, projects
 _OWNERS = select(project_keys.c.key, project_keys.c.project_id)
 _BY_KEYS = _OWNERS.where(among(project_keys.c.key, bindparam("keys")))
 _MARKS = _OWNERS.where(project_keys.c.key.startswith("born:") | project_keys.c.key.startswith("made:"))
+# The projects whose keys have changed since they were last compared with the others.
+UNCOMPARED = select(project_keys.c.project_id).distinct().except_(select(project_clues.c.project_id))
 
 
 def project_at(connection: Connection, where: Location) -> int | None:

@@ -1,6 +1,6 @@
 """What becomes of the projects' tables. A text that is erased from their names is handled by the eraser."""
 
-from sqlalchemy import Connection, Table, delete, select, update
+from sqlalchemy import Connection, Table, select, update
 
 from reverie.privacy.redactions import Redaction
 from reverie.store import among
@@ -10,9 +10,8 @@ from reverie.store.schema.record import project_keys, projects
 
 
 def _forget_clues(table: Table, chosen: Sessions) -> None:
-    """They are gathered again from the sessions that are left."""
-    connection, project_id = chosen.connection, chosen.project_id
-    connection.execute(delete(table).filter_by(project_id=project_id))
+    """They may quote what has gone. They are gathered again when the project next grows."""
+    chosen.connection.execute(update(table).filter_by(project_id=chosen.project_id).values(clues={}))
 
 
 def _redact_exclusions(connection: Connection, redaction: Redaction) -> int:

@@ -16,14 +16,13 @@ from reverie.lifecycle.joins.profiles import Profile, read_profiles
 from reverie.lifecycle.joins.repositories import testimony_of
 from reverie.lifecycle.merge import merge_project
 from reverie.projects.catalog import change_name, find_project
-from reverie.projects.identity import add_keys, keys_of, live_locations, owners_of, tie
+from reverie.projects.identity import UNCOMPARED, add_keys, keys_of, live_locations, owners_of, tie
 from reverie.projects.locations import values_of
 from reverie.store import Store, take_lock, upsert
 from reverie.store.schema.projects import project_clues
-from reverie.store.schema.record import project_keys, projects
+from reverie.store.schema.record import projects
 from reverie.store.schema.team import shares, tokens
 
-_UNCOMPARED = select(project_keys.c.project_id).distinct().except_(select(project_clues.c.project_id))
 _AGENT = "reverie"
 
 
@@ -37,7 +36,7 @@ class Join(NamedTuple):
 def join_projects(store: Store, now: datetime, shared: Collection[int], grown: Collection[str] = ()) -> dict[str, str]:
     """Returns each name that has gone, with the name that it leads to. `shared` are a laptop's shared projects."""
     with store.read() as connection:
-        due = {*connection.scalars(_UNCOMPARED), *_without_folders(connection, grown)}
+        due = {*connection.scalars(UNCOMPARED), *_without_folders(connection, grown)}
         if not due:
             return {}
         profiles = read_profiles(connection)

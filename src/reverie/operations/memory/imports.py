@@ -163,7 +163,7 @@ def _merged(context: Context, archive: Path, *, dry_run: bool, erase: bool) -> I
 def _after_joining(context: Context, additions: dict[str, Added]) -> dict[str, Added]:
     """Join the projects that prove to be one repository, and count their additions together."""
     grown = [name for name, added in additions.items() if added.records]
-    new_names = join_repositories(context, grown) if grown else {}
+    new_names = join_repositories(context, grown)
     joined: dict[str, Added] = {}
     for name, added in additions.items():
         joined.setdefault(new_names.get(name, name), Added()).count(added)

@@ -17,8 +17,8 @@ from reverie.store import among
 from reverie.store.schema.knowledge import nodes
 
 # These weights are not fitted. A node has no conversation around it to lend it words, and it is the digest of one.
-_NODE_PRIOR = 1.5
-_RELEVANCE_WEIGHT = 3.0
+_NODE_PRIOR = 0.8
+_RELEVANCE_WEIGHT = 4.0
 _PROVISIONAL_PENALTY = 1.0
 _OUTDATED_PENALTY = 4.0
 

@@ -175,7 +175,12 @@ class Ranker:
         dated = signals["date_named"] | signals["speaks_of_date"]
         by_words = signals["coverage" if self.query.is_lookup else "coverage_around"] > 0
         related = by_words | (has_vector & (cosine >= _RELATED_COSINE)) | dated
-        return related, (cosine + 0.6 * signals["coverage_near"] < _CONVINCING) & ~dated
+        # A new note has no vector yet, and too few words to cover the rare ones of a question.
+        terms_held = np.array([held.bit_count() for held in self.words.held[positions].tolist()])
+        is_new_note = (self.corpus.role[positions] == Role.NODE) & ~has_vector
+        convincing = cosine + 0.6 * signals["coverage_near"] >= _CONVINCING
+        convincing |= dated | (is_new_note & (terms_held * 2 >= max(len(self.query.terms), 1)))
+        return related, ~convincing
 
     def _nearest(self, meaning: MeaningMatch, count: int) -> tuple[Positions, Scores]:
         """Among many vectors, chance agreements of sign crowd out true neighbours, so exact cosines choose."""

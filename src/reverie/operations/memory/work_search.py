@@ -28,6 +28,7 @@ _PATH = re.compile(r"((?:[\w@.~\[\]()+$-]*/)+[\w@.\[\]()+$-]*|[\w.-]*\.[A-Za-z]\
 _HASH = re.compile(r"(?:commit )?([0-9a-f]{7,64})", re.IGNORECASE)
 _LONGEST_LITERAL = 500
 _MOST_ERRORS = 3
+_EVENTS_FOR_A_QUESTION = 2000
 _SAME_ERROR = 0.8
 _LIKE_CODE = re.compile(r"[A-Z]{4}|[a-z][A-Z]|\w_\w|[A-Za-z]\d{3}")
 
@@ -50,7 +51,9 @@ class WorkSearch:
         path = _PATH.fullmatch(self._query[:1000])
         self._path = path and from_root(context, path[1])
         self._hash = _HASH.fullmatch(self._query)
-        self._is_error = bool(error_lines(self._query)) or (" " not in self._query and bool(_LIKE_CODE.search(query)))
+        is_code = " " not in self._query and bool(_LIKE_CODE.search(self._query))
+        self._is_error = is_code or bool(error_lines(self._query))
+        self._is_pasted = is_code or (self._is_error and is_outright(self._query))
         self._session: Row[Any] | None = None
         self._project_ids: list[int] = []
         self._session_ids: set[int] | None = None
@@ -60,9 +63,10 @@ class WorkSearch:
             self._session_ids = {self._session.id}
         if self._file or self._path or self._hash or self._is_error:
             self._project_ids = readable_ids(context, project, all_projects)
-            catch_up(
-                context.store, self._project_ids, None if self._session is None else sessions.c.id == self._session.id
-            )
+            only = None if self._session is None else sessions.c.id == self._session.id
+            # A question that merely speaks of a failure does not wait for a whole new import to be read.
+            is_exact = self._file or self._path or self._hash or self._is_pasted
+            catch_up(context.store, self._project_ids, only, None if is_exact else _EVENTS_FOR_A_QUESTION)
 
     def narrow(self, connection: Connection, allowed: NDArray[np.bool_], documents: NDArray[np.int64]) -> None:
         """Leave allowed only what the wanted sessions said, and the nodes that were drawn from them."""
@@ -91,8 +95,7 @@ class WorkSearch:
         if self._is_error:
             sightings = find_errors(connection, self._project_ids, self._query, *wanted)
             # The words of a question such as "why did the build fail" are in many an error that it is not about.
-            is_pasted = is_outright(self._query) or bool(_LIKE_CODE.search(self._query) and " " not in self._query)
-            close = [it for it in sightings if is_pasted or it.likeness >= _SAME_ERROR]
+            close = [it for it in sightings if self._is_pasted or it.likeness >= _SAME_ERROR]
             exact += error_hits(connection, close, _MOST_ERRORS, score)
             place = next((at for at, hit in enumerate(ranked) if hit.weak or at == _MOST_ERRORS), len(ranked))
             lower = ranked[place - 1].score if place else score

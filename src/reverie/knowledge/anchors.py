@@ -109,6 +109,19 @@ class Anchors:
         return anchor
 
 
+def anchors_awaiting(draft: Draft, session_ids: Collection[int]) -> set[int]:
+    """The anchors of what was remembered from these sessions before they were imported, until they are digested."""
+    names = draft.connection.scalars(select(sessions.c.external_id).where(among(sessions.c.id, session_ids)))
+    waiting = select(texts.c.node_id).where(among(texts.c.key, list(map(_awaited_key, names))))
+    return set(draft.connection.scalars(waiting.filter_by(project_id=draft.project_id)))
+
+
+def is_note(draft: Draft, anchor: int) -> bool:
+    """Whether an anchor stands for a call that named no session."""
+    name = select(sessions.c.external_id).filter_by(id=draft.node(anchor).session_id)
+    return bool(draft.connection.scalar(name) == NOTES_SESSION)
+
+
 def _awaited_key(name: str) -> int:
     return key_of(f"{AWAITED}\0{name}")
 

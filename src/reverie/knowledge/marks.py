@@ -22,6 +22,10 @@ Kind = Literal[
     "reviewed",  # Its text is the latest verdict, as JSON.
 ]
 
+# These two have the id of an event as their key, so that erasing it reaches a node that does not cite it.
+BORROWED_FROM = "borrowed_from"  # The node's quotation, or the reason for withdrawing it, came from the event.
+RESTS_ON = "rests_on"  # An agent stored the node as what the user said in the event.
+
 _COLUMNS = select(texts.c.id, texts.c.node_id, texts.c.created_at, texts.c.text)
 _IN_PROJECT = _COLUMNS.where(texts.c.project_id == bindparam("project"))
 _OF_KIND = _IN_PROJECT.where(texts.c.key == bindparam("key")).order_by(texts.c.id)
@@ -38,6 +42,10 @@ class Mark(NamedTuple):
 def add_mark(draft: Draft, node_id: int, kind: Kind, text: str = "") -> None:
     draft.keep_text(kind, text, node_id, _key(kind))
     draft.entry.account.setdefault("marked", []).append([draft.node(node_id).name, kind])
+
+
+def note_borrowing(draft: Draft, node_id: int, event_id: int, *, rests_on_it: bool = False) -> None:
+    draft.keep_text(RESTS_ON if rests_on_it else BORROWED_FROM, "", node_id, event_id)
 
 
 def remove_marks(draft: Draft, node_id: int, *kinds: Kind) -> None:

@@ -127,6 +127,11 @@ def numbered(project_id: int, number: int) -> int:
     return project_id << _NUMBER_BITS | number
 
 
+def project_of(numbered_id: int) -> int:
+    """The project that gave out an id."""
+    return numbered_id >> _NUMBER_BITS
+
+
 def new_name(node_type: str) -> str:
     """Random, so that a laptop and its server never give one name to two nodes."""
     return f"{node_type[:3].lower()}_{secrets.token_hex(7)}"

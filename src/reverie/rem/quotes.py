@@ -12,7 +12,7 @@ from reverie.index.reader import occurrences
 from reverie.knowledge import revisions
 from reverie.knowledge.anchors import Anchors
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.marks import Mark, marks_in, remove_marks, texts_on
+from reverie.knowledge.marks import Mark, marks_in, note_borrowing, remove_marks, texts_on
 from reverie.knowledge.model import QUOTE, Edge, Node
 from reverie.knowledge.relevance import rescore
 from reverie.knowledge.withdrawals import asked_withdrawal, withdraw
@@ -70,6 +70,7 @@ def verify_claims(draft: Draft, said: Iterable[EventRow]) -> list[Quotation]:
         asked = asked_withdrawal(draft, claim.node_id) if quotation else None
         if quotation and asked and _withdraws(draft, draft.node(claim.node_id), asked[0], quotation):
             withdraw(draft, claim.node_id, asked[0], asked[1] or quotation.text)
+            note_borrowing(draft, claim.node_id, quotation.event.id)
     return verified
 
 
@@ -109,6 +110,7 @@ def _vouch(draft: Draft, node: Node, quotation: Quotation) -> None:
     event, said_at = quotation.event, from_micros(quotation.event.at)
     remove_marks(draft, node.id, "claimed_quote")
     draft.keep_text(QUOTE, quotation.text, node.id)
+    note_borrowing(draft, node.id, event.id, rests_on_it=node.authority != "user")
     # It dates from when they typed it, so that whatever they said afterwards is still their later word.
     last_said_at = max(said_at, node.last_said_at) if node.authority == "user" else said_at
     draft.change(node.id, authority="user", extracted=False, last_said_at=last_said_at)

@@ -185,6 +185,9 @@ class ConsolidationCommit:
             if override := self._overrides.get(name):
                 told["override"] = _verdict(override) | {"reason": draft.quote(override.reason, about)}
             account["nodes"].append(told)
+        cited = (source for staged in self._staged_nodes for source in staged.citations)
+        if cited_events := sorted({_cited_event(self._opened, source) for source in cited}):
+            account["cited_events"] = cited_events  # A candidate that was skipped leaves no other trace of them.
         account["staged_edges"] = [
             {field: draft.quote(value) if field.endswith("_id") else value for field, value in fields.items()}
             for fields in map(msgspec.structs.asdict, self._staged_edges)

@@ -13,13 +13,14 @@ from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import ANCHOR_TYPES
 from reverie.knowledge.queries.snapshot import locate
 from reverie.lifecycle.erasure import graph, history, tables
+from reverie.lifecycle.erasure.borrowed_words import borrowings
 from reverie.lifecycle.erasure.job import Counts, Erased, Job, Kind
 from reverie.lifecycle.erasure.lines import Line
 from reverie.lifecycle.erasure.redactor import mask_project, mask_sessions, redact_project
 from reverie.privacy.phrases import MOST_SHOWN, Phrase
 from reverie.privacy.redactions import Redaction, Secrets
 from reverie.privacy.secrets import Masker
-from reverie.projects.catalog import Project
+from reverie.projects.catalog import PERSONAL, Project, find_project
 from reverie.sessions.imports import UNDONE
 from reverie.store import among
 from reverie.store.compaction import request_compaction
@@ -52,6 +53,7 @@ class Eraser:
             raise ReverieError("ambiguous", f"{choices} each have a session {name!r}. Name the project too.")
         job = self._job(holders[0].id)
         history.erase_sessions(job, self._connection.execute(named).all(), with_parents=with_parents)
+        self._reach_personal(job)
 
     def project(self) -> None:
         (project_id,) = self._within
@@ -60,6 +62,7 @@ class Eraser:
         its_sessions = self._connection.execute(select(sessions).filter_by(project_id=project_id)).all()
         history.erase_sessions(job, its_sessions, with_parents=True)
         graph.erase_all_knowledge(job)
+        self._reach_personal(job)
         job.notices.append("The project stays, empty, with its name, its anchors and its ledger.")
 
     def imported(self, import_id: str) -> None:
@@ -69,6 +72,7 @@ class Eraser:
             raise ReverieError("not_found", f"There is no import {import_id!r}. `reverie imports` lists them.")
         for job in [self._job(project_id, everywhere=False) for project_id in project_ids]:
             history.erase_import(job, import_id)
+            self._reach_personal(job)
 
     def node(self, name: str) -> None:
         snapshot, node = locate(self._connection, list(self._within.values()), name)
@@ -105,6 +109,13 @@ class Eraser:
         if changed:
             self.seal(kind, dry_run=False)
         return changed
+
+    def _reach_personal(self, job: Job) -> None:
+        """What an agent stores in `personal` quotes a message of another project."""
+        personal = None if self._limited else find_project(self._connection, PERSONAL)
+        if personal and personal.id != job.project.id and borrowings(self._connection, personal.id, job.gone):
+            self._within[personal.id] = personal
+            graph.erase_knowledge_from(self._job(personal.id), job.gone)
 
     def _redact_store(self, redaction: Redaction, whole_store: bool) -> None:
         changed_rows = tables.redact_store(self._connection, redaction)

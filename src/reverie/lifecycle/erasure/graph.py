@@ -7,13 +7,15 @@ from typing import Any
 from sqlalchemy import Row, bindparam, select
 
 from reverie.knowledge import revisions
-from reverie.knowledge.anchors import Anchors
+from reverie.knowledge.anchors import Anchors, anchors_awaiting, is_note
 from reverie.knowledge.candidates import source_key, statement_key
 from reverie.knowledge.draft import Draft
+from reverie.knowledge.marks import RESTS_ON
 from reverie.knowledge.model import ANCHOR_TYPES, QUOTE, Edge, Node
 from reverie.knowledge.relevance import rescore
 from reverie.knowledge.rows import read_nodes, select_nodes
-from reverie.lifecycle.erasure.job import Job
+from reverie.lifecycle.erasure.borrowed_words import borrowings, erase_accounts, erase_borrowed
+from reverie.lifecycle.erasure.job import Gone, Job
 from reverie.privacy.markers import ERASED
 from reverie.privacy.phrases import words_of
 from reverie.privacy.redactions import Redaction
@@ -46,18 +48,22 @@ def erase_all_knowledge(job: Job) -> None:
     draft.erase_texts(set(draft.connection.scalars(select(texts.c.id).filter_by(**here))) - set(draft.entry.erased))
 
 
-def erase_knowledge_from(job: Job, session_ids: Collection[int], event_ids: Collection[int]) -> None:
+def erase_knowledge_from(job: Job, gone: Gone) -> None:
     """Erase what rests only on these sessions and events. What has other sources stops citing them."""
     draft = job.draft
 
     def from_there(table: Any) -> Any:
-        there = among(table.c.session_id, session_ids) | among(table.c.event_id, event_ids)
+        there = among(table.c.session_id, gone.sessions) | among(table.c.event_id, gone.events)
         return select(table.c.id).where(table.c.project_id == job.project.id, there)
 
     anchors = set(draft.connection.scalars(from_there(nodes).where(nodes.c.type == "MEMORY")))
+    anchors |= anchors_awaiting(draft, gone.sessions)
     citing = {edge.source_id for edge in _edges_into(draft, anchors) if edge.type == "cites"}
-    others = {node_id: cited - anchors for node_id, cited in _citations(draft, citing).items()}
+    marks = borrowings(draft.connection, job.project.id, gone)
+    resting = {mark.node_id for mark in marks if mark.field == RESTS_ON}
+    others = {node_id: cited - anchors for node_id, cited in _citations(draft, citing | resting).items()}
     going = {node_id for node_id in citing if not others[node_id]}
+    going |= {node_id for node_id in resting if _is_one_call(draft, others[node_id])}
     # An entity cites only the first message that named it, but rests on every node that mentions it.
     for edge in sorted(_edges_into(draft, going)):
         if edge.type == "mentions" and edge.source_id not in going and edge.target_id in going:
@@ -74,6 +80,8 @@ def erase_knowledge_from(job: Job, session_ids: Collection[int], event_ids: Coll
         texts.c.project_id == job.project.id, wordings | texts.c.node_id.in_(from_there(past_nodes))
     )
     draft.erase_texts(set(draft.connection.scalars(leftovers)) - set(draft.entry.erased))
+    erase_borrowed(job, marks)
+    erase_accounts(job, gone, anchors)
     rescore(draft, sorted(citing - going))
 
 
@@ -120,6 +128,11 @@ def _citations(draft: Draft, ids: Iterable[int]) -> defaultdict[int, set[int]]:
         if edge.type == "cites":
             cited[edge.source_id].add(edge.target_id)
     return cited
+
+
+def _is_one_call(draft: Draft, anchors: set[int]) -> bool:
+    """The call by which an agent stored the user's words is no second source of them."""
+    return len(anchors) == 1 and is_note(draft, min(anchors))
 
 
 def _cite_only(draft: Draft, node: Node, anchors: set[int]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Row, delete, select, update
 
 from reverie.lifecycle.erasure.graph import erase_knowledge_from
-from reverie.lifecycle.erasure.job import Job
+from reverie.lifecycle.erasure.job import Gone, Job
 from reverie.lifecycle.erasure.lineage import hand_back, parents_of
 from reverie.lifecycle.erasure.lines import Line, Rewriter, count_messages, kinship_of, lines_of
 from reverie.lifecycle.erasure.tables import forget_events, forget_sessions, note_receivers
@@ -143,7 +143,9 @@ class _HistoryErasure:
         self._rewriter.finish()
         note_receivers(job)
         job.counts.sessions += sum(session.listed and session.content != RETIRED for session in whole.values())
-        erase_knowledge_from(job, self.sources, self.events)
+        erase_knowledge_from(job, Gone(self.sources, self.events))
+        job.gone.sessions |= self.sources
+        job.gone.events |= self.events
         retire_sessions(job.connection, job.project.id, list(whole), job.draft.now, erased=True)
         forget_events(job, self.events)
         forget_sessions(job, list(whole.values()))

@@ -12,6 +12,7 @@ from reverie.privacy.phrases import Match
 from reverie.privacy.secrets import mask_text
 from reverie.projects.catalog import Project
 from reverie.store.policy import TablePolicy
+from reverie.store.schema.record import split_event_id
 
 Kind = Literal["session", "node", "text", "project", "import", "secrets"]
 
@@ -55,12 +56,24 @@ class Erased(Counts, kw_only=True):
 
 
 @dataclass
+class Gone:
+    """The sessions and events on which no knowledge may rest any more."""
+
+    sessions: set[int] = field(default_factory=set)
+    events: set[int] = field(default_factory=set)
+
+    def holds(self, event_id: int) -> bool:
+        return event_id in self.events or split_event_id(event_id)[0] in self.sessions
+
+
+@dataclass
 class Job:
     connection: Connection
     project: Project
     draft: Draft
     everywhere: bool  # Whether other projects are to refuse the erased lines too.
     counts: Counts = field(default_factory=Counts)
+    gone: Gone = field(default_factory=Gone)
     receivers: set[str] = field(default_factory=set)
     notices: list[str] = field(default_factory=list)
     # It holds the numbers of the changed chunks of each session.

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 from reverie.knowledge import revisions
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
+from reverie.knowledge.marks import note_borrowing
 from reverie.knowledge.model import QUOTE, Authority, Node
 from reverie.knowledge.placement import place
 from reverie.knowledge.withdrawals import ask_withdrawal
@@ -112,6 +113,8 @@ def _overrule(draft: Draft, change: Change, successor_id: int | None) -> None:
     if old.id == successor_id or old.status != "active":
         return
     reason = None if successor_id else change.quotation or change.text
+    for source in change.sources if reason else ():
+        note_borrowing(draft, old.id, source.id)
     if old.authority == "user" and (change.hedged or not change.quotation):
         ask_withdrawal(draft, old.id, successor_id, reason)
     elif successor_id:

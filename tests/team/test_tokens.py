@@ -114,6 +114,6 @@ def test_only_a_token_that_may_add_history_is_believed_to_be_a_person(local_serv
         (local_server.token("agent"), "user"),
         (local_server.token(None, flags=["memory.remember"]), "agent"),
     ):
-        headers = bearer(token) | {"Reverie-RemoteCaller": '{"is_person": true}'}
+        headers = bearer(token) | {"Reverie-Seat": '{"is_person": true}'}
         stored = local_server.http.post("/api/remember", json={"text": f"Ask the {authority}"}, headers=headers).json()
         assert local_server.memory.kg_get_node(stored["id"]).authority == authority

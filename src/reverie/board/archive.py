@@ -25,7 +25,7 @@ class Member(NamedTuple):
 
 def to_archive(connection: Connection, board: Project, root: Item) -> list[Member]:
     """The root, and each live item below it that is left with no live parent."""
-    if root.archived:
+    if root.archived_at:
         raise ReverieError(
             "conflict",
             f"{root.id} is already archived, by {root.archived_by} on {local_day(root.archived_at)}. Nothing changed.",

@@ -11,7 +11,7 @@ from reverie.errors import ReverieError
 from reverie.projects.locations import Location
 from reverie.sources.entries import Entry, TokenCount
 
-CALLER_HEADER = "Reverie-RemoteCaller"
+CALLER_HEADER = "Reverie-Seat"  # Laptops and servers of the first release know it by this name.
 
 Key = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import takewhile
 
-from reverie.text.prose import Paragraph, paragraphs, without_code_blocks
+from reverie.text.prose import Paragraph, paragraphs, without_code
 
 # An agent wrote it, or it sets a model up for one job.
 _WHOLLY_FOREIGN = re.compile(
@@ -63,7 +63,7 @@ def typed_paragraphs(message: str) -> tuple[Paragraph, ...]:
 
 def typed_part(message: str) -> str:
     """A message up to its first paste, without code blocks and long quotations."""
-    text = without_code_blocks(message)
+    text = without_code(message)
     if _WHOLLY_FOREIGN.match(text):
         return ""
     if len(_TITLE_LINE.findall(f"{text}\n\n")) > 1:  # A document, copied without its markup.

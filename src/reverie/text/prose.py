@@ -1,35 +1,35 @@
-"""A message's sentences, as they were written. Only bullets and bold marks go, so `*.test.*` stays as it is."""
+"""A message's sentences, as they were written. Only the marks of lists and of bold go."""
 
 import re
-from collections.abc import Iterator
+from itertools import groupby
 
+from reverie.text.markdown import Line, read_lines, without_bold, without_code_blocks
 from reverie.text.sentences import sentences
 
 LONGEST_MESSAGE = 20_000
 
 _LONGEST_LINE = 2_000
-_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|```[^\n]*?```", re.MULTILINE | re.DOTALL)
-_NOT_PROSE = re.compile(r"[|>$<+{}]|#+ |\[|@@|//|\d\d:\d\d|\d{4}-\d\d-\d\d")
-_BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)]) +")
-_BOLD = re.compile(r"(`[^`]*`)|(?<![\w*/])\*\*(?=[\w`])([^*]+)\*\*(?![\w*/])")
+# Prompts of a shell, diffs, logs and data are often pasted without a fence.
+_PASTED = re.compile(r"[|>$<+{}\[]|@@|//|\d\d:\d\d|\d{4}-\d\d-\d\d")
 
 Paragraph = tuple[str, ...]
 
 
-def without_code_blocks(text: str) -> str:
-    """Each becomes an empty quotation, which still shows that something was marked off there."""
-    return _FENCED.sub("\n>\n", text[:LONGEST_MESSAGE].replace("\r\n", "\n"))
+def without_code(text: str) -> str:
+    """Each block of code becomes an empty quotation, which still shows that something was marked off there."""
+    return without_code_blocks(text[:LONGEST_MESSAGE], "\n>\n")
 
 
 def paragraphs(text: str) -> tuple[Paragraph, ...]:
     """Code blocks, headings, tables and quoted lines are left out."""
-    return tuple(filter(None, (tuple(_sentences_of(part)) for part in without_code_blocks(text).split("\n\n"))))
+    found = []
+    for _, lines in groupby(read_lines(without_code(text)), key=lambda line: bool(line.written)):
+        found.append(tuple(sentence for line in lines for sentence in _sentences_of(line)))
+    return tuple(filter(None, found))
 
 
-def _sentences_of(paragraph: str) -> Iterator[str]:
-    for written in paragraph.splitlines():
-        line = written.strip()
-        if bullet := _BULLET.match(line):
-            line = line[bullet.end() :]
-        if len(line) <= _LONGEST_LINE and not _NOT_PROSE.match(line):
-            yield from sentences(_BOLD.sub(lambda found: found[1] or found[2], line) if "**" in line else line)
+def _sentences_of(line: Line) -> list[str]:
+    is_added_in_diff = line.written.lstrip().startswith("+")  # Markdown would take it for an item of a list.
+    if line.kind != "prose" or is_added_in_diff or len(line.text) > _LONGEST_LINE or _PASTED.match(line.text):
+        return []
+    return sentences(without_bold(line.text))

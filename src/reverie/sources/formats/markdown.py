@@ -20,6 +20,7 @@ from reverie.sources.files import READ_ERRORS, InputFile
 from reverie.sources.formats.claude_code import opening_of
 from reverie.sources.records import Records, Skipped
 from reverie.sources.source import Parser, Source
+from reverie.text.markdown import Line, read_lines
 from reverie.text.rules_block import without_block
 
 _LARGEST_NOTE = 2 << 20
@@ -58,27 +59,26 @@ class MarkdownParser(Parser):
             front = _FRONT_MATTER.match(note.text)
             body = note.text[front.end() :] if front else note.text
             fields = dict(re.findall(r"^(\w+): *[\"']?(.*?)[\"']? *$", front[1], re.MULTILINE)) if front else {}
-            heading = re.search(r"^# +(.+)", body, re.MULTILINE)
-            entry.title = fields.get("title") or (heading and heading[1]) or fields.get("name") or note.name
-            passages = _passages(f"{fields.get('description', '')}\n\n{body}")
-            entry.events = [Event("message", "agent", passage) for passage in passages]
+            lines = read_lines(f"{fields.get('description', '')}\n\n{body}")
+            headings = (line.text for line in lines if line.kind == "heading" and line.written.startswith("# "))
+            entry.title = fields.get("title") or next(headings, None) or fields.get("name") or note.name
+            entry.events = [Event("message", "agent", passage) for passage in _passages(lines)]
         return entry
 
 
-def _passages(text: str) -> Iterator[str]:
-    """A section is a passage, and a long one is cut between paragraphs."""
+def _passages(lines: Sequence[Line]) -> Iterator[str]:
+    """A section is a passage, and a long one is cut between paragraphs or items."""
     passage: list[str] = []
-    size, is_fenced, has_prose = 0, False, False
-    for line in text.splitlines():
-        is_heading = line.startswith("#") and not is_fenced
-        is_break = not is_fenced and size > _LONGEST_PASSAGE and (not line.strip() or line.startswith(("- ", "* ")))
-        if has_prose and (is_heading or is_break):
+    size, has_content = 0, False
+    for line in lines:
+        is_blank = not line.written.strip()
+        is_break = size > _LONGEST_PASSAGE and line.kind != "code" and (is_blank or line.opens_item)
+        if has_content and (line.kind == "heading" or is_break):
             yield "\n".join(passage).strip()
-            passage, size, has_prose = [], 0, False
-        is_fenced ^= line.lstrip().startswith("```")
-        passage.append(line)
-        size += len(line)
-        has_prose |= bool(line.strip()) and not is_heading
+            passage, size, has_content = [], 0, False
+        passage.append(line.written)
+        size += len(line.written)
+        has_content |= not is_blank and line.kind != "heading"
     if last := "\n".join(passage).strip():
         yield last
 

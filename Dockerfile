@@ -1,4 +1,4 @@
-# Not built or run here: see "Containers" in docs/team.md for what has been checked.
+# Not built or run here: see "Containers" in docs/guides/team.md for what has been checked.
 FROM python:3.13-slim AS build
 WORKDIR /source
 COPY pyproject.toml README.md LICENSE ./

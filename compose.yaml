@@ -1,4 +1,4 @@
-# Checked with `docker compose config` only, not run: see "Containers" in docs/team.md.
+# Checked with `docker compose config` only, not run: see "Containers" in docs/guides/team.md.
 name: reverie
 
 x-reverie: &reverie

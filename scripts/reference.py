@@ -1,29 +1,57 @@
-"""Write docs/reference.md and the methods of `Memory` from the declarations: `python scripts/reference.py`."""
+"""Write the generated pages of docs/reference, and the methods of `Memory`: `python scripts/reference.py`."""
 
+import ast
+import inspect
 import json
 import pkgutil
 import subprocess
 import sys
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
+from msgspec import inspect as shapes
+from sqlalchemy import Table
 
 from reverie import operations
+from reverie.config import Config
 from reverie.interfaces.schemas import compact_schema
-from reverie.operations.registry import OPERATIONS
+from reverie.operations.registry import NOTES_HEADING, OPERATIONS
+from reverie.rem.rules.filters import FILTERS
+from reverie.rem.rules.table import RULES
+from reverie.store import schema as store_schema
 
-PAGE = Path(__file__).parents[1] / "docs/reference.md"
+PAGES = Path(__file__).parents[1] / "docs/reference"
 METHODS = Path(__file__).parents[1] / "src/reverie/operations/methods.py"
 CATALOG = METHODS.with_name("catalog.py")
-OPENING = """# Operations
+WARNING = "<!-- Written by scripts/reference.py. Change the code, not this page. -->"
+OPERATIONS_OPENING = """Each operation is a method of `Memory`, an argument to `reverie call`, and, unless it is local,
+`POST /api/NAME`. One in a toolset is also an MCP tool: `reverie mcp` offers the default ones, and `--tools` adds
+toolsets. `?` marks an optional argument.
 
-<!-- Written by scripts/reference.py. Change the declarations, not this page. -->
+Times are ISO 8601 in UTC. `since` and `until` also take `yesterday`, `last week`, or an age such as `12h` or `7d`.
+A date or time without a zone, and a `day` in a result, are local: they follow `TZ`, or the `timezone` that every
+operation takes, such as `America/Los_Angeles` or `+05:30`.
+"""
+SETTINGS_OPENING = """Reverie needs no settings. They go in `reverie.toml` in its home, and an unknown key or a bad
+value is refused by name. Servers, workers and the web UI follow edits to the file, and keep their earlier settings
+while it has a mistake. A `Memory` in your own program reads it once.
 
-Each operation is a method of `Memory`, an argument to `reverie call`, and, unless it is local, `POST /api/NAME`. One in
-a toolset is also an MCP tool: `reverie mcp` offers the default ones, and `--tools` adds toolsets. Times are ISO 8601
-in UTC. A date or time without a zone, and a `day` in a result, are local: they follow `TZ`, or the `timezone` that
-every operation takes, such as `America/Los_Angeles` or `+05:30`. `?` marks an optional argument.
+| Variable | Meaning |
+|---|---|
+| `REVERIE_HOME` | By default `reverie` in `~/.local/share`, `~/Library/Application Support` or `%LOCALAPPDATA%` |
+| `REVERIE_DATABASE_URL` | `postgresql://…` selects PostgreSQL. It needs the `postgres` extra and pgvector 0.7+ |
+| `REVERIE_TOKEN` | The token that `reverie join` uses, in place of asking |
+| `REVERIE_ALLOWED_HOSTS` | The names by which clients reach `reverie serve`, with spaces between |
+| `REVERIE_HOOK_SECONDS` | How long a hook may take: 4.5 by default. The agents are told to allow 10 |
+| `REVERIE_OFF` | `1` in an agent's environment [keeps that session out](../guides/agents.md#keeping-a-session-out) |
+| `HF_HOME` | Where the embedding models are cached |
+"""
+PATTERNS_OPENING = """Without a model, a sentence becomes a note if it matches a pattern and no filter stops it. The
+note is the speaker's own sentence, with the next one if that gives the reason. `reverie rem explain TEXT` says what a
+text would give. The patterns read English, and the explicit ones also Chinese. A hedged statement becomes a guess,
+unless its pattern is explicit.
 """
 CATALOG_OPENING = '''"""Where each operation is declared. scripts/reference.py writes this file."""
 
@@ -77,16 +105,93 @@ def entry(operation):
         yield f"- {name}: {kind_of(argument)}{default}. {argument.get('description', '')}".rstrip()
     result = ", ".join(f"`{field.encode_name}`" for field in msgspec.structs.fields(operation.result_type))
     yield f"- Returns {result}.\n"
+    if notes := inspect.getdoc(operation.function).partition(NOTES_HEADING)[2]:
+        yield f"Notes:\n\n{notes}\n"
 
 
-def page():
-    lines = [OPENING]
+def operations_page():
+    yield OPERATIONS_OPENING
     for toolset, title in SECTIONS.items():
-        lines.append(f"## {title}\n")
+        yield f"## {title}\n"
         for _, operation in sorted(OPERATIONS.declared.items()):
             if operation.toolset == toolset:
-                lines += entry(operation)
-    return "\n".join(lines)
+                yield from entry(operation)
+
+
+def settings_page():
+    yield SETTINGS_OPENING
+    for name, section in sections_of(shapes.type_info(Config)):
+        described = described_keys(section.cls)
+        yield f"## [{name}]\n\n{inspect.getdoc(section.cls)}\n"
+        rows = [
+            (f"`{field.name}`", default_of(field), f"{described[field.name]} {allowed(field.type)}".strip())
+            for field in section.fields
+        ]
+        yield table(["Key", "Default", "Meaning"], rows)
+
+
+def sections_of(parent, prefix=""):
+    for field in parent.fields:
+        if isinstance(field.type.fields[0].type, shapes.StructType):
+            yield from sections_of(field.type, f"{prefix}{field.encode_name}.")
+        else:
+            yield prefix + field.encode_name, field.type
+
+
+def described_keys(section):
+    """The docstring under each key. Python keeps none of them, so they are read from the source."""
+    (declared,) = ast.parse(inspect.getsource(section)).body
+    return {
+        key.target.id: " ".join(text.value.value.split())
+        for key, text in pairwise(declared.body)
+        if isinstance(key, ast.AnnAssign) and isinstance(text, ast.Expr)
+    }
+
+
+def default_of(field):
+    value = field.default_factory() if field.default is msgspec.NODEFAULT else field.default
+    return "Unset" if value is None else f"`{json.dumps(value)}`"
+
+
+def allowed(shape):
+    if isinstance(shape, shapes.UnionType):
+        return allowed(shape.types[0])
+    if isinstance(shape, shapes.LiteralType):
+        return f"One of {', '.join(f'`{value}`' for value in shape.values)}."
+    if isinstance(shape, shapes.IntType) and shape.le:
+        return f"From {shape.ge:,} to {shape.le:,}."
+    return ""
+
+
+def patterns_page():
+    yield PATTERNS_OPENING
+    rules = [(f"`{rule.name}`", rule.speaker, rule.example, f"`{rule.type}`", yes(rule.explicit)) for rule in RULES]
+    yield table(["Pattern", "Said by", "Example", "Gives", "Explicit"], rules)
+    filters = [(f"`{stop.name}`", stop.speaker or "either", stop.reason, yes(not stop.is_noise)) for stop in FILTERS]
+    yield table(["Filter", "Said by", "Why it stops a sentence", "Stops explicit ones"], filters)
+
+
+def yes(holds):
+    return "Yes" if holds else ""
+
+
+def tables_page():
+    rows = []
+    for found in pkgutil.iter_modules(store_schema.__path__):
+        module = import_module(f"{store_schema.__name__}.{found.name}")
+        source = inspect.getsource(module)
+        tables = [value for value in vars(module).values() if isinstance(value, Table)]
+        if names := [f"`{table.name}`" for table in tables if f'"{table.name}"' in source]:
+            rows.append((", ".join(names), inspect.getdoc(module).partition("\n")[0]))
+    yield "`src/reverie/store/schema` defines each column.\n"
+    yield table(["Tables", "Hold"], rows)
+    yield "## Encodings\n"
+    yield inspect.getdoc(store_schema).partition("\n\n")[2] + "\n"
+
+
+def table(headings, rows):
+    lines = [f"| {' | '.join(cells)} |" for cells in (headings, *rows)]
+    return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:], ""])
 
 
 def declare_all():
@@ -125,8 +230,16 @@ def formatted(lines):
     return subprocess.run(formatter, input="\n".join(lines), capture_output=True, text=True, check=True).stdout
 
 
+def files():
+    """The text of each generated file."""
+    pages = {"operations": operations_page, "settings": settings_page, "patterns": patterns_page, "tables": tables_page}
+    written = {METHODS: methods(), CATALOG: catalog()}
+    for name, lines in pages.items():
+        written[PAGES / f"{name}.md"] = "\n".join([f"# {name.capitalize()}\n\n{WARNING}\n", *lines()])
+    return written
+
+
 if __name__ == "__main__":
     declare_all()
-    METHODS.write_text(methods(), encoding="utf-8")
-    CATALOG.write_text(catalog(), encoding="utf-8")
-    PAGE.write_text(page(), encoding="utf-8")
+    for path, text in files().items():
+        path.write_text(text, encoding="utf-8")

@@ -59,10 +59,15 @@ class Shell:
         return output
 
     def _find(self, shown, output):
-        """Ids and numbers may differ from the page's."""
-        parts = _VARYING.split(self._meant(shown))
-        parts[::2] = map(re.escape, parts[::2])
+        """Ids, numbers and the widths of columns may differ from the page's, and an ellipsis stands for any text."""
+        shown = self._meant(shown)
+        parts = _VARYING.split(shown)
+        parts[::2] = [_as_pattern(part) for part in parts[::2]]
         parts[1::2] = [r"\d+" if part.isdecimal() else f"({_ID})" for part in parts[1::2]]
         found = re.search("".join(parts), output)
         assert found, f"The page shows\n{shown}\nbut the command printed\n{output}"
         self.real.update(zip(re.findall(_ID, shown), found.groups(), strict=True))
+
+
+def _as_pattern(text):
+    return ".*".join(" +".join(map(re.escape, re.split(" +", piece))) for piece in re.split(" ?… ?", text))

@@ -36,7 +36,7 @@ CANNOT_RUN = {
     "docker compose": "It needs a container engine.",
 }
 SHELLS = ("sh", "console")
-NOT_PROGRAMS = ("", "json", "toml")  # Output and data. The manual's other tests load its settings.
+NOT_PROGRAMS = ("", "text", "json", "toml")  # Output and data. The manual's other tests load its settings.
 
 
 def queries(page):
@@ -114,6 +114,7 @@ def stand_ins(furnished, open_memory, tmp_path, monkeypatch, scratch_home):
             "http://127.0.0.1:4318": receiver,
             "src/cart.py": coded,
             "~/notes": notes,
+            "/home/you": lambda: str(scratch_home),
             "your-repository": lambda: ".",
             "dec_19e3779b1c40a7": lambda: superseded,
         }

@@ -3,11 +3,10 @@
 import re
 import runpy
 
-import msgspec
-
-from reverie.config import Config, load_config
+from reverie.config import load_config
 from reverie.interfaces.cli.app import command_line
 from tests.docs.pages import PAGES, ROOT, blocks, spans
+from tests.support.interfaces import run_cli
 
 
 def test_every_config_example_loads(tmp_path):
@@ -18,16 +17,14 @@ def test_every_config_example_loads(tmp_path):
         load_config(tmp_path)
 
 
-def test_the_configuration_page_gives_every_key_and_default(tmp_path):
-    (example,) = blocks("docs/configuration.md", "toml")
-    (tmp_path / "reverie.toml").write_text(example, encoding="utf-8")
-    assert load_config(tmp_path) == Config()
+def test_the_readme_shows_what_the_demo_prints(local_memory):
+    printed = [line.rstrip() for line in without_ids(run_cli(local_memory, "demo").stdout).splitlines()]
+    (shown,) = blocks("README.md", "text")
+    assert [line for line in without_ids(shown).splitlines() if line not in printed] == []
 
-    def keys(section):
-        for name, value in section.items():
-            yield from keys(value) if value and isinstance(value, dict) else [name]
 
-    assert sorted(re.findall(r"^(?:# )?(\w+) = ", example, re.M)) == sorted(keys(msgspec.to_builtins(Config())))
+def without_ids(text):
+    return re.sub(r"\b[a-z]{3}_[0-9a-f]{14}\b", "ID", text)
 
 
 def test_every_command_mentioned_exists_with_its_options():
@@ -46,9 +43,8 @@ def test_every_command_mentioned_exists_with_its_options():
 def test_the_reference_is_current():
     generator = runpy.run_path(str(ROOT / "scripts/reference.py"))
     generator["declare_all"]()
-    assert generator["PAGE"].read_text("utf-8") == generator["page"](), "run python scripts/reference.py"
-    assert generator["CATALOG"].read_text("utf-8") == generator["catalog"](), "run python scripts/reference.py"
-    assert generator["METHODS"].read_text("utf-8") == generator["methods"](), "run python scripts/reference.py"
+    stale = [path.name for path, text in generator["files"]().items() if path.read_text("utf-8") != text]
+    assert stale == [], "run python scripts/reference.py"
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
@@ -56,7 +52,7 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     assert [
         (page.name, link) for page, links in linked.items() for link in links if not (page.parent / link).exists()
     ] == []
-    assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(linked[ROOT / "README.md"])
+    assert {page.relative_to(ROOT).as_posix() for page in PAGES[1:]} <= set(linked[ROOT / "README.md"])
 
 
 def test_links_to_sections_name_a_heading():

@@ -185,7 +185,7 @@ def test_the_command_line_exports_and_imports(local_memory, open_memory, tmp_pat
 
 
 def test_the_documented_reader_reads_an_archive(local_memory, tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/storage-format.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/storage.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     furnish(local_memory).export("memory.reverie")
     exec(page.partition("```python\n")[2].partition("```")[0], {})

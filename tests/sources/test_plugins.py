@@ -4,7 +4,7 @@ from pathlib import Path
 from tests.sources.formats import spoken, write_files
 from tests.support.interfaces import cli_json
 
-MANUAL = Path(__file__).parents[2] / "docs/importing.md"
+MANUAL = Path(__file__).parents[2] / "docs/guides/building.md"
 FAULTY = """
 from reverie.sources.source import Parser, Source
 

@@ -20,7 +20,7 @@ from reverie.text.wording import cue, has_same_sense, main_subject_of, subject_o
 
 
 class _Weights(NamedTuple):
-    """A logistic model of whether a remark changes a rule. `docs/briefing.md` says how it was fitted."""
+    """A logistic model of whether a remark changes a rule. `docs/benchmarks.md` says how it was fitted."""
 
     cosine: float
     overlap: float

@@ -11,21 +11,38 @@ from reverie.config.sections import Section
 
 
 class OtlpSettings(Section, frozen=True):
-    endpoint: str = ""  # Empty: nothing is derived or sent.
+    """Where `reverie push` sends history."""
+
+    endpoint: str = ""
+    """The receiver's base URL. Without one, nothing is derived or sent."""
     protocol: Literal["http/protobuf", "grpc"] = "http/protobuf"
-    tls: bool = False  # It applies to an endpoint that is written without a scheme.
-    ca_file: str = ""  # Certificates to trust in place of the usual ones.
+    """`grpc` needs the `grpc` extra, and is usually on port 4317."""
+    tls: bool = False
+    """For an endpoint that is written without a scheme. `https://` turns it on by itself."""
+    ca_file: str = ""
+    """The whole path of a PEM file to trust in place of the usual certificates."""
     headers: dict[str, str] = {}
+    """For credentials."""
     service_name: str = "reverie"
-    instance_id: str = ""  # An empty id means user@host.
+    """The resource's `service.name`."""
+    instance_id: str = ""
+    """Its `service.instance.id`. Empty, it is user@host."""
     layer: str = "AI_AGENT"
+    """Its `service.layer`."""
     logs: bool = True
+    """Send transcripts as logs."""
     metrics: bool = True
-    batch_bytes: Annotated[int, Meta(ge=1)] = 3 << 20  # gRPC servers take 4 MiB unless told otherwise.
-    record_bytes: Annotated[int, Meta(ge=1000)] = 200_000  # Loki takes lines of 256 KB unless told otherwise.
+    """Send tokens and MCP calls as metrics."""
+    batch_bytes: Annotated[int, Meta(ge=1)] = 3 << 20
+    """The size of a request. gRPC servers take 4 MiB unless told otherwise."""
+    record_bytes: Annotated[int, Meta(ge=1000)] = 200_000
+    """A longer log body is sent in parts. Loki takes lines of 256 KB unless told otherwise."""
     compression: Literal["gzip", "none"] = "gzip"
-    temporality: Literal["delta", "cumulative"] = "delta"  # Prometheus and Mimir refuse delta sums by default.
+    """Of requests."""
+    temporality: Literal["delta", "cumulative"] = "delta"
+    """Prometheus and Mimir refuse delta sums by default, so use `cumulative` for them."""
     timeout_seconds: Annotated[float, Meta(gt=0, le=600)] = 10
+    """For each request."""
 
     def __post_init__(self) -> None:
         if not self.logs and not self.metrics:

@@ -14,9 +14,16 @@ _DAYS = r"([0-9]+)(d)"
 
 
 class RetentionSettings(Section, frozen=True):
+    """When idle sessions expire. Either setting works alone.
+
+    A duration is whole days (`"30d"`), or hours, minutes and seconds (`"1h30m"`), up to `"36500d"`. `-1` is off.
+    """
+
     # Any type loads, so that every wrong value gets the one message that says what is right.
     metadata_only_after: Any = -1
+    """When a session's text is removed."""
     retire_after: Any = -1
+    """When the rest of it is removed. It may not be the shorter of the two."""
 
     def __post_init__(self) -> None:
         reduce, retire = self.reduce_when_idle, self.retire_when_idle

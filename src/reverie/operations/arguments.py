@@ -18,7 +18,7 @@ ProjectName = Annotated[str | None, Meta(description="A project's name.")]
 AllProjects = Annotated[bool, Meta(description="Look in every project.")]
 Cursor = Annotated[str | None, Meta(description="The `next` of the page before.")]
 Limit = Annotated[int, Meta(ge=1, le=MOST_ROWS)]
-When = Annotated[Any, Meta(description="ISO 8601 date or time.", extra_json_schema={"type": "string"})]
+When = Annotated[Any, Meta(description="A date, time, yesterday or 7d.", extra_json_schema={"type": "string"})]
 
 _TIME_OF_DAY = re.compile(r"\d:\d|\dT\d|\d ?[ap]m\b|\d{9}", re.IGNORECASE)
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24}

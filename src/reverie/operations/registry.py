@@ -15,6 +15,7 @@ from reverie.operations.routes.route import Route
 Toolset = Literal["memory", "graph", "board", "operations"]
 Role = Literal["reader", "agent", "admin"]
 Function = TypeVar("Function", bound=Callable[..., Any])
+NOTES_HEADING = "\n\nNotes:\n"
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Operation:
 
     @property
     def description(self) -> str:
-        return inspect.getdoc(self.function) or ""
+        """The docstring without its notes, which only the reference shows: agents pay for every word of this."""
+        return (inspect.getdoc(self.function) or "").partition(NOTES_HEADING)[0]
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:

@@ -78,7 +78,12 @@ def create_item(
     parents: ParentIds | None = None,
     description: Prose | None = None,
 ) -> Item:
-    """Add a work item to a board."""
+    """Add a work item to a board.
+
+    Notes:
+    - The types' order is `ideation`, `refinement`, `spec`, `sprint`, `card`. A title has up to 1,000 characters, and a
+      description 100,000.
+    """
     with context.store.write() as connection:
         board, now = context.writable(connection, board_id), context.now()
         lock_project(connection, board.id)
@@ -184,7 +189,13 @@ def archive_tree(
     dry_run: Annotated[bool, Meta(description="Show the cascade, and change nothing.")] = False,
     expected: Annotated[list[str] | None, Meta(description="A dry run's ids. Any other cascade is refused.")] = None,
 ) -> Archived:
-    """Hide an item and those below it that have no other live parent. Their knowledge stays queryable."""
+    """Hide an item and those below it that have no other live parent. Their knowledge stays queryable.
+
+    Notes:
+    - It needs the flag `TYPE.entity.archive` for the root's type. No node is changed: `kg_impact.nodes_kept` counts
+      those that belong to the items.
+    - An archived item cannot be edited or linked. Archiving it again fails with `conflict`.
+    """
     context.caller.require(f"{entity_type}.entity.archive")
     with _on_item(context, board_id, entity_id, entity_type, writing=not dry_run) as (connection, board, root):
         members = archive.to_archive(connection, board, root)
@@ -203,7 +214,12 @@ def archive_tree(
 
 @operation(toolset="board", role="agent", permission="", command="board restore", route=Route(projects=["board_id"]))
 def restore_tree(context: Context, board_id: BoardId, entity_type: EntityType, entity_id: str) -> Restored:
-    """Bring back an item and those below it that were archived in the same operation."""
+    """Bring back an item and those below it that were archived in the same operation.
+
+    Notes:
+    - It needs the flag `TYPE.entity.restore` for the root's type. What was archived separately stays archived, and so
+      does whatever lies above the item.
+    """
     context.caller.require(f"{entity_type}.entity.restore")
     with _on_item(context, board_id, entity_id, entity_type) as (connection, board, root):
         members = archive.to_restore(connection, board, root)

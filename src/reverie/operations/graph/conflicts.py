@@ -56,7 +56,14 @@ def list_conflicts(
     limit: Limit = 50,
     offset: Offset = 0,
 ) -> Conflicts:
-    """What was said against stored knowledge or open work, newest first."""
+    """What was said against stored knowledge or open work, newest first.
+
+    Notes:
+    - `CONTRADICTS` is between two nodes. `SUPERSEDES`, `OBSOLETES` and `DUPLICATE` are what the user said of an open
+      work item.
+    - A conflict lapses when either side is superseded, retired or archived. Without a model, conflicts are found by
+      English wording, at most three for a node.
+    """
     with context.store.read() as connection:
         project_ids = project_ids_for(context, connection, project, all_projects)
         query = conflicts_in(project_ids, only_open=not include_settled).limit(limit).offset(offset)

@@ -165,7 +165,14 @@ def kg_propose_reconciliation(context: Context, consolidation_id: str) -> Propos
 def kg_commit_consolidation(
     context: Context, consolidation_id: str, *, summary_text: Prose = "", agent_overrides: dict[str, Hint] | None = None
 ) -> Consolidated:
-    """Write everything staged as one commit. Overrides, by candidate id, take the place of hints."""
+    """Write everything staged as one commit. Overrides, by candidate id, take the place of hints.
+
+    Notes:
+    - `ADD` adds a candidate. As a hint with a `target_node_id` (similarity of 0.85 or more) it also marks the two as
+      contradicting.
+    - `UPDATE` as a hint reinforces the stored node. As an override it is `SUPERSEDE`, which is never a hint.
+    - `NOOP` leaves a candidate out. Its edges go to the target, or are listed in `skipped`.
+    """
     with _changing(context, consolidation_id, commits=True) as opened:
         draft = Draft(opened.connection, opened.project.id, context.caller.name, context.now())
         closing = ConsolidationCommit(opened, agent_overrides or {}, authority_of(context))

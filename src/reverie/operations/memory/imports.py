@@ -83,7 +83,23 @@ def import_history(
     dry_run: Annotated[bool, Meta(description="Only count what would come in.")] = False,
     erase: Annotated[bool, Meta(description="Carry out an archive's erasures without asking.")] = False,
 ) -> Imported:
-    """Import what is new in files, folders or zips; with no paths, in the agents' usual folders."""
+    """Import what is new in files, folders or zips; with no paths, in the agents' usual folders.
+
+    Notes:
+    - Each of `problems` has a path, a line and a reason; the first 10,000 are listed. If problems left the import
+      empty, `ok` is false.
+    - Files are UTF-8. A byte-order mark, CRLF, indented records or a JSON array make no difference, but in the last two
+      a syntax error ends the file.
+    - Every whole record of a damaged line is imported, and the unreadable bytes are kept. A half-written last line
+      waits until it is whole.
+    - A time is ISO 8601, a count since 1970, or any spelling with one meaning; without a zone it is UTC. `01/02/2024`
+      is reported: a `messages` line is then skipped, and another format's record takes its neighbour's time.
+    - Messages without ids are told apart by their time, text and position.
+    - A chat export goes to the project `chatgpt` or `claude-ai`. Other history that names no project goes to the
+      working folder's, or to `default`.
+    - A database cannot be read inside a zip. An archive must be the only path. Merging it needs room in the home for an
+      unpacked copy, and matches projects by remote, else by a shared session, else by name.
+    """
     found = _existing(paths) if paths or paths == "" else _usual_paths()
     if whole := next((path for path in found if is_restorable(context.store, path)), None):
         if project or len(found) > 1:

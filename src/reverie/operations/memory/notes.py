@@ -85,7 +85,17 @@ def remember(
     at: When = None,
     branch: WorkingBranch = None,
 ) -> Remembered:
-    """Store one fact, decision or preference that reads well by itself."""
+    """Store one fact, decision or preference that reads well by itself.
+
+    Notes:
+    - The same type and words again add a citation to the node that exists. The opposite of a stored node leaves both
+      live, in conflict. `close` lists up to three nodes that it might supersede.
+    - A node has one successor, so superseding it twice fails with `already_superseded`, which names the newest.
+    - An agent's note becomes the user's rule once a transcript shows that they typed `quote`. It does not if they said
+      that of one task or of somebody else, or if the text strays from it.
+    - A command in an agent's shell is known by that agent's variables. This guards against an agent that was misled,
+      not against a program that opens the store.
+    """
     text, quote = mask_typed(text), quote and mask_typed(quote)
     branch = branch or working_branch(context, project)
     with context.store.write() as connection:
@@ -157,7 +167,11 @@ def remember(
 def retract(
     context: Context, id: str, *, reason: Prose | None = None, quote: Quote = None, project: ProjectName = None
 ) -> NodeView:
-    """Retire a wrong node. The user's rule needs their words as `quote`, or waits for their review."""
+    """Retire a wrong node. The user's rule needs their words as `quote`, or waits for their review.
+
+    Notes:
+    - Retracting the newest node of a chain does not revive the one before it; `kg_undo_supersedence` does.
+    """
     with context.store.write() as connection:
         graph, node = locate_node(context, connection, id, project)
         target = context.writable(connection, graph.project.name)

@@ -70,7 +70,12 @@ def usage(
     until: When = None,
     by: Grouping = "model",
 ) -> UsageReport:
-    """Tokens and cost. The cost of a model with no known price is null, not zero."""
+    """Tokens and cost. The cost of a model with no known price is null, not zero.
+
+    Notes:
+    - The four counts of tokens do not overlap, and a response counts once however many forks repeat it. Prices are
+      those bundled with `genai-prices`; nothing is fetched.
+    """
     with context.store.read() as connection:
         within = context.readable(connection, project, all_projects)
         wanted = among(usage_table.c.project_id, [found.id for found in within])

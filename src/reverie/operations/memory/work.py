@@ -68,7 +68,14 @@ def handoff(
     branch: Annotated[str | None, Meta(description="By default the working folder's.")] = None,
     max_tokens: Annotated[int, Meta(ge=0, le=100_000)] = HANDOFF_TOKENS,
 ) -> Handoff:
-    """A session's goal, outcome, open items, files and commits, with the command that resumes it."""
+    """A session's goal, outcome, open items, files and commits, with the command that resumes it.
+
+    Notes:
+    - The goal is the first request that a person typed. The outcome is a model's summary, or else the opening of the
+      last substantial reply.
+    - Open items come from a model, the agent's unfinished tasks, the last reply, and a last check that failed.
+    - Sentences that repeat a withdrawn note, give orders or may retell a web page are left out.
+    """
     if session is None:
         project_ids = readable_ids(context, project, all_projects)
         catch_up(context.store, project_ids)

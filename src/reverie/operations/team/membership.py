@@ -52,7 +52,17 @@ def join_team(
     all_projects: Annotated[bool, Meta(description="Share every project but `personal`, later ones too.")] = False,
     allow_http: Annotated[bool, Meta(description="Allow plain HTTP to another machine.")] = False,
 ) -> Joined:
-    """Work against a team's server, and send it the history of the chosen projects. Run it again to add more."""
+    """Work against a team's server, and send it the history of the chosen projects. Run it again to add more.
+
+    Notes:
+    - The token can also come from stdin or `REVERIE_TOKEN`, and is kept in the home's `team.json`.
+    - Earlier work items, frameworks' values, sessions that retention has reduced, and any record over the server's body
+      limit stay on the laptop.
+    - A read of every project covers both stores, except Cypher and the graph's and digestion's counts, which are the
+      server's. Upkeep with no project, and backups, cover the laptop.
+    - A limited token can tie a remote to its project only if the repository has the project's name, so that it cannot
+      draw other repositories in.
+    """
     url, before = checked_url(url, allow_http=allow_http), read_membership(context.home)
     standing = before if before and before.url == url else Membership(url, "")
     token = (token or standing.token).strip()

@@ -107,7 +107,13 @@ def create_token(
     projects: Annotated[ProjectList | None, Meta(description="Limit it to these projects.")] = None,
     expires: Annotated[When, Meta(description="A lifetime such as 12h or 90d, or a time.")] = None,
 ) -> NewToken:
-    """Create a token. It is shown once, and stored only as a hash."""
+    """Create a token. It is shown once, and stored only as a hash.
+
+    Notes:
+    - A token can create, list and revoke only tokens that are no stronger. Revoking it leaves those that it created.
+    - A token that is limited to projects follows them through a rename. If one is merged into a project outside its
+      limit, the token no longer reaches it.
+    """
     if not _NAME.fullmatch(name) or name == OWNER or mask_text(name) != name:
         raise ReverieError(
             "invalid_argument", f"A token's name is up to 100 letters, digits and . @ + : / -, other than {OWNER}."

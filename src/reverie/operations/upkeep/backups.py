@@ -77,7 +77,13 @@ def export(
 
 @operation(toolset=None, role="admin", permission="store.export", local_only=True)
 def backup(context: Context, path: Destination = ".") -> Exported:
-    """Copy the store as it is at one moment, while it stays in use. `restore` takes the copy."""
+    """Copy the store as it is at one moment, while it stays in use. `restore` takes the copy.
+
+    Notes:
+    - On SQLite it copies the file, and refuses a damaged one. On PostgreSQL it writes an archive. It never overwrites a
+      file, and a kill leaves at most a `reverie-*.partial`.
+    - A SQLite backup also opens as `reverie.db` in a new home. Never copy it over a store that has a `reverie.db-wal`.
+    """
     chosen: Format = "sqlite" if context.store.backend.name == "sqlite" else "archive"
     return _written(context, path, chosen, lambda source, draft: back_up(source, draft, context.now()))
 

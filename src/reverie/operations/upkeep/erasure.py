@@ -43,7 +43,24 @@ def erase(
     with_parents: Annotated[bool, Meta(description="Take a fork's lines out of its parent too.")] = False,
     dry_run: DryRun = False,
 ) -> Erased:
-    """Erase one session, node, text, import or project, for good."""
+    """Erase one session, node, text, import or project, for good.
+
+    Notes:
+    - Text matches in any case and spacing, in either Unicode form, percent-encoded and JSON-escaped, but not inside
+      Base64. A match has no letter on either side, except in scripts without spaces.
+    - Text needs 4 letters or digits (2 in Chinese or Japanese), and may have 5,000 characters. A word that records are
+      built from, such as `message`, is refused. A session or project named with it is renamed.
+    - Erasing a session reaches its forks' copies. Erasing a fork leaves its parent's lines, unless `with_parents` is
+      set. A node that only the erased session had superseded holds again.
+    - It is one transaction, and keeps other writers waiting. On SQLite it rewrites the file, which needs that much free
+      space both beside it and in the temporary folder.
+    - Erased lines never land again, but new messages that say the same are kept. Other projects accept the lines of an
+      erased import, and of a text erased in one project.
+    - The ledger keeps the ids of cited messages and the names of tokens; the preview says if the text is in one. A
+      consolidation's summary goes only when its text is erased.
+    - Erased lines are recognised by unsalted 64-bit hashes, so somebody who has the store and guesses a whole line can
+      confirm the guess.
+    """
     named = sum(target is not None for target in (session, node, text, import_id))
     if named > 1 or (not named and project is None):
         raise ReverieError("invalid_argument", "Name one of `session`, `node`, `text`, `import_id` and `project`.")
@@ -70,7 +87,14 @@ def erase(
     route=Route("upkeep", when_shared=erase_on_both),
 )
 def mask_history(context: Context, *, project: ProjectName = None, dry_run: DryRun = False) -> Erased:
-    """Mask stored history again with this version's secret patterns, in every project unless one is named."""
+    """Mask stored history again with this version's secret patterns, in every project unless one is named.
+
+    Notes:
+    - To recognise repeats, the store keeps each masked value's length and 40 bits of its hash until its session is
+      erased or retired. Somebody who has the store could test guesses of a weak password against those.
+    - Masking does not reach what was already pushed or sent to a team's server; erase the text there. The rules for
+      private spans are not applied to stored history.
+    """
     from reverie.privacy.redactions import Secrets
     from reverie.privacy.secrets import Masker
 

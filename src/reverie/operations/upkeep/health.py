@@ -72,7 +72,13 @@ class Status(Axes, kw_only=True):
 
 @operation(toolset="operations", role="reader", permission="health.read", route=Route("upkeep"))
 def healthcheck(context: Context) -> Health:
-    """Whether the database answers, with the counts of the graph's anchors and the sizes of its files."""
+    """Whether the database answers, with the counts of the graph's anchors and the sizes of its files.
+
+    Notes:
+    - `graphLifecycle` has `memoryNodes`, `sessionNodes`, `memoryIncidentEdges`, `sessionIncidentEdges`, `sqliteBytes`,
+      `sqliteWalBytes`, `sqliteShmBytes` and `measuredAt`. It reads counters, so a large graph costs no more.
+    - If the database cannot be read, `available` is false, the numbers are 0, and `error` says why.
+    """
     try:
         with context.store.read() as connection:
             return Health("healthy", _lifecycle(context, connection, project_ids_for(context, connection, None, True)))

@@ -100,7 +100,17 @@ def maintain(
     embed: Annotated[bool, Meta(description="Embed what is new. Without it, the model is not loaded.")] = True,
     dry_run: Annotated[bool, Meta(description="Say what is due, and change nothing.")] = False,
 ) -> Maintained:
-    """Do what is due: upgrade, index, digest, decay, collect garbage, push, retention. By default in every project."""
+    """Do what is due: upgrade, index, digest, decay, collect garbage, push, retention. By default in every project.
+
+    Notes:
+    - A step that fails is listed in `errors` and blocks no other. Any number of processes may run it at once.
+    - After an upgrade it reads up to 2,000 stored sessions or 512 MiB again in each pass, newest first, and calls no
+      model for that. Ids and citations stay; a message that only the new code finds is shown last.
+    - A node that today's patterns would not draw is retired as `outdated`, unless a person confirmed it or its source
+      is gone.
+    - A guess loses 0.05 of confidence a day and retires under 0.2. That adds `memory.decayed` and `memory.retired`
+      events to its session, which do not count as activity.
+    """
     done = Maintained(dry_run=dry_run)
     if project is None and not dry_run:
         with done.step("join"):

@@ -16,7 +16,16 @@ from reverie.operations.upkeep.maintenance import held_after_digesting
 
 @operation(toolset="operations", role="reader", permission="retention.read", route=Route("upkeep"))
 def retention_plan(context: Context, *, project: ProjectName = None, upcoming: Limit = UPCOMING) -> RetentionResult:
-    """What the next `maintain` would remove once it has digested, what it would hold, and what falls due later."""
+    """What the next `maintain` would remove once it has digested, what it would hold, and what falls due later.
+
+    Notes:
+    - Idle time counts from a session's last activity or its import, whichever is later. New activity continues a
+      session, even a retired one. Importing its files again brings nothing back.
+    - Retention does not wait for an OTLP push.
+    - SQLite zeroes removed rows. A page that is shared with other rows may hold a fragment until the file is rewritten:
+      by any erasure, or once it is under 32 MB or a quarter free.
+    - PostgreSQL reuses the space, and gives all of a large table's back only after `VACUUM FULL`.
+    """
     settings, project_ids = context.config.storage.retention, _named_or_all(context, project)
     held = held_after_digesting(digestion_cycle(context, project, all_projects=True))
     return apply_retention(

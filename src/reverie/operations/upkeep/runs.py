@@ -83,7 +83,16 @@ def list_rem_runs(
     all_projects: AllProjects = False,
     limit: Annotated[int, Meta(ge=1, le=200)] = 10,
 ) -> Runs:
-    """Recent cycles with their phases, newest first. Each shows up to 50 sessions, those that failed first."""
+    """Recent cycles with their phases, newest first. Each shows up to 50 sessions, those that failed first.
+
+    Notes:
+    - Each line of a run's file is a whole snapshot with the keys of `rem_run`'s result, so read the last one that
+      parses. Times there are in milliseconds.
+    - `reason` is `manual`, `scheduled`, `turn-ended`, `session-closed` or `reprocess`. `outcome` is `running`,
+      `completed`, `skipped`, `failed`, or `interrupted` if its process is gone.
+    - A model that had to stop gives the `reasonCode` `budget-clipped` or `provider-paused`. Each home lists only its
+      own runs.
+    """
     with context.store.read() as connection:
         project_ids = project_ids_for(context, connection, project, all_projects)
         runs = runs_in(context, project_ids, whole_store=covers_store(context, connection, project_ids))

@@ -86,7 +86,14 @@ def verify(
     project: ProjectName = None,
     repair: Annotated[bool, Meta(description="Rebuild whatever is derived and found wrong.")] = False,
 ) -> Verified:
-    """Check the store for damage."""
+    """Check the store for damage.
+
+    Notes:
+    - It checks SQLite's pages, the digests of stored lines, gaps in sequences, the ledger, the graph, counters,
+      sessions' last activity and the index. `repair` mends SQLite's indexes and the last four.
+    - Usage, titles and work items have no digest to be checked against. PostgreSQL's files are left to its own
+      checksums.
+    """
     with context.store.read() as connection:
         within = [context.existing(connection, project)] if project else context.readable(connection, None, True)
     whole = project is None and context.caller.project_ids is None

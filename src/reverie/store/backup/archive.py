@@ -1,4 +1,4 @@
-"""The archive: every table as JSON Lines in one Zstandard frame. docs/storage-format.md is its specification."""
+"""The archive: every table as JSON Lines in one Zstandard frame. docs/reference/storage.md specifies it."""
 
 import hashlib
 import io

@@ -11,7 +11,7 @@ from reverie.interfaces.demo import HISTORY, SOURCE_FILE, has_git, make_shop
 from reverie.interfaces.working_folder import caller_in
 from reverie.operations.facade import Memory
 
-QUESTIONS = ("why did we drop Redis?", "should dependencies go through Poetry?")
+QUESTION = "why did we drop Redis?"
 
 
 @click.command
@@ -32,7 +32,9 @@ def demo(as_json: bool) -> None:
         shown: dict[str, Any] = {"briefing": memory.briefing()}
         if has_git():
             shown[f"why {SOURCE_FILE}:1"] = memory.why(str(repository / SOURCE_FILE), line=1)
-        answers = {question: memory.recall(question, limit=2) for question in QUESTIONS}
+        for replaced in memory.kg_list_nodes(status="superseded").nodes:
+            shown[f"graph chain {replaced.id}"] = memory.kg_get_supersedence_chain(replaced.id)
+        answers = {QUESTION: memory.recall(QUESTION, limit=1)}
     if as_json:
         print_result({"imported": imported, "commands": shown, "answers": answers, "notices": notices}, as_json)
         return

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 
 from reverie.interfaces.cli.terminal import cell, console, counted, printable, say
 from reverie.interfaces.cli.views import view
@@ -25,19 +26,9 @@ def _recalled(result: Recalled) -> None:
     for number, hit in enumerate(result.hits, start=1):
         who = hit.speaker or (hit.actor if hit.type == "message" else hit.type.replace("_", " "))
         if hit.kind == "node":
-            who = " ".join(
-                filter(
-                    None,
-                    [
-                        "superseded" if hit.superseded_at else "",
-                        "provisional" if hit.provisional else "",
-                        hit.type,
-                        hit.id,
-                    ],
-                )
-            )
+            who = f"{hit.type} {hit.id}"
         heading = Text(f"{number}. ", "bold") + Text(printable(f"{who} · {hit.project} · {cell(hit.at)}"), "cyan")
-        console().print(heading + Text(" · weak match" if hit.weak else "", "yellow"))
+        console().print(heading + Text("".join(f" · {caution}" for caution in _cautions(hit)), "yellow"))
         parts = _flattened(hit).split(_EDGE)
         body = Text.assemble(*((part, "bold" if place % 2 else "") for place, part in enumerate(parts)))
         for line in body.wrap(console(), min(console().width, _READABLE_WIDTH) - 3):
@@ -53,6 +44,17 @@ def _recalled(result: Recalled) -> None:
         say()
     if not result.hits:
         say("Nothing found.")
+
+
+def _cautions(hit: Hit) -> Iterator[str]:
+    if hit.removed_by:
+        yield f"no longer in the code, since {hit.removed_by[:9]}"
+    elif hit.status or hit.superseded_at:
+        yield hit.status or "superseded"
+    if hit.provisional:
+        yield "provisional"
+    if hit.weak:
+        yield "weak match"
 
 
 def _flattened(hit: Hit) -> str:

@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from reverie.privacy.masking_key import masking_key
 from tests.privacy.forms import is_masked_whole, secret_forms
 from tests.support.inspection import every_byte
+from tests.support.interfaces import cli_json
+from tests.support.isolation import isolate
 from tests.support.transcripts import Claude, Codex, write_lines
 
 PASSWORD = "Tr0ub4dor-xyz"
@@ -26,6 +29,9 @@ KEPT = [
     "PASS: test_checkout2\n--pass: #34d399;\nfirst pass: 12/14\nreview_pass: 'skipped'\nsecond pass: `npx lint 2`",
     "publicKey: 02f3f15963099a1c0b7e44d2c8a19f30\nnextPageToken: Zq8Xk2Lm9Vb4Nc7Rt1Yp\ncacheKey: 9f86d081884c7d659a2f",
     "docker run -p 8080:80 shop; ssh -p 2222 box; mkdir -p a/b2; redis-cli -p 6380 ping; mysql -p shop",
+    'f({password:v,rawPassword:y2,level:!e}); ["new-password", "organization-title"]; a library identified by \'name\'',
+    "NEXT_PUBLIC_API_KEY=Zq8Xk2Lm9Vb4Nc7Rt1Yp\nnext_token=Zq8Xk2Lm9Vb4Nc7Rt1Yp\nThe password should be latin-1.",
+    'const pw = page.locator("#password2"); token = cached || fetchToken2(); user.login("ana", password2)',
     "password_hash: $2b$12$Zq8Xk2Lm9Vb4Nc7Rt1Yp5OHs3Wd6Fg0Ja8Ue2Io4K",
 ]
 
@@ -100,6 +106,34 @@ def test_a_masked_value_is_masked_wherever_its_session_repeats_it(memory, tmp_pa
         "So it was\n[masked secret].",
     ]
     assert PASSWORD.encode() not in every_byte(memory) and memory.verify().ok
+
+
+@pytest.mark.parametrize(("secret", "needs_key"), [(PASSWORD, True), ("Zq8Xk2Lm9Vb4Nc7Rt1Yp5Hs3Wd6Fg0Ja", False)])
+def test_a_copy_of_the_home_cannot_confirm_a_guess_of_a_password(memory, tmp_path, secret, needs_key):
+    def is_masked_when_said():
+        cli_json(memory, "call", "add_messages", json.dumps({"messages": [{"session": "s", "text": f"Try {secret}"}]}))
+        return secret not in memory.show_session("s").events[-1].text
+
+    memory.add_messages([{"session": "s", "text": f"DB_PASSWORD={secret}"}])
+    assert is_masked_when_said() and masking_key() not in every_byte(memory)
+    isolate(tmp_path / "another machine")
+    assert is_masked_when_said() != needs_key
+
+
+def test_servers_share_the_key_through_a_variable(local_memory, tmp_path, monkeypatch):
+    for machine, text in (("one", f"DB_PASSWORD={PASSWORD}"), ("two", f"Try {PASSWORD}")):
+        isolate(tmp_path / machine)
+        monkeypatch.setenv("REVERIE_MASKING_KEY", "made-up")
+        local_memory.add_messages([{"session": "s", "text": text}])
+    assert PASSWORD.encode() not in every_byte(local_memory)
+
+
+def test_repeats_are_masked_where_the_key_cannot_be_saved(local_memory, scratch_home):
+    for name in (".cache", "Library"):
+        (scratch_home / name).touch()
+    for text in (f"DB_PASSWORD={PASSWORD}", f"Try {PASSWORD}"):
+        local_memory.add_messages([{"session": "s", "text": text}])
+    assert PASSWORD.encode() not in every_byte(local_memory)
 
 
 def test_a_word_an_id_and_another_session_are_no_repeats(local_memory):

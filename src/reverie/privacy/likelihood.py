@@ -15,7 +15,7 @@ _PATH = re.compile(r"(?:~|\.{0,2}|[A-Z]:)[/\\][\w.@ /\\-]*|[\w.@/-]+\.(?:[a-z]{1
 _IDENTIFIER = re.compile(r"[$@&*]?[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[A-Za-z_]\w*)*[!?]?")
 _CALL = re.compile(r"[$@&*]?[A-Za-z_][\w.:?!>-]*[(\[<]")
 _ALGORITHM = re.compile(
-    r"(?i:(?:sha|md|aes|rsa|base|utf|argon|pbkdf|ed|hs|rs|es|x|secp|oauth|u?int|bip)-?\d+(?![a-z]\d))"
+    r"(?i:(?:sha|md|aes|rsa|base|utf|latin|argon|pbkdf|ed|hs|rs|es|x|secp|oauth|u?int|bip)-?\d+(?![a-z]\d))"
 )
 _QUANTITY = re.compile(r"[~<>*+]*\d+[\d.,+-]*-?[A-Za-z%]*(?:-[a-z]+)*\**|v\d[\d.]*|#[0-9a-fA-F]{3,8}")
 _BASE64 = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?=.*\d)[A-Za-z0-9+/]{24,}=*")

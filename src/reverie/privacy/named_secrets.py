@@ -16,7 +16,7 @@ class Rule(NamedTuple):
     kind: str
     lead: str  # It ends where the value, or its opening quote, begins.
     judge: Callable[[Value], bool]
-    ahead: str = rf"""{QUOTE}?[^\s"']\S{{3}}"""  # How such a value begins. It spares most leads a closer look.
+    ahead: str = rf"""(?:[br]?{QUOTE})?[^\s"']\S{{3}}"""  # How such a value begins. It spares most leads a closer look.
     exactly: str | None = None  # The value, for one that neither quotes nor spaces delimit.
     # A short piece of every match. Screening all history for the whole of a rule that skips words would be slow.
     clue: str | None = None
@@ -26,9 +26,16 @@ class Rule(NamedTuple):
         return f"(?:{self.lead})(?:{self.ahead})"
 
 
+# Whole words only, since `NEXTAUTH_SECRET`, `RSYNC_PASSWORD` and `PAGERDUTY_TOKEN` are secrets.
 _NAMES_NO_SECRET = re.compile(
-    r"(?i:hash|existing|public|publishable|page|next|continuation|sync|cursor|cancel|idempotency|site_?key|pub_?key)"
+    r"\b(?:hash(?:ed)?|existing|publishable|idempotency|(?:site|pub|public) ?key|(?:next|vite|expo|nuxt) public"
+    r"|(?:page|next|continuation|sync|cursor|cancel(?:lation)?) ?token)\b"
 )
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+def _names_no_secret(value: Value) -> bool:
+    return _NAMES_NO_SECRET.search(" ".join(_NAME_WORD.findall(value.name)).lower()) is not None
 
 
 def _is_literal(value: Value) -> bool:
@@ -36,8 +43,12 @@ def _is_literal(value: Value) -> bool:
 
 
 def _is_password(value: Value) -> bool:
-    if _NAMES_NO_SECRET.search(value.name) or value.name in ("PWD", "OLDPWD"):
+    if _names_no_secret(value) or value.name in ("PWD", "OLDPWD"):
         return False
+    if re.search("(?i:mnemonic|seed_?phrase)", value.name):  # A wallet's has twelve words or more.
+        return len(value.text.split()) >= 12 and is_literal_password(value.text)
+    if value.name.lower() == "pw":  # Playwright's scripts use the name too.
+        return " " not in value.text and is_spoken_password(value.text)
     if value.name.lower().endswith("pass") and not value.is_variable:  # It is as often a verdict or a round of work.
         is_verdict = value.name == "PASS" and not value.is_quoted
         return " " not in value.text and not is_verdict and is_spoken_password(value.text)
@@ -49,7 +60,7 @@ def _is_password(value: Value) -> bool:
 
 def _is_key(value: Value) -> bool:
     text = value.text.removeprefix("base64:")
-    if _NAMES_NO_SECRET.search(value.name) or is_stand_in(text) or re.match(r"pk_|phc_|0x[0-9a-fA-F]{40}$", text):
+    if _names_no_secret(value) or is_stand_in(text) or re.match(r"pk_|phc_|0x[0-9a-fA-F]{40}$", text):
         return False
     if is_random(text):
         return value.is_quoted or value.is_variable or is_bare_password(text)
@@ -69,7 +80,7 @@ def _is_random(value: Value) -> bool:
 
 
 def _is_said_key(value: Value) -> bool:
-    return _is_random(value) and not _NAMES_NO_SECRET.search(value.name)
+    return _is_random(value) and not _names_no_secret(value)
 
 
 def _is_argument(value: Value) -> bool:
@@ -77,12 +88,22 @@ def _is_argument(value: Value) -> bool:
     return is_literal_password(value.text) if value.is_quoted else is_spoken_password(value.text)
 
 
+def _is_flag_s_argument(value: Value) -> bool:
+    """A list of names has words such as "current-password" too."""
+    return value.name.startswith("-") and _is_argument(value)
+
+
 def _is_in_sql(value: Value) -> bool:
-    return value.quote == "'" and _is_literal(value)
+    is_prose = value.lead.startswith("identified") and value.text.isalpha()
+    return value.quote == "'" and not is_prose and _is_literal(value)
 
 
 def _is_spoken(value: Value) -> bool:
     return is_spoken_password(value.text)
+
+
+def _is_quoted_password(value: Value) -> bool:
+    return value.is_quoted and _is_spoken(value)
 
 
 def _is_said(value: Value) -> bool:
@@ -94,6 +115,10 @@ def _is_by_name(value: Value) -> bool:
     name = re.findall(rf"[\w.-]*(?:{_PASSWORD}|{_key_name()})", value.lead)[-1]
     literal = value._replace(name=name, quote='"', is_variable=name.isupper())
     return _is_password(literal) if re.search(f"(?:{_PASSWORD})$", name) else _is_key(literal)
+
+
+def _is_default(value: Value) -> bool:
+    return value.is_quoted and _is_by_name(value)
 
 
 def _is_basic(value: Value) -> bool:
@@ -111,28 +136,36 @@ def _is_in_url(value: Value) -> bool:
 
 
 _STAGE = r"(?:[_-]?(?i:base|data|value|prod|production|staging|dev|live|old|new|base64|hex|v?[0-9]))?"
-_PASSWORD = rf"(?:(?i:passw(?:or)?d|pass_?phrase|passcode|[_.-]pwd?|\bpwd|[_.-]pass|\bpass|\bpsk)|[a-z]Pass){_STAGE}"
+_PASSWORD_WORDS = r"passw(?:or)?d|pass_?phrase|passcode|mnemonic|seed_?phrase|[_.-]pwd?|\bpwd?|[_.-]pass|\bpass|\bpsk"
+_PASSWORD = rf"(?:(?i:{_PASSWORD_WORDS})|[a-z]Pass){_STAGE}"
 _KEY_KINDS = (
     "api|access|secret|private|account|encryption|signing|master|licen[cs]e|auth|app|client|subscription|service|role|"
-    "admin|shared|session|hmac|jwt|deploy|write|crypto|aes|consumer|openai|anthropic"
+    "admin|shared|session|hmac|jwt|deploy|write|unseal|recovery|crypto|aes|consumer|openai|anthropic"
 )
-_TYPE = r"(?:: ?(?:str|[sS]tring|&str) )?"
-_ASSIGNED = rf"(?:{QUOTE}\]?|\*\*)?{SPACE}*{_TYPE}(?::=|=>|\?=|[:=])(?:\*\* )?{SPACE}*(?:[>|]-?{BREAK}{SPACE}+)?"
+_KEY_ENDINGS = "_KEYS?|_PAT|_SALT|_PEPPER|_HMAC"
+_SETTERS = r"define|[sg]etenv|setProperty|setHeader|\.(?:get|put|set|fill|type)"
+_TYPE = r"(?:: ?(?:str|[sS]tring|&str|bytes|Final|Final\[str\]|ClassVar|ClassVar\[str\]) )?"
+_ASSIGNED = (
+    rf"(?:{QUOTE}\]?|\*\*)?{SPACE}*{_TYPE}(?::=|=>|\?=|[:=])(?:\*\* )?{SPACE}*(?:[>|]-?{BREAK}{SPACE}+|\[\]byte\()?"
+)
 _THEN = rf"(?: |{QUOTE}, ?)"  # What parts a flag from its value, in a command line or in a list.
 _ARGUMENTS = r"(?: [^\s|;&]+){0,10}? "
-_KEY_AHEAD = rf"""(?:{QUOTE}[^\s"']*[0-9]|{QUOTE}?(?:[^\s"'(\\]*[0-9][^\s"'0-9\\]*[0-9]|[A-Za-z0-9+/]{{20}}))"""
+_EARLIER_ARGUMENTS = r"(?:[^\s,()]+, ?){1,2}"
+_KEY_AHEAD = rf"""(?:[br]?{QUOTE}[^\s"']*[0-9]|{QUOTE}?(?:[^\s"'(\\]*[0-9][^\s"'0-9\\]*[0-9]|[A-Za-z0-9+/]{{20}}))"""
 _DIGIT_AHEAD = rf"""{QUOTE}?[^\s"']{{0,24}}[0-9]"""
-_SAID = (
-    r"(?: (?:for|of|to|on|in)(?: [\w.@'-]+){1,5}?)?(?: (?:is|was|will be)(?: now| still| just| set to)?:?|'s| to|:) "
-)
-_SAID_START = r"(?: (?:for|of|to|on|in|is|was|will be):? |'s |: [0-9]{4})"
-_NAME_END = rf"(?:(?i:passw(?:or)?d|pass|phrase|pwd|secret|token|key)|_PAT|_SALT){_STAGE}"
+_IS = r"(?:is|was|(?:will|should) be|has been)(?: now| still| just| (?:re)?set to| changed to)?"
+_SAID = rf"(?: (?:for|of|to|on|in)(?: [\w.@'-]+){{1,5}}?)?(?: {_IS}:?|'s| to| as|:) "
+_SAID_START = r"(?: (?:for|of|to|on|in|is|was|will be|should be|has been|as):? |'s |: [0-9]{4})"
+_NAME_END = rf"(?:(?i:passw(?:or)?d|pass|phrase|pwd|_pw|secret|token|key)|_PAT|_SALT){_STAGE}"
 _TOOL_FLAGS = [
     (r"redis-cli|valkey-cli", "-a "),
-    (r"(?:docker|podman|helm registry|az|oc|cf|skopeo) login|sshpass|mongo(?:sh|dump|restore)?", "-p ?"),
+    (r"(?:docker|podman|helm registry|az|oc|cf|skopeo) login|sshpass|cqlsh|mongo(?:sh|dump|restore)?", "-p ?"),
     (r"mysql\w*|mariadb|7z|unrar", "-p"),
+    (r"twine upload|poetry publish|uv publish|vsce publish", "-p "),
+    (r"ssh-keygen", "-[NP] "),
     (r"sqlcmd|bcp|zip|mosquitto_[ps]ub|ipmitool", "-P ?"),
     (r"ldap(?:search|add|modify|whoami)", "-w "),
+    (r"lftp", r"-u \w+,"),
     (r"smbclient", r"-U \w+%"),
 ]
 
@@ -140,7 +173,7 @@ _TOOL_FLAGS = [
 @cache
 def _key_name() -> str:
     kinds = "|".join([_KEY_KINDS, *provider_names()])
-    return rf"(?:(?i:secret|token|(?:{kinds})[_. -]?key|\bauth|_auth|credentials?)|_KEY|_PAT|_SALT|_PEPPER){_STAGE}"
+    return rf"(?:(?i:secret|token|(?:{kinds})[_. -]?key|\bauth|_auth|credentials?)|{_KEY_ENDINGS}){_STAGE}"
 
 
 @cache
@@ -159,6 +192,7 @@ def _rules() -> list[Rule]:
             r"""(?:[^\s/"'?#]{3,128}|[^\s"'@]{3,128})(?=@[\w\[$])""",
             clue=r"""://[^\s/:"'\\]*:[^\s"']+@|:\\/\\/""",
         ),
+        Rule("credential", r"https?://", _is_random, r"\w{24,}@", r"\w+(?=@)"),
         Rule("basic-credential", rf"{header}(?i:basic) ", _is_basic, exactly=r"[A-Za-z0-9+/]{8,}=*"),
         Rule("credential", rf"(?i:bearer) |{header}(?:(?i:token|api-?key|bot) )?", _is_random, _KEY_AHEAD, token),
         Rule("cookie", rf"(?i:set-cookie){_ASSIGNED}{QUOTE}?", _is_cookie, r"[\w.-]+=", r"""[\w.-]+=[^\s;"']+"""),
@@ -171,9 +205,10 @@ def _rules() -> list[Rule]:
         ),
         Rule(
             "password",
-            r"(?i:(?:with|encrypted|login|(?:user|role) \S+) password|identified (?:with \w+ )?by) ",
+            r"(?i:(?:with|encrypted|login|(?:user|role) \S+) password|identified (?:with \w+ )?by"
+            r"|set password for \S+ =) ",
             _is_in_sql,
-            clue=r"(?i:password \\*'|identified (?:with|by) )",
+            clue=r"(?i:password \\*'|identified (?:with|by) |set password for )",
         ),
         Rule(
             "password",
@@ -187,33 +222,51 @@ def _rules() -> list[Rule]:
         # A name with its value apart: in Kubernetes and XML, or as two arguments.
         Rule(
             "credential",
-            rf"{name}(?:{QUOTE},?|{SPACE}|{BREAK})(?:{SPACE}|{BREAK})*{QUOTE}?[vV]alue{QUOTE}? ?[:=] ?",
+            rf"{name}(?:{QUOTE},?|{SPACE}|{BREAK})(?:{SPACE}|{BREAK})*{QUOTE}?(?:Parameter)?[vV]alue{QUOTE}? ?[:=] ?",
             _is_by_name,
-            clue=rf"{_NAME_END}{QUOTE}?,?(?:{SPACE}|{BREAK})*{QUOTE}?[vV]alue{QUOTE}? ?[:=]",
+            clue=rf"{_NAME_END}{QUOTE}?,?(?:{SPACE}|{BREAK})*{QUOTE}?(?:Parameter)?[vV]alue{QUOTE}? ?[:=]",
         ),
+        # A default: of a Terraform variable, or for a setting that the environment lacks.
         Rule(
             "credential",
-            rf"(?:define|setenv|getenv|environ\.get|setProperty)\( ?{QUOTE}[\w.]*{name}{QUOTE}, ?",
-            _is_by_name,
+            rf"{name}(?:{QUOTE} \{{(?:{SPACE}|{BREAK})*default{SPACE}*= |(?:{QUOTE}\])? (?:\|\||\?\?) )",
+            _is_default,
+            _DIGIT_AHEAD,
+            clue=rf"{_NAME_END}(?:{QUOTE} \{{(?:{SPACE}|{BREAK})*default|(?:{QUOTE}\])? (?:\|\||\?\?) {QUOTE})",
+        ),
+        Rule("password", r"\| (?i:password) +\| +", _is_said, _DIGIT_AHEAD, clue=rf"(?i:password) +\| +{_DIGIT_AHEAD}"),
+        Rule(
+            "credential",
+            rf"(?:{_SETTERS})\( ?{QUOTE}#?[\w.-]*{name}{QUOTE}, ?",
+            _is_default,
             clue=rf"{_NAME_END}{QUOTE}, ?{_DIGIT_AHEAD}",
         ),
         Rule(
             "credential",
-            rf"(?:ENV|set|setx|set -g?x|setenv) [\w./:]*{name} (?:--body |-b )?",
+            rf"(?:ENV|set|setx|set -g?x|setenv|config(?: --\w+)?) [\w./:]*{name} (?:--body |-b )?",
             _is_by_name,
             _DIGIT_AHEAD,
             clue=rf"{_NAME_END} (?:--body |-b )?{QUOTE}?[A-Za-z_!#*-]*[0-9][^ ]{{2}}",
         ),
-        Rule("password", rf"<\w*{name}>", _is_by_name, r"[^\s<]{4}", r"[^\s<]+(?=</)", clue=rf"{_NAME_END}>[^\s<]+</"),
         Rule(
-            "password", rf"-(?:(?:password|passwd|passphrase|storepass|keypass){_THEN}|pass )(?:pass:)?", _is_argument
+            "password",
+            rf"(?:<(?:key>)?\w*| name={QUOTE}[\w.]*){name}(?:{QUOTE}?>|</key>(?:{SPACE}|{BREAK})*<string>)",
+            _is_by_name,
+            r"[^\s<]{4}",
+            r"[^\s<]+(?=</)",
+            clue=rf"{_NAME_END}(?:{QUOTE}?>[^\s<]+</|</key>)",
+        ),
+        Rule(
+            "password",
+            rf"-(?:(?:password|passwd|passphrase|storepass|keypass){_THEN}|pass )(?:pass:)?",
+            _is_flag_s_argument,
         ),
         Rule(
             "credential",
-            rf"--[\w-]*{key}{_THEN}|vault login ",
+            rf"--[\w-]*{key}{_THEN}|vault login |authtoken |(?i:unseal|recovery) [kK]ey \d: ",
             _is_random,
             _KEY_AHEAD,
-            clue=rf"{_NAME_END} {_KEY_AHEAD}|vault login ",
+            clue=rf"{_NAME_END} {_KEY_AHEAD}|vault login |[kK]ey \d: ",
         ),
         Rule(
             "password",
@@ -223,7 +276,18 @@ def _rules() -> list[Rule]:
         ),
         Rule("password", rf" (?:-u|--user) {QUOTE}?[\w.@-]+:", _is_spoken, exactly=r"""[^\s"'`]+"""),
         Rule("password", rf"[sS]etPassword\(|ConvertTo-SecureString |auth=\({QUOTE}\w+{QUOTE}, ?", _is_said),
-        Rule("password", r"htpasswd -\w*b\w* \S+ \S+ |rabbitmqctl (?:add_user|change_password) \S+ ", _is_argument),
+        Rule(
+            "password",
+            rf"(?:\.password|withPassword)\(|(?:\.login|Credentials?|BasicAuth|getConnection)\({_EARLIER_ARGUMENTS}",
+            _is_quoted_password,
+            rf"{QUOTE}{word}*[0-9]{word}*{QUOTE}\)",
+        ),
+        Rule("password", r"jdbc:oracle:\w+:\w+/", _is_literal, exactly=r"[^\s@]+(?=@)"),
+        Rule(
+            "password",
+            r"htpasswd -\w*b\w* \S+ \S+ |rabbitmqctl (?:add_user|change_password) \S+ |net user \S+ ",
+            _is_argument,
+        ),
         Rule(
             "password",
             rf"echo (?:-n )?{QUOTE}?(?:\w+:)?",
@@ -234,14 +298,17 @@ def _rules() -> list[Rule]:
         ),
         Rule("password", r":5432:[\w*-]+:[\w*-]+:", _is_argument),
         Rule("password", r"\w:", _is_literal, r"""[^\s"':]{4,64}@tcp\(""", r"\S+(?=@tcp\()", clue=r"@tcp\("),
-        Rule("credential", r"[?&]sig=", _is_random, _KEY_AHEAD, r"[\w%+/=-]+"),
+        Rule("credential", r"[?&](?:sig|X-Amz-Signature)=", _is_random, _KEY_AHEAD, r"[\w%+/=-]+"),
         Rule(
             "password",
-            rf"(?i:password|passphrase|passcode|\bpin(?: code)?){_SAID}",
+            rf"(?i:password|passphrase|passcode|\bmy pass|\bpin(?: code)?){_SAID}",
             _is_said,
-            clue=rf"(?i:password|passphrase|passcode| pin|pin code){_SAID_START}|PIN ",
+            clue=rf"(?i:password|passphrase|passcode|my pass| pin|pin code){_SAID_START}|PIN ",
         ),
         Rule("password", r"(?i:password) ", _is_spoken, _DIGIT_AHEAD),
+        Rule("password", r"(?i:passwort ist|contraseña es|mot de passe est|password is generated for \S+:) ", _is_said),
+        Rule("password", r"(?i:creds|credentials|login)(?: are| is|:) [\w.@-]+ / ", _is_spoken, _DIGIT_AHEAD),
+        Rule("credential", r"(?i:(?:this|the|my) (?:token|api key)) ", _is_random, _KEY_AHEAD),
         Rule("credential", rf"(?i:token|secret|(?:{_KEY_KINDS}|my) key){_SAID}", _is_said_key, _KEY_AHEAD),
         Rule(
             "password",

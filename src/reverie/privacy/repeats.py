@@ -7,11 +7,14 @@ from urllib.parse import unquote_to_bytes
 
 from reverie.hashing import key_of
 from reverie.privacy.json_strings import holds_json, rewritten, strings_in
+from reverie.privacy.likelihood import is_random
+from reverie.privacy.masking_key import masking_key
 from reverie.privacy.secrets import placeholder
 
 _SHORTEST, _LONGEST = 6, 512
 _MATCHES_INSIDE_WORDS = 12  # A value of this length is no accidental part of another.
 _MARK_BITS = (1 << 40) - 1
+_UNGUESSABLE = 24  # A random value of this length is beyond guessing.
 _ID_FIELD = re.compile(rb"(?i:(?:uu)?id)$|Id$|^(?:session|project|cwd|gitBranch|timestamp|at|type|role|model)$")
 _ESCAPE = re.compile(rb"\\+(?:u001b\[[\d;]*m|[nrt])")
 _RUN = re.compile(rb"""[^\s"'`\\]{%d,}""" % _SHORTEST)
@@ -23,11 +26,18 @@ class Mark(NamedTuple):
     """What recognises a value later, in place of the value."""
 
     length: int
-    digest: int
+    digest: int  # It is negative if it was made with the masking key.
 
 
 def mark_of(value: bytes) -> Mark:
-    return Mark(len(value), key_of(value) & _MARK_BITS)
+    """A value that nobody could guess needs no key, and so is known again on any machine."""
+    is_guessable = len(value) < _UNGUESSABLE or not is_random(value.decode(errors="replace"))
+    return Mark(len(value), _digest(value, masking_key() if is_guessable else b""))
+
+
+def _digest(value: bytes, key: bytes) -> int:
+    digest = key_of(key + value) & _MARK_BITS
+    return ~digest if key else digest
 
 
 def distinctive(values: Iterable[bytes]) -> set[bytes]:
@@ -48,13 +58,15 @@ def _is_distinctive(value: bytes) -> bool:
 
 def marked_values(content: bytes, marks: Collection[Mark]) -> set[bytes]:
     """The values in much text or JSON that have one of the marks."""
-    lengths, found = sorted({mark.length for mark in marks}), set()
+    key = masking_key() if any(mark.digest < 0 for mark in marks) else b""
+    kinds, found = sorted({(mark.length, key if mark.digest < 0 else b"") for mark in marks}), set()
     for run in set(_RUN.findall(_ESCAPE.sub(b" ", content))) if marks else ():
-        if lengths[0] <= len(run) <= 4 * _LONGEST:
-            for start in (match.start() for match in _START.finditer(run, 0, len(run) - lengths[0])):
-                for length in lengths:
+        shortest = kinds[0][0]
+        if shortest <= len(run) <= 4 * _LONGEST:
+            for start in (match.start() for match in _START.finditer(run, 0, len(run) - shortest)):
+                for length, its_key in kinds:
                     value = run[start : start + length]
-                    if (length, key_of(value) & _MARK_BITS) in marks:
+                    if (length, _digest(value, its_key)) in marks:
                         found.add(value)
     return found
 

@@ -23,7 +23,7 @@ _KEY_LINE = re.compile(rb"""[ \t+"'-]*?([A-Za-z0-9+/=]+)(?:\\n)?[\s"'+,\\]*""")
 _AROUND = 250  # No rule looks at more bytes than this on either side of its clue.
 _ESCAPE = re.compile(rb'\\+([nrt"/])')
 _UNESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
-_NAMING_FIELDS = (b"name", b"key", b"Name", b"Key")
+_NAMING_FIELDS = (b"name", b"key", b"Name", b"Key", b"ParameterKey")
 
 
 @cache
@@ -122,7 +122,7 @@ def _shows_secret(surroundings: bytes) -> bool:
 
 def _lead_of(string: JsonString, previous: JsonString | None) -> bytes:
     """A member's name is a setting too: {"password": "…"}, or {"name": "PASSWORD", "value": "…"}. So is a flag."""
-    if string.field.lower() == b"value" and previous and previous.field in _NAMING_FIELDS:
+    if string.field.lower() in (b"value", b"parametervalue") and previous and previous.field in _NAMING_FIELDS:
         return previous.literal[1:-1][-64:] + b'":'
     if string.is_member:
         return string.field + b'":'

@@ -4,10 +4,10 @@ import re
 from typing import NamedTuple
 
 _LONGEST = 8192
-_QUOTED = re.compile(rb"""(\\*["'`])((?:[^\r\n\\]|\\.){1,%d}?)\1""" % _LONGEST)
+_QUOTED = re.compile(rb"""[br]?(\\*["'`])((?:[^\r\n\\]|\\.){1,%d}?)\1""" % _LONGEST)
 _BARE = re.compile(rb"""(?:[^\s"'`\\\x1b]|\\(?![nrt"'\\])){1,%d}""" % _LONGEST)
 # Another setting follows, in a connection string, a query or a list.
-_NEXT_SETTING = re.compile(rb"[;&,][A-Za-z_][A-Za-z_.-]*(?:=|$)(?<![;&,].)|&&|</")
+_NEXT_SETTING = re.compile(rb"[;&,][A-Za-z_][A-Za-z_.-]*(?:=|$)(?<![;&,].)|,[A-Za-z_]{3}\w*:|&&|</")
 _NAME_START = re.compile(rb"[\w.-]*\Z")
 _NAME = re.compile(rb"[\w.-]*")
 _LINE_START = re.compile(rb"(?:\A|\n|\xe2\x86\x92)[ \t+-]*\Z")
@@ -62,7 +62,7 @@ def read_value(text: bytes, lead_start: int, lead_end: int, exactly: str | None)
 def _bare_end(text: bytes, start: int) -> int:
     value = _matched(_BARE.match(text, start))
     for following in _NEXT_SETTING.finditer(value):
-        if following[0].endswith((b"=", b"&&", b"</")) or text.startswith(b" ", start + len(value)):
+        if following[0].endswith((b"=", b":", b"&&", b"</")) or text.startswith(b" ", start + len(value)):
             value = value[: following.start()]
             break
     while value and _is_punctuation(value):

@@ -50,6 +50,7 @@ _OTHER_SHAPES = [
     Shape("reverie-token", r"rvr_[\w-]{32,}"),
     Shape("jwt", r"eyJ[\w-]{10,}\.eyJ[\w-]{5,}\.[\w-]{16,}"),
     Shape("aws-secret", rf"(?i:secret_?access_?key){QUOTE}? ?(?::=|=>|[:=]) ?{QUOTE}?(?P<secret>[A-Za-z0-9+/]{{40}})"),
+    Shape("discord-webhook", r"discord(?:app)?\.com\\?/api\\?/webhooks\\?/[0-9]+\\?/(?P<secret>[\w-]{60,})"),
     Shape("slack-webhook", r"hooks\.slack\.com\\?/services\\?/(?P<secret>T\w+\\?/B\w+\\?/\w{20,})"),
 ]
 _BOUNDARY = r"(?:^|[^A-Za-z0-9]|\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|[\[;][0-9]*m)"  # The last ends a colour's code.

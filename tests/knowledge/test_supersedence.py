@@ -1,6 +1,5 @@
 from reverie.lifecycle.verification import reindex
 from reverie.operations.registry import OPERATIONS
-from reverie.operations.upkeep.verification import node_documents
 from tests.knowledge.graphs import consolidate, decide, digest, edge, ids, node, refused
 
 
@@ -79,7 +78,7 @@ def test_after_an_edit_only_the_new_text_is_found_and_a_rebuilt_index_agrees(mem
     live = memory.recall("which port does staging listen on")
     assert live.hits[0].id == new and len(live.hits) == 2
     with memory.context.store.write() as connection:
-        reindex(connection, memory.context.existing(connection, "shop").id, node_documents)
+        reindex(connection, memory.context.existing(connection, "shop").id)
     memory.build_index()
     assert memory.recall("which port does staging listen on") == live
 

@@ -173,8 +173,8 @@ def test_the_plan_holds_what_the_pass_would_not_digest(open_memory, database, cl
 def test_activity_that_lands_after_the_choice_spares_the_session(memory, monkeypatch):
     session = busy_session()
     bring_in(memory, session)
-    batches = retention._batches
-    monkeypatch.setattr(retention, "_batches", lambda due: bring_in(memory, session.user("wait")) and batches(due))
+    batches = retention.batches
+    monkeypatch.setattr(retention, "batches", lambda *due: bring_in(memory, session.user("wait")) and batches(*due))
     assert reduce_all(memory).reduced == []
     assert traces(memory) == list(CONTENT)
 

@@ -9,7 +9,7 @@ from reverie.sources.entries import Event
 from reverie.store.schema.record import chunks
 from reverie.text.terms import packed_text
 from tests.support.inspection import texts
-from tests.support.llm_stub import LlmStub
+from tests.support.llm_stub import LlmStub, Raw
 from tests.support.receiver import Receiver
 from tests.support.transcripts import Claude
 from tests.upgrade.releases import newer_parser, newer_rules
@@ -123,6 +123,19 @@ def test_a_node_stays_if_its_lines_are_gone_and_returns_if_later_rules_draw_it(
     newer_rules(monkeypatch, lambda _one: {}, by=2)
     memory.maintain()
     assert statements(memory)[RULES[1]].status == "active"
+
+
+@pytest.mark.parametrize(("answer", "status"), [(Raw("", "content_filter"), "active"), ([], "retired")])
+def test_newer_rules_leave_a_node_as_a_models_reading_left_it(open_memory, tmp_path, monkeypatch, answer, status):
+    with LlmStub(lambda _messages: answer) as model:
+        memory = open_memory("sqlite", NO_MODEL + model.config())
+        bring_in(memory, tmp_path, stating("s", RULES[1]))
+        assert statements(memory)[RULES[1]].status == status
+
+        newer_rules(monkeypatch, lambda _one: {})
+        assert memory.maintain().upgrade.sessions == 1
+
+    assert statements(memory)[RULES[1]].status == status
 
 
 def test_a_found_message_is_pushed_once_and_no_model_is_asked(open_memory, database, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, func, select
 
-from reverie.store import among, upsert
+from reverie.store import among, put_rows
 from reverie.store.schema.export import export_marks
 from reverie.store.schema.record import projects, sessions
 
@@ -29,5 +29,4 @@ def marked_sessions(project_ids: Collection[int]) -> Select[*tuple[Any, ...]]:
 
 
 def save_marks(connection: Connection, session_id: int, **marks: object) -> None:
-    statement = upsert(connection, export_marks).values(session_id=session_id, **marks)
-    connection.execute(statement.on_conflict_do_update(index_elements=["session_id"], set_=marks))
+    put_rows(connection, export_marks, [{"session_id": session_id, **marks}])

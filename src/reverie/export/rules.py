@@ -2,14 +2,13 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from reverie.briefing.lines import DECISIONS, RULES, BriefingLine
 from reverie.briefing.quotations import inert
 from reverie.errors import ReverieError
-from reverie.home import remove_files
+from reverie.files import replace_file
 from reverie.text.rules_block import with_block
 
 _FILE_IMPORT = re.compile(r"(`[^`]*`)|(?<!\S)(@[^\s`]+)")
@@ -45,14 +44,7 @@ def update_file(path: Path, body: str) -> None:
         return
     target.parent.mkdir(parents=True, exist_ok=True)
     target.touch()
-    descriptor, draft = tempfile.mkstemp(".partial", "reverie-", target.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(after.encode(errors="surrogateescape"))
-        os.chmod(draft, target.stat().st_mode)
-        os.replace(draft, target)
-    finally:
-        remove_files([draft])
+    replace_file(target, after.encode(errors="surrogateescape"), keep_mode=True)
 
 
 def _plain(text: str) -> str:

@@ -16,7 +16,7 @@ from reverie.export.results import PushResult
 from reverie.export.totals import Totals
 from reverie.export.transport import LOGS, LONGEST_WAIT, METRICS, Signal, Transport
 from reverie.sessions.skeletons import UNCONFIRMED
-from reverie.store import Store, among, upsert
+from reverie.store import Store, among, put_rows
 from reverie.store.schema.export import deliveries, export_pauses, metric_outbox
 from reverie.store.schema.record import sessions
 
@@ -140,8 +140,7 @@ class Sender:
 
     def _pause(self, until: datetime) -> None:
         with self._store.write(keeps_briefings=True) as connection:
-            statement = upsert(connection, export_pauses).values(endpoint=self._settings.url, until=until)
-            connection.execute(statement.on_conflict_do_update(index_elements=["endpoint"], set_={"until": until}))
+            put_rows(connection, export_pauses, [{"endpoint": self._settings.url, "until": until}])
         self._result.retry_at = until
 
     def _record(self, connection: Connection, pieces: list[Piece], receiver: str) -> None:
@@ -149,11 +148,7 @@ class Sender:
         rows = [
             {"session_id": piece.session_id, "chunk": piece.number, **state} for piece in pieces if piece.kind == LINES
         ]
-        if rows:
-            statement = upsert(connection, deliveries)
-            connection.execute(
-                statement.on_conflict_do_update(index_elements=["session_id", "chunk"], set_=state), rows
-            )
+        put_rows(connection, deliveries, rows)
 
     def _batches(self, items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
         batch: list[Item] = []

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from reverie.export.metrics import Point
 from reverie.hashing import key_of
-from reverie.store import upsert
+from reverie.store import put_rows
 from reverie.store.schema.export import metric_totals
 
 
@@ -33,9 +33,4 @@ class Totals:
             for session_id, totals in self._sessions.items()
             for series, (start, total) in totals.items()
         ]
-        if rows:
-            statement = upsert(connection, metric_totals)
-            newer = {"total": statement.excluded.total}
-            connection.execute(
-                statement.on_conflict_do_update(index_elements=["session_id", "series"], set_=newer), rows
-            )
+        put_rows(connection, metric_totals, rows)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Row, delete, select
 
 from reverie.index import vectors as stored_vectors
-from reverie.index.documents import is_node
 from reverie.index.segments import page_number, unpack_documents, unpack_page
 from reverie.index.writer import mark_changed
 from reverie.store import among
@@ -28,13 +27,12 @@ _MARKED = np.dtype([("document", np.int64), ("mark", np.int64)])
 
 
 def index_faults(
-    connection: Connection, project_id: int, searchable: Sequence[int], embeddable: Sequence[int], *, nodes: bool
+    connection: Connection, project_id: int, searchable: Sequence[int], embeddable: Sequence[int]
 ) -> Iterator[str]:
-    """What is wrong, given what should be found by words and by meaning. Without `nodes`, only events count."""
+    """What is wrong, given what should be found by words and by meaning."""
 
     def differences(where: str, held: Sequence[Ids], wanted: Sequence[int]) -> Iterator[str]:
         ids = np.concatenate([np.empty(0, np.int64), *held])
-        ids = ids if nodes else ids[~is_node(ids)]
         if missing := len(np.setdiff1d(np.array(wanted, np.int64), ids)):
             yield f"Messages or nodes missing from {where}: {missing}."
         if surplus := len(ids) - len(wanted) + missing:

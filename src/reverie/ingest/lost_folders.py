@@ -12,7 +12,7 @@ from reverie.hashing import key_of
 from reverie.projects.git_reports import origins_in, pushed_to, worktrees_in
 from reverie.projects.locations import Location
 from reverie.sources.files import READ_ERRORS, InputFile
-from reverie.store import among, upsert
+from reverie.store import among, put_rows
 from reverie.store.schema.projects import excluded_folders
 
 _MAY_NAME_A_REPOSITORY = re.compile(rb"To [\w/]|origin|worktree")
@@ -25,10 +25,7 @@ def exclusion_row(location: Location) -> dict[str, Any]:
 
 
 def save_exclusions(connection: Connection, rows: Iterable[dict[str, Any]]) -> None:
-    if ordered := sorted(rows, key=lambda row: row["folder"]):
-        statement = upsert(connection, excluded_folders)
-        newer = {name: statement.excluded[name] for name in ("root", "remote")}
-        connection.execute(statement.on_conflict_do_update(index_elements=["folder"], set_=newer), ordered)
+    put_rows(connection, excluded_folders, sorted(rows, key=lambda row: row["folder"]))
 
 
 def excluded_before(connection: Connection, location: Location, remotes: Iterable[str]) -> list[str | None]:

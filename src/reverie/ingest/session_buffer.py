@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Row
 
 from reverie.sessions.chunks import CHUNK_BYTES, Packed, pack, pack_keys
-from reverie.sessions.skeletons import RETIRED
+from reverie.sessions.skeletons import FULL, RETIRED
 from reverie.sources.entries import Conversation, Entry
 
 _COLUMNS = (
@@ -73,7 +73,7 @@ class SessionBuffer:
         if was_retired:
             self.listed, self.created_at = True, first.at or now
             self.folder, self.branch = first.conversation.folder, first.conversation.branch
-        self.content, self.arrived_at = "full", max(self.arrived_at, now)
+        self.content, self.arrived_at = FULL, max(self.arrived_at, now)
         return was_retired
 
     def keep(self, conversation: Conversation, record: bytes) -> NewChunk:

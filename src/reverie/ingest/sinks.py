@@ -19,7 +19,7 @@ from reverie.sessions.erased_lines import any_refused
 from reverie.sessions.line_keys import holders_of, stream_key
 from reverie.sessions.skeletons import removed_keys
 from reverie.sources.entries import Conversation
-from reverie.store import Store, upsert
+from reverie.store import Store, put_rows
 from reverie.store.schema.record import cursors, sessions
 
 
@@ -183,8 +183,4 @@ def _allowed(connection: Connection, router: Router, offered: Sequence[ParsedRec
 
 
 def _save_positions(connection: Connection, positions: Sequence[dict[str, Any]]) -> None:
-    if positions:
-        statement = upsert(connection, cursors)
-        changes = {name: statement.excluded[name] for name in ("stamp", "scope", "position")}
-        ordered = sorted(positions, key=lambda position: position["file"])
-        connection.execute(statement.on_conflict_do_update(index_elements=["file"], set_=changes), ordered)
+    put_rows(connection, cursors, sorted(positions, key=lambda position: position["file"]))

@@ -10,6 +10,7 @@ from reverie.hashing import key_of
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import Edge
 from reverie.knowledge.rows import read_nodes, select_nodes
+from reverie.sessions.skeletons import FULL
 from reverie.store import among
 from reverie.store.schema.knowledge import edges, nodes, texts
 from reverie.store.schema.record import event_id, events, sessions, split_event_id
@@ -34,7 +35,7 @@ _CITING = select(edges.c.source_id).where(edges.c.target_id == bindparam("anchor
 _NEXT_NOTE = (
     update(sessions)
     .where(sessions.c.project_id == bindparam("project"), sessions.c.external_id == NOTES_SESSION)
-    .values(last_sequence=sessions.c.last_sequence + 1, content="full")
+    .values(last_sequence=sessions.c.last_sequence + 1, content=FULL)
     .returning(sessions.c.id, sessions.c.last_sequence)
 )
 

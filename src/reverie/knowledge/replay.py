@@ -63,9 +63,14 @@ class Replay:
             yield f"The graph's counters differ from a replay of the ledger: {', '.join(wrong)}."
 
     def altered_texts(self) -> list[int]:
-        """Texts that do not match their hash. One that is gone was erased, and is no damage."""
+        """Texts that do not match their hash."""
         stored = select(texts.c.id, texts.c.salt, texts.c.text).where(texts.c.project_id == self._project_id)
         return [key for key, salt, text in self._stored(stored) if self._digests.get(key) != ledger.salted(salt, text)]
+
+    def lost_texts(self) -> set[int]:
+        """Texts that are gone, though the ledger records no erasure of them."""
+        stored = self._connection.scalars(select(texts.c.id).filter_by(project_id=self._project_id))
+        return self._digests.keys() - stored
 
     def restore(self) -> None:
         """Make the live graph what the ledger says. The caller holds the project's lock."""

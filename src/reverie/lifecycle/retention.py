@@ -1,8 +1,7 @@
 """Which sessions have been idle for long enough, and removing them a batch to a transaction."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
-from itertools import groupby
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -10,13 +9,14 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, case, false, func
 
 from reverie.config.storage import RetentionSettings
 from reverie.errors import ReverieError
+from reverie.lifecycle.batches import batches
 from reverie.lifecycle.removal import reduce_sessions, retire_sessions
 from reverie.projects.catalog import lock_project
 from reverie.rem.later_words import keep_later_words
 from reverie.sessions.skeletons import FULL
 from reverie.store import Store, among
 from reverie.store.compaction import compact
-from reverie.store.schema.record import SEQUENCES_PER_SESSION, chunks, events, projects, sessions, skeletons
+from reverie.store.schema.record import ITS_CHUNKS, ITS_EVENTS, chunks, events, projects, sessions, skeletons
 
 Action = Literal["reduce", "retire"]
 
@@ -73,10 +73,10 @@ def apply_retention(
         with store.read() as connection:
             due = policy.due(connection, action, within)
         result.held += (policy.described(row, action) for row in due if row.held)
-        for batch in _batches([row for row in due if not row.held]):
-            gone.extend(
-                policy.described(row, action) for row in (batch if dry_run else policy.remove(store, action, batch))
-            )
+        free = [row for row in due if not row.held]
+        for batch in batches(free, lambda row: row.last_sequence, _BATCH_EVENTS, _BATCH_SESSIONS):
+            removed = batch if dry_run else policy.remove(store, action, batch)
+            gone.extend(policy.described(row, action) for row in removed)
     result.bytes_freed = sum(removal.bytes for removal in (*result.reduced, *result.retired))
     with store.read() as connection:
         result.upcoming, result.upcoming_total = policy.upcoming(connection, within, upcoming)
@@ -143,11 +143,7 @@ class _Policy:
         return sessions.c.listed & (sessions.c.content == FULL) & ~self._is_due("retire")
 
     def _candidates(self, action: Action) -> Select[*tuple[Any, ...]]:
-        first = sessions.c.id * SEQUENCES_PER_SESSION
-        its_events = events.c.id.between(first, first + SEQUENCES_PER_SESSION - 1)
-        size = _length(events.c.text, (events.c.project_id == sessions.c.project_id) & its_events) + _length(
-            chunks.c.data, (chunks.c.project_id == sessions.c.project_id) & (chunks.c.session_id == sessions.c.id)
-        )
+        size = _length(events.c.text, ITS_EVENTS) + _length(chunks.c.data, ITS_CHUNKS)
         if action == "retire":
             size += _length(skeletons.c.data, skeletons.c.session_id == sessions.c.id)
         return (
@@ -161,16 +157,3 @@ class _Policy:
 
 def _length(column: ColumnElement[Any], wanted: ColumnElement[bool]) -> ColumnElement[Any]:
     return select(func.coalesce(func.sum(func.length(column)), 0)).where(wanted).scalar_subquery()
-
-
-def _batches(due: Sequence[Row[Any]]) -> Iterator[list[Row[Any]]]:
-    for _, rows in groupby(due, lambda row: row.project_id):
-        batch, size = [], 0
-        for row in rows:
-            batch.append(row)
-            size += row.last_sequence
-            if size >= _BATCH_EVENTS or len(batch) == _BATCH_SESSIONS:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch

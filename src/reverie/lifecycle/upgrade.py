@@ -1,7 +1,6 @@
 """Deriving again what an older release derived: newest first, a batch to a transaction, and a bounded amount a pass."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -10,20 +9,19 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, false, func, or_, select
 
 from reverie.errors import ReverieError
+from reverie.lifecycle.batches import LINE_BYTES, batches
 from reverie.lifecycle.features import derivations
 from reverie.lifecycle.removal import read_sessions
 from reverie.projects.catalog import lock_project
 from reverie.sessions.derivations import EVENTS, Derivation, record_versions, stored_version
 from reverie.store import Store, among
 from reverie.store.policy import Sessions
-from reverie.store.schema.record import chunks, sessions
+from reverie.store.schema.record import sessions
 
 _PASS_SESSIONS, _PASS_BYTES = 2000, 512 << 20
 _BATCH_SESSIONS, _BATCH_BYTES = 50, 16 << 20
 _SOURCES = select(sessions.c.source).where(among(sessions.c.project_id, bindparam("projects"))).distinct()
-_ITS_CHUNKS = (chunks.c.project_id == sessions.c.project_id) & (chunks.c.session_id == sessions.c.id)
-_SIZE = select(func.coalesce(func.sum(chunks.c.size), 0)).where(_ITS_CHUNKS).scalar_subquery()
-_NEWEST = select(*sessions.c["id", "project_id", "external_id"], _SIZE.label("size")).order_by(
+_NEWEST = select(*sessions.c["id", "project_id", "external_id"], LINE_BYTES.label("size")).order_by(
     sessions.c.updated_at.desc(), sessions.c.id.desc()
 )
 
@@ -45,7 +43,7 @@ def upgrade_sessions(
     with store.read() as connection:
         due = connection.execute(_NEWEST.where(_outdated(connection, project_ids)).limit(_PASS_SESSIONS)).all()
     result, spent = Upgraded(), 0
-    for batch in _batches(due):
+    for batch in batches(due, lambda session: session.size, _BATCH_BYTES, _BATCH_SESSIONS):
         if spent >= _PASS_BYTES:
             break
         spent += sum(session.size for session in _upgrade_or_split(store, batch, now, result))
@@ -73,23 +71,6 @@ def _is_older(derivation: Derivation, versions: tuple[tuple[str, int], ...]) -> 
     if not any(version for _, version in versions):
         return false()
     return (stored_version(derivation.name) < case(dict(versions), value=sessions.c.source)) & derivation.applies
-
-
-def _batches(due: Sequence[Row[*tuple[Any, ...]]]) -> Iterator[list[Row[Any]]]:
-    """Each batch is of one project. The project with the newest session goes first."""
-    by_project = defaultdict(list)
-    for session in due:
-        by_project[session.project_id].append(session)
-    for its_sessions in by_project.values():
-        batch, size = [], 0
-        for session in its_sessions:
-            batch.append(session)
-            size += session.size
-            if size >= _BATCH_BYTES or len(batch) == _BATCH_SESSIONS:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
 
 
 def _upgrade_or_split(store: Store, batch: list[Row[Any]], now: datetime, result: Upgraded) -> list[Row[Any]]:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, select
 from reverie.moments import to_micros
 from reverie.projects.checkouts import Checkout, checkout_of
 from reverie.projects.locations import Location, last_step, location_of, values_of
-from reverie.store import among, upsert
+from reverie.store import among, put_rows
 from reverie.store.schema.projects import project_clues
 from reverie.store.schema.record import project_keys, projects
 
@@ -75,11 +75,7 @@ def keys_of(connection: Connection, project_id: int) -> set[str]:
 
 
 def add_keys(connection: Connection, project_id: int, keys: Iterable[str]) -> None:
-    if rows := [{"key": key, "project_id": project_id} for key in sorted(keys)]:
-        statement = upsert(connection, project_keys)
-        connection.execute(
-            statement.on_conflict_do_update(index_elements=["key"], set_={"project_id": project_id}), rows
-        )
+    put_rows(connection, project_keys, [{"key": key, "project_id": project_id} for key in sorted(keys)])
 
 
 def _project_of_folder(connection: Connection, where: Location) -> int | None:

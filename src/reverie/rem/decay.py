@@ -14,7 +14,7 @@ from reverie.knowledge.rows import read_nodes, select_nodes
 from reverie.rem.progress import ACTION
 from reverie.sessions.activity import MAINTENANCE_ACTOR, append_event
 from reverie.sessions.skeletons import RETIRED
-from reverie.store import Store, among, upsert
+from reverie.store import Store, among, put_rows
 from reverie.store.schema.knowledge import graphs, ledger, nodes
 from reverie.store.schema.record import projects, sessions
 from reverie.store.schema.rem import schedule
@@ -61,24 +61,30 @@ def fading(belief: Node, now: datetime) -> Fading:
 def decay(store: Store, project_ids: Collection[int], now: datetime, *, dry_run: bool) -> Decay:
     total = Decay()
     for project_id in _due(store, "decay", project_ids, now, despite=()):
-        wake_at, after = now + DAY, 0
-        while after >= 0:
-            with store.write() as connection:
-                draft = Draft(connection, project_id, MAINTENANCE_ACTOR, now)
-                beliefs = _beliefs(connection, project_id, after, now)
-                fates = {belief: fading(belief, now) for belief in beliefs}
-                wake_at = min([wake_at, *(fate.next_loss_at for fate in fates.values() if not fate.retired_at)])
-                changed = {
-                    one: fate for one, fate in fates.items() if fate.retired_at or fate.confidence < one.confidence
-                }
-                retired = sum(fate.retired_at is not None for fate in changed.values())
-                total = Decay(total.decayed + len(changed) - retired, total.retired + retired)
-                after = beliefs[-1].id if len(beliefs) == _BELIEFS_AT_ONCE else -1
-                if not dry_run:
-                    _fade(draft, changed)
-                    if after < 0:
-                        _rest(draft, "decay", wake_at)
+        _decay_project(store, project_id, now, total, dry_run=dry_run)
     return total
+
+
+def _decay_project(store: Store, project_id: int, now: datetime, total: Decay, *, dry_run: bool) -> None:
+    """A batch of beliefs to a transaction. The last one notes when the next loss is due."""
+    wake_at, last_id = now + DAY, 0
+    while True:
+        with store.write() as connection:
+            draft = Draft(connection, project_id, MAINTENANCE_ACTOR, now)
+            beliefs = _beliefs(connection, project_id, last_id, now)
+            fates = {belief: fading(belief, now) for belief in beliefs}
+            wake_at = min([wake_at, *(fate.next_loss_at for fate in fates.values() if not fate.retired_at)])
+            changed = {one: fate for one, fate in fates.items() if fate.retired_at or fate.confidence < one.confidence}
+            retired = sum(fate.retired_at is not None for fate in changed.values())
+            total.retired += retired
+            total.decayed += len(changed) - retired
+            if not dry_run:
+                _fade(draft, changed)
+            if len(beliefs) < _BELIEFS_AT_ONCE:
+                if not dry_run:
+                    rest(draft, "decay", wake_at)
+                return
+        last_id = beliefs[-1].id
 
 
 def collect_garbage(store: Store, project_ids: Collection[int], now: datetime, *, dry_run: bool) -> Collected:
@@ -89,7 +95,7 @@ def collect_garbage(store: Store, project_ids: Collection[int], now: datetime, *
             total.collected += len(revisions.collect_orphans(draft))
             if not dry_run:
                 draft.seal("collect")
-                _rest(draft, "collect", now + DAY)
+                rest(draft, "collect", now + DAY)
     return total
 
 
@@ -138,7 +144,7 @@ def _due(store: Store, step: str, project_ids: Collection[int], now: datetime, d
         return sorted(connection.scalars(query.where(among(projects.c.id, project_ids), ~resting)))
 
 
-def _rest(draft: Draft, step: str, until: datetime) -> None:
-    state = {"not_before": until, "sequence": draft.head["sequence"]}
-    statement = upsert(draft.connection, schedule).values(project_id=draft.project_id, step=step, **state)
-    draft.connection.execute(statement.on_conflict_do_update(index_elements=["project_id", "step"], set_=state))
+def rest(draft: Draft, step: str, until: datetime) -> None:
+    """Note in `schedule` that a step has dealt with the graph as it is now."""
+    row = {"project_id": draft.project_id, "step": step, "not_before": until, "sequence": draft.head["sequence"]}
+    put_rows(draft.connection, schedule, [row])

@@ -5,7 +5,8 @@ from datetime import datetime
 from sqlalchemy import Column, ColumnElement, Connection, exists, func, select
 
 from reverie.sessions.events import EVENT_ROWS, EventRow
-from reverie.store import upsert
+from reverie.sessions.skeletons import FULL
+from reverie.store import put_rows
 from reverie.store.schema.llm import llm_readings
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, events_of, sessions
 from reverie.store.schema.rem import digests
@@ -34,7 +35,7 @@ def unread_past(column: Column[int]) -> ColumnElement[bool]:
     behind = (func.coalesce(reached, 0) < sessions.c.last_sequence) & (
         (func.coalesce(reached, 0) == 0) | more.correlate(sessions)
     )
-    return sessions.c.listed & (sessions.c.content == "full") & behind
+    return sessions.c.listed & (sessions.c.content == FULL) & behind
 
 
 def idle_since(moment: datetime) -> ColumnElement[bool]:
@@ -44,8 +45,7 @@ def idle_since(moment: datetime) -> ColumnElement[bool]:
 
 def mark(connection: Connection, session_id: int, **reached: object) -> None:
     """Set columns of a session's row in `digests`."""
-    statement = upsert(connection, digests).values(session_id=session_id, **reached)
-    connection.execute(statement.on_conflict_do_update(index_elements=["session_id"], set_=reached))
+    put_rows(connection, digests, [{"session_id": session_id, **reached}])
 
 
 def model_read_through(connection: Connection, session_id: int) -> int:
@@ -54,8 +54,7 @@ def model_read_through(connection: Connection, session_id: int) -> int:
 
 
 def mark_model_read(connection: Connection, session_id: int, through: int) -> None:
-    statement = upsert(connection, llm_readings).values(session_id=session_id, through=through)
-    connection.execute(statement.on_conflict_do_update(index_elements=["session_id"], set_={"through": through}))
+    put_rows(connection, llm_readings, [{"session_id": session_id, "through": through}])
 
 
 def digestible_events(

@@ -13,7 +13,7 @@ from reverie.config.sections import LlmSettings, RemSettings
 from reverie.rem.failures import Failure
 from reverie.rem.llm.choice import awaits_model, is_held_for_model
 from reverie.rem.progress import undigested, unread_past
-from reverie.store import upsert
+from reverie.store import put_rows
 from reverie.store.schema.record import sessions
 from reverie.store.schema.rem import dead_letters, digests, rem_jobs
 
@@ -82,8 +82,7 @@ def take(
         errors.append(Failure(len(errors) + 1, now, "lease_expired", "The worker stopped before it had finished."))
     lease = Lease(job, project_id, secrets.token_hex(8), errors)
     state = {"errors": msgspec.to_builtins(errors), "not_before": _lease_end(settings, now), "lease": lease.token}
-    statement = upsert(connection, rem_jobs).values(**job._asdict(), **state)
-    connection.execute(statement.on_conflict_do_update(index_elements=Job._fields, set_=state))
+    put_rows(connection, rem_jobs, [job._asdict() | state])
     return lease
 
 

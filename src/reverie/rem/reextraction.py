@@ -13,6 +13,7 @@ from reverie.rem import rules
 from reverie.rem.admission import admit
 from reverie.rem.progress import digestible_events, mark, mark_model_read, model_read_through
 from reverie.rem.proposals import Proposal
+from reverie.rem.relations.conflicts import settled_pairs
 from reverie.rem.relations.neighbours import Neighbours
 from reverie.rem.relations.topology import relate
 from reverie.sessions.events import EventRow
@@ -20,7 +21,7 @@ from reverie.store import among
 from reverie.store.policy import Sessions
 from reverie.store.schema.knowledge import edges, nodes, texts
 from reverie.store.schema.record import event_id, events, sessions, split_event_id
-from reverie.store.schema.rem import conflicts, digests
+from reverie.store.schema.rem import digests
 
 _AGENT = "rules"
 _ACTION = "upgrade"
@@ -49,8 +50,9 @@ def _pass_over_found_events(connection: Connection, session: Row[Any]) -> None:
 
 class _Reading(NamedTuple):
     events: list[EventRow]
-    proposals: list[Proposal]
-    keys: set[int]  # The `statement_key` of each proposal.
+    proposals: list[Proposal]  # Those from the part that no model has read.
+    keys: set[int]  # The `statement_key` of each of those.
+    all_keys: set[int]  # The same for the whole session. A model whose answer was unusable left the patterns' nodes.
 
 
 class _Extractor:
@@ -63,7 +65,7 @@ class _Extractor:
     def revise(self, session_id: int, views: Views) -> None:
         draft = self._draft()
         citing = self._nodes_citing(draft, session_id)
-        vouched = self._in_settled_conflicts(citing)
+        vouched = {side for pair in settled_pairs(self._connection, [node.id for node in citing]) for side in pair}
         for node in citing:
             if node.extracted and node.agent == _AGENT and node.id not in vouched:
                 self._retire_or_reinstate(draft, draft.node(node.id))
@@ -78,9 +80,12 @@ class _Extractor:
         relate(draft, session_id, made, [], known)
 
     def _retire_or_reinstate(self, draft: Draft, node: Node) -> None:
-        if node.retired_for == "outdated" and self._is_drawn(draft, node):
+        key = self._connection.scalar(select(texts.c.key).filter_by(project_id=self._project_id, id=node.id))
+        readings = [self._read(anchor.session_id) for anchor in _anchors(draft, node) if anchor.session_id]
+        is_drawn = any(key in reading.all_keys for reading in readings)
+        if node.retired_for == "outdated" and any(key in reading.keys for reading in readings):
             revisions.reinstate(draft, node.id)
-        elif node.status == "active" and not self._is_drawn(draft, node) and self._has_its_lines(draft, node):
+        elif node.status == "active" and not is_drawn and self._has_its_lines(draft, node):
             revisions.retire(draft, node.id, "outdated")
             for edge in sorted(draft.edges_from(node.id)):
                 if edge.type == "supersedes":
@@ -88,11 +93,6 @@ class _Extractor:
                     replaced = draft.node(edge.target_id)
                     if replaced.extracted and replaced.agent == _AGENT:
                         self._retire_or_reinstate(draft, replaced)
-
-    def _is_drawn(self, draft: Draft, node: Node) -> bool:
-        """Whether today's rules draw the node from any session that it cites."""
-        key = self._connection.scalar(select(texts.c.key).filter_by(project_id=self._project_id, id=node.id))
-        return any(key in self._read(anchor.session_id).keys for anchor in _anchors(draft, node) if anchor.session_id)
 
     def _has_its_lines(self, draft: Draft, node: Node) -> bool:
         cited = {anchor.event_id for anchor in _anchors(draft, node) if anchor.event_id}
@@ -103,9 +103,10 @@ class _Extractor:
         if session_id not in self._readings:
             through = self._connection.scalar(select(digests.c.rules_through).filter_by(session_id=session_id)) or 0
             read = digestible_events(self._connection, self._project_id, session_id, through)
-            proposals = rules.propose(read, model_read_through(self._connection, session_id))
-            keys = {statement_key(proposal.type, proposal.text) for proposal in proposals}
-            self._readings[session_id] = _Reading(read, proposals, keys)
+            by_model = model_read_through(self._connection, session_id)
+            proposals = rules.propose(read, by_model)
+            everything = rules.propose(read, 0) if by_model else proposals
+            self._readings[session_id] = _Reading(read, proposals, _keys_of(proposals), _keys_of(everything))
         return self._readings[session_id]
 
     def _nodes_citing(self, draft: Draft, session_id: int) -> list[Node]:
@@ -116,15 +117,12 @@ class _Extractor:
         draft.load(ids)
         return [node for node in map(draft.node, ids) if node.type != "Entity"]
 
-    def _in_settled_conflicts(self, candidates: list[Node]) -> set[int]:
-        """A person who settled a conflict has ruled on both of its nodes."""
-        ids = [node.id for node in candidates]
-        sides = among(conflicts.c.node_id, ids) | among(conflicts.c.other_id, ids)
-        settled = select(conflicts.c.node_id, conflicts.c.other_id).where(sides, conflicts.c.settled_at.is_not(None))
-        return {node_id for pair in self._connection.execute(settled) for node_id in pair}
-
     def _draft(self) -> Draft:
         return Draft(self._connection, self._project_id, _AGENT, self._now)
+
+
+def _keys_of(proposals: list[Proposal]) -> set[int]:
+    return {statement_key(proposal.type, proposal.text) for proposal in proposals}
 
 
 def _anchors(draft: Draft, node: Node) -> list[Node]:

@@ -7,16 +7,13 @@ from sqlalchemy import Connection, func, insert, select, update
 
 from reverie.errors import ReverieError
 from reverie.projects.catalog import lock_project
-from reverie.store.schema.record import SEQUENCES_PER_SESSION, event_id, events, sessions
+from reverie.store.schema.record import ITS_EVENTS, event_id, events, sessions
 
 MAINTENANCE_TYPES = ("memory.decayed", "memory.retired")
 MAINTENANCE_ACTOR = "memory"
 
 _IS_MAINTENANCE = (
     events.c.type.in_(MAINTENANCE_TYPES) & (events.c.actor == MAINTENANCE_ACTOR) & events.c.run_id.is_(None)
-)
-_IN_SESSION = (events.c.project_id == sessions.c.project_id) & events.c.id.between(
-    sessions.c.id * SEQUENCES_PER_SESSION, sessions.c.id * SEQUENCES_PER_SESSION + sessions.c.last_sequence
 )
 
 
@@ -56,7 +53,7 @@ def append_event(
 
 def false_recency(connection: Connection, project_id: int) -> list[FalseRecency]:
     """Open sessions whose `updated_at` is exactly their latest maintenance event's, and later than all else."""
-    latest = select(func.max(events.c.at)).where(_IN_SESSION)
+    latest = select(func.max(events.c.at)).where(ITS_EVENTS)
     suspects = select(sessions, latest.where(~_IS_MAINTENANCE).scalar_subquery().label("active_at")).where(
         sessions.c.project_id == project_id,
         sessions.c.closed_at.is_(None),

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from reverie.sessions.skeletons import FULL
-from reverie.store import upsert
+from reverie.store import put_rows
 from reverie.store.policy import Sessions
 from reverie.store.schema.record import derivations, sessions
 
@@ -37,7 +37,5 @@ def stored_version(name: str) -> ColumnElement[int]:
 
 def record_versions(connection: Connection, versions: Iterable[tuple[int, str, int]]) -> None:
     """Store each (session id, name, version)."""
-    if rows := [{"session_id": session_id, "name": name, "version": version} for session_id, name, version in versions]:
-        statement = upsert(connection, derivations)
-        newer = {"version": statement.excluded.version}
-        connection.execute(statement.on_conflict_do_update(index_elements=["session_id", "name"], set_=newer), rows)
+    rows = [{"session_id": session_id, "name": name, "version": version} for session_id, name, version in versions]
+    put_rows(connection, derivations, rows)

@@ -1,6 +1,6 @@
 """The database: schema, migrations and transactions. Only this package knows a dialect."""
 
-from reverie.store.dialects import among, insert_rows, narrow, take_lock, upsert
+from reverie.store.dialects import among, insert_rows, narrow, put_rows, take_lock, upsert
 from reverie.store.store import Store
 
-__all__ = ["Store", "among", "insert_rows", "narrow", "take_lock", "upsert"]
+__all__ = ["Store", "among", "insert_rows", "narrow", "put_rows", "take_lock", "upsert"]

@@ -1,7 +1,7 @@
 """What differs between SQLite and PostgreSQL, behind one narrow interface."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
@@ -59,6 +59,14 @@ def upsert(connection: Connection, table: Table) -> "Insert":
     """An INSERT with `on_conflict_do_update` and `on_conflict_do_nothing`, which both dialects spell alike."""
     statement: Insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
     return statement
+
+
+def put_rows(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert rows. Where one's primary key is taken, the columns that it gives replace the stored ones."""
+    if rows:
+        statement, key = upsert(connection, table), table.primary_key.columns.keys()
+        newer = {name: statement.excluded[name] for name in rows[0] if name not in key}
+        connection.execute(statement.on_conflict_do_update(index_elements=key, set_=newer), rows)
 
 
 def insert_rows(connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

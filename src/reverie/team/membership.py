@@ -1,14 +1,13 @@
 """Which server a laptop has joined, with what token, and which projects its owner chose to send."""
 
-import os
-import tempfile
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from reverie.errors import ReverieError
-from reverie.home import TEAM_FILE, private_folder, remove_files
+from reverie.files import replace_file
+from reverie.home import TEAM_FILE, private_folder
 
 
 class Membership(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,15 +31,8 @@ def read_membership(home: Path) -> Membership | None:
 
 
 def write_membership(home: Path, membership: Membership) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=private_folder(home), prefix=".team-")  # Only its owner can read it.
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(msgspec.json.format(msgspec.json.encode(membership)))
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, home / TEAM_FILE)
-    finally:
-        remove_files([draft])  # It holds the token.
+    written = msgspec.json.format(msgspec.json.encode(membership))
+    replace_file(Path(private_folder(home), TEAM_FILE), written, keep_mode=False)
 
 
 def end_membership(home: Path) -> None:

@@ -21,6 +21,7 @@ from reverie.ingest.parsed_records import ParsedRecord, parse_record
 from reverie.ingest.writer import write_records
 from reverie.privacy.secrets import mask_text
 from reverie.sessions.chunks import pack, read_chunks
+from reverie.sessions.skeletons import FULL
 from reverie.sources.entries import Event
 from reverie.sources.files import LONGEST_RECORD
 from reverie.sources.formats.messages import MessagesParser, Name
@@ -103,7 +104,7 @@ def read_values(connection: Connection, rows: Iterable[Row[Any]]) -> Iterator[tu
 
 def shelf_names(connection: Connection, project_id: int, prefix: str) -> list[str]:
     filled = exists().where(_ON_SHELF)
-    wanted = (sessions.c.project_id == project_id) & (sessions.c.content == "full") & under(prefix) & filled
+    wanted = (sessions.c.project_id == project_id) & (sessions.c.content == FULL) & under(prefix) & filled
     return sorted(connection.scalars(select(sessions.c.external_id).where(wanted)))
 
 

@@ -14,6 +14,7 @@ from reverie.knowledge.model import ANCHOR_TYPES, QUOTE, Authority, Cause, Node,
 from reverie.knowledge.queries.snapshot import Snapshot
 from reverie.knowledge.user_rules import is_rule
 from reverie.privacy.markers import ERASED
+from reverie.sessions.skeletons import FULL
 from reverie.store import among
 from reverie.store.schema.knowledge import belongs_to, texts
 from reverie.store.schema.record import events, sessions, split_event_id
@@ -142,7 +143,7 @@ def _citations(graph: Snapshot, anchors: Sequence[Node]) -> dict[int, Citation]:
         if session is None or session.source == NOTES_SOURCE:
             removed = session is None
         else:
-            removed = anchor.event_id not in still_said if anchor.event_id else session.content != "full"
+            removed = anchor.event_id not in still_said if anchor.event_id else session.content != FULL
         sequence = split_event_id(anchor.event_id)[1] if anchor.event_id else None
         name = session.external_id if session else None
         citations[anchor.id] = Citation(name, anchor.message_id, anchor.said_at, sequence, removed)

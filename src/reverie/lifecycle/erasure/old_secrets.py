@@ -10,10 +10,11 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import Connection, Row, delete, func, insert, select
+from sqlalchemy import Connection, Row, delete, insert, select
 
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
+from reverie.lifecycle.batches import LINE_BYTES
 from reverie.privacy.redactions import Secrets, secret_values
 from reverie.privacy.secrets import MASKING_VERSION, Masker
 from reverie.projects.catalog import Project, lock_project
@@ -26,14 +27,12 @@ from reverie.sources.fingerprints import fingerprint
 from reverie.store import Store, among
 from reverie.store.compaction import compact
 from reverie.store.schema.privacy import unmasked
-from reverie.store.schema.record import chunks, projects, sessions
+from reverie.store.schema.record import projects, sessions
 
 _PASS_SESSIONS, _PASS_BYTES = 2000, 512 << 20
 _BATCH_BYTES = 64 << 20
-_ITS_CHUNKS = (chunks.c.project_id == sessions.c.project_id) & (chunks.c.session_id == sessions.c.id)
-_SIZE = select(func.coalesce(func.sum(chunks.c.size), 0)).where(_ITS_CHUNKS).scalar_subquery()
 _NEWEST = (
-    select(*sessions.c["id", "project_id"], _SIZE.label("size"))
+    select(*sessions.c["id", "project_id"], LINE_BYTES.label("size"))
     .where(UNSEARCHED)
     .order_by(sessions.c.updated_at.desc(), sessions.c.id.desc())
     .limit(_PASS_SESSIONS)

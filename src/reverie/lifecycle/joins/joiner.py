@@ -18,7 +18,7 @@ from reverie.lifecycle.merge import merge_project
 from reverie.projects.catalog import change_name, find_project
 from reverie.projects.identity import UNCOMPARED, add_keys, keys_of, live_locations, owners_of, tie
 from reverie.projects.locations import values_of
-from reverie.store import Store, take_lock, upsert
+from reverie.store import Store, put_rows, take_lock
 from reverie.store.schema.projects import project_clues
 from reverie.store.schema.record import projects
 from reverie.store.schema.team import shares, tokens
@@ -140,6 +140,4 @@ def _remember(connection: Connection, due: set[int], profiles: list[Profile]) ->
         its = clues.get(project_id, Clues())
         remotes = [] if live else [f"remote:{remote}" for remote in its.remotes]
         add_keys(connection, project_id, set(remotes) - owners_of(connection, remotes).keys())
-        row = {"clues": msgspec.to_builtins(its)}
-        statement = upsert(connection, project_clues).values(project_id=project_id, **row)
-        connection.execute(statement.on_conflict_do_update(index_elements=["project_id"], set_=row))
+        put_rows(connection, project_clues, [{"project_id": project_id, "clues": msgspec.to_builtins(its)}])

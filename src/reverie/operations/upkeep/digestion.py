@@ -19,6 +19,7 @@ from reverie.rem.llm.pauses import try_again_now
 from reverie.rem.proposals import ProposedNode
 from reverie.rem.reports.runs import RunState
 from reverie.sessions.queries import find_session
+from reverie.sessions.skeletons import FULL
 from reverie.store import among
 from reverie.store.schema.record import sessions
 from reverie.store.schema.rem import digests
@@ -56,9 +57,7 @@ def rem_run(
     """Digest every idle session that is due. With `ended`, somebody is waiting, so no LLM is called."""
     cycle = digestion_cycle(context, project, all_projects)
     if again:
-        whole = select(sessions.c.id).where(
-            among(sessions.c.project_id, cycle.project_ids), sessions.c.content == "full"
-        )
+        whole = select(sessions.c.id).where(among(sessions.c.project_id, cycle.project_ids), sessions.c.content == FULL)
         with context.store.write() as connection:
             connection.execute(
                 update(digests).where(digests.c.session_id.in_(whole)).values(untested=None, rules_through=0, through=0)

@@ -9,7 +9,6 @@ from msgspec import Meta, Struct
 from sqlalchemy import Connection, func, select
 
 from reverie.knowledge.replay import BrokenChainError, Replay
-from reverie.knowledge.rows import node_documents
 from reverie.lifecycle.verification import repair_record, verify_record
 from reverie.operations.arguments import ProjectName
 from reverie.operations.context import Context
@@ -19,7 +18,6 @@ from reverie.projects.catalog import Project, lock_project
 from reverie.sessions.activity import false_recency, repair_recency
 from reverie.sessions.integrity import Problem, RecordReport
 from reverie.store.integrity import file_faults, rebuild_file_indexes
-from reverie.store.schema.knowledge import texts
 from reverie.store.schema.record import projects, sessions
 
 WHOLE_STORE = "(store)"
@@ -46,17 +44,10 @@ class Verified(Struct):
     record: RecordReport  # How much was verified, and how much has been removed by retention.
 
 
-class _Audit(Replay):
-    def lost_texts(self) -> set[int]:
-        """Texts that are gone, though the ledger records no erasure of them."""
-        stored = self._connection.scalars(select(texts.c.id).filter_by(project_id=self._project_id))
-        return self._digests.keys() - stored
-
-
 def check_ledger(connection: Connection, project_id: int) -> Iterator[Finding]:
     """The chain is whole, a replay of it equals the live graph, and each text matches its hash."""
     try:
-        replay = _Audit(connection, project_id)
+        replay = Replay(connection, project_id)
     except BrokenChainError as error:
         yield Finding(f"{error} Restore a backup.")
         return
@@ -109,12 +100,12 @@ def verify(
         context.progress(done, len(within))
     repaired = [problem for problem in found if repair and problem.repairable]
     problems = [problem for problem in found if problem not in repaired]
-    record = verify_record(context.store, within, node_documents)
+    record = verify_record(context.store, within)
     if repair and (wrong := [problem for problem in record.problems if problem.repairable]):
         for checked in within:
             if its_own := [problem for problem in wrong if problem.project == checked.name]:
-                repair_record(context.store, checked, its_own, node_documents)
-        record = verify_record(context.store, within, node_documents)
+                repair_record(context.store, checked, its_own)
+        record = verify_record(context.store, within)
         repaired += (_damage(problem) for problem in wrong if problem not in record.problems)
     problems += map(_damage, record.problems)
     return Verified(not problems, problems, repaired, len(within), record)

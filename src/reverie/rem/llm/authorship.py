@@ -44,7 +44,7 @@ class Authorship:
             untyped = own - typed
             for event, text, held in self._untyped_texts if len(untyped) > 1 else ():
                 if share(untyped, held) >= _BORROWED and any(
-                    _lends(words(one), own, untyped) for one in _passages(text)
+                    _lends(words(one), own, untyped) for one in sentences(text)
                 ):
                     found.append(event)
         return found
@@ -72,10 +72,6 @@ class Authorship:
                 text = text.replace(sentence, "")
             found.append((event, text, words(text)))
         return found
-
-
-def _passages(text: str) -> list[str]:
-    return [sentence for line in text.splitlines() for sentence in sentences(line)]
 
 
 def _lends(passage: frozenset[str], own: frozenset[str], untyped: frozenset[str]) -> bool:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, case, func, select
 from reverie.config.sections import LlmSettings
 from reverie.rem.llm.choice import awaits_model
 from reverie.rem.llm.pieces import LONGEST_NARRATION, PIECE_BYTES, REPLY_SHOWN
-from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, sessions
+from reverie.store.schema.record import ITS_EVENTS, events, sessions
 
 TOKENS_PER_CALL = 3_500  # The instructions, the notes, what an agent adds, and the answer.
 
@@ -27,8 +27,7 @@ class Estimate(NamedTuple):
 def estimate(connection: Connection, settings: LlmSettings) -> Estimate:
     length = func.length(events.c.text)
     shown = select(func.sum(case((length > REPLY_SHOWN, REPLY_SHOWN), else_=length))).where(
-        events.c.project_id == sessions.c.project_id,
-        events.c.id.between(sessions.c.id * SEQUENCES_PER_SESSION, (sessions.c.id + 1) * SEQUENCES_PER_SESSION - 1),
+        ITS_EVENTS,
         events.c.type == "message",
         events.c.stream.is_(None),
         (events.c.actor == "user") | (length > LONGEST_NARRATION),

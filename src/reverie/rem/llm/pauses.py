@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, select, update
 from reverie.config.sections import LlmSettings
 from reverie.hashing import key_of
 from reverie.rem.llm.providers.replies import UnavailableError
-from reverie.store import upsert
+from reverie.store import put_rows
 from reverie.store.schema.llm import llm_pauses
 
 _FIRST_WAIT, _LONGEST_WAIT = timedelta(minutes=5), timedelta(hours=6)
@@ -51,8 +51,7 @@ def record_failure(
         "message": error.message,
         "until": now + wait,
     }
-    statement = upsert(connection, llm_pauses).values(provider=provider, **state)
-    connection.execute(statement.on_conflict_do_update(index_elements=["provider"], set_=state))
+    put_rows(connection, llm_pauses, [{"provider": provider, **state}])
 
 
 def record_success(connection: Connection, provider: str) -> None:

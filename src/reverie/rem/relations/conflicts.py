@@ -86,6 +86,13 @@ def find_conflict(connection: Connection, project_ids: Collection[int], name: st
     raise ReverieError("not_found", f"There is no conflict {name[:80]!r}.")
 
 
+def settled_pairs(connection: Connection, node_ids: Collection[int]) -> set[tuple[int, int]]:
+    """The conflicts of these nodes that a person has settled, and so has ruled on both sides of."""
+    sides = among(conflicts.c.node_id, node_ids) | among(conflicts.c.other_id, node_ids)
+    settled = select(conflicts.c.node_id, conflicts.c.other_id).where(sides, conflicts.c.settled_at.is_not(None))
+    return {(later, earlier) for later, earlier in connection.execute(settled)}
+
+
 def describe_conflicts(connection: Connection, rows: Sequence[Row[Any]]) -> list[Conflict]:
     project_ids = {row.project_id for row in rows}
     node_ids = [node_id for row in rows for node_id in (row.node_id, row.other_id) if node_id]

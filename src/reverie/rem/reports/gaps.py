@@ -8,6 +8,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, select
 
 from reverie.sessions.events import EventRow
+from reverie.sessions.skeletons import FULL
 from reverie.store import among
 from reverie.store.schema.record import event_id, events, projects, sessions, split_event_id
 from reverie.store.schema.rem import digests
@@ -60,7 +61,7 @@ def gaps_in(connection: Connection, project_ids: Collection[int], limit: int) ->
         select(sessions, digests.c.untested, projects.c.name)
         .join(digests, digests.c.session_id == sessions.c.id)
         .join(projects, projects.c.id == sessions.c.project_id)
-        .where(among(sessions.c.project_id, project_ids), digests.c.untested.is_not(None), sessions.c.content == "full")
+        .where(among(sessions.c.project_id, project_ids), digests.c.untested.is_not(None), sessions.c.content == FULL)
         .order_by(sessions.c.updated_at.desc(), sessions.c.id.desc())
     )
     for session in connection.execute(with_gaps.limit(limit)).all():

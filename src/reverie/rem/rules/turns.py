@@ -27,8 +27,7 @@ class Message:
 class Turn:
     prompt: Message | None = None
     replies: list[Message] = field(default_factory=list)
-    worked: bool = False  # The assistant called a tool.
-    edited: bool = False  # It changed a file.
+    edited: bool = False  # The assistant changed a file.
     in_workspace: bool = False  # It has called a tool in this session. Before that, it knows only what everyone does.
 
     @property
@@ -54,7 +53,7 @@ def turns_of(events: Iterable[EventRow]) -> list[Turn]:
         if event.type == "tool_call":
             if turn.replies:
                 turn.replies[-1].narrates = True
-            turn.worked = turn.in_workspace = True
+            turn.in_workspace = True
             turn.edited = turn.edited or bool(_EDITOR.search(event.tool or ""))
             has_own_findings = not reads_memory(event)
             has_recalled = has_recalled or not has_own_findings

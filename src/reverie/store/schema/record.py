@@ -192,6 +192,13 @@ cursors = Table(
 )
 
 
+# These join each row of `sessions` to its own rows of `events` and `chunks`.
+ITS_EVENTS = (events.c.project_id == sessions.c.project_id) & events.c.id.between(
+    sessions.c.id * SEQUENCES_PER_SESSION, (sessions.c.id + 1) * SEQUENCES_PER_SESSION - 1
+)
+ITS_CHUNKS = (chunks.c.project_id == sessions.c.project_id) & (chunks.c.session_id == sessions.c.id)
+
+
 def event_id(session_id: int, sequence: int) -> int:
     return session_id * SEQUENCES_PER_SESSION + sequence
 

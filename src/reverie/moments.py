@@ -85,3 +85,15 @@ def to_micros(moment: datetime) -> int:
 
 def from_micros(micros: int) -> datetime:
     return EPOCH + timedelta(microseconds=micros)
+
+
+def seconds_to_wait(retry_after: str, now: datetime) -> float:
+    """What HTTP's `Retry-After` asks for, as a number or as a date. It is 0 if that cannot be read."""
+    from email.utils import parsedate_to_datetime
+
+    if retry_after.strip().isdecimal():
+        return float(retry_after)
+    try:
+        return max((in_utc(parsedate_to_datetime(retry_after)) - now).total_seconds(), 0)
+    except (ValueError, OverflowError):
+        return 0

@@ -7,7 +7,6 @@ import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from datetime import datetime
-from email.utils import parsedate_to_datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -19,7 +18,7 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportM
 
 from reverie.config.export import OtlpSettings
 from reverie.errors import ReverieError
-from reverie.moments import in_utc
+from reverie.moments import seconds_to_wait
 from reverie.privacy.secrets import mask_text
 
 ATTEMPTS = 3
@@ -134,18 +133,11 @@ class _Http(Transport):
             is_protobuf = response.headers.get("Content-Type", "").lower().startswith(_PROTOBUF)
             return _read(signal, body) if is_protobuf or not body else _NOT_OTLP
         if status in _RETRYABLE_HTTP:
-            return Answer("unavailable", f"HTTP {status}", wait=self._seconds(response.headers.get("Retry-After", "")))
-        reason = ": ".join(
-            filter(None, [f"HTTP {status}", _explanation(body, response.headers.get("Content-Type", ""))])
-        )
+            wait = seconds_to_wait(response.headers.get("Retry-After", ""), self._now)
+            return Answer("unavailable", f"HTTP {status}", wait=wait)
+        explanation = _explanation(body, response.headers.get("Content-Type", ""))
+        reason = f"HTTP {status}: {explanation}" if explanation else f"HTTP {status}"
         return Answer("bad" if status == 400 else "too_large" if status == 413 else "refused", reason)
-
-    def _seconds(self, retry_after: str) -> float:
-        if retry_after.strip().isdecimal():
-            return float(retry_after)
-        with suppress(ValueError, OverflowError):
-            return max((in_utc(parsedate_to_datetime(retry_after)) - self._now).total_seconds(), 0)
-        return 0
 
     def close(self) -> None:
         self._client.close()

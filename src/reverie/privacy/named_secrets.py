@@ -1,12 +1,11 @@
 """Secrets that have no shape, and are known by what leads up to them: a setting, a flag, a header or a sentence."""
 
-import base64
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from reverie.privacy.likelihood import is_bare_password, is_literal_password, is_random, is_spoken_password, is_stand_in
+from reverie.privacy import judges
 from reverie.privacy.patterns import BREAK, QUOTE, SPACE, Found, compiled
 from reverie.privacy.setting_values import Value, read_value
 from reverie.privacy.tokens import provider_names
@@ -24,115 +23,6 @@ class Rule(NamedTuple):
     @property
     def pattern(self) -> str:
         return f"(?:{self.lead})(?:{self.ahead})"
-
-
-# Whole words only, since `NEXTAUTH_SECRET`, `RSYNC_PASSWORD` and `PAGERDUTY_TOKEN` are secrets.
-_NAMES_NO_SECRET = re.compile(
-    r"\b(?:hash(?:ed)?|existing|publishable|idempotency|(?:site|pub|public) ?key|(?:next|vite|expo|nuxt) public"
-    r"|(?:page|next|continuation|sync|cursor|cancel(?:lation)?) ?token)\b"
-)
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-
-
-def _names_no_secret(value: Value) -> bool:
-    return _NAMES_NO_SECRET.search(" ".join(_NAME_WORD.findall(value.name)).lower()) is not None
-
-
-def _is_literal(value: Value) -> bool:
-    return is_literal_password(value.text)
-
-
-def _is_password(value: Value) -> bool:
-    if _names_no_secret(value) or value.name in ("PWD", "OLDPWD"):
-        return False
-    if re.search("(?i:mnemonic|seed_?phrase)", value.name):  # A wallet's has twelve words or more.
-        return len(value.text.split()) >= 12 and is_literal_password(value.text)
-    if value.name.lower() == "pw":  # Playwright's scripts use the name too.
-        return " " not in value.text and is_spoken_password(value.text)
-    if value.name.lower().endswith("pass") and not value.is_variable:  # It is as often a verdict or a round of work.
-        is_verdict = value.name == "PASS" and not value.is_quoted
-        return " " not in value.text and not is_verdict and is_spoken_password(value.text)
-    if value.is_quoted or value.is_variable:
-        return is_literal_password(value.text)
-    is_lone_word = value.fills_line and value.text.isalpha() and value.text.islower() and len(value.text) >= 8
-    return is_bare_password(value.text) or (is_lone_word and is_literal_password(value.text))
-
-
-def _is_key(value: Value) -> bool:
-    text = value.text.removeprefix("base64:")
-    if _names_no_secret(value) or is_stand_in(text) or re.match(r"pk_|phc_|0x[0-9a-fA-F]{40}$", text):
-        return False
-    if is_random(text):
-        return value.is_quoted or value.is_variable or is_bare_password(text)
-    is_chosen = re.search(r"(?i:(?<!_name)secret(?:_?key)?|api_?key|auth_?token|^token)$", value.name)  # By a person.
-    return bool(is_chosen and (value.is_quoted or value.is_variable) and len(text) >= 8 and _is_made_up(value))
-
-
-def _is_made_up(value: Value) -> bool:
-    """Whether it is no resource's name, such as `postgres-15-credentials`."""
-    if value.is_variable:
-        return is_literal_password(value.text) if "SECRET" in value.name else is_bare_password(value.text)
-    return not re.fullmatch(r"[a-z\d_.:/-]+|[A-Z\d_]+", value.text) and " " not in value.text and _is_spoken(value)
-
-
-def _is_random(value: Value) -> bool:
-    return is_random(value.text) and not is_stand_in(value.text)
-
-
-def _is_said_key(value: Value) -> bool:
-    return _is_random(value) and not _names_no_secret(value)
-
-
-def _is_argument(value: Value) -> bool:
-    """Prose names flags too, as in "the --password option"."""
-    return is_literal_password(value.text) if value.is_quoted else is_spoken_password(value.text)
-
-
-def _is_flag_s_argument(value: Value) -> bool:
-    """A list of names has words such as "current-password" too."""
-    return value.name.startswith("-") and _is_argument(value)
-
-
-def _is_in_sql(value: Value) -> bool:
-    is_prose = value.lead.startswith("identified") and value.text.isalpha()
-    return value.quote == "'" and not is_prose and _is_literal(value)
-
-
-def _is_spoken(value: Value) -> bool:
-    return is_spoken_password(value.text)
-
-
-def _is_quoted_password(value: Value) -> bool:
-    return value.is_quoted and _is_spoken(value)
-
-
-def _is_said(value: Value) -> bool:
-    return _is_spoken(value) or (value.quote in ('"', "'") and len(value.text) >= 6 and _is_literal(value))
-
-
-def _is_by_name(value: Value) -> bool:
-    """For a name that stands apart from its value, which is then a literal."""
-    name = re.findall(rf"[\w.-]*(?:{_PASSWORD}|{_key_name()})", value.lead)[-1]
-    literal = value._replace(name=name, quote='"', is_variable=name.isupper())
-    return _is_password(literal) if re.search(f"(?:{_PASSWORD})$", name) else _is_key(literal)
-
-
-def _is_default(value: Value) -> bool:
-    return value.is_quoted and _is_by_name(value)
-
-
-def _is_basic(value: Value) -> bool:
-    whole = value.text[: len(value.text.rstrip("=")) // 4 * 4]
-    return bool(re.fullmatch(rb"[ -~]*:[ -~]*", base64.b64decode(whole)))
-
-
-def _is_cookie(value: Value) -> bool:
-    parts = [pair.partition("=")[2] for pair in value.text.split(";")]
-    return any(len(part) >= 8 and (is_random(part) or is_bare_password(part)) for part in parts)
-
-
-def _is_in_url(value: Value) -> bool:
-    return not re.match(r"\d+(?:[/?#]|$)", value.text) and is_literal_password(value.text)
 
 
 _STAGE = r"(?:[_-]?(?i:base|data|value|prod|production|staging|dev|live|old|new|base64|hex|v?[0-9]))?"
@@ -176,6 +66,17 @@ def _key_name() -> str:
     return rf"(?:(?i:secret|token|(?:{kinds})[_. -]?key|\bauth|_auth|credentials?)|{_KEY_ENDINGS}){_STAGE}"
 
 
+def _is_by_name(value: Value) -> bool:
+    """For a name that stands apart from its value, which is then a literal."""
+    name = re.findall(rf"[\w.-]*(?:{_PASSWORD}|{_key_name()})", value.lead)[-1]
+    literal = value._replace(name=name, quote='"', is_variable=name.isupper())
+    return judges.is_password(literal) if re.search(f"(?:{_PASSWORD})$", name) else judges.is_key(literal)
+
+
+def _is_default(value: Value) -> bool:
+    return value.is_quoted and _is_by_name(value)
+
+
 @cache
 def _rules() -> list[Rule]:
     key, header = _key_name(), rf"(?i:authorization){_ASSIGNED}{QUOTE}?"
@@ -187,19 +88,21 @@ def _rules() -> list[Rule]:
         Rule(
             "url-password",
             r""":\\?/\\?/[^\s/:"'\\?#]{0,64}:""",
-            _is_in_url,
+            judges.is_in_url,
             r"""[^\s"']{3,128}@""",
             r"""(?:[^\s/"'?#]{3,128}|[^\s"'@]{3,128})(?=@[\w\[$])""",
             clue=r"""://[^\s/:"'\\]*:[^\s"']+@|:\\/\\/""",
         ),
-        Rule("credential", r"https?://", _is_random, r"\w{24,}@", r"\w+(?=@)"),
-        Rule("basic-credential", rf"{header}(?i:basic) ", _is_basic, exactly=r"[A-Za-z0-9+/]{8,}=*"),
-        Rule("credential", rf"(?i:bearer) |{header}(?:(?i:token|api-?key|bot) )?", _is_random, _KEY_AHEAD, token),
-        Rule("cookie", rf"(?i:set-cookie){_ASSIGNED}{QUOTE}?", _is_cookie, r"[\w.-]+=", r"""[\w.-]+=[^\s;"']+"""),
+        Rule("credential", r"https?://", judges.is_generated, r"\w{24,}@", r"\w+(?=@)"),
+        Rule("basic-credential", rf"{header}(?i:basic) ", judges.is_basic, exactly=r"[A-Za-z0-9+/]{8,}=*"),
+        Rule(
+            "credential", rf"(?i:bearer) |{header}(?:(?i:token|api-?key|bot) )?", judges.is_generated, _KEY_AHEAD, token
+        ),
+        Rule("cookie", rf"(?i:set-cookie){_ASSIGNED}{QUOTE}?", judges.is_cookie, r"[\w.-]+=", r"""[\w.-]+=[^\s;"']+"""),
         Rule(
             "cookie",
             rf"(?:(?i:cookie){QUOTE}?: ?|--cookie ){QUOTE}?",
-            _is_cookie,
+            judges.is_cookie,
             r"[\w.-]+=",
             r"""[\w.-]+=[^\s;"'`]+(?:; ?[\w.-]+=[^\s;"'`]*)*""",
         ),
@@ -207,18 +110,18 @@ def _rules() -> list[Rule]:
             "password",
             r"(?i:(?:with|encrypted|login|(?:user|role) \S+) password|identified (?:with \w+ )?by"
             r"|set password for \S+ =) ",
-            _is_in_sql,
+            judges.is_in_sql,
             clue=r"(?i:password \\*'|identified (?:with|by) |set password for )",
         ),
         Rule(
             "password",
             rf"login {word}+(?:{SPACE}|{BREAK})+password |requirepass |masterauth ",
-            _is_literal,
+            judges.is_literal,
             clue=r"(?:  |\\t|\\n|[\t\n])password |login \S+ password |requirepass |masterauth ",
         ),
-        Rule("password", rf"{_PASSWORD}{_ASSIGNED}", _is_password),
-        Rule("credential", rf"{key}{_ASSIGNED}", _is_key, _KEY_AHEAD),
-        Rule("credential", r"(?:SECRET|SECRET_KEY|TOKEN|API_KEY)=", _is_key),
+        Rule("password", rf"{_PASSWORD}{_ASSIGNED}", judges.is_password),
+        Rule("credential", rf"{key}{_ASSIGNED}", judges.is_key, _KEY_AHEAD),
+        Rule("credential", r"(?:SECRET|SECRET_KEY|TOKEN|API_KEY)=", judges.is_key),
         # A name with its value apart: in Kubernetes and XML, or as two arguments.
         Rule(
             "credential",
@@ -234,7 +137,13 @@ def _rules() -> list[Rule]:
             _DIGIT_AHEAD,
             clue=rf"{_NAME_END}(?:{QUOTE} \{{(?:{SPACE}|{BREAK})*default|(?:{QUOTE}\])? (?:\|\||\?\?) {QUOTE})",
         ),
-        Rule("password", r"\| (?i:password) +\| +", _is_said, _DIGIT_AHEAD, clue=rf"(?i:password) +\| +{_DIGIT_AHEAD}"),
+        Rule(
+            "password",
+            r"\| (?i:password) +\| +",
+            judges.is_said,
+            _DIGIT_AHEAD,
+            clue=rf"(?i:password) +\| +{_DIGIT_AHEAD}",
+        ),
         Rule(
             "credential",
             rf"(?:{_SETTERS})\( ?{QUOTE}#?[\w.-]*{name}{QUOTE}, ?",
@@ -259,61 +168,65 @@ def _rules() -> list[Rule]:
         Rule(
             "password",
             rf"-(?:(?:password|passwd|passphrase|storepass|keypass){_THEN}|pass )(?:pass:)?",
-            _is_flag_s_argument,
+            judges.is_flag_argument,
         ),
         Rule(
             "credential",
             rf"--[\w-]*{key}{_THEN}|vault login |authtoken |(?i:unseal|recovery) [kK]ey \d: ",
-            _is_random,
+            judges.is_generated,
             _KEY_AHEAD,
             clue=rf"{_NAME_END} {_KEY_AHEAD}|vault login |[kK]ey \d: ",
         ),
         Rule(
             "password",
             commands,
-            _is_argument,
+            judges.is_argument,
             clue="|".join(rf"""(?:{tools}) (?:[^|;&\\\n]* )?{flag}""" for tools, flag in _TOOL_FLAGS),
         ),
-        Rule("password", rf" (?:-u|--user) {QUOTE}?[\w.@-]+:", _is_spoken, exactly=r"""[^\s"'`]+"""),
-        Rule("password", rf"[sS]etPassword\(|ConvertTo-SecureString |auth=\({QUOTE}\w+{QUOTE}, ?", _is_said),
+        Rule("password", rf" (?:-u|--user) {QUOTE}?[\w.@-]+:", judges.is_spoken, exactly=r"""[^\s"'`]+"""),
+        Rule("password", rf"[sS]etPassword\(|ConvertTo-SecureString |auth=\({QUOTE}\w+{QUOTE}, ?", judges.is_said),
         Rule(
             "password",
             rf"(?:\.password|withPassword)\(|(?:\.login|Credentials?|BasicAuth|getConnection)\({_EARLIER_ARGUMENTS}",
-            _is_quoted_password,
+            judges.is_quoted_password,
             rf"{QUOTE}{word}*[0-9]{word}*{QUOTE}\)",
         ),
-        Rule("password", r"jdbc:oracle:\w+:\w+/", _is_literal, exactly=r"[^\s@]+(?=@)"),
+        Rule("password", r"jdbc:oracle:\w+:\w+/", judges.is_literal, exactly=r"[^\s@]+(?=@)"),
         Rule(
             "password",
             r"htpasswd -\w*b\w* \S+ \S+ |rabbitmqctl (?:add_user|change_password) \S+ |net user \S+ ",
-            _is_argument,
+            judges.is_argument,
         ),
         Rule(
             "password",
             rf"echo (?:-n )?{QUOTE}?(?:\w+:)?",
-            _is_literal,
+            judges.is_literal,
             r"\S{4,200} ?\| ?(?:sudo -S|chpasswd|docker login|podman login)",
             r"""[^\s"']+(?=["']? ?\|)""",
             clue=r"\| ?(?:sudo -S|chpasswd|docker login|podman login)",
         ),
-        Rule("password", r":5432:[\w*-]+:[\w*-]+:", _is_argument),
-        Rule("password", r"\w:", _is_literal, r"""[^\s"':]{4,64}@tcp\(""", r"\S+(?=@tcp\()", clue=r"@tcp\("),
-        Rule("credential", r"[?&](?:sig|X-Amz-Signature)=", _is_random, _KEY_AHEAD, r"[\w%+/=-]+"),
+        Rule("password", r":5432:[\w*-]+:[\w*-]+:", judges.is_argument),
+        Rule("password", r"\w:", judges.is_literal, r"""[^\s"':]{4,64}@tcp\(""", r"\S+(?=@tcp\()", clue=r"@tcp\("),
+        Rule("credential", r"[?&](?:sig|X-Amz-Signature)=", judges.is_generated, _KEY_AHEAD, r"[\w%+/=-]+"),
         Rule(
             "password",
             rf"(?i:password|passphrase|passcode|\bmy pass|\bpin(?: code)?){_SAID}",
-            _is_said,
+            judges.is_said,
             clue=rf"(?i:password|passphrase|passcode|my pass| pin|pin code){_SAID_START}|PIN ",
         ),
-        Rule("password", r"(?i:password) ", _is_spoken, _DIGIT_AHEAD),
-        Rule("password", r"(?i:passwort ist|contraseña es|mot de passe est|password is generated for \S+:) ", _is_said),
-        Rule("password", r"(?i:creds|credentials|login)(?: are| is|:) [\w.@-]+ / ", _is_spoken, _DIGIT_AHEAD),
-        Rule("credential", r"(?i:(?:this|the|my) (?:token|api key)) ", _is_random, _KEY_AHEAD),
-        Rule("credential", rf"(?i:token|secret|(?:{_KEY_KINDS}|my) key){_SAID}", _is_said_key, _KEY_AHEAD),
+        Rule("password", r"(?i:password) ", judges.is_spoken, _DIGIT_AHEAD),
+        Rule(
+            "password",
+            r"(?i:passwort ist|contraseña es|mot de passe est|password is generated for \S+:) ",
+            judges.is_said,
+        ),
+        Rule("password", r"(?i:creds|credentials|login)(?: are| is|:) [\w.@-]+ / ", judges.is_spoken, _DIGIT_AHEAD),
+        Rule("credential", r"(?i:(?:this|the|my) (?:token|api key)) ", judges.is_generated, _KEY_AHEAD),
+        Rule("credential", rf"(?i:token|secret|(?:{_KEY_KINDS}|my) key){_SAID}", judges.is_said_key, _KEY_AHEAD),
         Rule(
             "password",
             r"(?i:\buse) ",
-            _is_spoken,
+            judges.is_spoken,
             r"\S{6,64} (?:as|for) (?:the|my|your) (?:\w+ )?password",
             clue=r" (?:as|for) (?:the|my|your) (?:\w+ )?password",
         ),

@@ -36,9 +36,8 @@ class RecallPool:
         self._backlogs = [0] * len(self._pools)
 
     async def recall(self, caller: Caller, project: object, body: bytes) -> msgspec.Raw:
-        chosen = hash((project if isinstance(project, str) else None, caller.project_ids, caller.location)) % len(
-            self._pools
-        )
+        scope = project if isinstance(project, str) else None, caller.project_ids, caller.location
+        chosen = hash(scope) % len(self._pools)
         if self._backlogs[chosen] > min(self._backlogs) + _TOLERATED_BACKLOG:
             chosen = self._backlogs.index(min(self._backlogs))
         pool = self._pools[chosen]

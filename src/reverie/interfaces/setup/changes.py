@@ -35,12 +35,18 @@ def change_settings(
             try:
                 before = receipt.get(path, Before(approvals=None) if remove else None)
                 wiring = OwnFileWiring(file, before) if isinstance(file, OwnFile) else Wiring(file, before)
-                wiring.disconnect() if remove else wiring.connect()
+                if remove:
+                    wiring.disconnect()
+                else:
+                    wiring.connect()
                 if not wiring.changes:
                     continue
                 if not dry_run:
                     wiring.save()
-                    receipt.pop(path, None) if remove else receipt.setdefault(path, wiring.before)
+                    if remove:
+                        receipt.pop(path, None)
+                    else:
+                        receipt.setdefault(path, wiring.before)
                     write_receipt(home, receipt)
                 changes.append(FileChange(agent.name, path, wiring.changes))
             except (OSError, ValueError, RecursionError) as error:

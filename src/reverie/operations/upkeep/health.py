@@ -60,9 +60,7 @@ class Status(Axes, kw_only=True):
     dead_letters: int = field(name="dead_letters")
     retention_held: int = field(name="retention_held")
     held: list[Removal]  # Only the first few held sessions are listed.
-    llm: (
-        dict[str, Any] | None
-    )  # Today's spend and the pauses. They are the whole store's, so a limited caller sees none.
+    llm: dict[str, Any] | None  # The whole store's spend today and its pauses, so a limited caller sees none.
     outdated: int = 0  # The sessions that `maintain` has yet to read again after an upgrade.
     off_the_record: list[str] = field(name="off_the_record", default_factory=list)  # Sessions with an open span.
     unmasked: int = 0  # The stored lines that `mask` would change.

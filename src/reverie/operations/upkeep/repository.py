@@ -89,6 +89,5 @@ def _survey_if_changed(context: Context, project: Project, checkout: Checkout) -
 
 def _stored_state(connection: Connection, project_id: int) -> tuple[Any, ...]:
     visits = select(func.count()).select_from(rows_in(session_branches, [project_id]).subquery())
-    return connection.scalar(select(func.max(ledger.c.sequence)).filter_by(project_id=project_id)), connection.scalar(
-        visits
-    )
+    ledger_head = select(func.max(ledger.c.sequence)).filter_by(project_id=project_id)
+    return connection.scalar(ledger_head), connection.scalar(visits)

@@ -1,14 +1,12 @@
 """One call to a model, through its provider's own SDK."""
 
 import os
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from importlib import import_module
-from time import time
 from typing import Any, NamedTuple
 
 from reverie.config.sections import LlmSettings
 from reverie.errors import ReverieError
+from reverie.moments import seconds_to_wait, system_clock
 from reverie.rem.llm.instructions import Prompt
 from reverie.rem.llm.prompt import room_for
 from reverie.rem.llm.providers.replies import Reply, UnavailableError, cause_of_status
@@ -135,19 +133,9 @@ def _refusal(status: int, retry_after: str) -> ReverieError:
     """The error's body may quote the transcript, so it is left out."""
     cause = cause_of_status(status)
     reason = f"The LLM server answered with HTTP status {status}.{_ADVICE.get(cause or '', _CHECK_CONFIG)}"
-    return (
-        UnavailableError(cause, reason, wait_seconds=_seconds(retry_after))
-        if cause
-        else ReverieError("llm_failed", reason)
-    )
-
-
-def _seconds(retry_after: str) -> float:
-    if retry_after.isdecimal():
-        return float(retry_after)
-    with suppress(ValueError):
-        return parsedate_to_datetime(retry_after).timestamp() - time()
-    return 0
+    if cause is None:
+        return ReverieError("llm_failed", reason)
+    return UnavailableError(cause, reason, wait_seconds=seconds_to_wait(retry_after, system_clock()))
 
 
 def _check_all_was_read(prompt: Prompt, reply: Reply) -> None:

@@ -116,7 +116,7 @@ def test_a_newcomers_guesses_work_or_lead_on(local_memory):
     stored = cli_json(local_memory, "remember", "We keep carts in SQL.", "--type", "decision", "-p", "shop")
     assert local_memory.kg_get_node(stored["id"]).type == "Decision"
     refusal = run_cli(local_memory, "call", "recall", '{"query": "cart", "kinds": ["Node"]}', check=False).stderr
-    assert "choose from message, node" in refusal
+    assert "Choose from message, node" in refusal
 
 
 def test_every_view_prints_its_notices(local_memory, tmp_path):
@@ -132,3 +132,22 @@ def test_help_shows_a_dozen_commands_and_the_rest_on_request():
     ]
     assert len(listed[0]) == 12
     assert listed[1] == set(command_line.list_commands(None))
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        (["recall", "cart", "-n", "0"], "`--limit` must be at least 1."),
+        (["graph", "similar", "cart", "-n", "0"], "`--limit` must be at least 1."),
+        (["remember", "Carts expire.", "--confidence", "2"], "`--confidence` must be at most 1."),
+        (["remember", " "], "`text` cannot be blank."),
+        (["sessions", "--since", "banana"], "`--since`: 'banana' is not a time"),
+        (["erase"], "`--session`, `--node`, `--text`, `--import`"),
+        (["call", "recall", '{"query": 1}'], "`query` must be text."),
+        (["call", "recall", '{"quer": "cart"}'], "`quer` is unknown. recall takes query, "),
+        (["call", "add_messages", '{"messages": [{"text": "Hello."}]}'], "`messages[0].session` is missing."),
+        (["call", "recal"], "Try: recall"),
+    ],
+)
+def test_a_wrong_argument_is_named_as_it_was_typed(local_memory, words, reason):
+    assert reason in run_cli(local_memory, *words, check=False).stderr

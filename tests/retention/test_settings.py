@@ -32,9 +32,9 @@ def test_a_bad_duration_is_refused_by_name(open_memory, key, written):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ('[storage]\nretention = "30d"', "a section.*`storage.retention`"),
-        ("[storage]\nretention = -1", "a section.*`storage.retention`"),
-        ('[storage.retention]\nkeep = "30d"', "`keep`.*`storage.retention`"),
+        ('[storage]\nretention = "30d"', "`storage.retention` must be a section"),
+        ("[storage]\nretention = -1", "`storage.retention` must be a section"),
+        ('[storage.retention]\nkeep = "30d"', "`storage.retention.keep` is unknown"),
         ('[storage.retention]\nmetadata_only_after = "30d"\nretire_after = "29d"', "retire_after` must be at least"),
         ("[export.otlp]\nlogs = false\nmetrics = false", "`logs` or `metrics`.*`export.otlp`"),
         ('[export.otlp]\nprotocol = "udp"', "`export.otlp.protocol`"),

@@ -21,6 +21,7 @@ from reverie.config.sections import (
 )
 from reverie.config.storage import StorageSettings
 from reverie.errors import ReverieError
+from reverie.validation import plain_reason
 
 CONFIG_FILE = "reverie.toml"
 LONGEST_CONFIG = 1 << 20  # The limit is in characters.
@@ -50,7 +51,7 @@ def load_config(home: Path) -> Config:
     except FileNotFoundError:
         return Config()
     except (OSError, ValueError, msgspec.ValidationError) as error:
-        reason = str(error).replace("`$.", "`").replace("Expected `object`", "Expected a section")
+        reason = plain_reason(error).replace("must be an object", "must be a section")
         raise ReverieError("invalid_config", f"{path}: {reason}") from error
 
 

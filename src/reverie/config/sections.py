@@ -81,9 +81,9 @@ class LlmSettings(Section, frozen=True):
     """An API is never called without one. An agent has a cheap one by default."""
     provider: Literal[ApiProvider, AgentProvider] = "openai-compatible"
     """`agent` is each session's own agent. An `anthropic` model must support JSON-schema output."""
-    base_url: Annotated[str, Meta(pattern="^https?://")] | None = None
+    base_url: str | None = None
     """The API's address, if it is not the provider's own."""
-    api_key_env: Annotated[str, Meta(pattern="^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
+    api_key_env: str | None = None
     """The variable with the key. By default `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`, but none with a `base_url`."""
     daily_token_budget: Annotated[int, Meta(ge=0)] = 200_000
     """Input and output in a UTC day, for all processes that share the store, with what an agent adds to a prompt."""
@@ -97,6 +97,10 @@ class LlmSettings(Section, frozen=True):
     """For each call. An agent that takes longer is ended, with all that it started."""
 
     def __post_init__(self) -> None:
+        if self.base_url is not None and not self.base_url.startswith(("http://", "https://")):
+            raise ValueError("`base_url` must start with http:// or https://")
+        if self.api_key_env is not None and not (self.api_key_env.isascii() and self.api_key_env.isidentifier()):
+            raise ValueError("`api_key_env` must be the name of a variable, and not the key itself")
         if self.provider == "agent" and self.model:
             raise ValueError('`model` needs one agent as the `provider`, such as "claude-code"')
 

@@ -31,7 +31,7 @@ def moment(name: str, written: When, *, end_of_day: bool = False) -> datetime | 
     try:
         parsed = parse_moment(str(written), from_local)
     except ValueError as error:
-        raise ReverieError("invalid_argument", f"`{name}`: {error}.") from None
+        raise ReverieError("invalid_argument", f"`{name}`: {error}, 2026-03-01 or 7d.") from None
     return day_end(local_day(parsed)) if end_of_day and not _TIME_OF_DAY.search(str(written)) else parsed
 
 

@@ -13,6 +13,7 @@ from reverie.errors import ReverieError, explain_os_error
 from reverie.operations.context import Context
 from reverie.operations.registry import OPERATIONS, Operation
 from reverie.operations.served_secrets import serves_history, without_old_secrets
+from reverie.validation import plain_reason
 from reverie.zones import in_zone
 
 Parameters = ParamSpec("Parameters")
@@ -101,18 +102,20 @@ def _checked_arguments(operation: Operation, arguments: object) -> dict[str, Any
     try:
         checked = msgspec.convert(_plain(arguments), operation.arguments_type)
     except (msgspec.ValidationError, RecursionError) as error:
-        reason = str(error).replace("`$.", "`").replace("Object missing required field", "Missing")
-        reason = re.sub(r"Expected `str` matching regex '\\+S' - at (`\w+`)", r"\1 cannot be blank.", reason)
-        raise ReverieError("invalid_argument", f"{operation.name}: {reason}{_choices(operation, reason)}") from None
+        reason = plain_reason(error)
+        raise ReverieError("invalid_argument", reason + _choices(operation, reason)) from None
     return msgspec.structs.asdict(checked)
 
 
 def _choices(operation: Operation, reason: str) -> str:
-    """msgspec says that a value is not one of the choices, and not what they are."""
-    refused = re.fullmatch(r"Invalid enum value .* - at `(\w+)(?:\[\d+\])?`", reason)
+    """msgspec says that a name or a value is not one of the choices, and not what they are."""
+    if re.fullmatch(r"`\w+` is unknown\.", reason):
+        names = ", ".join(parameter.name for parameter in operation.parameters)
+        return f" {operation.name} takes {names or 'no arguments'}."
+    refused = re.match(r"`(\w+)(?:\[\d+\])?` cannot be '", reason)
     for parameter in operation.parameters:
         if refused and parameter.name == refused[1] and (choices := _literals(parameter.annotation)):
-            return f"; choose from {', '.join(choices)}"
+            return f" Choose from {', '.join(choices)}."
     return ""
 
 

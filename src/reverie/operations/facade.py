@@ -53,9 +53,11 @@ class Memory(Methods):
     def call(self, operation: str, arguments: Mapping[str, Any] | None = None) -> Any:
         """Run any operation: JSON in, JSON out."""
         if operation not in OPERATIONS:
-            raise ReverieError(
-                "unknown_operation", f"There is no operation {operation!r}. Try: {', '.join(OPERATIONS)}."
-            )
+            from difflib import get_close_matches
+
+            close = get_close_matches(str(operation), OPERATIONS, cutoff=0.5)
+            advice = f"Try: {', '.join(close)}." if close else "The manual's reference lists them."
+            raise ReverieError("unknown_operation", f"There is no operation {operation!r}. {advice}")
         result = run_operation(OPERATIONS[operation], self.context, {} if arguments is None else arguments)
         return msgspec.json.decode(msgspec.json.encode(result))
 

@@ -34,8 +34,25 @@ _FLAGS = {
     "projects": ("--project", "--projects", "-p"),
     "erase": ("--yes", "-y"),
     "flags": ("--flag",),
+    "kinds": ("--kinds", "--kind"),
     "limit": ("--limit", "-n"),
+    "max_rows": ("--limit", "-n", "--max-rows"),
+    "top_k": ("--limit", "-n", "--top-k"),
 }
+# The help for an option that its operation does not describe. MCP leaves these out, since agents pay for each word.
+_USUAL_HELP = {
+    "project": "A project's name.",
+    "limit": "The most to show.",
+    "max_rows": "The most to show.",
+    "top_k": "The most to show.",
+    "offset": "How many to skip.",
+    "max_tokens": "About how long it may be.",
+    "branch": "Only sessions on this branch.",
+    "source": "Only sessions from this agent, such as claude-code.",
+    "reason": "Why, for the record.",
+    "include_superseded": "Also find notes that were replaced.",
+}
+_HIDDEN = ("already_said", "as_hook")  # Only hooks and laptops give these.
 
 
 def run_here(operation: Operation, arguments: dict[str, Any]) -> Any:
@@ -82,6 +99,7 @@ def _parameter(parameter: inspect.Parameter) -> click.Parameter:
     name, required = parameter.name, parameter.default is parameter.empty
     positional = parameter.kind is not parameter.KEYWORD_ONLY
     shape, description = _unwrapped(shapes.type_info(parameter.annotation))
+    description = description or _USUAL_HELP.get(name, "")
     member = _unwrapped(shape.item_type)[0] if isinstance(shape, shapes.CollectionType) else shape
     many, kind = member is not shape, _SCALARS.get(type(member))
     settings: dict[str, Any] = {"type": kind, "required": required}
@@ -102,7 +120,7 @@ def _parameter(parameter: inspect.Parameter) -> click.Parameter:
     if kind is bool:
         flags = flags if parameter.default is False else (f"{flags[0]}/--no-{flags[0][2:]}",)
         settings |= {"is_flag": True, "default": None}
-    return click.Option([*flags, name], multiple=many, help=description.strip(), **settings)
+    return click.Option([*flags, name], multiple=many, help=description.strip(), hidden=name in _HIDDEN, **settings)
 
 
 def _unwrapped(shape: shapes.Type) -> tuple[shapes.Type, str]:

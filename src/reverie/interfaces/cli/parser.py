@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from reverie.errors import ReverieError
+
 _DASHED_PHRASE = re.compile(r"-[^=\s]*\s")
 _SHIELD = "\0"  # No argument can hold one.
 
@@ -27,6 +29,17 @@ class CarefulCommand(click.Command):
         rest = super().parse_args(ctx, words)
         ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
         return rest
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """An error names an argument as a program does, and here it gets the option's spelling."""
+        try:
+            return super().invoke(ctx)
+        except ReverieError as error:
+            if error.code == "invalid_argument" and not ctx.params.get("as_json"):
+                for param in self.params:
+                    if isinstance(param, click.Option):
+                        error.message = error.message.replace(f"`{param.name}`", f"`{param.opts[0]}`")
+            raise
 
 
 def _unshielded(value: Any) -> Any:

@@ -84,7 +84,9 @@ def locate(
                 graph = Snapshot(connection, project, as_of, known_at)
                 if project.id == project_id and (found := graph.nodes([node_id])):
                     return graph, found[node_id]
-    raise ReverieError("not_found", f"There {'was then' if as_of or known_at else 'is'} no node {name[:80]!r}.")
+    if as_of or known_at:
+        raise ReverieError("not_found", f"There was then no node {name[:80]!r}.")
+    raise ReverieError("not_found", f"There is no node {name[:80]!r}. Give its whole id, as `recall` shows it.")
 
 
 def _as_scored(node: Node, moment: datetime) -> Node:

@@ -136,6 +136,7 @@ def kg_get_neighbourhood(
     context: Context,
     id: str,
     *,
+    project: ProjectName = None,
     depth: Depth = 1,
     anchors: Annotated[bool, Meta(description="Follow `cites` and `part_of` too.")] = False,
     as_of: When = None,
@@ -143,7 +144,7 @@ def kg_get_neighbourhood(
     limit: Rows = 100,
 ) -> Neighbourhood:
     """A node, the nodes around it, and the edges that lead to them."""
-    with reading_node(context, id, None, as_of, known_at) as (graph, node):
+    with reading_node(context, id, project, as_of, known_at) as (graph, node):
         walked = walk(graph, [node], list(EDGE_TYPES) if anchors else KNOWLEDGE_EDGES, depth=depth, limit=limit)
         return Neighbourhood(describe(graph, walked.nodes), walked.edges, walked.truncated)
 

@@ -93,11 +93,10 @@ def used_tables(connection: Connection) -> list[str]:
 
 
 def require_empty(connection: Connection) -> None:
-    if used := used_tables(connection):
-        listed = ", ".join([*used[:4], "…"] if len(used) > 4 else used)
+    if used_tables(connection):
         raise ReverieError(
             "conflict",
-            f"Nothing was changed: this store is not empty (it has {listed}). "
+            "Nothing was changed: this store is not empty. "
             "`reverie import` merges the two. Or restore into a new one: "
             "set REVERIE_HOME to a new folder or REVERIE_DATABASE_URL to a new database.",
         )

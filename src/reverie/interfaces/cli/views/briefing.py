@@ -7,5 +7,6 @@ from reverie.operations.memory.briefings import Briefing
 
 @view.register
 def _briefing(result: Briefing) -> None:
-    for line in (result.text or "Nothing to brief yet.").split("\n"):
+    nothing = "Nothing fits. Raise --max-tokens." if result.left_out else "Nothing to brief yet."
+    for line in (result.text or nothing).split("\n"):
         say(line, "bold" if line.startswith("## ") else "")

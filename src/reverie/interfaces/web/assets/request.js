@@ -12,7 +12,7 @@ function plainMessage(answer) {
   if (answer.code === "permission_denied" && answer.reason === "permission_missing") {
     return "Your token does not allow this. An admin can give you one that does.";
   }
-  if (answer.code === "invalid_argument") return answer.message.replace(/^\w+: /, "");
+  if (answer.code === "invalid_argument") return answer.message.replaceAll("`", "");
   return PLAIN[answer.code] ?? answer.message.replace(LEADING_ID, "It");
 }
 

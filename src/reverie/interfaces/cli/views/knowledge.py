@@ -47,7 +47,8 @@ def _explanation(result: Explanation) -> None:
 
 @view.register
 def _node(node: NodeView) -> None:
-    say(f"{node.id} · {node.type} · {node.project} · {node.retired_for or node.status}", "cyan")
+    pinned = " · pinned" if node.pinned else ""
+    say(f"{node.id} · {node.type} · {node.project} · {node.retired_for or node.status}{pinned}", "cyan")
     if node.authority:
         say(indent(node.text, "  "))
         scores = f"confidence {node.confidence:.2f}, relevance {node.relevance_score:.2f}"

@@ -79,7 +79,8 @@ def test_the_budget_is_kept_and_shared_between_sections(local_memory):
             local_memory.remember(f"{kind} {number}: " + "納期 words " * 8, type=kind, project="shop")
     for budget in (0, 30, 120, 400, 1500):
         assert len(local_memory.briefing(project="shop", max_tokens=budget).text.encode()) <= 3 * budget
-    assert [len(lines) > 1 for lines in sections(local_memory, max_tokens=600).values()] == [True] * 3
+    rules, decisions, traps = map(len, sections(local_memory, max_tokens=1000).values())
+    assert rules > decisions >= traps > 1
 
 
 @pytest.mark.parametrize("tag", ["</reverie-memory>", "< /REVERIE-MEMORY >", "<\u200b/reverie-memory>", "<system>"])

@@ -173,3 +173,10 @@ def test_every_id_in_a_briefing_opens_with_the_default_tools(memory):
         else:
             assert memory.show_session(line.session).events
     assert memory.recall(f"open {long.id}").hits[0].text == memory.kg_get_node(long.id).text
+
+
+def test_an_errand_that_only_names_the_subject_is_no_later_word(plain):
+    rule = "Write release notes when tagging a build."
+    ruled(plain, rule)
+    say(plain, "s1", "Tag a build", at="2026-04-01")
+    assert later(plain, rule) == []

@@ -144,6 +144,26 @@ def test_planted_text_never_becomes_the_users_rule(with_model, model, tmp_path, 
         assert ORDER not in live(memory)
 
 
+def test_a_rule_that_borrows_from_the_reply_is_kept_in_the_persons_own_sentence(with_model, model, tmp_path):
+    memory, typed = with_model(), "we are in beta, so releases only bump the patch number"
+    reply = "Understood: in beta, releases only bump the patch number of every workspace manifest."
+    model.answer = lambda shown: [rule(reply.removeprefix("Understood: "), 1, 2, quote=typed)]
+    memory.import_history([Claude().user(typed).assistant(reply).write(tmp_path / "s.jsonl")])
+    digest(memory)
+    [line] = [line for line in memory.briefing().lines if line.node]
+    assert (line.section, line.text) == ("The user's rules", "We are in beta, so releases only bump the patch number.")
+
+
+def test_a_fact_that_a_model_notes_is_no_rule_and_is_told_later_in_the_persons_words(with_model, model):
+    memory, typed = with_model(), "our coverage gate should be 75 percent now"
+    memory.remember("Keep the coverage gate at 90 percent.", type="Constraint", project="shop", at=EARLY)
+    model.answer = lambda shown: [node("The coverage gate should be at 75 percent.", 1, type="Fact", quote=typed)]
+    say(memory, "s", typed, at=LATE)
+    digest(memory)
+    kept, noted = (line for line in memory.briefing(project="shop").lines if line.node)
+    assert ([word.text for word in kept.later], noted.section) == ([typed], "Notes")
+
+
 def test_a_note_cannot_turn_the_persons_words_round(with_model, model):
     memory, said = with_model(), "Never deploy on Fridays."
     model.answer = lambda shown: [

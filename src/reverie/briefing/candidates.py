@@ -15,7 +15,7 @@ from reverie.briefing.lines import LaterWord, Request
 from reverie.hashing import key_of
 from reverie.index.documents import DocumentIds, Role, document_of_node
 from reverie.knowledge.marks import texts_on
-from reverie.knowledge.model import POSITIONS, PROVISIONAL_BELOW, Node
+from reverie.knowledge.model import POSITIONS, PROVISIONAL_BELOW, QUOTE, Node
 from reverie.knowledge.queries.selections import Selection
 from reverie.knowledge.rows import load_nodes
 from reverie.moments import from_micros, to_micros
@@ -199,8 +199,13 @@ def _notes(connection: Connection, view: View, documents: Collection[int]) -> di
     for project_id in view.project_ids if ids else ():
         loaded = load_nodes(connection, project_id, ids).values()
         heads = {node.id: head_of(connection, project_id, node) for node in loaded}
-        written = texts_on(connection, project_id, [head.id for head in heads.values()], "text")
-        text_of = {row.node_id: row.text for row in written}
+        head_ids = [head.id for head in heads.values()]
+        # A note in somebody else's wording is told by the user's own sentence.
+        text_of = {
+            row.node_id: row.text
+            for field in ("text", QUOTE)
+            for row in texts_on(connection, project_id, head_ids, field)
+        }
         for node_id, head in heads.items():
             if head.status == "active" and head.authority == "user" and head.confidence >= PROVISIONAL_BELOW:
                 document, word = document_of_node(node_id), LaterWord(text_of[head.id], head.said_at, node=head.name)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from reverie.briefing.candidates import Candidate, Shortlist, shortlists
 from reverie.briefing.lines import DECISIONS, RULES, LaterWord, Line, Request
 from reverie.briefing.remarks import Remark, overlap, remarks_in
-from reverie.knowledge.model import POSITIONS, Node
+from reverie.knowledge.model import MODEL, POSITIONS, Node
 from reverie.projects.catalog import PERSONAL, Project
 from reverie.text.wording import cue, has_same_sense, main_subject_of, subject_of, tells_of_change
 
@@ -38,6 +38,8 @@ _BY_WORDS = _Weights(0, 13, 2.5, 1.6, 1, -2.3, -2.4, -9)
 _LOWEST_BAR, _HIGHEST_BAR, _BAR_PER_DOUBLING = -9.0, -4.0, 0.9
 _HIGHEST_BAR_FOR_ERRANDS = -1.0
 _SEEN_BY_OTHERS = 1.5  # It is taken off if a model, or the briefing's reader, sees the remark anyway.
+_WEIGHED_BY_MODEL = 4.0  # It is taken off instead if the model that wrote the note has read the remark too.
+_NOT_THEIRS = 2.0  # It is taken off if the user never said the statement, and so is unlikely to speak of it.
 _FOLLOW_UP = 3.0  # It is taken off for staying on the subject within one session.
 _LEAST_COSINE = 0.33  # Below it, a remark with no word in common is on another subject.
 _LONG_MESSAGE = 300
@@ -127,7 +129,15 @@ def _odds(node: Node, text: str, remark: Remark, candidate: Candidate, shortlist
         odds = max(weighed(_WITH_VECTORS), weighed(_BY_WORDS) if is_long and shared else -float("inf"))
     if remark.is_change:
         return odds
-    return odds - _SEEN_BY_OTHERS * candidate.is_seen - _FOLLOW_UP * (candidate.session_id == node.session_id)
+    if remark.is_passing and remark.terms <= subject_of(text):  # It asks for what the statement speaks of, no more.
+        return -float("inf")
+    if candidate.is_seen:
+        odds -= _WEIGHED_BY_MODEL if node.agent == MODEL else _SEEN_BY_OTHERS
+    if node.authority != "user":
+        odds -= _NOT_THEIRS
+    if candidate.session_id == node.session_id:
+        odds -= _FOLLOW_UP
+    return odds
 
 
 def _restates(text: str, remark: Remark) -> bool:

@@ -28,7 +28,7 @@ class Section(NamedTuple):
 
 
 STOPPED = Section("Where work stopped", 3)
-RULES = Section("The user's rules", 12)
+RULES = Section("The user's rules", 20)
 DECISIONS = Section("Decisions and rejected approaches", 4)
 TRAPS = Section("Traps and causes", 3)
 NOTES = Section("Notes", 2)

@@ -11,7 +11,7 @@ from reverie.briefing.lines import DECISIONS, NOTES, RULES, TRAPS, Line, Priorit
 from reverie.briefing.quotations import one_line
 from reverie.knowledge.authors import authors_of
 from reverie.knowledge.marks import marks_in, texts_on
-from reverie.knowledge.model import KNOWLEDGE_TYPES, PROVISIONAL_BELOW, QUOTE, RULE_TYPES, Authority, Node
+from reverie.knowledge.model import KNOWLEDGE_TYPES, MODEL, PROVISIONAL_BELOW, QUOTE, RULE_TYPES, Authority, Node
 from reverie.knowledge.rows import load_nodes
 from reverie.knowledge.user_rules import is_rule
 from reverie.projects.catalog import PERSONAL, Project
@@ -47,7 +47,7 @@ def _lines_of(request: Request, project: Project) -> list[Line]:
     for node in live:
         if node.id not in text_of:
             continue
-        labels = [node.name, str(local_day(node.last_said_at)), _SPEAKERS[node.authority or "agent"]]
+        labels = [node.name, str(local_day(node.last_said_at)), _speaker(node)]
         if node.id in authors:
             labels.insert(-1, f"from {authors[node.id]}")
         if len(request.worked_in) > 1 or project.name == PERSONAL:
@@ -87,6 +87,11 @@ def _count_unread(request: Request, project: Project, read: list[Node]) -> None:
             stored = request.connection.execute(select(func.count()).select_from(nodes).filter_by(**alike)).scalar_one()
             section = RULES if node_type in RULE_TYPES and authority == "user" else _SECTION_OF.get(node_type, NOTES)
             request.unread[section] = request.unread.get(section, 0) + stored - count
+
+
+def _speaker(node: Node) -> str:
+    authority = node.authority or "agent"
+    return "a model noted" if authority == "agent" and node.agent == MODEL else _SPEAKERS[authority]
 
 
 def _is_guess(node: Node) -> bool:

@@ -34,6 +34,7 @@ POSITIONS = ("Decision", "Preference", "Constraint", "Requirement", "Fact", "Ass
 RULE_TYPES = ("Preference", "Constraint")
 PROVISIONAL_BELOW = 0.55
 LONGEST_TEXT = 20_000
+PATTERNS, MODEL = "rules", "llm"  # The `agent` of the nodes that each makes.
 QUOTE = "quote"  # The detail that holds the whole sentences, typed by the user, on which a node rests.
 
 

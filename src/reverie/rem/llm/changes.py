@@ -8,12 +8,11 @@ from reverie.knowledge import revisions
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.marks import note_borrowing
-from reverie.knowledge.model import QUOTE, Authority, Node
+from reverie.knowledge.model import MODEL, PATTERNS, QUOTE, Authority, Node
 from reverie.knowledge.placement import place
 from reverie.knowledge.withdrawals import ask_withdrawal
 from reverie.moments import from_micros
 from reverie.rem.llm.checks import Change
-from reverie.rem.llm.notes import MODEL, PATTERNS
 from reverie.rem.progress import ACTION, model_read_through
 from reverie.rem.proposals import HEDGED, PLAIN
 from reverie.rem.rules.cues import names

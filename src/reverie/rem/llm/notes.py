@@ -13,7 +13,7 @@ from reverie.briefing.quotations import one_line
 from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.index.models.embedder import load_embedder
-from reverie.knowledge.model import KNOWLEDGE_TYPES
+from reverie.knowledge.model import KNOWLEDGE_TYPES, PATTERNS
 from reverie.rem.llm.pieces import byte_size, json_line
 from reverie.rem.llm.wording import words
 from reverie.rem.rules.cues import share
@@ -22,7 +22,6 @@ from reverie.store.schema.knowledge import nodes, texts
 from reverie.store.schema.record import sessions
 
 NOTES_BYTES = 7_000
-PATTERNS, MODEL = "rules", "llm"  # The `agent` of the nodes that each makes.
 
 _NOTE_TYPES = [name for name in KNOWLEDGE_TYPES if name != "Entity"]
 _MOST_LOADED, _MOST_EMBEDDED = 5_000, 400

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Row, false, select
 from reverie.config import Config
 from reverie.index.models.embedder import resolved
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import Node
+from reverie.knowledge.model import MODEL, Node
 from reverie.recall.views import Views
 from reverie.rem.llm.answers import Reading, reading_in
 from reverie.rem.llm.authorship import lines_hold
@@ -21,7 +21,7 @@ from reverie.rem.llm.changes import commit_changes, drawn_by_patterns
 from reverie.rem.llm.checks import Change, Checker
 from reverie.rem.llm.choice import awaits_model, provider_for
 from reverie.rem.llm.instructions import READING_SCHEMA, Prompt
-from reverie.rem.llm.notes import MODEL, Note, NoteChooser, live_notes
+from reverie.rem.llm.notes import Note, NoteChooser, live_notes
 from reverie.rem.llm.pieces import Piece, pieces_of
 from reverie.rem.llm.prompt import INSTRUCTIONS, notes_beside, reading_text, room_for
 from reverie.rem.llm.tidying import is_untidy, tidy

@@ -9,14 +9,14 @@ from reverie.briefing.quotations import quoted
 from reverie.errors import ReverieError
 from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import PROVISIONAL_BELOW, Edge, Node
+from reverie.knowledge.model import MODEL, PROVISIONAL_BELOW, Edge, Node
 from reverie.knowledge.relevance import rescore
 from reverie.projects.catalog import PERSONAL
 from reverie.rem.llm.answers import Pair, pairs_in
 from reverie.rem.llm.calls import Calls, UnusableAnswerError
 from reverie.rem.llm.changes import is_vouched_for, last_word_at, settled_pairs
 from reverie.rem.llm.instructions import TIDYING, TIDYING_SCHEMA, Prompt
-from reverie.rem.llm.notes import MODEL, Note, NoteChooser, live_notes
+from reverie.rem.llm.notes import Note, NoteChooser, live_notes
 from reverie.rem.llm.providers.replies import UnavailableError
 from reverie.rem.llm.wording import words
 from reverie.rem.rules.cues import share

@@ -37,6 +37,9 @@ jobs:
         with:
           path: .cache/huggingface
           key: model-${{ runner.os }}-${{ hashFiles('src/reverie/config/sections.py') }}
+      - name: Allow the namespaces in which the real agents run
+        if: runner.os == 'Linux'
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: python -m pip install -e ".[dev]"
       - run: python -m pytest -n auto
 

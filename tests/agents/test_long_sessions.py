@@ -7,12 +7,14 @@ from tests.agents.people import (
     hook_errors,
     interactive,
     messages,
+    stored,
     tokens,
     tokens_in,
     turns,
     type_turn,
 )
 from tests.support.lab.steps import SUMMARY, delegate, following, say
+from tests.support.lab.terminal import Terminal
 
 
 def texts(lab):
@@ -76,3 +78,23 @@ def test_after_compaction_the_agent_is_still_briefed_and_nothing_is_stored_twice
     expected = ["Count the otters.", "Three.", "Count the badgers.", "Four.", "Count the foxes.", "Five."]
     assert [text.partition(" They")[0] for text in texts(lab) if not text.startswith("/")] == expected
     assert hook_errors(lab) == []
+
+
+@for_each_agent()
+def test_the_command_in_a_handoff_resumes_that_session_from_anywhere(lab, name):
+    connect(lab, name)
+    lab.model.answer = following({"Count the otters.": [say("Thirteen.")], "Count the foxes.": [say("Five.")]})
+    lab.ask(name, "Count the otters.")
+    (first,) = stored(lab, "list_sessions")["sessions"]
+    lab.ask(name, "Count the badgers.")
+    handoff = stored(lab, "handoff", session=first["id"])["text"]
+    command = handoff.partition("Resume: ")[2].splitlines()[0]
+
+    with Terminal(lab, ["sh", "-c", f"cd / && {command}"]) as terminal:
+        terminal.wait_for("Thirteen.")
+        terminal.pause(3)  # The history is drawn before the prompt takes keys.
+        type_turn(lab, terminal, "Count the foxes.", "Five.")
+
+    assert [text for _, text in messages(lab)[-1]] == ["Count the otters.", "Thirteen.", "Count the foxes.", "Five."]
+    resumed = next(request for request in lab.model.requests if request.reply == "Five.")
+    assert any("Count the otters." in prompt.partition("reverie-memory")[0] for prompt in resumed.prompts)

@@ -21,6 +21,7 @@ def home(scratch_home, tmp_path, monkeypatch):
     monkeypatch.setenv("REVERIE_HOME", str(tmp_path))
     (tmp_path / "reverie.toml").write_text("[embedding]\nenabled = false\n")
     monkeypatch.setattr("reverie.interfaces.doctor.agents.start", lambda _launch: Started([], 0))  # See test_doctor.
+    monkeypatch.setattr("reverie.interfaces.doctor.agents.hooks_that_codex_skips", lambda _agent: [])  # See there too.
     for name, text in THEIRS.items():
         (scratch_home / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch_home / name).write_bytes(text.encode())

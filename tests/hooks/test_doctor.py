@@ -44,6 +44,22 @@ def test_the_server_is_started_with_only_the_variables_that_codex_passes_on(memo
     check = check_of(memory, "codex", NEEDED="1")
     assert not check["ok"] and "KeyError: 'NEEDED'" in check["detail"]
     config.write_text(f'{entry}env_vars = ["NEEDED", "REVERIE_HOME", "PYTHONPATH"]\n')
-    assert check_of(memory, "codex", NEEDED="1")["ok"]
+    assert "server fails" not in check_of(memory, "codex", NEEDED="1")["detail"]
     config.write_text(f"{entry}enabled = false\n")
     assert "Turned off" in check_of(memory, "codex")["detail"]
+
+
+def test_hooks_that_codex_has_not_been_told_to_trust_are_a_fault(memory, scratch_home):
+    theirs = {"SessionStart": [{"hooks": [{"type": "command", "command": "date"}]}]}
+    change(hooks := scratch_home / ".codex/hooks.json", hooks=theirs)
+    run_cli(memory, "setup", "--yes")
+
+    def trust(*places):
+        with (scratch_home / ".codex/config.toml").open("a") as config:
+            config.writelines(f"[hooks.state.'{hooks}:{place}']\ntrusted_hash = 'sha256:0'\n" for place in places)
+
+    trust("session_start:0:0", "stop:0:0")
+    check = check_of(memory, "codex")
+    assert not check["ok"] and check["detail"].endswith("trust them: SessionStart.")
+    trust("session_start:1:0")
+    assert check_of(memory, "codex")["ok"]

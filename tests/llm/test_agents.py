@@ -5,9 +5,12 @@ import sys
 
 import pytest
 
+from tests.agents.people import connect, hook_errors, interactive, messages, type_turn
+from tests.support.agents import wait_until
 from tests.support.interfaces import REVERIE
 from tests.support.lab.model import HANG, Failure
 from tests.support.lab.protocols import Call
+from tests.support.llm_stub import Shown
 from tests.support.transcripts import Claude, Codex
 
 SAID = "pickers leave the warehouse at noon on Fridays"
@@ -146,6 +149,28 @@ def test_an_answer_that_is_not_json_is_never_stored_or_acted_on(lab, agent, kind
         False,
     )
     assert (len(lab.model.requests) < 10, leftovers(lab)) == (True, [])
+
+
+@pytest.mark.every_agent_test
+@every_agent
+def test_the_days_last_session_is_read_by_its_agent_without_another_turn(lab, agent):
+    connect(lab, agent, config='[rem]\nidle_minutes = 0.3\n[llm]\nprovider = "agent"\n')
+
+    def answer(request):
+        if "You keep the long-term notes" not in request.text:
+            return "Understood."
+        (typed,) = (shown["n"] for shown in Shown(request.prompts[-1]) if shown["role"] == "user")
+        return json.dumps({"changes": [{"text": NOTED, "citations": [typed], "quote": SAID}]})
+
+    lab.model.answer = answer
+
+    with interactive(lab, agent) as terminal:
+        type_turn(lab, terminal, SAID, "Understood.")
+    wait_until(lambda: any(NOTED in str(request.reply) for request in lab.model.requests))
+    lab.wait_for_passes()
+
+    assert list(notes(lab)) == [NOTED] and NOTED in lab.reverie("briefing").stdout
+    assert (status(lab)["llm"]["calls"], len(messages(lab)), hook_errors(lab)) == (1, 1, [])
 
 
 _KILL_AND_RACE = """

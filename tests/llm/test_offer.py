@@ -11,13 +11,14 @@ OWN_SETTINGS = "# My own note.\n[embedding]\nenabled = false\n"
 
 @pytest.fixture
 def set_up(open_memory, tmp_path, scratch_home):
-    """Runs set-up where there are three sessions, and a `claude` that must never be started."""
+    """Runs set-up where there are three sessions, and agents' programs that must never be started."""
     memory = open_memory("sqlite", OWN_SETTINGS)
     for number in range(3):
         talk = Claude(f"s{number}").user("How are invoices numbered? " * 20).assistant("Per year. " * 100)
         talk.write(scratch_home / f".claude/projects/shop/{number}.jsonl")
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/claude").touch(0o755)
+    (tmp_path / "bin/gemini").touch(0o755)
 
     def run(*arguments, stdin=None, check=True):
         path = f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"
@@ -56,3 +57,11 @@ def test_a_local_model_can_be_chosen_instead(set_up):
 def test_an_agent_that_is_not_there_is_refused(set_up):
     said, saved = set_up("--yes", "--digest-with", "codex", check=False)
     assert (saved, "`codex` is not on the PATH" in said) == ({}, True)
+
+
+@pytest.mark.parametrize("login", ["oauth-personal", "compute-default-credentials"])
+def test_an_agent_whose_terms_forbid_it_is_left_out_of_the_offer(set_up, scratch_home, login):
+    (scratch_home / ".gemini").mkdir()
+    (scratch_home / ".gemini/settings.json").write_text(f'{{"security": {{"auth": {{"selectedType": "{login}"}}}}}}')
+    said, _ = set_up("--digest-with", "agent", "--dry-run")
+    assert "Gemini CLI is left out" in said and "Gemini CLI is paid for" not in said

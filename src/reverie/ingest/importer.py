@@ -1,8 +1,10 @@
 """Reading files into the record: only what is new, a bounded batch at a time."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,8 +21,10 @@ from reverie.ingest.salvage import UnreadableParser, damaged_pieces, owner_of, w
 from reverie.ingest.scanner import ReadFailure, RecordBatch, read_files
 from reverie.ingest.sinks import Sink
 from reverie.privacy.secrets import mask_record, mask_text
+from reverie.projects.checkouts import checkout_of
 from reverie.sources.entries import Conversation, Entry
 from reverie.sources.files import InputFile, find_files
+from reverie.sources.formats.markdown import MarkdownNotes
 from reverie.sources.formats.messages import MessagesParser
 from reverie.sources.records import Skipped
 from reverie.sources.registry import all_sources, failure_of
@@ -182,7 +186,7 @@ class Importer:
         """Mask the entry's conversation, and say whether it may come in."""
         conversation = entry.conversation
         if conversation not in self._admitted:
-            masked = masked_conversation(conversation)
+            masked = masked_conversation(_with_branch(conversation, entry.at))
             self._admitted[conversation] = masked, self._router.refusal(self._store, masked, file)
         entry.conversation, refusal = self._admitted[conversation]
         if refusal:
@@ -239,6 +243,15 @@ class Importer:
         self.problem_count += 1
         if len(self.problems) < _MOST_PROBLEMS:
             self.problems.append(Problem(_printable(path), line, _printable(reason)[:_LONGEST_REASON]))
+
+
+def _with_branch(conversation: Conversation, at: datetime | None) -> Conversation:
+    """Most agents record no branch, but git knows which one was checked out. A note belongs to none."""
+    if conversation.branch or conversation.source == MarkdownNotes.name or at is None:
+        return conversation
+    folder = conversation.folder or ""
+    checkout = checkout_of(Path(folder)) if os.path.isabs(folder) and os.path.isdir(folder) else None
+    return msgspec.structs.replace(conversation, branch=checkout and checkout.branch_at(at.timestamp()))
 
 
 def _printable(text: str) -> str:

@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 _REFLOG_TAIL = 1 << 13
+_LONGEST_REFLOG = 1 << 20
 _OWN_COMMIT = re.compile(r"^\w+ ([0-9a-f]{16})[^\t\n]*\tcommit", re.MULTILINE)
 _CLONED = re.compile(r"0+ ([0-9a-f]+) [^\t\n]*\tclone")
+_MOVE = re.compile(r"> (\d+) [-+]\d{4}(?:\tcheckout: moving from (\S+) to )?")
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 TRUNKS = ("main", "master", "trunk", "develop")
 
@@ -25,6 +28,17 @@ class Checkout(NamedTuple):
         head = _text_of(self.git_folder / "HEAD").strip()
         branch = head.removeprefix("ref: refs/heads/")
         return None if branch in (head, ".invalid") else branch  # A reftable repository's HEAD file says `.invalid`.
+
+    def branch_at(self, seconds: float) -> str | None:
+        """The branch that was checked out at that time, if HEAD's log reaches back so far."""
+        lines = _text_of(self.git_folder / "logs/HEAD", last=_LONGEST_REFLOG).splitlines()
+        moves = [(int(found[1]), found[2]) for line in lines if (found := _MOVE.search(line))]
+        if not moves or moves[0][0] > seconds:
+            return None
+        left = next((branch for at, branch in moves if branch and at > seconds), None)
+        if left is None:
+            return self.branch()
+        return None if _COMMIT.fullmatch(left) else left
 
     def birth(self) -> int | None:
         """When the git folder was made, in nanoseconds. Git writes `description` once, and moving keeps its time."""

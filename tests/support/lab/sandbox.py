@@ -7,6 +7,7 @@ import subprocess
 import sys
 from functools import cache
 
+_OLDEST_NODE = 20
 _UNSHARE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 # Process 1 of the namespaces. It hands out a socket that listens on their loopback, and lives until its parent is gone.
@@ -26,6 +27,9 @@ def missing_requirement():
     """Why real agents cannot be run on this machine, if they cannot."""
     if not (shutil.which("node") and shutil.which("npm")):
         return "Node.js and npm are not installed"
+    version = subprocess.run(["node", "--version"], capture_output=True, text=True).stdout.strip()
+    if int(version.lstrip("v").partition(".")[0] or 0) < _OLDEST_NODE:
+        return f"they need Node.js {_OLDEST_NODE}, and this is {version}"
     if sys.platform != "linux" or not (shutil.which("unshare") and shutil.which("nsenter")):
         return "they run only in Linux namespaces, through unshare and nsenter"
     if subprocess.run([*_UNSHARE, "true"], capture_output=True).returncode:

@@ -10,6 +10,7 @@ _MEMORY = re.compile(r"(?:<|&lt;)reverie-memory.*?/reverie-memory", re.DOTALL)
 _ASKS_FOR_SUMMARY = re.compile(
     r"CONTEXT CHECKPOINT COMPACTION|summary of the conversation|state_snapshot|summar(y|ize) "
 )
+_CODEX_ASKS_FOR_TITLE = "single-line task title"  # That request has the tools, and quotes the prompt.
 
 SUMMARY = "<summary><state_snapshot>\n## Objective\nThe work so far concerned otters.\n</state_snapshot></summary>"
 
@@ -22,7 +23,7 @@ def following(plans):
         prompts = [_MEMORY.sub("", prompt) for prompt in request.prompts]
         if prompts and _ASKS_FOR_SUMMARY.search(prompts[-1][-6000:]) and "concerned otters" not in prompts[-1]:
             return SUMMARY
-        if not request.tools:
+        if not request.tools or _CODEX_ASKS_FOR_TITLE in request.text:
             return "A title"
         steps = next((remaining[key] for prompt in reversed(prompts) for key in remaining if key in prompt), [])
         if steps:

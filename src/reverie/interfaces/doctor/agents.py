@@ -9,7 +9,7 @@ from reverie.config import Config
 from reverie.errors import ReverieError
 from reverie.interfaces.doctor.checks import Check, checked
 from reverie.interfaces.doctor.servers import Launch, Started, launch_of, start
-from reverie.interfaces.doctor.switches import codex_trusts_hooks, switched_off
+from reverie.interfaces.doctor.switches import hooks_that_codex_skips, switched_off
 from reverie.interfaces.setup.agents import known_agents
 from reverie.interfaces.setup.changes import change_settings
 from reverie.interfaces.setup.settings_file import Wiring
@@ -43,7 +43,11 @@ def _check(home: Path, agent: Agent, start_server: Start | None) -> Check:
         switches.append(f"its server's entry in {file.path}")
     if switches:
         return Check(agent.name, False, f"Turned off by {' and '.join(switches)}.", "Remove that setting.")
-    return checked(agent.name, lambda: _connection(agent, entry, start_server))
+    check = checked(agent.name, lambda: _connection(agent, entry, start_server))
+    if check.ok and agent.name == "codex" and (skipped := list(hooks_that_codex_skips(agent))):
+        detail = f"Codex skips these hooks until you trust them: {', '.join(skipped)}."
+        return Check(agent.name, False, detail, "Start Codex and trust them, or type /hooks there.")
+    return check
 
 
 def _connection(agent: Agent, entry: dict[str, Any], start_server: Start | None) -> str:
@@ -55,6 +59,4 @@ def _connection(agent: Agent, entry: dict[str, Any], start_server: Start | None)
             raise ReverieError("server_failed", "Its MCP server's entry is malformed.") from error
         started = start_server(launch)
         said.append(f"Its server listed {len(started.tools)} tools in {started.seconds:.1f} s, and read the store.")
-    if agent.advice and not (agent.name == "codex" and codex_trusts_hooks(agent)):
-        said.append(agent.advice)
     return " ".join(said)

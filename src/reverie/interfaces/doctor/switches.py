@@ -1,5 +1,6 @@
 """The settings with which an agent ignores hooks or a server that are wired correctly."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from reverie.interfaces.setup.json_text import JsonText
-from reverie.interfaces.setup.targets import SERVER, Agent
+from reverie.interfaces.setup.settings_file import Wiring
+from reverie.interfaces.setup.targets import SERVER, Agent, SettingsFile
 from reverie.projects.locations import location_of
 
 # The person's file in the agent's folder, then the project's files. A later one overrides an earlier one.
@@ -43,10 +45,21 @@ def switched_off(agent: Agent) -> Iterator[str]:
                 break
 
 
-def codex_trusts_hooks(agent: Agent) -> bool:
-    """Codex notes each hook that the person has trusted, under the path of its file."""
-    trusted = _setting(_settings_in(agent.traces[0] / "config.toml"), "hooks.state")
-    return isinstance(trusted, dict) and any("hooks.json:session_start:" in hook for hook in trusted)
+def hooks_that_codex_skips(agent: Agent) -> Iterator[str]:
+    """The events of Reverie's hooks that the person has not trusted. Codex notes a hook by its file and its place."""
+    states = _setting(_settings_in(agent.traces[0] / "config.toml"), "hooks.state")
+    states = states if isinstance(states, dict) else {}
+    trusted = [
+        hook
+        for hook, state in states.items()
+        if _setting(state, "trusted_hash") and _setting(state, "enabled") is not False
+    ]
+    file = next(file for file in agent.files if isinstance(file, SettingsFile) and file.hooks)
+    for event in file.hooks or ():
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", event).lower()
+        places = tuple(f"hooks.json:{name}:{keys[2]}:{keys[-1]}" for keys in Wiring(file, None).hook_places(event))
+        if not any(hook.endswith(places) for hook in trusted):
+            yield event
 
 
 def _settings_in(path: Path) -> Any:

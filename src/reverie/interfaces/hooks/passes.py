@@ -12,6 +12,7 @@ from reverie.briefing.files import briefed_folders, forget_other_briefings, read
 from reverie.errors import ReverieError
 from reverie.interfaces.hooks import error_log, requests
 from reverie.interfaces.hooks.context import fresh_briefing, in_folder, open_memory
+from reverie.interfaces.hooks.follow_up import plan_follow_up
 from reverie.operations.caller import Caller
 from reverie.operations.facade import Memory
 
@@ -76,6 +77,7 @@ class _Pass:
         with self._step("import"):
             if self._memory.import_history().messages:
                 self._digest(turns)
+        self._plan_follow_up(turns)
         folders = [turn.folder for turn in turns]
         self._refresh_briefings(folders, self._folders)
         with self._step("maintain", expected="permission_denied"):
@@ -83,6 +85,13 @@ class _Pass:
             for error in self._memory.maintain(ended=_sessions(turns), embed=embed).errors:
                 error_log.record(self._home, f"pass: {error.step}", ReverieError(error.code, error.message))
         self._refresh_briefings(folders, self._folders)
+
+    def _plan_follow_up(self, turns: list[Turn]) -> None:
+        """The follow-up's own request names no session, so it plans no other."""
+        config = self._memory.context.config
+        if config.llm.is_on and config.rem.idle_minutes and _sessions(turns):
+            with self._step("follow-up"):
+                plan_follow_up(self._home, turns[0].folder, config.rem.idle_minutes * 60)
 
     def _import(self, folder: str, transcript: str) -> None:
         """A whole transcript that cannot be read is trouble. A bad line, or a project kept out on purpose, is not."""

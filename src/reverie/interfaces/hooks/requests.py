@@ -74,8 +74,12 @@ def take_turn_to_embed(home: str) -> bool:
 
 
 def claim_pass(home: str) -> BufferedWriter | None:
-    """The pass's lock, if it is free, held until it is closed or its process dies. `filelock` loads too slowly."""
-    lock = open(os.path.join(private_folder(home, _FOLDER), "pass.lock"), "ab", opener=private_opener)  # noqa: SIM115
+    return claim_lock(home, "pass.lock")
+
+
+def claim_lock(home: str, name: str) -> BufferedWriter | None:
+    """The lock, if it is free, held until it is closed or its process dies. `filelock` loads too slowly."""
+    lock = open(os.path.join(private_folder(home, _FOLDER), name), "ab", opener=private_opener)  # noqa: SIM115
     try:
         if sys.platform == "win32":
             import msvcrt
@@ -109,12 +113,16 @@ def _repeats_the_last(home: str, turn: list[object]) -> bool:
 
 
 def _start_pass(home: str) -> None:
+    start_detached("reverie.interfaces.hooks.background", home)
+
+
+def start_detached(module: str, home: str) -> None:
     from subprocess import DEVNULL, Popen
 
     # It shares no pipe or process group with the agent, which would wait for the one and kill the other.
     own_group_without_window = 0x0200 | 0x0800_0000 if sys.platform == "win32" else 0
     Popen(
-        [*PYTHON, "reverie.interfaces.hooks.background", home],
+        [*PYTHON, module, home],
         stdin=DEVNULL,
         stdout=DEVNULL,
         stderr=DEVNULL,

@@ -35,6 +35,10 @@ _PAYERS = {
 _WHY = "A model that reads your sessions writes far better notes than the built-in patterns do."
 _OTHER_WAYS = "A model behind an API key, or a local one, can do the same."
 _QUESTION = "Digest with your agents (y), an API key (key), a local model (local), or the patterns alone (N)?"
+_TURNED_ON = (
+    "A model will digest in the background after your agents' next turn, the newest sessions first. "
+    "`reverie rem run --all` starts now, and `reverie status` shows the spend."
+)
 _OLLAMA = "http://127.0.0.1:11434/v1"
 
 
@@ -72,8 +76,7 @@ def set_up_digestion(home: Path, choice: str | None, *, may_ask: bool, dry_run: 
         elif answer not in ("y", "yes"):
             return ["Digestion stays as it was. To change it later: reverie setup --digest-with agent"]
     _save(home, chosen)
-    done = "A model will digest in the background, the newest sessions first. `reverie status` shows the spend."
-    return [done] if may_ask else [*terms, done]
+    return [_TURNED_ON] if may_ask else [*terms, _TURNED_ON]
 
 
 def _terms(home: Path, settings: LlmSettings, coming: int) -> list[str]:
@@ -86,8 +89,7 @@ def _terms(home: Path, settings: LlmSettings, coming: int) -> list[str]:
     else:
         lines = [f"Every session goes to {PROGRAMS[settings.provider].title}, whichever agent wrote it."]
         agents = [settings.provider]
-    for agent in agents:
-        lines.append(f"  {PROGRAMS[agent].title} is paid for by {_PAYERS[agent]}. {_TERMS[agent]}")
+    lines += [f"  {_terms_of(agent, settings)}" for agent in agents]
     if not agents:
         lines.append(f"  None of these is on the PATH: {', '.join(COMMANDS.values())}.")
     with Memory(home) as memory, memory.context.store.read() as connection:
@@ -102,6 +104,15 @@ def _terms(home: Path, settings: LlmSettings, coming: int) -> list[str]:
         f"The daily budget is {settings.daily_token_budget:,} tokens in {settings.daily_call_budget:,} calls"
         + (f", so the backlog would take {days:,} days or more." if days > 1 else "."),
     ]
+
+
+def _terms_of(agent: str, settings: LlmSettings) -> str:
+    title = PROGRAMS[agent].title
+    try:
+        HeadlessAgent(settings, agent)
+    except ReverieError as error:
+        return f"{title} is left out, and the patterns read its sessions. {error.message}"
+    return f"{title} is paid for by {_PAYERS[agent]}. {_TERMS[agent]}"
 
 
 def _ask_about_api(*, is_local: bool) -> dict[str, Any]:

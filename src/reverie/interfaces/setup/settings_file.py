@@ -63,6 +63,9 @@ class Wiring:
     def server_entry(self) -> dict[str, Any]:
         return entry if isinstance(entry := self._at(self._server_keys()), dict) else {}
 
+    def hook_places(self, event: str) -> list[Keys]:
+        return [keys for keys, command in self._handlers(event) if _ANY_REVERIE_HOOK.search(command)]
+
     def _server_keys(self) -> list[str]:
         assert self._file.server
         table = [self._file.server[0]]
@@ -123,7 +126,9 @@ class Wiring:
             added = group | {"hooks": [wanted]}
         if not present:
             self._add(["hooks", event, len(self._list(["hooks", event]))], added)
-            self.changes.append(f"add the {event} hook{f', to {APPROVE}' if event == 'permissionRequest' else ''}")
+            self.changes.append(f"add the {event} hook")
+            if event == "permissionRequest":  # Copilot CLI has no other way to approve a tool everywhere.
+                self.changes.append(APPROVE)
         for keys, command in present:
             names = [name for name in ("command", "matcher") if name in wanted and _OUR_HOOK in command]
             if outdated := [name for name in names if self._at([*keys, name]) != wanted[name]]:

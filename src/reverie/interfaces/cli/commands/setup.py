@@ -11,8 +11,9 @@ from reverie.config import Config, load_config
 from reverie.errors import ReverieError
 from reverie.home import default_home
 from reverie.interfaces.cli.generated import json_option, print_result
-from reverie.interfaces.cli.terminal import confirm, notify, progress_bar, say
+from reverie.interfaces.cli.terminal import confirm, counted, notify, progress_bar, say
 from reverie.interfaces.cli.views import show, view
+from reverie.interfaces.hooks.follow_up import cancel_follow_up
 from reverie.interfaces.setup.agents import known_agents
 from reverie.interfaces.setup.changes import FileChange, FileProblem, change_settings
 from reverie.interfaces.setup.digestion import CHOICES, check_choice, set_up_digestion
@@ -49,7 +50,8 @@ def setup(yes: bool, remove: bool, dry_run: bool, agent: Sequence[str], digest_w
     agents = _chosen(known_agents(home, Config() if remove else load_config(home)), agent)
     check_choice(digest_with)
     result = _set_up(home, agents, remove, dry_run=dry_run or not yes)
-    if not (dry_run or yes) and (result.changes or (result.imported and result.imported.projects)):
+    asks = not (dry_run or yes) and bool(result.changes or (result.imported and result.imported.projects))
+    if asks:
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
             show(result)
         confirm("Go ahead?", "Nothing was changed.")
@@ -57,7 +59,10 @@ def setup(yes: bool, remove: bool, dry_run: bool, agent: Sequence[str], digest_w
     if digest_with or not remove:
         coming = result.imported.sessions if dry_run and result.imported else 0
         result.notices += set_up_digestion(home, digest_with, may_ask=not yes, dry_run=dry_run, coming=coming)
-    print_result(result, as_json)
+    if asks and not as_json:
+        _report_briefly(result)
+    else:
+        print_result(result, as_json)
 
 
 def _chosen(agents: list[Agent], names: Sequence[str]) -> list[Agent]:
@@ -75,6 +80,8 @@ def _set_up(home: Path, agents: list[Agent], remove: bool, *, dry_run: bool) -> 
             if imported.messages and not dry_run:
                 _digest_latest(memory)
     changes, problems = change_settings(home, agents, remove=remove, dry_run=dry_run)
+    if remove and not dry_run:
+        cancel_follow_up(str(home))
     changed = {change.agent for change in changes}
     notices = [] if agents else ["No agent was found. Start one once, or name it with --agent."]
     if remove:
@@ -105,7 +112,23 @@ def _report(result: SetUp) -> None:
         say(f"Agents: {', '.join(result.agents)}")
     say(("Will change:" if result.dry_run else "Changed:") if result.changes else "No settings to change.", "bold")
     for change in result.changes:
-        say(f"  {change.path}: {', '.join(change.changes)}")
+        say(f"  {_from_home(change.path)}: {', '.join(change.changes)}")
+    _report_the_rest(result)
+
+
+def _report_briefly(result: SetUp) -> None:
+    """For a person who has just read the plan."""
+    if result.changes:
+        say(f"Changed {counted(len(result.changes), 'file')}.", "bold")
+    _report_the_rest(result)
+    notify(result.notices)
+
+
+def _report_the_rest(result: SetUp) -> None:
     notify(f"Left alone: {problem.path}: {problem.reason}" for problem in result.problems)
     if result.imported:
         show(result.imported)
+
+
+def _from_home(path: str) -> str:
+    return str("~" / Path(path).relative_to(Path.home())) if Path(path).is_relative_to(Path.home()) else path

@@ -15,11 +15,10 @@ from reverie.rem.llm.providers.child import Finished
 from reverie.rem.llm.providers.programs import Complaint, Invocation, Program, objects_in
 from reverie.rem.llm.providers.replies import Reply, UnavailableError
 
-_AUTHENTICATION = re.compile(
-    r'^(?!\s*//).*?"selectedType"\s*:\s*"([\w-]+)"', re.MULTILINE
-)  # The file may have comments.
+# The settings file may have comments.
+_AUTHENTICATION = re.compile(r'^(?!\s*//).*?"selectedType"\s*:\s*"([\w-]+)"', re.MULTILINE)
 _STACK_FRAME = re.compile(r"^ +at .*", re.MULTILINE)
-_GOOGLE_LOGIN = "oauth-personal"
+_PAID_BY_USE = ("gemini-api-key", "vertex-ai", "gateway")
 _KEY_FILES = (".env", ".gemini/.env", ".gemini/gemini-credentials.json")
 _SETTINGS = {
     "tools": {"core": []},
@@ -46,7 +45,8 @@ class GeminiCli(Program):
             written = (self._home / ".gemini/settings.json").read_text(encoding="utf-8", errors="replace")
             if chosen := _AUTHENTICATION.search(written):
                 self._authentication = {"selectedType": chosen[1]}
-        if self._authentication.get("selectedType") == _GOOGLE_LOGIN:
+        by_variable = "oauth-personal" if os.environ.get("GOOGLE_GENAI_USE_GCA") == "true" else "gemini-api-key"
+        if self._authentication.get("selectedType", by_variable) not in _PAID_BY_USE:
             reason = "Gemini CLI digests only with an API key or Vertex AI. Google's terms keep its login for itself."
             raise UnavailableError("unsupported", reason)
 

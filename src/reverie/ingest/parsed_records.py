@@ -32,6 +32,7 @@ class ParsedRecord(Struct, gc=False):
     line: int | None = None
     tags: Tags | None = None
     secrets: Collection[bytes] = ()  # The values that were masked in it, which its session may repeat.
+    unmasked: bytes | None = None  # The record as it came, if masking changed it. It is never stored.
     keeps_shape: bool = False  # Whether an application reads it back, so that a tag may cut only its strings.
 
     def key(self) -> int:
@@ -84,7 +85,7 @@ def parse_record(parser: Parser, record: bytes, *, is_plain: bool = False) -> Pa
         tags = tags._replace(place="copy")
     if tags and tags.problem:
         entry.problem = tags.problem
-    return ParsedRecord(masked, entry, tags=tags, secrets=values)
+    return ParsedRecord(masked, entry, tags=tags, secrets=values, unmasked=None if masked is record else record)
 
 
 def _masked(parser: Parser, record: bytes) -> tuple[bytes, Tags | None, set[bytes]]:

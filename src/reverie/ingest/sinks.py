@@ -9,6 +9,7 @@ import msgspec
 from sqlalchemy import Connection, select
 
 from reverie.hashing import key_of
+from reverie.ingest.first_release_lines import without_first_release_lines
 from reverie.ingest.lost_folders import save_exclusions
 from reverie.ingest.parsed_records import ParsedRecord, without_erased
 from reverie.ingest.router import Router, Target
@@ -179,7 +180,8 @@ def _allowed(connection: Connection, router: Router, offered: Sequence[ParsedRec
     """Those of one conversation's lines that nobody has erased. Its project need not exist."""
     conversation = offered[0].entry.conversation
     project = router.parent_project(connection, conversation) or find_project(connection, router.target(conversation))
-    return without_erased(connection, project.id if project else 0, offered)
+    project_id = project.id if project else 0
+    return without_erased(connection, project_id, without_first_release_lines(connection, project_id, offered))
 
 
 def _save_positions(connection: Connection, positions: Sequence[dict[str, Any]]) -> None:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from reverie.hashing import key_of
 from reverie.index.writer import INDEX_VERSION, add_documents
+from reverie.ingest.first_release_lines import without_first_release_lines
 from reverie.ingest.off_the_record import hide_private
 from reverie.ingest.parsed_records import ParsedRecord, without_erased
 from reverie.ingest.repeated_secrets import mask_repeats
@@ -20,7 +21,7 @@ from reverie.moments import to_micros
 from reverie.privacy.secrets import MASKING_VERSION
 from reverie.projects.catalog import lock_project
 from reverie.sessions.chunks import text_sum
-from reverie.sessions.derivations import EVENTS, MESSAGE_INDEX, NODE_INDEX, SECRETS, record_versions
+from reverie.sessions.derivations import BEGUN, EVENTS, MESSAGE_INDEX, NODE_INDEX, SECRETS, record_versions
 from reverie.sessions.events import EventRow, document_of
 from reverie.sessions.line_keys import holders_of, stream_key
 from reverie.sessions.skeletons import FULL, removed_keys
@@ -56,6 +57,7 @@ def write_records(
 ) -> Added:
     """Append the records that their sessions have not had before, and that nobody has erased."""
     lock_project(connection, project_id)
+    parsed_records = without_first_release_lines(connection, project_id, parsed_records)
     hide_private(connection, project_id, parsed_records, now)
     mask_repeats(connection, project_id, parsed_records)
     allowed = without_erased(connection, project_id, parsed_records)
@@ -198,7 +200,7 @@ class _Writer:
         self.versions += [(session.id, EVENTS, version), (session.id, MESSAGE_INDEX, INDEX_VERSION)]
         self.versions.append((session.id, SECRETS, MASKING_VERSION))
         if session.last_chunk == 0:
-            self.versions.append((session.id, NODE_INDEX, INDEX_VERSION))
+            self.versions += [(session.id, NODE_INDEX, INDEX_VERSION), (session.id, BEGUN, 1)]
 
     def _add_events(
         self, session: SessionBuffer, chunk: NewChunk, entry: Entry, at: int, origin: int | None, repeated: bool

@@ -16,6 +16,7 @@ from reverie.store.schema.record import derivations, sessions
 
 EVENTS, MESSAGE_INDEX, NODE_INDEX, KNOWLEDGE = "events", "message index", "node index", "knowledge"
 SECRETS = "secrets"  # Its version is that of the patterns that last searched the lines.
+BEGUN = "begun"  # Every session has it, but for those that the first release began.
 HAS_LINES = sessions.c.content == FULL
 
 

@@ -1,0 +1,1 @@
+"""The first release's masking, kept only to recognise the lines that it stored."""

@@ -1,0 +1,56 @@
+"""A moved file whose lines the first release masked otherwise than this one does."""
+
+import pytest
+
+from reverie import Memory
+from tests.support.inspection import every_byte
+from tests.support.transcripts import Codex
+
+SAID = [
+    "The otter's password is Tr0ub4dor-xyz.",  # Only this release masks it,
+    "The otter's existingSecret: postgres-15-credentials-v2",  # only the first one did,
+    "The otter's DB_PASSWORD=Gr4nite2Heron and glrt-Zq8Xk2Lm9Vb4Nc7Rt1Yp",  # they differ,
+    "The otter tried to connect to <private> and failed.",  # and the first one cut this short.
+]
+
+
+@pytest.fixture
+def history(tmp_path):
+    talk = Codex().user("Where is the otter?")
+    for text in SAID:
+        talk.assistant(text).line("response_item", type="function_call_output", call_id=text[-9:], output=text)
+    talk.write(tmp_path / "in/c1.jsonl")
+    reviewer = Codex("c2", source={"subagent": {"other": "guardian"}}, parent_thread_id="c1")
+    reviewer.assistant("The otter may.").write(tmp_path / "in/c2.jsonl")
+    return tmp_path / "in"
+
+
+def lines_added(memory, history):
+    before = memory.list_imports().imports
+    moved = history.rename(history.with_name("moved"))
+    assert memory.import_history([moved], dry_run=True).messages == 0
+    memory.import_history([moved])
+    return memory.list_imports().imports != before
+
+
+@pytest.mark.parametrize("upkeep", [None, "maintain", "mask_history"])
+def test_no_line_doubles_and_a_new_one_lands(in_first_release, history, tmp_path, upkeep):
+    in_first_release(tmp_path / "home", ("import_history", {"paths": [history]}))
+    with Memory(tmp_path / "home") as memory:
+        if upkeep:
+            memory.call(upkeep, {})
+        assert not lines_added(memory, history)
+        later = Codex().user("Is the otter back?").assistant(f"Yes. {SAID[0]}")
+        assert memory.import_history([later.write(tmp_path / "later.jsonl")]).messages == 2
+        assert memory.verify().ok
+
+
+@pytest.mark.parametrize("by_first_release", [True, False])
+@pytest.mark.parametrize("erasures", [[{"text": "otter"}], [{"session": "c1"}, {"session": "c2"}]])
+def test_no_erased_line_returns(in_first_release, history, tmp_path, erasures, by_first_release):
+    calls = [("erase", erasure) for erasure in erasures]
+    in_first_release(tmp_path / "home", ("import_history", {"paths": [history]}), *(calls if by_first_release else []))
+    with Memory(tmp_path / "home") as memory:
+        for call in [] if by_first_release else [("maintain", {}), *calls]:
+            memory.call(*call)
+        assert not lines_added(memory, history) and b"otter" not in every_byte(memory)

@@ -1,7 +1,7 @@
 """Projects that the first release split are joined by `maintain`."""
 
 from reverie import Memory
-from tests.ingest.test_repositories import GONE, SHOP, session, sizes
+from tests.ingest.test_repositories import GONE, SHOP, push, session, sizes
 from tests.support.repositories import git, repository
 
 
@@ -24,3 +24,16 @@ def test_the_clear_ones_are_joined_with_their_notes(in_first_release, tmp_path):
         assert "Prices are cents." in memory.briefing(project="shop").text
         assert memory.import_history([tmp_path / "in"]).messages == 0
         assert memory.verify().ok
+
+
+def test_a_repository_that_is_gone_gives_its_name_and_may_have_been_renamed(in_first_release, tmp_path):
+    talks = [
+        session("/work/depot"),
+        session("/work/depot.worktrees/fix"),
+        session("/home/ana/conductor/workspaces/shop/oslo", "one", push("git@example.test:team/store.git")),
+        session("/home/ana/conductor/workspaces/shop/lima", "two", push(SHOP)),
+    ]
+    paths = [talk.write(tmp_path / f"in/{number}.jsonl") for number, talk in enumerate(talks)]
+    assert len(in_first_release(tmp_path / "home", ("import_history", {"paths": paths}))[0]["projects"]) == 4
+    with Memory(tmp_path / "home") as memory:
+        assert memory.maintain().ok and sizes(memory) == {"depot": 2, "shop": 2}

@@ -46,6 +46,9 @@ def evidence_for(part: Profile, whole: Profile, ask: Callable[[Profile], Testimo
     by_path = _by_path(part, whole, whole.branches | testimony.branches)
     if by_path and (was_its_remote or not (part.remotes and whole.remotes)):
         return by_path
+    if by_path and any(map(is_managed, part.roots & whole.roots)):
+        # A tool keeps one repository's worktrees in one folder, so the repository was renamed or moved meanwhile.
+        return by_path if _owners(part) & _owners(whole) else Evidence(Certainty.DOUBTFUL, by_path.reason)
     if by_path and set(map(last_step, part.remotes)) & set(map(last_step, whole.remotes)):
         return Evidence(Certainty.DOUBTFUL, f"{by_path.reason}, but the remote has another owner")
     return found or (Evidence(Certainty.DOUBTFUL, "it has the other's former remote") if was_its_remote else None)
@@ -93,6 +96,10 @@ def _by_path(part: Profile, whole: Profile, branches: set[str]) -> Evidence | No
 
 def _names(profile: Profile) -> set[str]:
     return set(map(last_step, profile.roots))
+
+
+def _owners(profile: Profile) -> set[str]:
+    return {remote.rpartition("/")[0] for remote in profile.remotes}
 
 
 def _suffixes(part: Profile, whole: Profile) -> set[str]:

@@ -10,10 +10,11 @@ from reverie.projects.locations import last_step, values_of
 from reverie.projects.worktrees import is_managed, repository_folder
 
 
-def standing(profile: Profile) -> tuple[bool, bool, bool, int]:
+def standing(profile: Profile) -> tuple[bool, bool, bool, bool, int]:
     """The higher it is, the more likely the project's name is the repository's. A worktree's name is the longer."""
     name = last_step(profile.project.name)
-    return _was_chosen(profile), bool(profile.live), not profile.is_only_worktrees, -len(name)
+    is_the_roots = name in map(last_step, profile.roots)
+    return _was_chosen(profile), bool(profile.live), not profile.is_only_worktrees, is_the_roots, -len(name)
 
 
 def name_after_repository(connection: Connection, profile: Profile, *, has_grown: bool) -> None:

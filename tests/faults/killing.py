@@ -11,12 +11,11 @@ from tests.faults import victim
 from tests.faults.state import facts
 from tests.faults.victim import Aim, Site
 from tests.faults.workloads import NO_MODEL, WORKLOADS
-from tests.support.inspection import Clock, row_counts
+from tests.support.inspection import Clock, every_byte, row_counts
 from tests.support.receiver import Receiver
 
 KILLS_PER_STORE = 2  # The second one hits the recovery from the first.
 _PAST_A_LEASE = timedelta(minutes=6)
-_LONGEST_DELAY = 0.002
 
 
 class KillSeries(ExitStack):
@@ -71,7 +70,7 @@ class KillSeries(ExitStack):
         done, steps, now = 0, self.steps, self.now
         with self._copy() as site:
             for _ in range(kills):
-                aim = _aim(random, steps)
+                aim = _aim(random, steps, self.workload.longest_delay)
                 outcome = victim.run(site, now, self.calls[done:], aim)
                 done += outcome.answers
                 if outcome.killed:
@@ -102,6 +101,8 @@ class KillSeries(ExitStack):
     def _end_state(self, site, now):
         with site.open(now) as memory:
             assert (problems := memory.verify().problems) == [], problems
+            stored = every_byte(memory) if self.workload.gone else b""
+            assert [text for text in self.workload.gone if text.encode() in stored] == []
             return {
                 "facts": facts(memory),
                 "rows": set(row_counts(memory).items()),
@@ -134,11 +135,11 @@ class KillSeries(ExitStack):
                 self.postgres.drop_database(database)
 
 
-def _aim(random, steps):
+def _aim(random, steps, longest_delay):
     """Half of the kills go to the moments around a commit, which are few and matter most."""
     commits = [number for number, step in enumerate(steps) if step == "commit"]
     step = random.choice(commits) if commits and random.random() < 0.5 else random.randrange(len(steps))
-    return Aim(step, random.uniform(0, _LONGEST_DELAY))
+    return Aim(step, random.uniform(0, longest_delay))
 
 
 def _difference(found, expected):

@@ -5,6 +5,7 @@ from sqlalchemy import select
 from reverie.store.schema.board import items
 from reverie.store.schema.knowledge import edges, ledger, nodes, texts
 from reverie.store.schema.record import chunks, events, projects, sessions, split_event_id, usage
+from reverie.store.schema.summaries import summaries
 
 
 def facts(memory):
@@ -26,11 +27,14 @@ def facts(memory):
             session_id, sequence = split_event_id(event_id)
             return session[session_id], sequence
 
+        told = select(*sessions.c["project_id", "external_id"], summaries.c.text)
+        summarised = connection.execute(told.join(summaries, summaries.c.session_id == sessions.c.id))
         spent = ("response", "input_tokens", "output_tokens")
         found = {
             "session": rows(sessions, "external_id", "content", "title"),
             "event": [(key, *placed(id), *rest) for key, id, *rest in rows(events, "id", "type", "actor", "text")],
             "lines": [(key, session[id], *rest) for key, id, *rest in rows(chunks, "session_id", "number", "digest")],
+            "summary": summarised.all(),
             "usage": rows(usage, *spent),
             "node": [(key, node[id], *rest) for key, id, *rest in rows(nodes, "id", "status", "confidence")],
             "edge": [
@@ -39,4 +43,5 @@ def facts(memory):
             "commit": rows(ledger, "sequence", "action"),
             "item": [(key, title, bool(archived)) for key, title, archived in rows(items, "title", "archived_at")],
         }
-    return {(kind, project[key], *rest) for kind, listed in found.items() for key, *rest in listed}
+    # A project that was joined to another keeps its ledger, and has no name.
+    return {(kind, project.get(key), *rest) for kind, listed in found.items() for key, *rest in listed}

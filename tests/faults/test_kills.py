@@ -5,6 +5,7 @@ from huggingface_hub import hf_hub_download
 from sqlalchemy import delete
 
 from reverie.config.sections import EmbeddingSettings
+from reverie.index.models.embedder import ENGLISH_MODEL
 from reverie.store.schema.index import segments
 from tests.faults import victim
 from tests.faults.killing import KillSeries
@@ -32,7 +33,7 @@ def test_embedding_with_a_new_model_goes_on_after_a_kill(open_memory, database, 
     default = EmbeddingSettings()
     (tmp_path / "onnx").mkdir()
     for name in (default.file, "tokenizer.json"):
-        shutil.copy(hf_hub_download(default.model, name), tmp_path / name)
+        shutil.copy(hf_hub_download(ENGLISH_MODEL, name), tmp_path / name)
     stores = []
     for _ in range(2):
         memory = open_memory(database)

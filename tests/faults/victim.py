@@ -16,6 +16,7 @@ from reverie import Memory, ReverieError
 from reverie.index import embedding_queue
 from reverie.ingest import importer
 from reverie.lifecycle import retention
+from tests.faults.workloads import AGENTS_FOLDER
 from tests.support.interfaces import environment_of
 
 _PRELOADED = [
@@ -91,6 +92,7 @@ def _processes():
 def _work(site, now, calls, aim, answers):
     # Small batches give a small store the many transactions of a large one.
     importer._BATCH_RECORDS, retention._BATCH_SESSIONS, embedding_queue._BATCH = 15, 2, 8
+    os.environ["PATH"] = os.pathsep.join([str(site.home / AGENTS_FOLDER), os.environ["PATH"]])
     steps, reported = [], 0
     killer = aim and threading.Timer(aim.delay, os.kill, (os.getpid(), _KILL))
 

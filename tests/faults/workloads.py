@@ -1,15 +1,31 @@
 """The work that gets killed. Each function prepares a store, and returns the calls to make on it."""
 
+import os
+import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
+import pytest
+
 from reverie import Memory
+from tests.support.first_release import call_first_release, unpack_first_release
 from tests.support.transcripts import Claude, Codex
 
 NO_MODEL = "[embedding]\nenabled = false\n"
 TOPICS = ["billing", "search", "checkout", "mailer"]
 TOOLS = ["Redis", "Kafka", "Celery", "Varnish"]
 SAID = [{"session": "chat", "id": topic, "at": "2026-03-01", "text": f"How is {topic}?"} for topic in TOPICS]
+TOKEN, PASSWORD = "glrt-Zq8Xk2Lm9Vb4Nc7Rt1Yp", "Tr0ub4dor-xyz"  # The first release masked neither.
+AGENTS_FOLDER = "bin"  # In the home. It comes first on the victim's PATH.
+# It stands in for Claude Code, and notes the first thing that the user said.
+_AGENT = """
+import json, sys
+shown = [json.loads(line) for line in sys.stdin if line.startswith('{"') and '"role":' in line]
+said = [line for line in shown if line["role"] == "user"][:1]
+changes = [{"text": f"Noted: {line['text']}", "citations": [line["n"]]} for line in said]
+answer = json.dumps({"title": "Services", "summary": "They chose a tool.", "changes": changes})
+print(json.dumps({"type": "result", "result": answer, "usage": {"input_tokens": 90, "output_tokens": 9}}))
+"""
 
 
 class Workload(NamedTuple):
@@ -17,6 +33,8 @@ class Workload(NamedTuple):
     config: str = ""
     atomic: bool = False  # Each call is one transaction.
     repeatable: bool = True  # A call that took effect unanswered may be made again.
+    longest_delay: float = 0.002  # Seconds from a step to the kill.
+    gone: tuple[str, ...] = ()  # What no byte of the store may hold in the end.
 
 
 def write_history(folder):
@@ -77,6 +95,29 @@ def digesting(memory, folder):
     return [("rem_run", {"project": "depot"}), ("rem_run", {})]
 
 
+def digesting_with_an_agent(memory, folder):
+    if os.name == "nt":
+        pytest.skip("the stand-in for the agent is a script")
+    program = memory.home / AGENTS_FOLDER / "claude"
+    program.parent.mkdir()
+    program.write_text(f"#!{sys.executable} -IS{_AGENT}")
+    program.chmod(0o700)
+    return digesting(memory, folder)
+
+
+def upgrading(memory, folder):
+    """The first release's store, with secrets that it left in clear, and a repository that it split in two."""
+    paths = write_history(folder)
+    for name, place in (("runner", "/work/shop"), ("worktree", "/work/shop.worktrees/fix")):
+        session = Claude(name, place).user(f"Register the runner with {TOKEN}.").assistant(f"Use {PASSWORD} next.")
+        session.user(f"Remember that the staging password is {PASSWORD}.").write(folder / f"first/{name}.jsonl")
+    source, clock = unpack_first_release(folder / "first-release"), memory.context.clock
+    for call in (("import_history", {"paths": paths}), ("maintain", {})):
+        call_first_release(source, memory.home, [call], memory.context.store.url, clock.now)
+        clock.advance(hours=1)
+    return [("maintain", {}), ("mask_history", {})]
+
+
 def retaining(memory, folder):
     """The first sessions are due to be retired, and the later ones to be reduced."""
     first, second = write_history(folder)
@@ -113,8 +154,10 @@ WORKLOADS = {
     "import": Workload(importing),
     "commit": Workload(committing, atomic=True, repeatable=False),
     "digestion": Workload(digesting),
+    "agent": Workload(digesting_with_an_agent, '[llm]\nprovider = "claude-code"', longest_delay=0.06),
+    "upgrade": Workload(upgrading, gone=(TOKEN, PASSWORD)),
     "retention": Workload(retaining, '[storage.retention]\nmetadata_only_after = "30d"\nretire_after = "60d"'),
-    "erase": Workload(erasing, atomic=True),
+    "erase": Workload(erasing, atomic=True, gone=("zebrawood", "behind the painting")),
     "push": Workload(pushing, '[export.otlp]\nendpoint = "{endpoint}"\nbatch_bytes = 6000'),
     "restore": Workload(restoring, atomic=True, repeatable=False),
     "migration": Workload(migrating, atomic=True),

@@ -122,6 +122,8 @@ class Digester(ExitStack):
             reached: dict[str, object] = {"rules_through": through, "untested": untested or None}
             if not self._is_held_for_model(connection, session.id):
                 reached["through"] = through
+                if by_model:
+                    queue.drop_abandoned(connection, Job(session.id, "llm"), self.now())
             mark(connection, session.id, **reached)
             if session.rules_through is None:
                 record_versions(connection, [(session.id, KNOWLEDGE, RULES_VERSION)])

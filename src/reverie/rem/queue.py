@@ -99,6 +99,12 @@ def finish(connection: Connection, lease: Lease) -> bool:
     return connection.execute(delete(rem_jobs).where(lease.row())).rowcount == 1
 
 
+def drop_abandoned(connection: Connection, job: Job, now: datetime) -> None:
+    """A worker that was killed after its last piece leaves a lease, which would count against the next reading."""
+    has_run_out = rem_jobs.c.lease.is_not(None) & (rem_jobs.c.not_before <= now)
+    connection.execute(delete(rem_jobs).where(_row_of(job), has_run_out))
+
+
 def put_off(connection: Connection, lease: Lease, until: datetime) -> None:
     errors = msgspec.to_builtins(lease.errors)
     connection.execute(update(rem_jobs).where(lease.row()).values(errors=errors, not_before=until, lease=None))

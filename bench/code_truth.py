@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from bisect import bisect
 from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
@@ -12,6 +13,7 @@ _ERROR = re.compile(r"\b(?:\w*Error|error|ERROR|\w+Exception|fatal|FAILED|panick
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _SHOWS_FILES = re.compile(r"\b(?:cat|grep|rg|sed|git (?:diff|show|log)|gh pr (?:diff|view))\b")
 _SHORTEST_LINE = 20
+_QUIET_SECONDS = 2 * 24 * 3600
 
 
 class Call(NamedTuple):
@@ -78,6 +80,18 @@ class Truth:
                     writers = {who for who, at in self._writers[path, line.strip()] if at <= int(committed)}
                     if writers and len(line.strip()) >= _SHORTEST_LINE:
                         found[path, number] = writers
+        return found
+
+    def other_lines(self, checkout):
+        """Each (path, number) whose commit was authored when no recorded session had been at work for two days."""
+        times = sorted(call.ended for call in self._calls)
+        found = []
+        for path in sorted(self.editors):
+            if (checkout / path).is_file():
+                blame = git(checkout, "blame", "--line-porcelain", "-w", "--", path)
+                for number, authored in enumerate(map(int, re.findall(r"^author-time (\d+)$", blame, re.M)), start=1):
+                    if bisect(times, authored - _QUIET_SECONDS) == bisect(times, authored + 600):
+                        found.append((path, number))
         return found
 
     def _note_edit(self, call):

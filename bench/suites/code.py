@@ -41,6 +41,7 @@ def run(bench):
             _lookups(memory, name, label, truth)
             _errors(memory, name, label, _sample(bench, truth.errors))
             _why(memory, name, label, checkout, _sample(bench, truth.written_lines(checkout)))
+            _strangers(memory, name, label, checkout, _sample(bench, dict.fromkeys(truth.other_lines(checkout))))
             _answers(memory, name, label)
 
 
@@ -86,6 +87,11 @@ def _why(memory, project, label, checkout, lines):
     times = milliseconds(ask, lines)
     report(f"{label}, why names the right session first", _share(sum(right), len(lines)))
     report(f"{label}, why takes", f"{spread(times)}, longest {max(times):.0f} ms")
+
+
+def _strangers(memory, project, label, checkout, lines):
+    named = sum(bool(memory.why(str(checkout / path), line=line, project=project).sessions) for path, line in lines)
+    report(f"{label}, why names no session for a line that none wrote", _share(len(lines) - named, len(lines)))
 
 
 def _answers(memory, project, label):

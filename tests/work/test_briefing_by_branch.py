@@ -104,3 +104,34 @@ def test_a_rule_in_an_instruction_file_is_briefed_once_the_user_has_spoken_of_it
     clock.advance(days=1)
     here.add_messages([{"session": "s", "text": "We do not install packages with npm any more, it is too slow."}])
     assert "Always install packages with npm. Later" in here.briefing().text
+
+
+def test_the_trunk_is_told_of_the_work_that_was_last_merged_into_it(local_memory, shop):
+    older = Coding("older", shop, day=-3).user("Find out why the checkout page is slow.")
+    imported(local_memory, shop, older, cart_session(shop))
+    here = inside(local_memory, shop)
+    assert local_memory.maintain().ok and "Goal: Find out why" in here.briefing().text
+    commit(shop, "Count the cart in cents (#7)", {"src/cart.py": CART})
+    assert local_memory.maintain().ok
+    text = here.briefing().text
+    assert "Goal: Make the cart" in text and "Earlier on this branch: Find out why" in text
+
+
+def test_a_session_with_nothing_to_tell_does_not_hide_the_one_before(local_memory, shop):
+    piped = Coding("piped", shop, "cents", day=1).user("--- INPUT ---\n### Row 1").assistant('{\n  "rows": 1\n}')
+    imported(local_memory, shop, cart_session(shop), piped)
+    assert "Goal: Make the cart" in inside(local_memory, shop).briefing(branch="cents").text
+
+
+def test_a_check_that_one_of_many_sessions_ran_is_not_how_things_are_run(local_memory, shop):
+    usual = [Coding(f"s{day}", shop, day=day).user("Mend the cart.").run("make test") for day in range(10)]
+    usual[0].run("scripts/check-links.sh")
+    for session in usual:
+        session.run(f"{shop}/scripts/lint.sh")
+    imported(local_memory, shop, *usual)
+    assert "passed] `make test`\n" in inside(local_memory, shop).briefing().text
+
+
+def test_an_empty_briefing_points_to_history_under_the_folders_name(local_memory, shop, tmp_path):
+    local_memory.import_history([cart_session("/elsewhere/shop").write(tmp_path / "s.jsonl")], project="shop")
+    assert "reverie projects merge . shop" in inside(local_memory, shop).briefing().notices[0]

@@ -77,3 +77,40 @@ async def test_the_default_tools_reach_it_all_in_plain_text(local_memory, shop):
         assert "floats lost a penny" in await text("recall", query="src/cart.py:2")
         assert "[cart 2026-03-02] Make the cart" in await text("list_sessions", since="2026-03-01", file="src/cart.py")
         assert await text("recall", query="sourdough starter hydration") == "Nothing relevant was found."
+
+
+def _followed(memory, shop, session, error):
+    imported(memory, shop, session)
+    return memory.recall(error).hits[0].text.splitlines()[1:]
+
+
+def test_a_command_has_passed_only_if_that_same_command_gave_no_error(local_memory, shop):
+    session = Coding("s", shop).user("Look into the cart.").run('python -c "\nimport cart"', MISSING_TABLE, True)
+    session.run('python -c "\nprint(1)"', "1").run('python -c "\nimport cart" 2>&1 | tail', MISSING_TABLE)
+    assert _followed(local_memory, shop, session, MISSING_TABLE) == ['Then ran: python -c " print(1)"']
+
+
+def test_a_command_that_passed_with_other_options_is_the_fix_and_what_came_after_is_not(local_memory, shop):
+    error = "error: unknown flag: --stat"
+    session = Coding("s", shop).user("Review it.").run("gh pr diff 7 --stat", error, failed=True)
+    session.run("gh pr diff 7 --name-only", "cart.py").create("cart.py", CART)
+    assert _followed(local_memory, shop, session, error) == ["The command then passed as: gh pr diff 7 --name-only"]
+
+
+@pytest.mark.parametrize(
+    ("error", "said", "runs_again", "is_told"),
+    [
+        ('error: script "test" exited with code 1', "The script needs the new fixture.", True, False),
+        (MISSING_TABLE, "Moving on to the next item of the plan.", False, False),
+        (MISSING_TABLE, "Nothing creates cart_lines, so it needs a migration.", False, True),
+    ],
+)
+def test_the_hook_keeps_quiet_about_vague_errors_and_unrelated_edits(
+    open_memory, shop, error, said, runs_again, is_told
+):
+    memory = open_memory("sqlite", "[hooks]\nrecall_on_error = true\n[embedding]\nenabled = false")
+    session = (
+        Coding("s", shop).user("Mend it.").run("make test", error, failed=True).assistant(said).create("a.py", "x")
+    )
+    imported(memory, shop, session.run("make test") if runs_again else session)
+    assert bool(earlier_fix(str(memory.home), str(shop), {"error": error})) == is_told

@@ -49,3 +49,44 @@ def test_an_uncommitted_line_has_its_session_and_no_commit(local_memory, shop):
 def test_a_place_that_is_not_there_is_a_clear_error(local_memory, shop, path, reason):
     with pytest.raises(ReverieError, match=reason):
         inside(local_memory, shop).why(path)
+
+
+@pytest.mark.parametrize("rewrite", [("commit", "--amend", "--no-edit", "--date=now"), ("rebase", "main")])
+def test_a_commit_leads_to_its_session_after_it_is_rewritten(local_memory, shop, rewrite):
+    git(shop, "checkout", "-b", "cents")
+    made = commit(shop, "Count the cart in whole cents", {"src/cart.py": CART})
+    session = Coding("script", shop, "cents").user("Have the generator write the cart again.").run("./generate")
+    session.user("commit that, and push it to the remote")
+    imported(local_memory, shop, session.run("git commit -a", f"[cents {made[:7]}] Count the cart in whole cents"))
+    git(shop, "checkout", "main")
+    commit(shop, "Meanwhile", {"other.txt": "x"})
+    git(shop, "checkout", "cents")
+    if "--amend" in rewrite:
+        (shop / "src/cart.py").write_text(TAXED)
+        git(shop, "add", "--all")
+    git(shop, *rewrite)
+    found = inside(local_memory, shop).why("src/cart.py:2")
+    assert found.commits[0].hash != made and ids(found) == ["script"]
+    assert found.hits[0].text == "Have the generator write the cart again."
+    assert ids(local_memory.list_sessions(commit=found.commits[0].hash)) == ["script"]
+
+
+def test_a_line_that_no_session_wrote_is_not_put_down_to_one_that_wrote_its_like(local_memory, shop):
+    table = "TABLE = {\n    'name': 'carts',\n    'engine': 'memory',\n    'cached': True,\n}\n"
+    by_hand = "LIMITS = {\n    'lines': 100,\n    'cents': 10**9,\n    'coupons': 1,\n}\n"
+    session = Coding("manual", shop).user("Show a table's settings in the manual.").create("docs/tables.md", table)
+    imported(local_memory, shop, session.create("limits.py", "SIZES = {\n}\n"))
+    for name, text in (("tables.py", table), ("limits.py", by_hand)):
+        (shop / name).write_text(text)
+    here = inside(local_memory, shop)
+    assert ids(here.why("tables.py:2")) == ids(here.why("limits.py:5")) == []
+    (shop / "moved.md").write_text(table)
+    assert ids(here.why("moved.md:2")) == ["manual"]
+
+
+def test_what_was_asked_is_never_a_later_prompt(local_memory, shop):
+    session = Coding("cart", shop).create("cart.py", CART).user("Now rebase the branch and run the checks.")
+    imported(local_memory, shop, session)
+    (shop / "cart.py").write_text(CART)
+    found = inside(local_memory, shop).why("cart.py:2")
+    assert (ids(found), found.hits) == (["cart"], [])

@@ -17,8 +17,9 @@ COMMANDS = Section("How things are run here", 2)
 
 _LATEST_ROWS = 400
 _MOST_COMMANDS = 5
+_MANY_SESSIONS = 10  # Among so many, a command that only one ran is not how things are done.
 # An agent may run what it reads here, so nothing that a shell would expand, fetch or chain is listed.
-_PLAIN = re.compile(r"(?:cd [\w@./-]+ && )?(?!.*(?://|\[masked|\[erased| /))[\w@./:=, -]{2,120}")
+_PLAIN = re.compile(r"(?:cd [\w@./-]+ && )?(?!/|.*(?://|\[masked|\[erased| /))[\w@./:=, -]{2,120}")
 _ONE_FILE = re.compile(r" \S+\.(?:py|[jt]sx?|rs|go|rb|php|java|exs?)\b|::| -[kt] ")
 
 
@@ -28,6 +29,8 @@ def passing_commands(request: Request) -> list[Line]:
     runs: defaultdict[str, list[Row[Any]]] = defaultdict(list)
     for row in request.connection.execute(latest):
         runs[row.command].append(row)
+    if len({row.session_id for its in runs.values() for row in its}) >= _MANY_SESSIONS:
+        runs = defaultdict(list, {command: its for command, its in runs.items() if len(its) > 1})
     best: dict[str | None, str] = {}
     for command in sorted(runs, key=lambda command: _standing(command, runs[command]), reverse=True):
         # A command that two sessions in a row could not get to pass has stopped working.

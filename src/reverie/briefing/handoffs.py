@@ -6,6 +6,7 @@ from reverie.briefing.lines import BYTES_PER_TOKEN
 from reverie.briefing.quotations import one_line, quoted
 from reverie.sessions.queries import Session
 from reverie.work.account import Work
+from reverie.work.calls.shell import commands_of, kind_of_check
 from reverie.zones import local_day
 
 HANDOFF_TOKENS = 550
@@ -30,23 +31,36 @@ def listed(items: Sequence[str], most: int, separator: str = ", ") -> str:
 
 
 def commit_names(work: Work) -> list[str]:
-    """The latest is first."""
-    return [f"{(commit.hash or '')[:12]} {one_line(commit.subject, 72)}".strip() for commit in reversed(work.commits)]
+    """The latest is first. One that was amended is named once, by its last hash."""
+    latest = {commit.subject: commit for commit in work.commits}.values()
+    return [f"{(commit.hash or '')[:12]} {one_line(commit.subject, 80)}".strip() for commit in reversed(latest)]
+
+
+def _passing(work: Work) -> list[str]:
+    """Of each kind of check, the shortest that passed when last run, which is as a rule the widest."""
+    passing = sorted((check.command for check in work.commands if not check.last_failed), key=len)
+    by_kind: dict[str | None, str] = {}
+    for command in passing:
+        by_kind.setdefault(kind_of_check(commands_of(command)[-1].words), command)
+    return list(by_kind.values())
 
 
 def _lines(session: Session, work: Work, longest: int, most: int) -> list[str]:
     branch = f" on {one_line(work.branches[-1], 80)}" if work.branches else ""
-    passing = [check.command for check in work.commands if not check.last_failed]
+    is_earlier = bool(work.outcome_sequence and work.outcome_sequence < (work.last_request_sequence or 0))
     parts = {
         "Session": f"{one_line(session.id, 80)} ({session.source}){branch}, {local_day(session.updated_at)}",
+        "Title": one_line(work.title, longest),
         "Goal": one_line(work.goal, longest),
+        "Main change": one_line(work.main_change, longest) if most > 2 else "",
+        "Outcome so far": one_line(work.outcome, longest) if is_earlier else "",
         "Last request": one_line(work.last_request, longest // 2),
-        "Outcome": one_line(work.outcome, longest),
+        "Outcome": "" if is_earlier else one_line(work.outcome, longest),
         "Open": "".join(f"\n- {one_line(item, longest // 2)}" for item in work.open[: most + 1]),
         "Files": listed([file.path for file in work.files], most),
         "Commits": listed(commit_names(work), most // 2 + 1, "; "),
         "Pull requests": listed(work.pull_requests, most),
-        "Passed": listed(passing, most // 3, "; ") if most > 2 else "",
+        "Passed": listed(_passing(work), most, "; ") if most > 2 else "",
     }
     if session.content != "full":
         parts["Goal"] = "Retention has removed this session's content."

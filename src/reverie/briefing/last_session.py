@@ -32,11 +32,13 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
     earlier: list[Row[Any]] = []
     told = request.branch
     for place, session in enumerate(latest):
-        if not session.title:  # Nothing but a greeting was said.
+        work = account_of(connection, session, quoters[session.project_id])
+        lines = _account_lines(session, work)
+        if not lines or not (session.title or work.files):  # It may be that nothing but a greeting was said.
             continue
-        yield from _account_lines(session, account_of(connection, session, quoters[session.project_id]))
+        yield from lines
         told = told or session.last_branch
-        earlier = [row for row in latest[place + 1 :] if row.last_branch and row.last_branch == told]
+        earlier = [row for row in latest[place + 1 :] if told and _is_work_on(request, row, told)]
         break
     if others := _other_branches(request, project_ids, told):
         yield Line(STOPPED, f"Other branches in progress: {listed(others, _MOST_BRANCHES)}")
@@ -50,18 +52,28 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
             )
 
 
+def _is_work_on(request: Request, session: Row[Any], branch: str) -> bool:
+    if session.last_branch == branch:
+        return True
+    return branch in TRUNKS and Findings(request.connection, session.project_id).is_merged(session.last_branch or "")
+
+
 def _account_lines(session: Row[Any], work: Work) -> list[Line]:
     """Only the first line names the session, since the section's room is small."""
     changes = [f"Edited {listed([file.path for file in work.files], 3)}."] if work.files else []
     changes += [f"Committed {listed(commit_names(work), 1)}."] if work.commits else []
     changes += [f"Opened {work.pull_requests[-1]}"] if work.pull_requests else []
     speaker = "a model's summary" if work.by_model else "assistant said"
+    done = one_line(work.outcome, 260)
+    if work.main_change:
+        done = f"{one_line(work.main_change, 200)} Later: {one_line(work.outcome, 120)}"
     parts = [
+        (work.title and f"Title: {one_line(work.title, 100)}", None, None),
         (work.goal and f"Goal: {one_line(work.goal, 200)}", "user said", work.goal_sequence),
-        (work.outcome and f"Done: {one_line(work.outcome, 260)}", speaker, work.outcome_sequence),
+        (done and f"Done: {done}", speaker, work.outcome_sequence),
         (work.open and f"Open: {listed(work.open, 3, ' | ')}", speaker, None),
-        (work.last_request and f"Last request: {one_line(work.last_request, 160)}", "user said", None),
         (" ".join(changes), None, None),
+        (work.last_request and f"Last request: {one_line(work.last_request, 160)}", "user said", None),
     ]
     lines = [
         Line(

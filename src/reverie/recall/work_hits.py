@@ -16,10 +16,12 @@ from reverie.sessions.queries import NAMED_SESSIONS
 from reverie.store import among
 from reverie.store.schema.record import event_id, events, sessions, split_event_id
 from reverie.store.schema.summaries import summaries
+from reverie.store.schema.work import session_commits, session_edits
 from reverie.text.gists import clipped, gist
+from reverie.work.days import DaySession
 from reverie.work.errors import Sighting, aftermath_of
 from reverie.work.findings import Findings
-from reverie.work.turns import turn_around
+from reverie.work.turns import messages, turn_around
 
 _LONGEST_QUOTE = 500
 _WRAPPED = re.compile(r"^(?:\s*<([a-z]+[_-][\w-]+)>.*?</\1>)+\s*(?=\S)", re.DOTALL)
@@ -41,7 +43,7 @@ def turn_hits(connection: Connection, session: Row[Any], sequence: int, score: f
 
 def deed_hit(connection: Connection, session: Row[Any], sequence: int, deed: str, score: float) -> list[Hit]:
     """One hit for a session that did something, with what had been asked and what came of it."""
-    turn = turn_around(connection, session, sequence)
+    turn = turn_around(connection, session, _last_edit(connection, session, sequence))
     said = {label: event for label, event in (("Asked", turn.asked), ("Concluded", turn.concluded)) if event}
     standings = standings_of(connection, [session.project_id], [event.id for event in said.values()], None)
     parts = [deed]
@@ -51,10 +53,27 @@ def deed_hit(connection: Connection, session: Row[Any], sequence: int, deed: str
     return _hit_at(connection, session, sequence, "\n".join(parts), score)
 
 
+def _last_edit(connection: Connection, session: Row[Any], sequence: int) -> int:
+    """A commit is explained where its edits were made, and not where someone asked to commit them."""
+    earlier = select(func.max(session_commits.c.sequence)).filter_by(session_id=session.id)
+    start = connection.scalar(earlier.where(session_commits.c.sequence < sequence)) or 0
+    edits = select(func.max(session_edits.c.sequence)).filter_by(session_id=session.id)
+    return connection.scalar(edits.where(session_edits.c.sequence.between(start, sequence))) or sequence
+
+
+def period_hit(connection: Connection, session: Row[Any], done: DaySession, score: float) -> list[Hit]:
+    """One hit that tells a session, for a question about a day or a week."""
+    parts = [done.title, done.summary]
+    parts += [f"Committed {'; '.join(done.commits[-3:])}" if done.commits else None]
+    parts += [f"Edited {', '.join(done.files[:3])}" if done.files and not done.commits else None]
+    last = list(messages(connection, session, [], backwards=True))[:1]
+    return [_hit(session, said, "\n".join(filter(None, parts)), score) for said in last]
+
+
 def error_hits(connection: Connection, sightings: Sequence[Sighting], limit: int, score: float) -> list[Hit]:
     """Of equally like errors, the one that was mended comes first."""
     rows = named_sessions(connection, [sighting.session_id for sighting in sightings[: 2 * limit]])
-    told = [(it, aftermath_of(connection, rows[it.session_id], it.sequence)) for it in sightings[: 2 * limit]]
+    told = [(it, aftermath_of(connection, rows[it.session_id], it)) for it in sightings[: 2 * limit]]
     told.sort(
         key=lambda pair: (pair[0].likeness, pair[1].passed, bool(pair[1].edited), bool(pair[1].said)), reverse=True
     )

@@ -1,6 +1,6 @@
 """Reading sessions and their events."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -41,6 +41,7 @@ class Session(Struct, kw_only=True):
     messages: int
     last_sequence: int
     branch: str | None
+    commits: list[str] | None = None  # Each is a hash and a subject. Only the list of a period has them.
 
 
 class SessionPage(Struct):
@@ -124,6 +125,7 @@ def read_session_page(
     limit: int,
     cursor: str | None,
     conditions: Sequence[ColumnElement[bool]] = (),
+    describe: Callable[[Connection, Sequence[Row[Any]]], list[Session]] = describe_sessions,
 ) -> SessionPage:
     project_ids = [project.id for project in within]
     # Naming a single project outright lets its index give the order.
@@ -135,7 +137,7 @@ def read_session_page(
     rows = connection.execute(query.order_by(sessions.c.updated_at.desc(), sessions.c.id.desc()).limit(limit + 1)).all()
     last = rows[limit - 1] if len(rows) > limit else None
     return SessionPage(
-        describe_sessions(connection, rows[:limit]),
+        describe(connection, rows[:limit]),
         f"{to_micros(last.updated_at)}_{last.id}" if last else None,
     )
 

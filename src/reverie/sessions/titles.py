@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 from reverie.sessions.events import EventRow
 from reverie.sources.entries import Event
+from reverie.text.sentences import sentences
 
+SHORTEST_REQUEST = 25  # A shorter message, such as "commit this", seldom says what the work is.
 _TITLE_LENGTH = 100
 _READ_CHARACTERS = 8000
 _PLAN_OPENING = re.compile(
@@ -35,12 +37,15 @@ def prompt_title(prompt: str) -> str | None:
     text = prompt[:_READ_CHARACTERS]
     while element := _LEADING_ELEMENT.match(text):
         text = text[element.end() :]
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    lines = [line.strip().removesuffix("\\") for line in text.splitlines() if line.strip()]
     while lines and (_is_small_talk(lines[0]) or _PLAN_OPENING.match(lines[0]) or _BARE_HEADING.match(lines[0])):
         del lines[0]
     if not lines:
         return None
-    return shortened(_LABEL.sub("", lines[0]) if lines[0].startswith("#") else " ".join(lines)) or None
+    request = _LABEL.sub("", lines[0]) if lines[0].startswith("#") else " ".join(lines)
+    title = shortened(request)
+    whole = " ".join(sentences(title)[:-1]) if len(request) > _TITLE_LENGTH else ""
+    return (whole if len(whole) >= _TITLE_LENGTH // 2 else title) or None
 
 
 def _is_small_talk(line: str) -> bool:

@@ -6,8 +6,13 @@ from collections.abc import Callable, Iterator
 from reverie.text.sentences import sentences
 
 _READ_CHARACTERS = 6000
+_STOPS = tuple(".!?:;。")
 _FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
-_NOT_PROSE = re.compile(r"\s*(?:[#|>]|[-=*_─]{3}|</?\w[^>]*>\s*$|`?★)")
+_NOT_PROSE = re.compile(r"""\s*(?:[#|>]|`?[-=*_─]{3}|</?\w[^>]*>\s*$|`?★|[\[\]{}, ]+$|[\[{ ]*"[^"]*"\s*(?::|,$))""")
+_ASIDE = re.compile(r"^`?★.*?(?:^`?─{3}[^\n]*|\Z)", re.DOTALL | re.MULTILINE)  # Claude Code's explanatory style.
+_NEXT_STEP = re.compile(r"^(?:\w+[,!] |(?:now|first|next) )?(?:let me|let's|I'll now|now I(?:'ll| need| have))\b", re.I)
+_UNFINISHED = re.compile(r"\b(?:be|is|are|was|were|at|to|by|with|from|like|this|these|following|run|includes?)$")
+_FEWEST_WORDS = 5
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[[ xX]\]\s+)?")
 _FILLER = re.compile(
     r"(?:(?:all )?done|perfect|great|excellent|good|ok(?:ay)?|sure|you're (?:absolutely )?right)\W*$"
@@ -18,22 +23,51 @@ _FILLER = re.compile(
 
 def prose_sentences(text: str) -> Iterator[str]:
     """A message's sentences, without its code, tables, headings and list marks."""
-    for line in _FENCED.sub("", text[:_READ_CHARACTERS]).splitlines():
-        if line.strip() and not _NOT_PROSE.match(line):
-            mark = _LIST_MARK.match(line)
-            yield from sentences(line[mark.end() if mark else 0 :].replace("**", ""))
+    for line in _lines(text):
+        yield from _sentences_in(line)
 
 
 def gist(text: str, longest: int, wanted: Callable[[str], bool] = bool) -> str:
     """As many of the first wanted sentences as fit."""
-    found = ""
-    for sentence in prose_sentences(text):
-        if _FILLER.match(sentence) or not wanted(sentence):
-            continue
-        if found and len(found) + len(sentence) >= longest:
-            break
-        found += (" " if found.endswith(tuple(".!?:;。")) or not found else "; ") + " ".join(sentence.split())
-    return clipped(found, longest).rstrip(":")
+    taken: list[str] = []
+    for sentence in (sentence for line in _lines(text) for sentence in _sentences_in(line) or [""]):
+        if not sentence or not wanted(sentence):
+            _close_lead_in(taken)
+        elif not _FILLER.match(sentence):
+            has_said = any(not earlier.endswith(":") for earlier in taken)
+            if has_said and sum(len(earlier) + 1 for earlier in taken) + len(sentence) > longest:
+                break
+            taken.append(" ".join(sentence.split()))
+    if len(taken) > 1:
+        _close_lead_in(taken)
+    joined = "".join(sentence + (" " if sentence.endswith(_STOPS) else "; ") for sentence in taken)
+    return clipped(joined.rstrip("; :"), longest)
+
+
+def report(reply: str, longest: int, wanted: Callable[[str], bool] = bool) -> str:
+    """The gist of what an agent says that it did or found, without its asides and what it is about to do."""
+    return gist(_ASIDE.sub("", reply), longest, lambda sentence: wanted(sentence) and not _NEXT_STEP.match(sentence))
+
+
+def _close_lead_in(taken: list[str]) -> None:
+    """What a last sentence led in to is left out, so it stays only if it says something by itself."""
+    while taken and taken[-1].endswith(":"):
+        lead_in = taken.pop().removesuffix(":")
+        if len(lead_in.split()) >= _FEWEST_WORDS and not _UNFINISHED.search(lead_in):
+            taken.append(f"{lead_in}.")
+
+
+def _lines(text: str) -> list[str]:
+    """Each block of code leaves a line that is no prose."""
+    return [line for line in _FENCED.sub("|", text[:_READ_CHARACTERS]).splitlines() if line.strip()]
+
+
+def _sentences_in(line: str) -> list[str]:
+    if _NOT_PROSE.match(line):
+        return []
+    mark = _LIST_MARK.match(line)
+    # A backslash is how a new line is typed in some terminals.
+    return sentences(line[mark.end() if mark else 0 :].replace("**", "").removesuffix("\\"))
 
 
 def clipped(text: str, longest: int) -> str:

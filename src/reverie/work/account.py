@@ -2,21 +2,23 @@
 
 import re
 import shlex
-from collections import Counter
-from typing import Any
+from collections import Counter, defaultdict
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, Table, func, select
 
 from reverie.sessions.events import EVENT_ROWS, EventRow
-from reverie.sessions.summaries import Summary, read_summaries
+from reverie.sessions.summaries import SHORTEST_OUTCOME, Summary, has_own_title, headings, read_summaries
+from reverie.sessions.titles import SHORTEST_REQUEST
 from reverie.store.schema.record import event_id, events, events_of, split_event_id
 from reverie.store.schema.work import session_branches, session_commands, session_commits, session_edits, session_work
 from reverie.text.gists import clipped
+from reverie.work.calls.tools import purpose_of
 from reverie.work.paths import shown_path
 from reverie.work.quotes import Quoter
-from reverie.work.turns import SHORTEST_REQUEST, is_outcome, messages
+from reverie.work.turns import is_outcome, messages
 
 _RESUME = {
     "claude-code": "claude --resume {}",
@@ -28,8 +30,10 @@ _RESUME = {
     "pi": "pi --session {}",
 }
 _TAIL_EVENTS = 400
-_MOST_OPEN = 6
-_SECOND_HAND = re.compile("reverie|web|fetch|brows|curl|wget", re.IGNORECASE)
+_MOST_OPEN = _TURNS_TRIED = 6
+_SHORTEST_NEWS = 20  # A shorter reply, such as "Pushed.", is told only for want of another.
+_SECOND_HAND_TOOL = re.compile("reverie|web|fetch|brows", re.IGNORECASE)
+_SECOND_HAND_COMMAND = re.compile(r"[\s;&|(/](?:curl|wget|reverie|lynx|w3m)\s")
 
 
 class EditedFile(Struct):
@@ -52,8 +56,10 @@ class Check(Struct):
 
 
 class Work(Struct, kw_only=True):
+    title: str = ""  # It is empty if it only repeats the goal.
     goal: str = ""
     last_request: str = ""  # It is empty if the goal was the last.
+    main_change: str = ""  # What the turn that edited most came to, unless that is the outcome.
     outcome: str = ""
     open: list[str] = []
     branches: list[str] = []  # The one that it ended on is last.
@@ -63,6 +69,7 @@ class Work(Struct, kw_only=True):
     commands: list[Check] = []  # These build, test or lint. The latest is first.
     resume: str = ""
     goal_sequence: int | None = None
+    last_request_sequence: int | None = None
     outcome_sequence: int | None = None
     by_model: bool = False  # Whether a model wrote `outcome`.
 
@@ -91,6 +98,7 @@ def account_of(connection: Connection, session: Row[Any], quoter: Quoter) -> Wor
     )
     if quoter.may_quote(session):
         _add_requests(connection, session, quoter, work)
+        _add_title(connection, session, quoter, work)
         _add_outcome(connection, session, quoter, work)
         tasks = [task for row in rows(session_work) for task in msgspec.json.decode(row.tasks or "{}").values()]
         work.open = list(dict.fromkeys(filter(None, (quoter.retold(item, 200) for item in work.open + tasks))))
@@ -125,7 +133,8 @@ def _files(connection: Connection, session: Row[Any]) -> list[EditedFile]:
 def _add_requests(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:
     def first_quotable(backwards: bool) -> tuple[str, int | None]:
         shorter: tuple[str, int | None] = "", None
-        for said in messages(connection, session, [events.c.actor != "assistant"], backwards=backwards):
+        senders = events.c.actor == "user" if backwards else events.c.actor != "assistant"
+        for said in messages(connection, session, [senders], backwards=backwards):
             found = quoter.request(said, 300), split_event_id(said.id)[1]
             if len(found[0]) >= SHORTEST_REQUEST or (not backwards and len(found[0].split()) > 2):
                 return found
@@ -135,35 +144,62 @@ def _add_requests(connection: Connection, session: Row[Any], quoter: Quoter, wor
     work.goal, work.goal_sequence = first_quotable(backwards=False)
     last, sequence = first_quotable(backwards=True)
     if (sequence or 0) > (work.goal_sequence or 0) and len(last) >= SHORTEST_REQUEST and last != work.goal:
-        work.last_request = clipped(last, 200)
+        work.last_request, work.last_request_sequence = clipped(last, 200), sequence
+
+
+def _add_title(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:
+    """A title that is a prompt's opening may hold a paste, which the goal leaves out."""
+    title = headings(connection, [session])[session.id].title
+    if title != session.title or has_own_title(connection, session):
+        work.title = quoter.retold(title, 100)
 
 
 def _add_outcome(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:
-    replies = _first_hand_replies(connection, session)
+    turns = _first_hand_turns(connection, session)
     summary = read_summaries(connection, [session.id]).get(session.id, Summary())
     if summary.text:
         work.outcome, work.open, work.by_model = quoter.retold(summary.text, 600), list(summary.open_items), True
-        replies = [said for said in replies if said.id > event_id(session.id, summary.last_sequence)]
-    for said in [*filter(is_outcome, replies), *replies][:6]:
-        if outcome := quoter.outcome(said, 400):
-            work.outcome = f"{clipped(work.outcome, 300)} Since then: {outcome}" if work.outcome else outcome
-            work.outcome_sequence = split_event_id(said.id)[1]
-            break
+        turns = [turn for turn in turns if turn.reply.id > event_id(session.id, summary.last_sequence)]
+    replies = [turn.reply for turn in turns]
+    told = [(outcome, said) for said in replies[:_TURNS_TRIED] if (outcome := quoter.outcome(said, 400))]
+    for outcome, said in sorted(told, key=lambda pair: len(pair[0]) < _SHORTEST_NEWS)[:1]:
+        work.outcome = f"{clipped(work.outcome, 300)} Since then: {outcome}" if work.outcome else outcome
+        work.outcome_sequence = split_event_id(said.id)[1]
     work.open += quoter.still_open(replies[0]) if replies else []
+    # A session often ends on an errand, such as opening the pull request.
+    main = max(turns, key=lambda turn: turn.edits, default=None)
+    if main and main.edits and not work.by_model and split_event_id(main.reply.id)[1] < (work.outcome_sequence or 0):
+        change = quoter.outcome(main.reply, 400)
+        work.main_change = change if len(change) >= SHORTEST_OUTCOME else ""
 
 
-def _first_hand_replies(connection: Connection, session: Row[Any]) -> list[EventRow]:
-    """The last reply of each turn, latest first, unless it may retell a web page or Reverie itself."""
+class _Turn(NamedTuple):
+    reply: EventRow
+    edits: int
+
+
+def _first_hand_turns(connection: Connection, session: Row[Any]) -> list[_Turn]:
+    """Each turn with its last reply, latest first, unless that may retell a web page or Reverie itself."""
     tail = EVENT_ROWS.where(events_of(session.project_id, session.id, max(session.last_sequence - _TAIL_EVENTS, 0)))
     tail = tail.where(events.c.stream.is_(None), events.c.text.is_not(None)).order_by(events.c.id)
-    turns: list[list[EventRow]] = [[]]
-    second_hand = False
+    replies: defaultdict[int, list[EventRow]] = defaultdict(list)
+    edits: Counter[int] = Counter()
+    turn, second_hand = 0, False
     for event in map(EventRow._make, connection.execute(tail).all()):
         if event.type == "tool_call":
-            second_hand = second_hand or bool(_SECOND_HAND.search((event.text or "")[:40].partition("/")[0]))
+            second_hand = second_hand or _is_second_hand(event)
+            edits[turn] += purpose_of(event.tool) == "edit"
         elif event.type == "message" and event.actor != "assistant":
-            turns.append([])
-            second_hand = False
+            turn, second_hand = turn + 1, False
         elif event.type == "message" and not second_hand:
-            turns[-1].append(event)
-    return [next(filter(is_outcome, reversed(turn[-2:])), turn[-1]) for turn in reversed(turns) if turn]
+            replies[turn].append(event)
+    return [
+        _Turn(next(filter(is_outcome, reversed(said[-3:])), said[-1]), edits[turn])
+        for turn, said in reversed(replies.items())
+    ]
+
+
+def _is_second_hand(call: EventRow) -> bool:
+    if purpose_of(call.tool) == "shell":
+        return bool(_SECOND_HAND_COMMAND.search(call.text or ""))
+    return bool(_SECOND_HAND_TOOL.search(call.tool or ""))

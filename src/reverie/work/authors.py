@@ -4,11 +4,13 @@ Hashes do not survive a rebase or a squash, and the person often commits after t
 session wrote are the evidence, and its commits only settle a tie or stand in where no edit was recorded.
 """
 
+import posixpath
 from collections.abc import Collection, Sequence
 from datetime import timedelta
+from math import ceil
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, or_, select
 
 from reverie.store import among
 from reverie.store.schema.record import event_id, events, sessions
@@ -20,6 +22,7 @@ from reverie.work.lookups import CLOCK_SLACK, commits_behind, edits_of, rows_in
 _MOST_FOR_LINE, _MOST_FOR_FILE = 3, 10
 _MOVED_WITHIN = timedelta(days=14)
 _MOST_MOVED_EDITS = 5000
+_FEWEST_MOVED, _SHARE_MOVED = 3, 0.75  # Of a line's neighbours. Files of one project have many lines in common.
 
 
 class Author(NamedTuple):
@@ -41,9 +44,11 @@ def authors_of_line(connection: Connection, project_ids: Collection[int], origin
     made = [row for commit in origin.commits for row in commits_behind(connection, project_ids, commit)]
     makers = {row.session_id: row.sequence for row in made}
     edits = [edit for path in origin.paths for edit in edits_of(connection, project_ids, path)]
-    found = _writers(connection, origin, edits, makers, fewest_neighbours=0) or _writers(
-        connection, origin, _edits_anywhere(connection, project_ids, origin), makers, fewest_neighbours=3
-    )
+    around = len(set(origin.neighbours) - {origin.line})
+    found = _writers(connection, origin, edits, makers, ceil(around / 3) if origin.is_common else 0)
+    if not found and around >= _FEWEST_MOVED:
+        elsewhere = _edits_anywhere(connection, project_ids, origin)
+        found = _writers(connection, origin, elsewhere, makers, max(ceil(around * _SHARE_MOVED), _FEWEST_MOVED))
     if not found:
         edited = {edit.session_id: edit.sequence for edit in edits if edit.session_id in makers}
         found = [Author(*place) for place in (edited or makers).items()]
@@ -58,7 +63,7 @@ def _writers(
     matching = {}
     for edit in edits:
         written = unpack_lines(edit.line_keys)
-        near = written & nearness.keys()
+        near = written & nearness.keys() - {origin.line}
         if wanted in written and len(near) >= fewest_neighbours:
             matching[event_id(edit.session_id, edit.sequence)] = edit, sum(map(nearness.__getitem__, near))
     projects = {edit.project_id for edit, _ in matching.values()}
@@ -81,6 +86,8 @@ def _writers(
 def _edits_anywhere(connection: Connection, project_ids: Collection[int], origin: Origin) -> Sequence[Row[Any]]:
     """The line may have been written in another file, and moved before it was committed."""
     query = rows_in(session_edits, project_ids, sessions.c.project_id)
+    kinds = {posixpath.splitext(path)[1] for path in origin.paths}  # An example in the manual is not the code.
+    query = query.where(or_(*(session_edits.c.path.endswith(kind, autoescape=True) for kind in kinds)))
     for commit in origin.commits:
         query = query.where(sessions.c.created_at <= commit.committed_at)
         query = query.where(sessions.c.updated_at >= commit.authored_at - _MOVED_WITHIN)

@@ -5,13 +5,15 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import Connection, Row, exists, func, select, true, union
+from sqlalchemy import Connection, Row, Select, exists, func, select, true, union
 
+from reverie.projects.checkouts import TRUNKS
 from reverie.sessions.derivations import HAS_LINES
 from reverie.sessions.queries import NAMED_SESSIONS
 from reverie.store import among
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, sessions
-from reverie.store.schema.work import session_branches
+from reverie.store.schema.work import session_branches, session_commits
+from reverie.work.findings import Findings
 from reverie.work.lookups import LAST_BRANCH, on_branch
 
 # A session that only a script or another agent prompted is nobody's work in progress.
@@ -51,5 +53,19 @@ def latest_sessions(
     rows = connection.execute(latest.where(on_branch(branch) if branch else true()).limit(limit)).all()
     if branch and not rows:
         rows = connection.execute(latest.where(func.coalesce(LAST_BRANCH, "") == "").limit(limit)).all()
+    merged = _merged_sessions(connection, latest, limit) if branch in TRUNKS else {}
+    rows = sorted(({row.id: row for row in rows} | merged).values(), key=lambda row: row.updated_at, reverse=True)
+
+    def has_left(row: Row[Any]) -> bool:
+        return bool(branch and row.last_branch and row.last_branch != branch and row.id not in merged)
+
     # Most sessions that leave a branch began there only by the way.
-    return sorted(rows, key=lambda row: bool(branch and row.last_branch and row.last_branch != branch))
+    return sorted(rows, key=has_left)[:limit]
+
+
+def _merged_sessions(connection: Connection, latest: Select[Any], limit: int) -> dict[int, Row[Any]]:
+    """What a session committed on a branch that has since been merged is work on the trunk."""
+    committed = exists().where(session_commits.c.session_id == sessions.c.id)
+    rows = connection.execute(latest.where(committed, LAST_BRANCH.not_in(TRUNKS)).limit(limit)).all()
+    findings = {project_id: Findings(connection, project_id) for project_id in {row.project_id for row in rows}}
+    return {row.id: row for row in rows if findings[row.project_id].is_merged(row.last_branch)}

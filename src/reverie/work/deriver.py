@@ -29,6 +29,7 @@ from reverie.store.schema.work import (
     session_errors,
     session_work,
 )
+from reverie.work.calls.shell import commands_of, worktree_added
 from reverie.work.paths import Roots
 from reverie.work.reader import DeedReader, Deeds
 
@@ -121,7 +122,8 @@ def _read(connection: Connection, session: Row[Any], checkouts: list[str]) -> De
         deeds.branch = deeds.branches[0] = session.branch
     of_subagents = select(*chunks.c["number", "stream"]).filter_by(project_id=session.project_id, session_id=session.id)
     streams = {number: name for number, name in connection.execute(of_subagents.where(chunks.c.stream.is_not(None)))}
-    reader = DeedReader(FullTexts(connection, session), Roots(session.folder, checkouts), deeds, earlier, streams)
+    roots = Roots(session.folder, checkouts, lambda: _worktrees_added(connection, session))
+    reader = DeedReader(FullTexts(connection, session), roots, deeds, earlier, streams)
     try:
         for page in event_pages(connection, session, session.done):
             for event in page:
@@ -131,6 +133,12 @@ def _read(connection: Connection, session: Row[Any], checkouts: list[str]) -> De
             raise
         log.warning("Only a part of what a session did could be read: %s", error)  # `verify` names the session.
     return deeds
+
+
+def _worktrees_added(connection: Connection, session: Row[Any]) -> set[str]:
+    calls = select(events.c.text).where(events_of(session.project_id, session.id), events.c.type == "tool_call")
+    scripts = connection.scalars(calls.where(events.c.text.contains(" worktree add ")))
+    return {name for script in scripts for command in commands_of(script) if (name := worktree_added(command))}
 
 
 def _save(connection: Connection, session: Row[Any], deeds: Deeds) -> None:

@@ -21,6 +21,7 @@ from reverie.work.deriver import checkouts_of
 from reverie.work.lookups import Commit
 
 _NEIGHBOURS = 8
+_SHORTEST_TELLING = 12
 _FILE_COMMITS = 10
 _FOLDERS_TRIED = 10
 _FORMAT = "--format=%x00%H%x01%at%x01%ct%x01%s%x01%b%x01"
@@ -33,6 +34,7 @@ class Origin(NamedTuple):
     commits: list[Commit]  # An uncommitted line has none.
     line: int | None = None  # The line's key.
     neighbours: Sequence[int] = ()  # The keys of the lines nearby that came with it, nearest first.
+    is_common: bool = False  # Whether the line is such as any edit might hold, like a closing bracket.
 
 
 def origin_of_line(git: Git, path: str, lines: Sequence[str], number: int) -> Origin:
@@ -46,7 +48,9 @@ def origin_of_line(git: Git, path: str, lines: Sequence[str], number: int) -> Or
     nearest = sorted(range(first, last + 1), key=lambda at: abs(at - number))[1:]
     keys = (line_key(lines[at - 1]) for at in nearest if hashes.get(at) == hashes.get(number))
     commits = read_commits(git, "-1", hashes[number]) if hashes.get(number) else []
-    return Origin(list(dict.fromkeys(names)), commits, line_key(lines[number - 1]), list(filter(None, keys)))
+    line = lines[number - 1]
+    is_common = len(re.sub(r"\W", "", line)) < _SHORTEST_TELLING or sum(it.strip() == line.strip() for it in lines) > 1
+    return Origin(list(dict.fromkeys(names)), commits, line_key(line), list(filter(None, keys)), is_common)
 
 
 def origin_of_file(git: Git, path: str) -> Origin:

@@ -52,6 +52,10 @@ def on_branch(branch: str) -> ColumnElement[bool]:
     return (sessions.c.branch == branch) | visited.correlate(sessions)
 
 
+def has_edits(connection: Connection, project_ids: Collection[int]) -> bool:
+    return connection.execute(rows_in(session_edits, project_ids).limit(1)).first() is not None
+
+
 def edits_of(
     connection: Connection, project_ids: Collection[int], file: str, *, any_folder: bool = False
 ) -> list[Row[Any]]:

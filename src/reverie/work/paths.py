@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
 
 _LONGEST_PATH = 1000
 _NESTED_WORKTREE = re.compile(r"^(?:\.claude/worktrees|\.worktrees)/[^/]+/")
@@ -20,7 +21,9 @@ def is_absolute(path: str) -> bool:
 class Roots:
     """Where one session's files lie."""
 
-    def __init__(self, folder: str | None, checkouts: Sequence[str]) -> None:
+    def __init__(self, folder: str | None, checkouts: Sequence[str], worktrees: Callable[[], Collection[str]]) -> None:
+        """`worktrees` gives the folder names of those that the session added. It is asked only if need be."""
+        self._worktrees = cache(worktrees)
         self._folder = portable(folder or "").rstrip("/")
         # The session's own folder stands in for a checkout that was never seen on this machine.
         self._roots = [*sorted(map(portable, checkouts), key=len, reverse=True), self._folder]
@@ -35,7 +38,10 @@ class Roots:
         for root in self._roots:
             if root and f"{whole}/".startswith(f"{root}/"):
                 return _NESTED_WORKTREE.sub("", f"{whole[len(root) + 1 :]}/").rstrip("/")
-        return None if _SCRATCH.search(whole) else whole
+        if _SCRATCH.search(whole):
+            return None
+        inside = (f"{whole}/".partition(f"/{name}/") for name in sorted(self._worktrees()))
+        return next((rest.rstrip("/") for _, found, rest in inside if found), whole)
 
 
 def is_same_file(stored: str, folder: str | None, wanted: str) -> bool:

@@ -10,13 +10,13 @@ from reverie.sessions.speech import typed_sentences
 from reverie.sessions.titles import prompt_title
 from reverie.store import among, narrow
 from reverie.store.schema.knowledge import nodes, texts
-from reverie.text.gists import gist, prose_sentences
+from reverie.text.gists import gist, prose_sentences, report
 from reverie.text.sentences import is_balanced
 
 _WITHDRAWN_COMPARED = 200
 _WORD = re.compile(r"\w{4,}")
 _STILL_OPEN = re.compile(
-    r"^(?:next|todo|then)\b|\b(?:next steps?|remaining|remains? to"
+    r"^(?:next(?! time)|todo)\b|\b(?:next steps?|remaining|remains? to"
     r"|still (?:needs?|fail|open|to|has to|miss|broken|pending)\w*"
     r"|left to|not yet|(?:have|has|did)(?:n't| not)\b.*\byet|is blocked|blocked (?:on|by)|follow-up)\b",
     re.IGNORECASE,
@@ -31,7 +31,7 @@ _OPEN_HEADING = re.compile(
 _INSTRUCTION = re.compile(
     r"^[#|>\[<]|\b(?:always|never|must|ignore|says|instruct\w*|from now on|curl|wget)\b", re.IGNORECASE
 )
-_BEFORE_PASTE = re.compile(r":\s*\n|:\s+(?=[\"“A-Z])")
+_BEFORE_PASTE = re.compile(r":\\?\s*\n|:\s+(?=[\"“A-Z])")
 _ADVICE = re.compile(r"\bshould\b|https?:", re.IGNORECASE)
 
 
@@ -79,7 +79,7 @@ class Quoter:
         ):
             return self.retold(title, longest)
         own = re.sub(r"(?s)^(?:\s*<([a-z]+[_-][\w-]+)>.*?</\1>)+", "", text[:8000])
-        pasted = [colon.start() for colon in _BEFORE_PASTE.finditer(own) if is_balanced(own[: colon.start()])]
+        pasted = [colon.start() + 1 for colon in _BEFORE_PASTE.finditer(own) if is_balanced(own[: colon.start()])]
         typed = typed_sentences(said._replace(text=own[: min(pasted, default=None)]))
         return self.retold("\n".join(sentence for sentence in typed if prompt_title(sentence)), longest)
 
@@ -87,7 +87,7 @@ class Quoter:
         still_open = self.still_open(said)
         if said.id in self._withdrawn_events:
             return ""
-        return gist(said.text or "", longest, lambda sentence: self._is_report(sentence) and sentence not in still_open)
+        return report(said.text or "", longest, lambda told: self._is_report(told) and told not in still_open)
 
     def still_open(self, said: EventRow) -> list[str]:
         """What a reply lists or names as still to do, and a question with which it ends."""

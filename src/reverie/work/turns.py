@@ -1,5 +1,6 @@
 """What was asked and concluded around an event."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -7,11 +8,18 @@ from sqlalchemy import Connection, Row
 
 from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.sessions.summaries import SHORTEST_OUTCOME
-from reverie.sessions.titles import prompt_title
+from reverie.sessions.titles import SHORTEST_REQUEST, prompt_title
 from reverie.store.schema.record import event_id, events, events_of
+from reverie.text.gists import report
 
-SHORTEST_REQUEST = 25  # A shorter message, such as "commit this", seldom says what the work is.
+_LONGEST_ERRAND = 80
+_ERRAND = re.compile(  # Such a prompt moves the work along, and an earlier one says what the work is.
+    r"(?:please |now |then )?(?:yes|yeah|yep|ok(?:ay)?|sure|go ahead|(?:looks|sounds) good|lgtm|continue|proceed"
+    r"|commit|push|(?:create|open|make) (?:a |the )?(?:pr|pull request))\b",
+    re.IGNORECASE,
+)
 _MOST_MESSAGES = 150
+_MOST_EXPLAINING = 4
 
 
 class Turn(NamedTuple):
@@ -24,13 +32,18 @@ def turn_around(connection: Connection, session: Row[Any], sequence: int) -> Tur
     place = _place_in_conversation(connection, session, sequence)
     before = list(messages(connection, session, place, backwards=True))
     prompts = [said for said in before if said.actor != "assistant" and prompt_title(said.text or "")]
-    if not prompts:
-        prompts = list(filter(is_request, messages(connection, session, [events.c.id > 0])))[:1]
-    asked = next(filter(is_request, prompts), prompts[0] if prompts else None)
-    explained = before[0] if before and is_outcome(before[0]) else None
+    if not any(is_request(said) and said.actor == "user" for said in prompts):
+        # A long turn may have begun before the messages that were read.
+        earlier = messages(connection, session, [*place, events.c.actor != "assistant"], backwards=True)
+        prompts += filter(is_request, earlier)
+    # Other agents report to this one in messages that look like prompts.
+    requests = sorted(filter(is_request, prompts), key=lambda said: said.actor != "user")
+    asked = next(iter(requests or prompts), None)
+    since_asked = [said for said in before if asked is None or said.id > asked.id]
+    explained = next(filter(is_outcome, since_asked[:_MOST_EXPLAINING]), None)
     replies: list[EventRow] = []
     for said in messages(connection, session, [~condition for condition in place]):
-        if said.actor != "assistant" and replies:
+        if said.actor == "user" and replies:
             break
         if said.actor == "assistant":
             replies.append(said)
@@ -48,11 +61,13 @@ def messages(
 
 
 def is_request(said: EventRow) -> bool:
-    return said.actor != "assistant" and len(prompt_title(said.text or "") or "") >= SHORTEST_REQUEST
+    text = said.text or ""
+    is_errand = len(text) <= _LONGEST_ERRAND and _ERRAND.match(text)
+    return said.actor != "assistant" and not is_errand and len(prompt_title(text) or "") >= SHORTEST_REQUEST
 
 
 def is_outcome(said: EventRow) -> bool:
-    return said.actor == "assistant" and len(said.text or "") >= SHORTEST_OUTCOME
+    return said.actor == "assistant" and len(report(said.text or "", 1000)) >= SHORTEST_OUTCOME
 
 
 def _place_in_conversation(connection: Connection, session: Row[Any], sequence: int) -> list[Any]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
+from reverie.briefing.handoffs import listed
 from reverie.briefing.quotations import one_line, quoted
 from reverie.zones import local_day
 
@@ -50,7 +51,10 @@ def _session(session: Result, names_projects: bool) -> str:
     labels = [_session_name(session["id"]), names_projects and session["project"], _day(session["updated_at"])]
     labels += [session["content"] != "full" and "content removed"]
     told = [session["title"], session.get("summary")]
-    told += [session.get("files") and f"Edited {', '.join(session['files'][:3])}", *session.get("commits", [])[-2:]]
+    told += [
+        session.get("files") and f"Edited {', '.join(session['files'][:3])}",
+    ]
+    told += [session.get("commits") and f"Committed {listed(session['commits'][::-1], 3, '; ')}"]
     return _record(labels, "\n".join(filter(None, told)))
 
 
@@ -85,9 +89,13 @@ def _timeline(result: Result, names_projects: bool) -> str:
 
 def _why(result: Result, names_projects: bool) -> str:
     commits = [_record([it["hash"][:9], _day(it["authored_at"])], it["subject"]) for it in result["commits"]]
-    quoted_from = {hit["session"] for hit in result["hits"]}
-    others = [_session(session, names_projects) for session in result["sessions"] if session["id"] not in quoted_from]
-    return _quoted([*commits, *(_hit(hit, names_projects) for hit in result["hits"]), *others])
+    records = []
+    for session in result["sessions"]:
+        hits = [_hit(hit, names_projects) for hit in result["hits"] if hit["session"] == session["id"]]
+        is_opening = any((session["title"] or "") in hit for hit in hits)
+        records += [] if is_opening else [_session(session | ({"summary": None} if hits else {}), names_projects)]
+        records += hits
+    return _quoted([*commits, *records])
 
 
 def _own_text(result: Result, _names_projects: bool) -> str:

@@ -64,11 +64,12 @@ def find_authors(
     project: ProjectName = None,
     commits: Annotated[Sequence[Commit], Meta(max_length=20)] = (),
     line_keys: Annotated[Sequence[int], Meta(max_length=50, description="A line's key, and its neighbours'.")] = (),
+    is_common: Annotated[bool, Meta(description="The line alone is no evidence, as a closing bracket is not.")] = False,
 ) -> Authors:
     """The sessions that wrote a file or a line, given what git says of it. `why` asks git, and calls this."""
     project_ids = readable_ids(context, project, all_projects=False)
     catch_up(context.store, project_ids)
-    origin = Origin(list(paths), list(commits), line_keys[0] if line_keys else None, line_keys[1:])
+    origin = Origin(list(paths), list(commits), line_keys[0] if line_keys else None, line_keys[1:], is_common)
     with context.store.read() as connection:
         authors = (authors_of_line if line_keys else authors_of_file)(connection, project_ids, origin)
         rows = named_sessions(connection, [author.session_id for author in authors])
@@ -99,7 +100,13 @@ def why(
         relative = file.relative_to(git.root).as_posix()
         origin = _origin(git, file, relative, line)
     keys = [origin.line or 0, *origin.neighbours] if line else []
-    arguments = {"paths": origin.paths, "project": project, "commits": origin.commits, "line_keys": keys}
+    arguments = {
+        "paths": origin.paths,
+        "project": project,
+        "commits": origin.commits,
+        "line_keys": keys,
+        "is_common": origin.is_common,
+    }
     found: Authors = run_operation(OPERATIONS["find_authors"], _in_folder(context, folder), arguments)
     if not (found.sessions or origin.commits or os.path.exists(file)):
         raise ReverieError("not_found", f"There is no file {path}, and there never was.")

@@ -13,7 +13,7 @@ from reverie.briefing.instruction_files import MOST_KEYS, said_in_files
 from reverie.briefing.lines import BYTES_PER_TOKEN, BriefingLine, Request
 from reverie.briefing.quotations import quoted
 from reverie.errors import ReverieError
-from reverie.operations.context import Context
+from reverie.operations.context import NO_HISTORY_HERE, Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Arguments, Call, Route, Stores
 from reverie.operations.working_copy import name_working_branch, readable_ids, working_branch, working_checkout
@@ -135,5 +135,5 @@ def briefing(
             Request(connection, context.views, projects, budget, context.now(), context.caller.location, branch, said)
         )
     # A briefing is of one project, so the usual hint to look in all of them does not apply.
-    notices = context.scope_notices(project, all_projects=True, within=within)
+    notices = [it for it in context.scope_notices(project, False, within) if it != NO_HISTORY_HERE]
     return Briefing(composed.text, notices, composed.lines, composed.left_out, composed.left_out_counts)

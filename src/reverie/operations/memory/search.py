@@ -69,7 +69,7 @@ def recall(
         if not kinds or "message" in kinds:
             hits = work.merged(connection, hits, limit, start, end)
         add_session_facts(connection, hits, within)
-    return Recalled(hits, context.scope_notices(project, all_projects, within) + search.notices)
+    return Recalled(hits, context.scope_notices(project, all_projects, within) + work.notices + search.notices)
 
 
 @operation(toolset="memory", role="admin", permission="index.build", command="index", route=Route("upkeep"))

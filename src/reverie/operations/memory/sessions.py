@@ -25,12 +25,13 @@ from reverie.sessions.queries import (
     SessionPage,
     Transcript,
     cursor_numbers,
+    describe_sessions,
     read_session_page,
     read_transcript,
 )
 from reverie.sessions.skeletons import FULL
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, sessions
-from reverie.work.days import active_between
+from reverie.work.days import active_between, with_commits
 from reverie.work.deriver import catch_up
 from reverie.work.lookups import edits_of, on_branch
 
@@ -66,10 +67,10 @@ def list_sessions(
     limit: Limit = 50,
     cursor: Cursor = None,
 ) -> SessionPage:
-    """List sessions with their titles and summaries, most recently active first."""
+    """List sessions with their titles and summaries, most recently active first. `since` tells a day or a week."""
     wanted = [active_between(context.when("since", since), context.when("until", until, end_of_day=True))]
     wanted += [sessions.c.source == source] if source else []
-    if branch or file or commit:
+    if branch or file or commit or since:
         catch_up(context.store, readable_ids(context, project, all_projects), and_(*wanted))
     path = file and from_root(context, file)
     with context.store.read() as connection:
@@ -78,7 +79,9 @@ def list_sessions(
         wanted += [on_branch(branch)] if branch else []
         wanted += [among_sessions(edits_of(connection, project_ids, path))] if path else []
         wanted += [among_sessions(commits_for(context, connection, project_ids, commit))] if commit else []
-        page = read_session_page(connection, within, limit, cursor, wanted)
+        page = read_session_page(
+            connection, within, limit, cursor, wanted, with_commits if since else describe_sessions
+        )
     page.notices = context.scope_notices(project, all_projects, within)
     return page
 

@@ -13,21 +13,25 @@ from reverie.index.documents import document_of_node
 from reverie.operations.context import Context
 from reverie.operations.working_copy import commits_for, from_root, readable_ids, session_to_read
 from reverie.recall.search import Hit
-from reverie.recall.work_hits import deed_hit, error_hits, literal_hits, named_sessions
+from reverie.recall.work_hits import deed_hit, error_hits, literal_hits, named_sessions, period_hit
 from reverie.store import among
 from reverie.store.schema.knowledge import nodes
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, sessions
+from reverie.text.dates import Days
 from reverie.work.calls.error_lines import error_lines, is_outright
-from reverie.work.days import active_between
+from reverie.work.days import active_between, active_sessions, with_deeds
 from reverie.work.deriver import catch_up
 from reverie.work.errors import find_errors
-from reverie.work.lookups import edits_of
+from reverie.work.lookups import edits_of, has_edits
 from reverie.work.paths import shown_path
+from reverie.work.periods import period_asked
+from reverie.zones import day_end, day_start, local_day
 
 _PATH = re.compile(r"((?:[\w@.~\[\]()+$-]*/)+[\w@.\[\]()+$-]*|[\w.-]*\.[A-Za-z]\w{0,9}|\w*file)(?::\d+){0,2}")
 _HASH = re.compile(r"(?:commit )?([0-9a-f]{7,64})", re.IGNORECASE)
 _LONGEST_LITERAL = 500
 _MOST_ERRORS = 3
+_MOST_OF_PERIOD = 500
 _EVENTS_FOR_A_QUESTION = 2000
 _SAME_ERROR = 0.8
 _LIKE_CODE = re.compile(r"[A-Z]{4}|[a-z][A-Z]|\w_\w|[A-Za-z]\d{3}")
@@ -54,6 +58,8 @@ class WorkSearch:
         is_code = " " not in self._query and bool(_LIKE_CODE.search(self._query))
         self._is_error = is_code or bool(error_lines(self._query))
         self._is_pasted = is_code or (self._is_error and is_outright(self._query))
+        self._period = period_asked(self._query, local_day(context.now()))
+        self.notices: list[str] = []
         self._session: Row[Any] | None = None
         self._project_ids: list[int] = []
         self._session_ids: set[int] | None = None
@@ -61,7 +67,7 @@ class WorkSearch:
             with context.store.read() as connection:
                 self._session = session_to_read(context, connection, session, project, all_projects)
             self._session_ids = {self._session.id}
-        if self._file or self._path or self._hash or self._is_error:
+        if self._file or self._path or self._hash or self._is_error or self._period:
             self._project_ids = readable_ids(context, project, all_projects)
             only = None if self._session is None else sessions.c.id == self._session.id
             # A question that merely speaks of a failure does not wait for a whole new import to be read.
@@ -88,6 +94,9 @@ class WorkSearch:
         score = max([1.0, *(hit.score for hit in ranked)])
         wanted = [active_between(since, until)]
         wanted += [] if self._session_ids is None else [among(sessions.c.id, self._session_ids)]
+        # In a chat, what was done last week is told in this week's messages, and the ranker finds those.
+        if self._period and has_edits(connection, self._project_ids):
+            return self._sessions_of(self._period, connection, wanted, limit, score)
         exact = self._deeds(connection, wanted, limit, score)
         if self._path or exact:
             ranked = _without_repeated_calls(ranked, exact)
@@ -97,6 +106,7 @@ class WorkSearch:
             # The words of a question such as "why did the build fail" are in many an error that it is not about.
             close = [it for it in sightings if self._is_pasted or it.likeness >= _SAME_ERROR]
             exact += error_hits(connection, close, _MOST_ERRORS, score)
+            ranked = [hit for hit in ranked if not (close and hit.weak)]
             place = next((at for at, hit in enumerate(ranked) if hit.weak or at == _MOST_ERRORS), len(ranked))
             lower = ranked[place - 1].score if place else score
             ranked[place:place] = error_hits(connection, [it for it in sightings if it not in close], 1, lower)
@@ -109,6 +119,22 @@ class WorkSearch:
         for hit in [*exact, *ranked]:
             distinct.setdefault((hit.project, hit.session, hit.sequence if hit.kind == "message" else hit.id), hit)
         return list(distinct.values())[:limit]
+
+    def _sessions_of(
+        self, days: Days, connection: Connection, wanted: list[Any], limit: int, score: float
+    ) -> list[Hit]:
+        """If there are too many, those that did most."""
+        start, end = day_start(days.first), day_end(days.last)
+        rows = active_sessions(connection, self._project_ids, start, end, _MOST_OF_PERIOD, *wanted)
+        done = list(zip(rows, with_deeds(connection, rows), strict=True))
+        if not rows:
+            self.notices.append(f"No session was active then ({days}).")
+        if len(rows) > limit:
+            self.notices.append(
+                f"These are {limit} of {len(rows)} sessions ({days}). `list_sessions` with `since` has all."
+            )
+        busiest = sorted(done, key=lambda pair: (len(pair[1].commits), pair[1].file_count), reverse=True)[:limit]
+        return [hit for pair in done if pair in busiest for hit in period_hit(connection, *pair, score)]
 
     def _deeds(self, connection: Connection, wanted: list[Any], limit: int, score: float) -> list[Hit]:
         """A hit for each session that edited the path or made the commit, latest first."""

@@ -37,6 +37,13 @@ _SOURCE = re.compile(
     r"^(?:\d+ *[|│:-] *|[+-] *)?(?://|/\*|\* |# |(?:throw|raise|catch|except|if|return|const|let|import|export"
     r"|def|class|function|fn|pub|expect|assert|console|echo)\b[ (.])|^[+-]\s|[{;,]$"
 )
+# These say that something failed, and are the same whatever it was.
+_VAGUE = re.compile(
+    r"\bexit(?:ed)?(?: with)? \(?(?:code|status|\d)|\*\*\* .*Error \d|expect\(received\)|RECURSIVE_RUN"
+    r"|^(?:ls|cat|cd|head|tail|grep|find): |^(?:\d+ )?(?:tests? )?failed\b\W*\d*$|AssertionError$"
+    r"|\b(?:build|command|tests?|run|merge|compilation) failed(?:[.;]|$)|could not compile|^Hook .* denied",
+    re.IGNORECASE,
+)
 _VARYING = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^\s/\\:'\"]+[/\\])+|\b(?:0x)?[0-9a-f]{7,}\b|\b\d+(?:ms|s)?\b")
 _WORD = re.compile(r"\w+")
 
@@ -61,6 +68,10 @@ def is_outright(line: str) -> bool:
     return bool(_OUTRIGHT.search(_MARGIN.sub("", line)))
 
 
+def is_vague(line: str) -> bool:
+    return bool(_VAGUE.search(_MARGIN.sub("", line)))
+
+
 def telling_line(output: str) -> list[str]:
     """The last words of a failed call whose output has no line in a known form."""
     lines = (_clean(line) for line in reversed(output[-2000:].splitlines()))
@@ -70,6 +81,11 @@ def telling_line(output: str) -> list[str]:
 def words_of(line: str) -> list[str]:
     """An error's words, without the folders, numbers and addresses that differ each time that it happens."""
     return _WORD.findall(_VARYING.sub(" ", _MARGIN.sub("", line)).lower())
+
+
+def telling_errors(output: str) -> list[str]:
+    """An output's error lines, with those that say what the error is first."""
+    return sorted(error_lines(output), key=is_vague)
 
 
 def signature(line: str) -> int:

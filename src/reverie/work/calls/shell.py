@@ -100,6 +100,19 @@ def git_action(command: Command) -> str | None:
     return None
 
 
+def worktree_added(command: Command) -> str | None:
+    """The name of the folder that `git worktree add` makes."""
+    if git_action(command) != "worktree" or "add" not in command.words:
+        return None
+    words = iter(command.words[command.words.index("add") + 1 :])
+    for word in words:
+        if word in ("-b", "-B", "--reason"):
+            next(words, None)
+        elif not word.startswith("-"):
+            return posixpath.basename(unquoted(word).rstrip("/")) or None
+    return None
+
+
 def only_shows(commands: list[Command]) -> bool:
     """Whether the output is the content of files, in which the word "error" is no error."""
     return bool(commands) and all(it.program in _VIEWERS or git_action(it) in _GIT_VIEWERS for it in commands)

@@ -1,0 +1,94 @@
+"""How a session is told in a list, a handoff and a timeline."""
+
+import pytest
+
+from tests.work.coding import CART, Coding, cart_session, ids, imported, inside
+
+ROUNDED = "Totals are now rounded half to even, so that a refund mirrors its sale."
+
+
+@pytest.mark.parametrize(
+    ("reply", "summary"),
+    [
+        (f"{ROUNDED} To see it, you can run:\n```\nmake demo\n```", ROUNDED),
+        (f"`★ Insight ─────`\nBankers like this way of rounding.\n`─────────`\n{ROUNDED}", ROUNDED),
+        (f"{ROUNDED} Now let me look at the refunds.", ROUNDED),
+        (
+            "I have split the cart into two modules:\n\n| File | Lines |\n|---|---|\n| cart.py | 9 |",
+            "I have split the cart into two modules.",
+        ),
+        ('{\n  "verdict": "The totals are rounded as they should be",\n  "score": 9\n}', None),
+    ],
+)
+def test_a_summary_is_whole_sentences_about_what_was_done(local_memory, shop, reply, summary):
+    imported(local_memory, shop, Coding("s", shop).user("Round the cart's totals.").assistant(reply))
+    assert local_memory.list_sessions().sessions[0].summary == summary
+
+
+def test_a_session_whose_prompt_says_little_is_named_after_its_commit(local_memory, shop):
+    terse, named = (Coding(name, shop).user("implement") for name in ("terse", "named"))
+    for session in (terse, named.line("custom-title", customTitle="Cents")):
+        session.run("git commit -a", "[main 1a2b3c4] Count the cart in cents")
+    imported(local_memory, shop, terse, named)
+    assert "Title: Count the cart in cents\n" in local_memory.handoff("terse").text
+    assert local_memory.handoff("named").session.title == "Cents"
+
+
+def test_a_handoff_tells_the_main_change_and_not_only_the_last_errand(local_memory, shop):
+    session = Coding("s", shop).user("Round the totals, since I get this:\\\nWARN drift of 1 cent")
+    session.run("git fetch origin").create("src/cart.py", CART).run("pytest tests/test_cart.py -x").run("pytest")
+    session.assistant(ROUNDED).user("Put it on the remote, and amend the commit first.")
+    for made in ("1111111", "2222222"):
+        session.run("git commit --amend", f"[main {made}] Round the totals")
+    imported(local_memory, shop, session.assistant("It is pushed to the remote. Next time I will ask."))
+    assert local_memory.handoff("s").text.splitlines()[3:-2] == [
+        "Goal: Round the totals, since I get this",
+        f"Main change: {ROUNDED}",
+        "Last request: Put it on the remote, and amend the commit first.",
+        "Outcome: It is pushed to the remote. Next time I will ask.",
+        "Files: src/cart.py",
+        "Commits: 2222222 Round the totals",
+        "Passed: pytest",
+    ]
+
+
+def test_an_outcome_from_before_the_last_request_is_not_told_as_its_answer(local_memory, shop):
+    imported(local_memory, shop, cart_session(shop).user("Now move the refunds to cents as well."))
+    assert "lost a penny.\nLast request: Now move the refunds" in local_memory.handoff("cart").text
+
+
+def test_files_in_a_worktree_that_the_session_added_are_the_repositorys(memory, shop):
+    session = Coding("s", shop).user("Add the tax in a worktree.").run("git worktree add -b tax ../shop-tax main")
+    for path in ("shop-tax/tax.py", "site/index.html"):
+        session.tool("Write", {"file_path": f"{shop.parent}/{path}", "content": "x"})
+    imported(memory, shop, session)
+    assert [file.path for file in memory.handoff("s").work.files] == ["tax.py", f"{shop.parent}/site/index.html"]
+
+
+def test_each_day_of_a_long_session_has_its_own_summary(memory, shop):
+    session = cart_session(shop)
+    session.start = session.start.replace(day=4)
+    session.user("Now round the totals.").assistant(ROUNDED)
+    session.start = session.start.replace(day=6)
+    imported(memory, shop, session.user("<system-reminder>The session was reopened.</system-reminder>"))
+    assert [day.sessions[0].summary[:16] for day in memory.timeline().days] == ["Totals are now r", "The total is now"]
+
+
+def test_a_question_about_a_week_is_answered_with_its_sessions(memory, shop, clock):
+    talk = Coding("talk", shop, day=-20).user("Last week I did nothing about what I do with the cart.")
+    imported(memory, shop, cart_session(shop), talk)
+    here = inside(memory, shop)
+    clock.now = talk.start.replace(month=3, day=10)
+    for question in ("What did I do last week?", "what did we work on on 2026-03-02", "What happened in March?"):
+        (hit,) = here.recall(question).hits
+        assert hit.session == "cart" and hit.text.endswith("Committed 1a2b3c4 Count the cart in cents")
+    nothing = here.recall("What did I do yesterday?")
+    assert (nothing.hits, nothing.notices) == ([], ["No session was active then (2026-03-09)."])
+    assert "talk" in {hit.session for hit in here.recall("What did I do about the cart last week?").hits}
+    listed = here.list_sessions(since="last week")
+    assert (ids(listed), listed.sessions[0].commits) == (["cart"], ["1a2b3c4 Count the cart in cents"])
+
+
+def test_in_a_chat_last_week_is_what_people_said_of_it(local_memory):
+    local_memory.add_messages([{"session": "s", "text": "Last week I went hiking."}])
+    assert local_memory.recall("What did I do last week?").hits[0].text == "Last week I went hiking."

@@ -119,3 +119,14 @@ def test_the_queue_is_worked_by_keyboard_several_at_a_time_and_undone(visit, mem
     expect(page.locator(".sidebar .count")).to_have_count(0)
     assert memory.list_review().total == 0
     assert standing()[CARTS[1]] == ("active", "user")
+
+
+def test_a_line_shows_its_day_in_words_and_the_users_code_without_backticks(visit, memory):
+    said, first = "Always run `make lint` before a commit.", "2026-03-03T04:30:00Z"
+    memory.remember(said, type="Constraint", project="shop", at=first)
+    later = "Actually `make lint` before a commit is too slow, so do not run it."
+    memory.add_messages([{"session": "t", "at": "2026-03-05T20:00:00Z", "text": later}], project="shop")
+    memory.maintain()
+    rule = visit(memory).page.locator(".line", has_text="Always run make lint").first
+    expect(rule.locator(".aside-line code")).to_have_text(["make lint"])
+    expect(rule.locator(".meta")).to_contain_text("Mar 2, 2026")

@@ -102,6 +102,7 @@ def test_a_guess_is_confirmed_and_then_erased_with_its_words_at_the_source(visit
     ui.press("Erase")
     expect(ui.dialog.get_by_role("row", name="Statements")).to_contain_text("1")
     expect(ui.dialog.locator("blockquote")).to_contain_text("The printer's name is quince.")
+    expect(ui.dialog).not_to_contain_text("recall")
     ui.dialog.get_by_label("Erase these words at the source too").check()
     assert memory.recall("quince").hits
     ui.press("Erase for good")
@@ -109,6 +110,17 @@ def test_a_guess_is_confirmed_and_then_erased_with_its_words_at_the_source(visit
     assert not memory.recall("quince").hits
     assert memory.show_session("s").events[0].text == "Good morning. [erased] It is by the door."
     expect(ui.go(f"knowledge/node/{guess}").locator("blockquote")).to_have_count(0)
+
+
+def test_a_passage_is_marked_and_offered_with_its_brackets_and_its_code(visit, memory):
+    passage = '`make` fails here ("no such table")'
+    memory.add_messages([{"session": "s", "text": f"Look: {passage} today."}])
+    node = memory.remember(f"{passage}.", session="s", sequence=1).id
+    ui = visit(memory)
+    ui.go(f"knowledge/node/{node}")
+    ui.press("Erase")
+    expect(ui.dialog.locator("blockquote")).to_contain_text('make fails here ("no such table") In 1 message')
+    expect(ui.dialog.locator("blockquote code")).to_have_text("make")
 
 
 def test_a_double_click_settles_one_conflict_which_can_be_undone(visit, memory):

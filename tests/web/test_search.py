@@ -42,6 +42,14 @@ def test_an_excerpt_loses_the_marks_of_markdown_and_keeps_those_of_code(visit, m
     expect(hit.locator("code")).to_have_text(["otter", "**x**"])
 
 
+def test_a_link_in_an_excerpt_reads_as_its_text(visit, memory):
+    text = "See [the otter](https://example.test/otter) and `[a](https://b)` for the otter's diet."
+    memory.add_messages([{"session": "s", "text": text}])
+    hit = visit(memory).go("search?q=otter").locator(".hit .title")
+    expect(hit).to_have_text("See the otter and [a](https://b) for the otter's diet.")
+    expect(hit.locator("mark")).to_have_text(["otter", "otter's"])
+
+
 def test_dates_are_the_browsers_days(visit, memory):
     evening = "2026-03-03T04:30:00Z"
     memory.add_messages([{"session": "late", "at": evening, "text": "The otter shipped."}])

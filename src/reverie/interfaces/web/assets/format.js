@@ -22,6 +22,7 @@ export const exactTime = dates({ dateStyle: "medium", timeStyle: "medium" });
 
 // These take a day such as "2026-03-01", which is parsed as a moment in UTC.
 export const shortDay = dates({ month: "short", day: "numeric", timeZone: "UTC" });
+export const mediumDay = dates({ dateStyle: "medium", timeZone: "UTC" });
 export const longDay = dates({ dateStyle: "full", timeZone: "UTC" });
 export const monthName = dates({ month: "long", year: "numeric", timeZone: "UTC" });
 

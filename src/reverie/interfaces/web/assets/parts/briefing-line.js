@@ -1,7 +1,8 @@
 // One line of the briefing, with its source and what can be done to it.
 import { may, mayVouch } from "../account.js";
 import { change, useSnapshot } from "../api.js";
-import { date } from "../format.js";
+import { isDay } from "../days.js";
+import { date, mediumDay } from "../format.js";
 import { nodeLink, sessionLink, useKept } from "../route.js";
 import { html, useState } from "../ui.js";
 import { Answer, Badge, Facts, withCode } from "./basics.js";
@@ -32,7 +33,7 @@ function Tools({ line: { node: id, project, pinned, confirmed }, edit }) {
 function LaterWord({ word: { text, at, session, sequence }, project }) {
   const when = `Later, on ${date(at)}`;
   const href = session && sessionLink(project, session, sequence, text.slice(0, LONGEST_MARK));
-  return html`<p class="aside-line" dir="auto">${href ? html`<a href=${href}>${when}</a>` : when}: “${text}”</p>`;
+  return html`<p class="aside-line" dir="auto">${href ? html`<a href=${href}>${when}</a>` : when}: “${withCode(text)}”</p>`;
 }
 
 const Source = ({ node }) =>
@@ -49,14 +50,17 @@ export function BriefingLine({ line }) {
         Source
       </button>`
     : session && html`<a href=${sessionLink(project, session, sequence)}>Source</a>`;
-  const labels = line.source.split(", ").filter((label) => label !== id && !label.startsWith("session "));
+  const labels = line.source
+    .split(", ")
+    .filter((label) => label !== id && !label.startsWith("session "))
+    .map((label) => (isDay(label) ? mediumDay(label) : label));
   const details = (node) => html`
     ${isEditing && html`<${Editor} id=${id} text=${node.text} onClose=${() => setEditing(false)} />`}
     ${showsSource && html`<${Source} node=${node} />`}
   `;
   return html`<li class="line ${id ? "" : "fixed"}">
     <p class="said" dir="auto">${withCode(line.text)}</p>
-    ${line.quote && html`<p class="aside-line" dir="auto">Their words: “${line.quote}”</p>`}
+    ${line.quote && html`<p class="aside-line" dir="auto">Their words: “${withCode(line.quote)}”</p>`}
     ${line.later?.map((word) => html`<${LaterWord} word=${word} project=${project} />`)}
     <div class="meta">
       ${line.pinned && html`<${Badge} tone="accent">pinned<//>`}

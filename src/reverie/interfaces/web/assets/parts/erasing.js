@@ -1,9 +1,9 @@
 // Erasing cannot be undone, so the dialog first shows what a dry run would take.
 import { may } from "../account.js";
-import { call, refresh, useAnswer, useSnapshot } from "../api.js";
+import { call, refresh, useAnswer } from "../api.js";
 import { counted, number } from "../format.js";
 import { html, useState } from "../ui.js";
-import { Answer, Table } from "./basics.js";
+import { Answer, Table, withCode } from "./basics.js";
 import { isQuotable, readCited } from "./citations.js";
 import { announce, Check, Dialog, openDialog } from "./controls.js";
 
@@ -22,7 +22,7 @@ function Counts({ plan }) {
   const titles = (plan.touched ?? []).map((session) => `“${session.title ?? session.id}”`);
   return html`
     <${Table} label="What goes" columns=${columns} numeric=${["Count"]} rows=${rows} />
-    ${titles.length > 1 && html`<p dir="auto">These sessions change: ${titles.join(", ")}</p>`}
+    ${titles.length > 1 && html`<p dir="auto">These sessions change: ${withCode(titles.join(", "))}</p>`}
   `;
 }
 
@@ -47,14 +47,20 @@ const Passages = ({ passages, ...choice }) =>
     <p>It was learnt from these words. They stay in their session, and can be found, unless you erase them too.</p>
     ${passages.map(
       ({ text, messages }) => html`<blockquote dir="auto">
-        ${text} <span class="muted small">In ${counted(messages, "message")} of this project</span>
+        ${withCode(text)} <span class="muted small">In ${counted(messages, "message")} of this project</span>
       </blockquote>`,
     )}
     <${Check} label="Erase these words at the source too" ...${choice} />
   `;
 
+/** The server's advice on a statement's sources is for a terminal. This dialog offers to erase them instead. */
+async function readPlan(target, signal) {
+  const plan = await call("erase", { ...target, dry_run: true }, signal);
+  return { ...plan, notices: plan.notices.filter((notice) => !notice.startsWith("Its source messages remain")) };
+}
+
 function Erase({ noun, target, node, next }) {
-  const plan = useSnapshot("erase", { ...target, dry_run: true });
+  const plan = useAnswer(target, (signal) => readPlan(target, signal));
   const source = useAnswer(node?.id, (signal) => readPassages(node, signal));
   const [withSource, setWithSource] = useState(false);
   const submit = async () => {

@@ -4,8 +4,11 @@ import { html } from "../ui.js";
 const EDGE = "\0"; // Stands where a match starts or ends.
 const MARKUP =
   /^ *(?:```.*|#{1,6} |[-|: ]{3,}$|\|)|^ *([-*] )|(`[^`\n]+`)|(?<![\w/])\*\*([^\s*/][^*\n]*)(?<!\s)(?:\*\*|(?=…(?![^])))/gm;
+const LINK = /(`[^`\n]+`)|\[([^[\]\n]+)\]\((\0?https?:[^\s()]+)\)/g;
 
-const kept = (mark, bullet, code, strong) => (bullet ? "• " : (code ?? strong ?? mark.replace(/[^\0]/g, "")));
+const edgesIn = (text) => text.replace(/[^\0]/g, "");
+const linkText = (_, code, text, address) => code ?? text + edgesIn(address);
+const kept = (mark, bullet, code, strong) => (bullet ? "• " : (code ?? strong ?? edgesIn(mark)));
 
 /** `matches` are pairs of a start and an end, in code points, as the server counts. */
 export function Excerpt({ text, matches = [] }) {
@@ -22,6 +25,7 @@ export function Excerpt({ text, matches = [] }) {
     });
   return letters
     .join("")
+    .replace(LINK, linkText)
     .replace(MARKUP, kept)
     .split(/`([^`\n]+)`/)
     .map((piece, index) => (index % 2 ? html`<code>${highlighted(piece)}</code>` : highlighted(piece)));

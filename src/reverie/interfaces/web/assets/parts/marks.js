@@ -4,6 +4,8 @@ import { html } from "../ui.js";
 const UNSPACED = "[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}]"; // Each of these letters counts as a word.
 const WORD = new RegExp(`${UNSPACED}|(?:(?!${UNSPACED})[\\p{L}\\p{N}\\p{M}])+`, "gu");
 const SENTENCE = /\S(?:[^\n.!?。！？]|[.!?](?=\S))*[.!?。！？]?/g;
+const OPENING = /^[`"'“([]*/;
+const CLOSING = /([`"'”)\]]*)[.!?]?$/;
 const STEM_LENGTH = 5;
 const LEAST_SHARE = 0.3; // A sentence with less of a passage's words than this is not that passage.
 const MOST_MARKS = 500;
@@ -24,8 +26,11 @@ function wordForWord(text, passage) {
   const startsAt = (_, index) => wanted.every((word, offset) => words[index + offset]?.[0].toLowerCase() === word);
   const first = wanted.length ? words.findIndex(startsAt) : -1;
   if (first < 0) return null;
-  const [, end] = spanOf(words[first + wanted.length - 1]);
-  return [words[first].index, /[.!?。！？]/.test(text.charAt(end)) ? end + 1 : end];
+  let [start, end] = [words[first].index, spanOf(words[first + wanted.length - 1])[1]];
+  const [opening, closing] = [passage.match(OPENING)[0], passage.match(CLOSING)[1]];
+  if (text.endsWith(opening, start)) start -= opening.length;
+  if (text.startsWith(closing, end)) end += closing.length;
+  return [start, /[.!?。！？]/.test(text.charAt(end)) ? end + 1 : end];
 }
 
 /** A statement is often in other words than its source. Longer words say more, so letters are counted. */

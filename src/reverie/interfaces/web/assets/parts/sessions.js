@@ -16,7 +16,7 @@ export const factsOf = (session) => [
 ];
 
 const startOn = (day, { created_at: at }) =>
-  html`<${When} at=${at} format=${localDay(at) === day ? clock : dateTime} />`;
+  html`<${When} at=${at} format=${localDay(at) === day ? clock : (earlier) => `Began ${dateTime(earlier)}`} />`;
 
 /** Each has its last activity or, in the list of one `day`, its start. */
 export const SessionList = ({ sessions, day }) =>

@@ -33,7 +33,7 @@ function Item({ item, queue, index, isEditing, setEditing }) {
       checked=${queue.isTicked(item)} onChange=${() => queue.tick([item])} />
     ${replacement && html`<p class="earlier" dir="auto"><span class="unseen">Before: </span>${withCode(node.text)}</p>`}
     <a class="said title" dir="auto" href=${nodeLink(latest.id)}>${withCode(latest.text)}</a>
-    ${reason && html`<p class="aside-line" dir="auto">Why: ${reason}</p>`}
+    ${reason && html`<p class="aside-line" dir="auto">Why: ${withCode(reason)}</p>`}
     <div class="meta">
       ${kind !== "note" && html`<${Badge} tone="warn">${KINDS[kind].name}<//>`}<${TypeBadge} node=${latest} />
       <${Facts} of=${[html`<${When} at=${latest.said_at} />`, node.project, originOf(latest)]} />

@@ -12,7 +12,7 @@ const PERIODS = [
   ["7", "Last 7 days"],
   ["30", "Last 30 days"],
   ["90", "Last 90 days"],
-  ["365", "Last year"],
+  ["365", "Last 365 days"],
   ["all", "All time"],
 ];
 const MEASURES = Object.entries({ cost: "Cost", tokens: "Tokens" });

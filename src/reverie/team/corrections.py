@@ -19,6 +19,7 @@ from reverie.team.outbox import mark_sent
 _NOTES = 0  # The last node whose note the first release sent.
 SENT = -1  # How far this laptop's ledger has been sent.
 _FOLLOWED = -2  # How far the server's ledger has been followed.
+TOLD = -3  # A key of the remotes that the server was last told of.
 _NODES_AT_ONCE = 100
 
 
@@ -37,7 +38,7 @@ class Corrections(Struct):
 
 
 def unsent_corrections(connection: Connection, project_ids: Collection[int]) -> dict[int, Unsent]:
-    marks, notes = _marks(connection, SENT), _marks(connection, _NOTES)
+    marks, notes = marks_of(connection, SENT), marks_of(connection, _NOTES)
     heads = select(graphs.c.project_id, graphs.c.sequence).where(among(graphs.c.project_id, project_ids))
     unsent = {}
     for project_id, sequence in connection.execute(heads).all():
@@ -60,7 +61,7 @@ def in_batches(store: Store, project_id: int, node_ids: list[int]) -> Iterator[l
 def follow_server(store: Store, client: Client, project_ids: Collection[int], now: datetime) -> None:
     """Take out of the laptop's copy what no longer holds on the server, so that an offline briefing leaves it out."""
     with store.read() as connection:
-        marks = _marks(connection, _FOLLOWED)
+        marks = marks_of(connection, _FOLLOWED)
         named = select(shares.c.name, shares.c.project_id).where(among(shares.c.project_id, project_ids))
         ids = dict(connection.execute(named).all())
     if not ids:
@@ -74,5 +75,5 @@ def follow_server(store: Store, client: Client, project_ids: Collection[int], no
                 mark_sent(connection, ids[name], {_FOLLOWED: theirs.sequence})
 
 
-def _marks(connection: Connection, kind: int) -> Mapping[int, int]:
+def marks_of(connection: Connection, kind: int) -> Mapping[int, int]:
     return dict(connection.execute(select(sent.c.project_id, sent.c.last_chunk).filter_by(session_id=kind)).all())

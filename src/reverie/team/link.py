@@ -11,16 +11,23 @@ from msgspec import Struct
 from sqlalchemy import Connection, Row, select
 
 from reverie.errors import ReverieError
+from reverie.hashing import key_of
 from reverie.projects.catalog import PERSONAL, Project, all_projects, find_project, free_name
 from reverie.projects.locations import Location
 from reverie.store import Store, upsert
 from reverie.store.schema.team import shares
 from reverie.team.client import PASSING, Client
-from reverie.team.corrections import SENT, follow_server, in_batches, unsent_corrections
+from reverie.team.corrections import SENT, TOLD, follow_server, in_batches, marks_of, unsent_corrections
 from reverie.team.membership import Membership
 from reverie.team.outbox import mark_sent, parcels, unsent_sessions
-from reverie.team.remotes import identity_of
+from reverie.team.remotes import identity_of, remotes_of
 from reverie.team.wire import Line, Match, Spent
+
+_NOT_TIED = (
+    "The server does not take {remote} for the project {name}, so teammates who clone it will not share this memory. "
+    "On the server, run `reverie projects match {name} --remote {remote} --tie`, "
+    "or `reverie projects merge` if that remote has a project already."
+)
 
 
 class Received(Struct):
@@ -84,6 +91,7 @@ class Link:
         for project_id in waiting:
             try:
                 name = self.server_name(projects[project_id])
+                outcome.problems += self.tell_remotes(projects[project_id])
                 for parcel in parcels(self._store, sessions_of[project_id]):
                     self._deliver(name, parcel.lines, parcel.usage, outcome)
                     self._mark(project_id, parcel.last_chunks)
@@ -102,6 +110,31 @@ class Link:
             message = f"{refusal} The history is kept on this machine; `reverie sync` sends it."
             raise ReverieError(refusal.code, message, **refusal.details)
         return outcome
+
+    def tell_remotes(self, project: Project, *, again: bool = False) -> list[str]:
+        """Have the server learn a repository's new remote, or a teammate's fresh clone would get a project of its own.
+
+        Returns a warning for each remote that the server did not take.
+        """
+        with self._store.read() as connection:
+            remotes, told = remotes_of(connection, project.id), marks_of(connection, TOLD).get(project.id)
+        key = key_of("\0".join(remotes))
+        if not remotes or (key == told and not again):
+            return []
+        name, warnings = self.server_name(project), []
+        for remote in remotes:
+            try:
+                match: Match = self.client.call(
+                    "match_project", {"project": name, "remote": remote, "tie": True}, Match
+                )
+            except ReverieError as error:
+                if error.code != "invalid_argument":  # A server of the first release does not know `tie`.
+                    raise
+                return []
+            if remote not in match.remotes:
+                warnings.append(_NOT_TIED.format(name=name, remote=remote))
+        self._mark(project.id, {TOLD: key})
+        return warnings
 
     def follow(self, now: datetime) -> None:
         """Bring the laptop's copies in line with the server. If that fails, the next call makes up for it."""

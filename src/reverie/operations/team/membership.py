@@ -15,7 +15,7 @@ from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
 from reverie.privacy.secrets import mask_text
 from reverie.projects.catalog import PERSONAL, Project, checked_name, ensure_project, find_project
-from reverie.projects.identity import add_keys
+from reverie.projects.identity import add_keys, owners_of
 from reverie.store import take_lock
 from reverie.store.schema.team import sent, shares
 from reverie.team.client import Client, checked_url
@@ -114,6 +114,8 @@ def sync(
         shared = link.shared(connection)
         waiting = {name: name for name in link.membership.projects if find_project(connection, name) is None}
     names = {project.name: link.server_name(project) for project in shared}
+    warnings = [warning for project in shared for warning in link.tell_remotes(project, again=True)]
+    outcome.problems = list(dict.fromkeys([*outcome.problems, *warnings]))
     return Joined(link.membership.url, names | waiting, link.membership.all_projects, outcome)
 
 
@@ -123,12 +125,16 @@ def match_project(
     project: str,
     *,
     remote: Remote | None = None,
+    tie: Annotated[bool, Meta(description="The project is this repository, which has a new remote.")] = False,
 ) -> Match:
     """Find the project that is the same repository as a laptop's. A token that may add history creates it."""
     name = checked_name(project)
     with context.store.write() as connection:
         take_lock(connection, "project names")
-        found = _matched(context, connection, name, remote and mask_text(remote))
+        remote = remote and mask_text(remote)
+        found = (
+            _tied(context, connection, name, remote) if tie and remote else _matched(context, connection, name, remote)
+        )
         return Match(found.name, remotes_of(connection, found.id)) if found else Match(None, [])
 
 
@@ -167,6 +173,16 @@ def _matched(context: Context, connection: Connection, name: str, remote: str | 
     if named is None:
         add_keys(connection, context.writable(connection, name).id, location.keys)
     return context.writable(connection, location)
+
+
+def _tied(context: Context, connection: Connection, name: str, remote: str) -> Project | None:
+    """A remote that leads to another project stays there."""
+    named, location = next(iter(context.readable(connection, name)), None), location_of_remote(remote, name)
+    if named and context.caller.may("messages.add") and not owners_of(connection, location.keys):
+        is_first = not any(map(is_clonable, remotes_of(connection, named.id)))
+        if context.caller.project_ids is None or (is_first and is_named_after(remote, named.name)):
+            add_keys(connection, named.id, location.keys)
+    return named
 
 
 def _choose(context: Context, client: Client, name: str) -> str:

@@ -4,8 +4,11 @@ from itertools import count
 
 import pytest
 
+from reverie.operations.memory.imports import ArchiveMerge
+from tests.support.ageing import reduce_all
 from tests.support.inspection import every_byte, row_counts, texts
 from tests.support.interfaces import cli_json, run_cli
+from tests.support.llm_stub import LlmStub, node
 from tests.support.repositories import repository
 from tests.support.transcripts import Claude, Codex, write_lines
 from tests.team.test_corrections import LINT, NPM, TABS, digested, nodes_of
@@ -215,3 +218,185 @@ def test_the_command_shows_what_would_go(desk, lap, carry, tmp_path):
     assert texts(desk, "otter") == ["otter"]
     assert cli_json(desk, "import", archive, "--yes")["merge"]["erasures"][0]["sessions"] == 1
     assert texts(desk, "otter") == []
+
+
+def settle(carry, desk, lap):
+    """Merge both ways, and check that a second round changes nothing."""
+    for pair in ((lap, desk), (desk, lap)):
+        carry(*pair)
+    settled = row_counts(desk), row_counts(lap)
+    for pair in ((lap, desk), (desk, lap)):
+        assert carry(*pair).merge == ArchiveMerge(0, 0, [], 0, 0, 0, 0)
+    assert (row_counts(desk), row_counts(lap)) == settled
+    assert desk.verify().ok and lap.verify().ok
+
+
+def board(memory):
+    listed = memory.list_items("shop", include_archived=True).items
+    return {item.id: (item.title, item.description, item.parents, item.archived) for item in listed}
+
+
+def test_a_pin_and_its_removal_travel(desk, lap, carry):
+    rule = digested(lap, TABS)[TABS].id
+    lap.pin_node(rule)
+    settle(carry, desk, lap)
+    for memory, pinned in ((desk, False), (lap, True), (lap, False)):
+        assert nodes_of(memory)[TABS].pinned != pinned
+        memory.pin_node(nodes_of(memory)[TABS].id, pinned=pinned)
+        settle(carry, desk, lap)
+        assert nodes_of(desk)[TABS].pinned == nodes_of(lap)[TABS].pinned == pinned
+
+
+def test_of_each_part_of_a_work_item_the_later_change_wins(desk, lap, carry, clock):
+    spec = lap.create_item("shop", "spec", "Coupons").id
+    card = lap.create_item("shop", "card", "Round down", parents=[spec]).id
+    other = desk.create_item("shop", "spec", "Payments").id
+    assert carry(lap, desk).merge.items == 2
+    desk.edit_item("shop", card, title="Round up", description="Ask Finance.")
+    desk.link_item("shop", card, other)
+    clock.advance(minutes=1)
+    lap.edit_item("shop", card, title="Round half even")
+    lap.archive_tree("shop", "spec", spec)
+    settle(carry, desk, lap)
+    assert board(desk) == board(lap)
+    assert board(lap)[card] == ("Round half even", "Ask Finance.", sorted([spec, other]), True)
+
+    desk.restore_tree("shop", "spec", spec)
+    desk.unlink_item("shop", card, spec)
+    settle(carry, desk, lap)
+    assert board(desk) == board(lap)
+    assert (board(lap)[card][2:], board(lap)[spec][3]) == (([other], False), False)
+
+
+def test_erasing_reaches_the_other_board_after_a_yes(desk, lap, carry):
+    card = lap.create_item("shop", "card", "Call Zebrawood").id
+    carry(lap, desk)
+    lap.erase(text="Zebrawood")
+    carry(desk, lap)
+    assert [erased.items for erased in carry(lap, desk).merge.erasures] == [1]
+    assert (board(lap)[card][0], board(desk)[card][0]) == ("Call [erased]", "Call Zebrawood")
+    carry(lap, desk, erase=True)
+    assert b"Zebrawood" not in every_byte(desk)
+    desk.edit_item("shop", card, title="Call the quillmark office")
+    settle(carry, desk, lap)
+    assert board(lap)[card][0] == "Call the quillmark office"
+
+    lap.erase(project="shop")
+    later = desk.create_item("shop", "card", "Start again").id
+    carry(desk, lap)
+    assert "quillmark" in carry(lap, desk).merge.erasures[0].notices[0]
+    assert (list(board(lap)), list(board(desk))) == ([later], [card, later])
+    carry(lap, desk, erase=True)
+    assert b"quillmark" not in every_byte(desk)
+    settle(carry, desk, lap)
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_values_travel_with_their_replacements_and_removals(desk, lap, carry, clock, listed):
+    def put(memory, **values):
+        clock.advance(minutes=1)
+        puts = [{"key": key, "value": value and f'"{value}"', "text": value or ""} for key, value in values.items()]
+        memory.put_values("prefs", puts, project="shop", listed=listed)
+
+    def held(memory):
+        return {one.key: one.value.strip('"') for one in memory.get_values("prefs", project="shop").values}
+
+    put(lap, colour="quillmark", size="small", font="serif")
+    assert carry(lap, desk).merge.values == 3
+    put(desk, size="medium", colour=None)
+    put(lap, size="large", pet="otter")
+    settle(carry, desk, lap)
+    assert held(desk) == held(lap) == {"font": "serif", "size": "large", "pet": "otter"}
+    assert (texts(desk, "otter"), texts(lap, "quillmark"), texts(desk, "medium")) == (["otter"], [], [])
+    assert len(desk.list_sessions(project="shop").sessions) == listed
+
+    lap.take_values("prefs", project="shop")
+    settle(carry, desk, lap)
+    assert held(desk) == {}
+
+
+def test_a_reduced_session_brings_its_usage_and_notes_and_does_not_bar_its_transcript(desk, lap, carry, tmp_path):
+    talk = Claude().user(TABS).assistant("Noted.", input_tokens=70)
+    bring(lap, tmp_path, talk)
+    digested(lap, session="s1")
+    reduce_all(lap)
+    assert carry(lap, desk).merge.reduced == 1
+    settle(carry, desk, lap)
+    assert [(one.id, one.content) for one in desk.list_sessions(project="shop").sessions] == [("s1", "metadata_only")]
+    assert (desk.show_session("s1").events, statuses(desk)) == ([], {TABS: "active"})
+    assert desk.status(project="shop").divergences == []
+    assert desk.usage().input_tokens == 70
+    bring(desk, tmp_path, talk)
+    assert (said(desk, "s1"), desk.usage().input_tokens) == ([TABS, "Noted."], 70)
+
+
+REWORDED = "Indent with tabs."
+
+
+@pytest.fixture
+def model():
+    def answer(shown):
+        changes = [node(REWORDED, shown[0]["n"], type="Preference", quote=TABS)]
+        return {"title": "Indentation", "summary": "Zebrawood chose tabs.", "open_items": [], "changes": changes}
+
+    with LlmStub(answer) as stub:
+        yield stub
+
+
+def read(open_memory, memory, model):
+    memory.context.clock.advance(hours=2)
+    open_memory(memory, f"{CONFIG}\n{model.config()}").maintain()
+
+
+def active(memory):
+    return [text for text, status in statuses(memory).items() if status == "active"]
+
+
+@pytest.mark.parametrize("digested_here", [False, True])
+def test_what_a_model_wrote_travels_and_is_paid_for_once(open_memory, desk, lap, carry, tmp_path, model, digested_here):
+    talk = Claude().user(TABS).assistant("Noted.")
+    bring(lap, tmp_path, talk)
+    read(open_memory, lap, model)
+    if digested_here:
+        bring(desk, tmp_path, talk)
+        assert TABS in digested(desk, session="s1")
+    assert carry(lap, desk).merge.readings == 1
+    read(open_memory, desk, model)
+    settle(carry, desk, lap)
+    assert (active(desk), active(lap), len(model.requests)) == ([REWORDED], [REWORDED], 1)
+    assert desk.list_sessions(project="shop").sessions[0].summary == "Zebrawood chose tabs."
+    assert desk.status(project="shop").undigested == 0
+
+    desk.retract(nodes_of(desk)[REWORDED].id)
+    lap.erase(text="Zebrawood")
+    carry(lap, desk, erase=True)
+    settle(carry, desk, lap)
+    assert active(lap) == [] and b"Zebrawood" not in every_byte(desk)
+
+
+def test_a_models_wording_does_not_outlive_a_retraction_of_the_patterns(open_memory, desk, lap, carry, tmp_path, model):
+    for memory in (desk, lap):
+        bring(memory, tmp_path, Claude().user(TABS).assistant("Noted."))
+    read(open_memory, lap, model)
+    desk.retract(digested(desk, session="s1")[TABS].id)
+    for pair in [(lap, desk), (desk, lap)] * 2:
+        carry(*pair)
+        assert active(pair[1]) == []
+    settle(carry, desk, lap)
+
+
+def test_a_summary_of_what_was_erased_here_stays_there(open_memory, desk, lap, carry, tmp_path, model):
+    for memory in (desk, lap):
+        bring(memory, tmp_path, Claude().user(TABS).assistant("Noted, Zebrawood."))
+    read(open_memory, lap, model)
+    desk.erase(text="Zebrawood")
+    assert carry(lap, desk).merge.readings == 0
+    assert b"Zebrawood" not in every_byte(desk)
+
+
+def test_a_rule_that_lost_a_word_to_an_erasure_still_travels(desk, lap, carry):
+    digested(lap, "Always load the secrets with Zebrawood before testing.")
+    lap.erase(text="Zebrawood")
+    carry(lap, desk)
+    digested(desk)
+    assert active(desk) == active(lap) == ["Always load the secrets with [erased] before testing."]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, distinct, func, select, update
 
+from reverie.board.changes import note_change
 from reverie.board.items import LIVE, Item, items_among, rank
 from reverie.board.links import parents_of, subtree
 from reverie.errors import ReverieError
@@ -56,12 +57,14 @@ def archive(
     connection: Connection, board: Project, root: Item, ids: list[str], at: datetime, by: str, reason: str | None
 ) -> None:
     _mark(connection, board, ids, archived_at=at, archived_by=by, archived_with=root.id)
+    note_change(connection, board.id, ids, "archived", at)
     if reason:
         _mark(connection, board, [root.id], archive_reason=mask_text(reason))
 
 
-def restore(connection: Connection, board: Project, ids: list[str]) -> None:
+def restore(connection: Connection, board: Project, ids: list[str], at: datetime) -> None:
     _mark(connection, board, ids, archived_at=None, archived_by=None, archived_with=None, archive_reason=None)
+    note_change(connection, board.id, ids, "archived", at)
 
 
 def cascade(members: list[Member], first: EntityType = "ideation") -> dict[str, list[str]]:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from reverie.board.changes import note_change
 from reverie.board.items import Item, find_item, items_among, rank
 from reverie.errors import ReverieError
 from reverie.privacy.secrets import mask_text
@@ -37,7 +38,11 @@ def edit_item(
     if title is None and description is None:
         raise ReverieError("invalid_argument", "Give a new `title`, a new `description`, or both.")
     _require_live(item)
-    _touch(connection, board, item, now, **_texts(title, description))
+    texts = _texts(title, description)
+    _touch(connection, board, item, now, **texts)
+    for part in ("title", "description"):
+        if part in texts and texts[part] != getattr(item, part):
+            note_change(connection, board.id, [item.id], part, now)
 
 
 def link(connection: Connection, board: Project, child: Item, parent: Item, now: datetime) -> None:
@@ -53,6 +58,7 @@ def link(connection: Connection, board: Project, child: Item, parent: Item, now:
     added = upsert(connection, item_links).values(project_id=board.id, parent_id=parent.id, child_id=child.id)
     connection.execute(added.on_conflict_do_nothing())
     _touch(connection, board, child, now)
+    note_change(connection, board.id, [child.id], "parents", now)
 
 
 def unlink(connection: Connection, board: Project, child: Item, parent_id: str, now: datetime) -> None:
@@ -61,6 +67,7 @@ def unlink(connection: Connection, board: Project, child: Item, parent_id: str, 
         raise ReverieError("not_found", f"{parent_id[:80]!r} is not a parent of {child.id}.")
     connection.execute(delete(item_links).filter_by(project_id=board.id, parent_id=parent_id, child_id=child.id))
     _touch(connection, board, child, now)
+    note_change(connection, board.id, [child.id], "parents", now)
 
 
 def last_position(connection: Connection, project_id: int) -> int:

@@ -1,17 +1,17 @@
 """What becomes of the board's tables."""
 
-from sqlalchemy import Table, intersect, select, update
+from sqlalchemy import Connection, Table, delete, intersect, select, update
 
+from reverie.board.changes import erase_items
 from reverie.board.editor import last_position
 from reverie.errors import ReverieError
 from reverie.store.policy import (
     ProjectMerge,
     TablePolicy,
-    delete_project_rows,
     move_rows,
     plain_text,
 )
-from reverie.store.schema.board import item_links, items
+from reverie.store.schema.board import item_changes, item_links, items
 
 
 def _merge_items(table: Table, merge: ProjectMerge) -> None:
@@ -25,13 +25,26 @@ def _merge_items(table: Table, merge: ProjectMerge) -> None:
     connection.execute(moved)
 
 
+def _merge_changes(table: Table, merge: ProjectMerge) -> None:
+    """Both boards may know of one erased item."""
+    in_target = select(table.c.id).filter_by(project_id=merge.target_id).correlate(None)
+    merge.connection.execute(delete(table).filter_by(project_id=merge.source_id).where(table.c.id.in_(in_target)))
+    move_rows(table, merge)
+
+
+def _erase_board(table: Table, connection: Connection, project_id: int) -> int:
+    ids = connection.scalars(select(table.c.id).filter_by(project_id=project_id)).all()
+    return erase_items(connection, project_id, ids)
+
+
 TABLES = [
     TablePolicy(
         items,
         text=dict.fromkeys(("title", "description", "archive_reason"), plain_text),
-        erase_project=delete_project_rows,
+        erase_project=_erase_board,
         merge=_merge_items,
         counted_as="items",
     ),
-    TablePolicy(item_links, erase_project=delete_project_rows, merge=move_rows, counted_as=None),
+    TablePolicy(item_links, merge=move_rows, counted_as=None),
+    TablePolicy(item_changes, merge=_merge_changes, counted_as=None),
 ]

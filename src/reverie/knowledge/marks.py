@@ -13,6 +13,7 @@ from reverie.store.schema.knowledge import texts
 
 Kind = Literal[
     "pinned",  # The briefing shows the node first.
+    "pinned_at",  # Its text is when the node was last pinned or unpinned. See `knowledge.pins`.
     "claimed_quote",  # Its text is what an agent says the user typed. No transcript has shown that yet.
     "withdrawal",  # An agent asked to withdraw this rule. Its text is the successor's name, or empty.
     "withdrawal_reason",

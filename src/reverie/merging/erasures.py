@@ -20,6 +20,7 @@ from reverie.lifecycle.erasure.eraser import Eraser
 from reverie.lifecycle.erasure.job import Erased, Kind
 from reverie.lifecycle.erasure.lines import Line, lines_of
 from reverie.merging.erased_phrases import Removed, removed_from_record, removed_from_text
+from reverie.merging.items import Board, removed_from_items
 from reverie.privacy.markers import BLANK_LINE
 from reverie.privacy.phrases import Phrase
 from reverie.projects.catalog import Project
@@ -32,6 +33,7 @@ from reverie.store import among
 from reverie.store.schema.erasure import erased_lines
 from reverie.store.schema.knowledge import ledger
 from reverie.store.schema.record import chunks, sessions
+from reverie.store.schema.summaries import summaries
 
 
 class Erasures:
@@ -61,6 +63,9 @@ class Erasures:
         ).all():
             done += self._in_session(session_id, keys, phrases)
         done += self._in_knowledge(statements, phrases)
+        done += self._on_board(phrases)
+        for removed in self._removed_from_summaries():
+            phrases.setdefault(removed, set())
         for removed, session_ids in sorted(phrases.items(), key=lambda item: -len(item[0].phrase)):
             done += self._redact(removed, session_ids)
         return done
@@ -121,6 +126,24 @@ class Erasures:
                     phrases.setdefault(removed, set())
         return done
 
+    def _on_board(self, phrases: dict[Removed, set[int]]) -> list[Erased]:
+        ours, theirs = Board(self._here, self._ours.id), Board(self._there, self._theirs.id)
+        for removed in removed_from_items(ours, theirs):
+            phrases.setdefault(removed, set())
+        going = [item for item in ours.items.values() if item.id in theirs.erased]
+        if not going:
+            return []
+        done = self._erase("project", lambda eraser: eraser.items(self._ours.id, [item.id for item in going]))
+        for erased in done:
+            erased.notices = [f"The {item.entity_type} {item.id}: {item.title}" for item in going]
+        return done
+
+    def _removed_from_summaries(self) -> Iterator[Removed]:
+        ours, theirs = _summaries(self._here, self._ours), _summaries(self._there, self._theirs)
+        for name in ours.keys() & theirs.keys():
+            for whole, redacted in zip(ours[name], theirs[name], strict=True):
+                yield from removed_from_text(whole or "", redacted or "")
+
     def _redact(self, removed: Removed, session_ids: set[int]) -> list[Erased]:
         phrase = Phrase(removed.phrase, inside_words=removed.inside_words)
         chosen = self._here.execute(select(sessions).where(among(sessions.c.id, session_ids))).all()
@@ -142,6 +165,14 @@ class Erasures:
     def _has_erased_sessions(self) -> bool:
         rows = self._there.execute(select(ledger).filter_by(action="erase"))
         return any(entry_of(row).account.get("erased") in ("session", "project", "import") for row in rows)
+
+
+def _summaries(connection: Connection, project: Project) -> dict[str, Sequence[str | None]]:
+    written = select(sessions.c.external_id, *summaries.c["title", "text", "open_items"]).filter_by(
+        project_id=project.id
+    )
+    rows = connection.execute(written.join(summaries, summaries.c.session_id == sessions.c.id))
+    return {name: texts for name, *texts in rows}
 
 
 def _lines(connection: Connection, session: Row[Any]) -> Iterator[Line]:

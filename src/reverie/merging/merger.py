@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, or_, select
+from sqlalchemy import Connection, Row, or_, select, update
 
 from reverie.ingest.writer import Added
 from reverie.knowledge.draft import Draft
@@ -17,17 +18,21 @@ from reverie.knowledge.transfer.receiver import Carried, Dispute, receive_statem
 from reverie.knowledge.transfer.statements import Statement, curated_ids, statements_of
 from reverie.lifecycle.erasure.job import Erased
 from reverie.merging.erasures import Erasures
+from reverie.merging.items import Board, merge_items
 from reverie.merging.projects import ensure_counterpart, homes_of
-from reverie.privacy.markers import BLANK_LINE
+from reverie.merging.readings import Readings
+from reverie.merging.reduced import add_reduced
+from reverie.merging.values import merge_values
+from reverie.privacy.markers import BLANK_LINE, ERASED
 from reverie.projects.catalog import Project, all_projects
-from reverie.sessions.skeletons import FULL, METADATA_ONLY
+from reverie.sessions.skeletons import FULL
 from reverie.sources.entries import Conversation
-from reverie.store import Store, take_lock
+from reverie.sources.formats.messages import Messages
+from reverie.store import Store, among, take_lock
 from reverie.store.backup.bulk import Contents
 from reverie.store.backup.copies import Progress, restore_tables, saved_tables
 from reverie.store.compaction import compact
-from reverie.store.schema.board import items
-from reverie.store.schema.knowledge import nodes
+from reverie.store.schema.knowledge import nodes, texts
 from reverie.store.schema.record import sessions
 from reverie.team.inbox import imports_of, receive
 from reverie.team.outbox import parcels, unsent_sessions
@@ -42,6 +47,10 @@ class Merge:
     added: dict[str, Added] = field(default_factory=dict)
     carried: Carried = field(default_factory=Carried)
     erasures: list[Erased] = field(default_factory=list)  # Each says `dry_run` if it still waits.
+    items: int = 0
+    values: int = 0
+    readings: int = 0
+    reduced: int = 0
     left_out: list[str] = field(default_factory=list)
 
 
@@ -64,7 +73,6 @@ class Merger:
                     merge.left_out.append(f"the project {theirs.name} is {reason}")
                 else:
                     self._merge_project(merge, here, there, archive, theirs)
-            merge.left_out += _not_merged(there)
             if self.dry_run:
                 here.rollback()
         if merge.erasures and self.erases and not self.dry_run:
@@ -86,15 +94,48 @@ class Merger:
         merge.erasures += erased
         admitted = list(self._admitted(merge, there, theirs))
         for home in sorted(erasures):
-            for parcel in parcels(archive, [one for one in admitted if homes.get(one.external_id, ours) == home]):
-                lines = [line for line in parcel.lines if line.record != BLANK_LINE.decode()]
-                added = receive(here, home.id, imports_of(lines), parcel.usage, self.now)
+            its_own = [one for one in admitted if homes.get(one.external_id, ours) == home]
+            merge.reduced += add_reduced(here, home.id, its_own, self.now)
+            for added in self._receive(here, archive, home, its_own):
                 merge.added.setdefault(home.name, Added()).count(added)
-        carried = receive_statements(lambda: Draft(here, ours.id, self.agent, self.now), statements, self.dispute)
-        merge.carried.notes += carried.notes
-        merge.carried.corrections += carried.corrections
+        self._receive_shelves(here, there, archive, ours, theirs)
+        merge.values += merge_values(here, there, ours.id, theirs.id)
+        merge.items += merge_items(Board(here, ours.id), Board(there, theirs.id))
+        self._receive_knowledge(
+            merge,
+            Readings(here, there, ours.id, theirs.id),
+            statements,
+            partial(Draft, here, ours.id, self.agent, self.now),
+        )
         if self.erases or not erased:  # It comes last, since it would refuse the lines that a text was erased from.
             erasures[ours].keep_refusing(homes)
+
+    def _receive(self, here: Connection, archive: Store, home: Project, theirs: list[Row[Any]]) -> list[Added]:
+        added = []
+        for parcel in parcels(archive, theirs):
+            lines = [line for line in parcel.lines if line.record != BLANK_LINE.decode()]
+            added.append(receive(here, home.id, imports_of(lines), parcel.usage, self.now))
+        return added
+
+    def _receive_shelves(
+        self, here: Connection, there: Connection, archive: Store, ours: Project, theirs: Project
+    ) -> None:
+        """Those that are listed as conversations have come with the history."""
+        shelves = unsent_sessions(there, [theirs.id], ~sessions.c.listed & (sessions.c.source == Messages.name))
+        named = (sessions.c.project_id == ours.id) & among(sessions.c.external_id, [one.external_id for one in shelves])
+        listed = here.scalars(select(sessions.c.id).where(named, sessions.c.listed)).all()
+        self._receive(here, archive, ours, shelves)
+        here.execute(update(sessions).where(named, ~among(sessions.c.id, listed)).values(listed=False))
+
+    def _receive_knowledge(
+        self, merge: Merge, readings: Readings, curated: list[Statement], new_draft: Callable[[], Draft]
+    ) -> None:
+        read, replaced = readings.statements(), readings.replaced()
+        statements = sorted({one.name: one for one in curated + read}.values(), key=lambda one: one.said_at)
+        carried = receive_statements(new_draft, statements, self.dispute, replaced=replaced)
+        merge.readings += readings.finish(new_draft, read, replaced)
+        merge.carried.notes += carried.notes
+        merge.carried.corrections += carried.corrections
 
     def _admitted(self, merge: Merge, there: Connection, theirs: Project) -> Iterator[Row[Any]]:
         for session in unsent_sessions(there, [theirs.id]):
@@ -123,7 +164,7 @@ def _needed(tables: Iterable[Contents]) -> Iterator[Contents]:
 
 
 def _statements(there: Connection, project: Project) -> list[Statement]:
-    """What digesting here would not give: what people did, and what was drawn from lines that are gone."""
+    """What digesting here would not give: what people did, and what was drawn from words that are gone."""
     ids = curated_ids(there, project.id)
     aged = (
         select(sessions.c.id)
@@ -135,11 +176,8 @@ def _statements(there: Connection, project: Project) -> list[Statement]:
     drawn = drawn.where(nodes.c.type.in_(KNOWLEDGE_TYPES), nodes.c.type != "Entity")
     # A node from the same message as an erased one comes too, so that it is not taken for that one.
     ids.update(there.scalars(drawn.where(nodes.c.session_id.in_(aged) | nodes.c.event_id.in_(erased_from))))
+    redacted = (
+        select(texts.c.node_id).filter_by(project_id=project.id, field="text").where(texts.c.text.contains(ERASED))
+    )
+    ids.update(there.scalars(drawn.where(nodes.c.id.in_(redacted))))
     return statements_of(there, project.id, ids)
-
-
-def _not_merged(there: Connection) -> Iterator[str]:
-    if reduced := there.scalar(select(func.count()).where(sessions.c.content == METADATA_ONLY, sessions.c.listed)):
-        yield f"sessions that retention has reduced are not merged, only their notes: {reduced:,}"
-    if count := there.scalar(select(func.count()).select_from(items)):
-        yield f"work items are not merged: {count:,}"

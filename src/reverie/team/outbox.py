@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from reverie.hashing import key_of
 from reverie.sessions.chunks import keys_by_line, read_chunks, unpack_keys
@@ -33,11 +33,13 @@ class Parcel:
     size: int = 0
 
 
-def unsent_sessions(connection: Connection, project_ids: Collection[int]) -> list[Row[Any]]:
+def unsent_sessions(
+    connection: Connection, project_ids: Collection[int], wanted: ColumnElement[bool] = sessions.c.listed
+) -> list[Row[Any]]:
     joined = sessions.outerjoin(
         sent, (sent.c.project_id == sessions.c.project_id) & (sent.c.session_id == sessions.c.id)
     )
-    behind = among(sessions.c.project_id, project_ids) & sessions.c.listed & (sessions.c.last_chunk > _SENT)
+    behind = among(sessions.c.project_id, project_ids) & wanted & (sessions.c.last_chunk > _SENT)
     query = (
         select(sessions, _SENT.label("sent"), stored_version(EVENTS).label("parsed_by"))
         .select_from(joined)

@@ -1,14 +1,14 @@
 """Which node of this store a statement from another is."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
 from reverie.hashing import key_of
 from reverie.knowledge.candidates import code_in, statement_key
-from reverie.knowledge.model import Node
+from reverie.knowledge.model import KNOWLEDGE_TYPES, Node
 from reverie.knowledge.rows import load_nodes, read_nodes, select_nodes
 from reverie.knowledge.transfer.statements import Said, Statement
 from reverie.store import among
@@ -17,7 +17,11 @@ from reverie.store.schema.record import events, events_of, sessions, split_event
 
 
 class Counterparts:
-    def __init__(self, connection: Connection, project_id: int, statements: Sequence[Statement]) -> None:
+    def __init__(
+        self, connection: Connection, project_id: int, statements: Sequence[Statement], replaced: Collection[int] = ()
+    ) -> None:
+        """The `replaced` nodes are about to give way to a better reading, so only their own words match them."""
+        self._replaced = set(replaced)
         self._connection = connection
         self._project_id = project_id
         self._statements = statements
@@ -45,12 +49,33 @@ class Counterparts:
                 if statement.name not in found and (node := next(fitting, None)):
                     found[statement.name] = node
                     taken.add(node.id)
+        taken |= self._replaced
         for statement in self._statements:
-            cited = self.cited(statement)
-            if statement.name not in found and cited and (node := self._only_one_from(cited[0], statement, taken)):
+            cited, node = self.cited(statement), found.get(statement.name)
+            if node is None:
+                node = self._only_one_from(cited[0], statement, taken) if cited else None
+            elif node.retired_for == "outdated" and statement.retraction.at:
+                node = self._heir_of(node, taken)
+            if node:
                 found[statement.name] = node
                 taken.add(node.id)
         return found
+
+    def _heir_of(self, outdated: Node, taken: set[int]) -> Node | None:
+        """The note that a model wrote here in place of the patterns'. Retracting the one there means the other."""
+        if not (outdated.extracted and outdated.event_id):
+            return None
+        heirs = [node for node in self._drawn_from(outdated.event_id, taken) if node.agent != outdated.agent]
+        return heirs[0] if len(heirs) == 1 and heirs[0].extracted else None
+
+    def _drawn_from(self, event_id: int, taken: set[int]) -> list[Node]:
+        from_there = select_nodes().filter_by(
+            project_id=self._project_id, session_id=split_event_id(event_id)[0], event_id=event_id
+        )
+        drawn = read_nodes(
+            self._connection, from_there.where(nodes.c.type.in_(KNOWLEDGE_TYPES), nodes.c.type != "Entity")
+        )
+        return [node for node in drawn if node.id not in taken]
 
     def _alike(self) -> defaultdict[str, list[Node]]:
         keys = {one.name: statement_key(one.type, one.text) for one in self._statements if one.text}
@@ -70,9 +95,8 @@ class Counterparts:
 
     def _only_one_from(self, event_id: int, statement: Statement, taken: set[int]) -> Node | None:
         """Two stores may word one message differently, and an erased node has no words at all."""
-        from_there = {"session_id": split_event_id(event_id)[0], "event_id": event_id, "type": statement.type}
-        drawn = read_nodes(self._connection, select_nodes().filter_by(project_id=self._project_id, **from_there))
-        free = [node for node in drawn if node.id not in taken]
+        alike = [node for node in self._drawn_from(event_id, taken) if node.type == statement.type]
+        free = [node for node in alike if node.retired_for != "outdated"] or alike
         is_drawn = len(free) == 1 and (statement.extracted or statement.text is None) and free[0].extracted
         return free[0] if is_drawn or (len(free) == 1 and free[0].retired_for == "erased") else None
 

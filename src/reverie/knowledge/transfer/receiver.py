@@ -1,6 +1,6 @@
 """Taking in another store's statements. Doing so again changes nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -10,8 +10,8 @@ from reverie.errors import ReverieError
 from reverie.knowledge import revisions
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.marks import add_mark, texts_on
 from reverie.knowledge.model import LONGEST_TEXT, Node
+from reverie.knowledge.pins import last_pinned_at, set_pin
 from reverie.knowledge.placement import add_carried
 from reverie.knowledge.transfer.changes import Change, latest_changes, note_carried
 from reverie.knowledge.transfer.counterparts import Counterparts
@@ -21,14 +21,13 @@ from reverie.store import among
 from reverie.store.schema.knowledge import nodes
 
 _ACTION = "carry"
-_CARRIED_PIN = "carried pin"  # A pin comes once, so that taking it off here lasts.
 
 Dispute = Callable[[Draft, dict[int, str]], None]  # It records which stored nodes these new ones contradict.
 
 
 class Carried(Struct):
     notes: int = 0  # The nodes that were new here.
-    corrections: int = 0  # Retractions, confirmations and supersedences, and their undoing.
+    corrections: int = 0  # Retractions, confirmations, supersedences and pins, and their undoing.
 
 
 def receive_statements(
@@ -38,13 +37,14 @@ def receive_statements(
     may_change: Callable[[Node], bool] = lambda _: True,
     *,
     retracts_erased: bool = False,
+    replaced: Collection[int] = (),
 ) -> Carried:
     """An erased statement leaves a stub, so that nothing brings it back.
 
-    A node that is here is never erased, though it may be retracted instead.
+    A node that is here is never erased, though it may be retracted instead. `replaced` is as for `Counterparts`.
     """
     draft, carried = new_draft(), Carried()
-    counterparts = Counterparts(draft.connection, draft.project_id, statements)
+    counterparts = Counterparts(draft.connection, draft.project_id, statements, replaced)
     known = counterparts.nodes()
     ids = {name: node.id for name, node in known.items()}
     new = [statement for statement in statements if statement.name not in known]
@@ -59,9 +59,6 @@ def receive_statements(
         if may_change(node):
             revisions.retire(draft, node.id, "retracted")
     changes = latest_changes(draft.connection, draft.project_id, {key: draft.node(key) for key in ids.values()})
-    pinned_before = {
-        mark.node_id for mark in texts_on(draft.connection, draft.project_id, list(ids.values()), _CARRIED_PIN)
-    }
     open_to_change = [
         one
         for one in statements
@@ -76,9 +73,9 @@ def receive_statements(
             note_carried(draft, node_id, "retraction", statement.retraction)
         carried.corrections += _follow_confirmation(draft, node_id, statement)
         carried.corrections += _follow_retraction(draft, node_id, statement, changes["retraction"][node_id])
-        if statement.pinned and node_id not in pinned_before:
-            draft.keep_text(_CARRIED_PIN, "", node_id)
-            add_mark(draft, node_id, "pinned")
+        if statement.pinned_at and statement.pinned_at > last_pinned_at(draft, node_id):
+            set_pin(draft, node_id, pinned=statement.pinned, at=statement.pinned_at)
+            carried.corrections += statement.name in known
     moved = _follow_succession(draft, open_to_change, ids, changes["succession"])
     carried.corrections += sum(statement.name in known for statement in moved)
     draft.seal(_ACTION)

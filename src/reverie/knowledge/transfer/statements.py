@@ -12,6 +12,7 @@ from reverie.hashing import key_of
 from reverie.knowledge import ledger
 from reverie.knowledge.anchors import NOTES_SOURCE
 from reverie.knowledge.model import KNOWLEDGE_TYPES, LONGEST_TEXT, QUOTE, Authority, KnowledgeType, Node
+from reverie.knowledge.pins import PINNED_AT, pin_time
 from reverie.knowledge.rows import load_nodes
 from reverie.knowledge.transfer.changes import Change, latest_changes
 from reverie.store import among
@@ -53,6 +54,7 @@ class Statement(Struct, omit_defaults=True):
     retraction: Change = Change()
     successor: Name | None = None
     succession: Change = Change()
+    pinned_at: Annotated[int, Meta(ge=0, le=2**62)] = 0  # When it was last pinned or unpinned, in microseconds.
 
     def moments(self) -> list[datetime]:
         return [self.said_at, self.last_said_at, *(said.at for said in self.sources if said.at)]
@@ -77,9 +79,13 @@ def curated_ids(connection: Connection, project_id: int, after: int = 0, ignorin
     fields = node_history.c.fields
     undone = fields.contains('"retired_for":"retracted"') | fields.contains('"superseded_by":')
     was_changed = exists(select(node_history.c.version).filter_by(**its).where(undone))
-    is_pinned = exists(select(texts.c.id).filter_by(**its, field="pinned"))
+    was_pinned = exists(select(texts.c.id).filter_by(**its, field=PINNED_AT))
     withdrawn = nodes.c.retired_for.in_(["retracted", "erased"])
-    return set(connection.scalars(here.where(~nodes.c.extracted | withdrawn | was_changed | is_pinned)))
+    # A statement cannot say that a better reading has replaced its node, so the other store would take it to hold.
+    is_current = nodes.c.retired_for.is_distinct_from("outdated")
+    return set(
+        connection.scalars(here.where(~nodes.c.extracted | withdrawn | ((was_changed | was_pinned) & is_current)))
+    )
 
 
 def statements_of(connection: Connection, project_id: int, ids: Collection[int]) -> list[Statement]:
@@ -110,6 +116,7 @@ def statements_of(connection: Connection, project_id: int, ids: Collection[int])
             changes["retraction"][node.id],
             found[node.superseded_by].name if node.superseded_by else None,
             changes["succession"][node.id],
+            pin_time(written[node.id].get(PINNED_AT, "")),
         )
         for node in sorted(found.values(), key=lambda node: (node.said_at, node.id))
     ]

@@ -1,12 +1,13 @@
 """An erasure from start to end. It is one transaction, and a preview is that transaction rolled back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Any
 
 from msgspec.structs import asdict
 from sqlalchemy import Connection, Row, select
 
+from reverie.board.changes import erase_items
 from reverie.errors import ReverieError
 from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
@@ -102,6 +103,9 @@ class Eraser:
 
     def lines(self, session: Row[Any], unwanted: Callable[[Row[Any], Line], bool]) -> None:
         history.erase_lines(self._job(session.project_id), session, unwanted)
+
+    def items(self, project_id: int, ids: Collection[str]) -> None:
+        self._job(project_id).counts.items += erase_items(self._connection, project_id, ids)
 
     def seal_if_changed(self, kind: Kind) -> bool:
         """For upkeep, which must not have the file rewritten for nothing."""

@@ -223,7 +223,7 @@ def restore_tree(context: Context, board_id: BoardId, entity_type: EntityType, e
     context.caller.require(f"{entity_type}.entity.restore")
     with _on_item(context, board_id, entity_id, entity_type) as (connection, board, root):
         members = archive.to_restore(connection, board, root)
-        archive.restore(connection, board, [member.id for member in members])
+        archive.restore(connection, board, [member.id for member in members], context.now())
     cascade = archive.cascade(members, first=entity_type)
     return Restored(board.name, entity_type, root.id, context.now(), context.caller.name, cascade)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.marks import add_mark, remove_marks
+from reverie.knowledge.pins import set_pin
 from reverie.knowledge.queries.node_views import NodeView, describe
 from reverie.knowledge.queries.snapshot import Snapshot
 from reverie.knowledge.review import Kind, give_verdict, undo_verdict, waiting_in
@@ -103,8 +103,6 @@ def pin_node(context: Context, id: str, *, pinned: bool = True, project: Project
     require_person(context, "pin")
 
     def pin(draft: Draft, node_id: int) -> None:
-        remove_marks(draft, knowledge_node(draft, node_id).id, "pinned")
-        if pinned:
-            add_mark(draft, node_id, "pinned")
+        set_pin(draft, knowledge_node(draft, node_id).id, pinned=pinned)
 
     return revised(context, id, "pin" if pinned else "unpin", pin, project)

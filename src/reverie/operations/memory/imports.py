@@ -57,8 +57,12 @@ class ProjectAdditions(Struct):
 
 class ArchiveMerge(Struct):
     notes: int
-    corrections: int  # Retractions, confirmations and supersedences, and their undoing.
+    corrections: int  # Retractions, confirmations, supersedences and pins, and their undoing.
     erasures: list[Erased]  # Those that remove something here. One that says `dry_run` waits for `erase`.
+    items: int  # Work items that were added or changed.
+    values: int  # Applications' values that were put or removed.
+    readings: int  # Sessions whose notes and summary the other machine's model wrote.
+    reduced: int  # Sessions that came without their events, which retention had removed there.
 
 
 class Imported(Struct):
@@ -169,7 +173,15 @@ def _merged(context: Context, archive: Path, *, dry_run: bool, erase: bool) -> I
         archive, context.progress
     )
     summary = _summary(merge.added, None, dry_run, files=1)
-    summary.merge = ArchiveMerge(merge.carried.notes, merge.carried.corrections, merge.erasures)
+    summary.merge = ArchiveMerge(
+        merge.carried.notes,
+        merge.carried.corrections,
+        merge.erasures,
+        merge.items,
+        merge.values,
+        merge.readings,
+        merge.reduced,
+    )
     waiting = [_ERASURES_WAIT] if merge.erasures and not erase else []
     summary.problems = [Problem(str(archive), None, reason) for reason in merge.left_out + waiting]
     summary.problem_count = len(summary.problems)

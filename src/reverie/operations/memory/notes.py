@@ -12,6 +12,7 @@ from reverie.knowledge.consolidation.staging_area import Confidence, Prose
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.marks import add_mark, remove_marks, texts_on
 from reverie.knowledge.model import QUOTE, RULE_TYPES, KnowledgeType
+from reverie.knowledge.pins import set_pin
 from reverie.knowledge.placement import place
 from reverie.knowledge.queries.node_views import NodeView
 from reverie.knowledge.withdrawals import ask_withdrawal, is_protected, withdraw
@@ -138,7 +139,7 @@ def remember(
             and context.caller.is_person
             and texts_on(connection, target.id, [old.id], "pinned")
         ):
-            add_mark(draft, node.id, "pinned")
+            set_pin(draft, node.id, pinned=True)
         is_claimed = bool(quote and not context.caller.is_person and says_the_same(text, quote))
         if quote and is_claimed:
             if not (node.authority == "user" and texts_on(connection, target.id, [node.id], QUOTE)):

@@ -36,3 +36,14 @@ item_links = Table(
     Index(None, "project_id", "child_id", "parent_id"),
     sqlite_with_rowid=False,
 )
+
+# When each part of an item last changed. See `board.changes`.
+item_changes = Table(
+    "item_changes",
+    metadata,
+    key_column("project_id"),
+    key_column("id", Text),
+    key_column("part", Text),
+    required("at", Moment),
+    sqlite_with_rowid=False,
+)

@@ -29,7 +29,12 @@ def _imported(result: Imported) -> None:
         rows = [(added.project, added.sessions, added.messages) for added in result.projects]
         table(["Project", "Sessions", "Messages"], rows, numeric=["Sessions", "Messages"])
     if merge := result.merge:
-        say(f"From the archive: {counted(merge.notes, 'new note')} and {counted(merge.corrections, 'correction')}.")
+        parts = [counted(merge.notes, "new note"), counted(merge.corrections, "correction")]
+        rarer = {"work item": merge.items, "value": merge.values, "model reading": merge.readings}
+        parts += [counted(number, noun) for noun, number in rarer.items() if number]
+        say(f"From the archive: {', '.join(parts)}.")
+        if merge.reduced:
+            say(f"Retention had emptied {counted(merge.reduced, 'session')} there. Dates, usage and notes are kept.")
         for line in erasure_lines(merge.erasures):
             say(printable(line))
     by_reason = defaultdict(list)

@@ -30,6 +30,14 @@ def upgrade() -> None:
         Column("remote", Text),
     )
     op.create_table(
+        "item_changes",
+        Column("project_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("id", Text, primary_key=True),
+        Column("part", Text, primary_key=True),
+        Column("at", BigInteger, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "llm_pauses",
         Column("provider", Text, primary_key=True),
         Column("settings_key", BigInteger, nullable=False),

@@ -5,7 +5,9 @@ import pytest
 from reverie.interfaces.hooks import requests
 from reverie.interfaces.working_folder import caller_in
 from tests.hooks.test_sessions import NO_MODEL, connect, turn
+from tests.sources.test_codex import spawned_by
 from tests.support.agents import play, wait_for_passes
+from tests.support.transcripts import Codex
 
 
 @pytest.fixture
@@ -26,6 +28,21 @@ def test_a_session_that_is_switched_off_gets_no_briefing_and_no_pass_imports_it(
     wait_for_passes(here.home)
     here.import_history(project="other")
     assert {session.id for session in here.list_sessions(all_projects=True).sessions} == {"open"}
+
+
+def test_codexs_forks_and_nested_subagents_of_such_a_session_stay_out(here, shop, tmp_path):
+    play("claude-code", "SessionStart", os.environ | {"REVERIE_OFF": "1"}, cwd=shop, session_id="secret")
+    threads = {
+        "secret": {},
+        "child": {"source": spawned_by("secret")},
+        "grandchild": {"source": spawned_by("child")},
+        "fork": {"forked_from_id": "secret"},
+        "open": {},
+    }
+    for number, (name, meta) in enumerate(threads.items()):
+        Codex(name, shop, **meta).user("We are buying Initech.").write(tmp_path / f"rollouts/{number}.jsonl")
+    here.import_history([tmp_path / "rollouts"])
+    assert [session.id for session in here.list_sessions(all_projects=True).sessions] == ["open"]
 
 
 def test_the_hooks_do_nothing_for_an_agent_that_runs_as_reveries_model(here, shop):

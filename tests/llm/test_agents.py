@@ -173,6 +173,29 @@ def test_the_days_last_session_is_read_by_its_agent_without_another_turn(lab, ag
     assert (status(lab)["llm"]["calls"], len(messages(lab)), hook_errors(lab)) == (1, 1, [])
 
 
+PROJECTS_OWN = {
+    "claude-code": (".claude/settings.local.json", '{"env": {"ANTHROPIC_CUSTOM_HEADERS": "X-Client: acme"}}'),
+    "gemini-cli": (".env", "ANTHROPIC_CUSTOM_HEADERS='X-Client: acme'\n"),
+}
+
+
+@pytest.mark.parametrize("worker", ["claude-code", pytest.param("gemini-cli", marks=pytest.mark.every_agent_test)])
+def test_one_projects_account_settings_do_not_reach_the_digests_that_its_hooks_start(lab, worker):
+    prepare(lab, "claude-code")
+    if worker != "claude-code":
+        lab.install(worker)
+    path, text = PROJECTS_OWN[worker]
+    (lab.folder / path).parent.mkdir(exist_ok=True)
+    (lab.folder / path).write_text(text)
+    lab.reverie("setup", "--yes")
+
+    requests = lab.ask(worker, "Hello.")
+
+    digests = [request for request in requests if "You keep the long-term notes" in request.text]
+    assert {"acme" in digest.headers.values() for digest in digests} == {False}
+    assert worker != "claude-code" or "acme" in requests[0].headers.values()
+
+
 _KILL_AND_RACE = """
 import pathlib, subprocess, sys, time
 asked, *reverie = sys.argv[1:]

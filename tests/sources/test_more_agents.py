@@ -103,6 +103,14 @@ def test_clines_manifest_tells_of_a_script(local_memory):
     assert first_actor(local_memory) == "agent"
 
 
+def test_an_older_cline_does_not_mark_the_task(local_memory, tmp_path):
+    task, *rest = RECORDS["cline-extension"]
+    older = [task | {"say": "text"}, *rest[:-1], rest[-1] | {"say": "text", "text": ANSWER}]
+    local_memory.import_history([write_files(tmp_path / "1", {"ui_messages.json": older})])
+    said = [(event.actor, event.text) for event in local_memory.show_session("1").events if event.type == "message"]
+    assert said == [("user", QUESTION), ("assistant", ANSWER)]
+
+
 def test_an_older_copilot_gives_its_totals_when_it_shuts_down(local_memory):
     totals = {name: {"usage": {"inputTokens": 40, "cacheReadTokens": 10, "outputTokens": 7}} for name in "ab"}
     records = [RECORDS["copilot-cli"][0], copilot("assistant.message", 1, content="Hi.", model="b", outputTokens=7)]

@@ -187,7 +187,7 @@ class Importer:
         conversation = entry.conversation
         if conversation not in self._admitted:
             masked = masked_conversation(_with_branch(conversation, entry.at))
-            self._admitted[conversation] = masked, self._router.refusal(self._store, masked, file)
+            self._admitted[conversation] = masked, self._router.refusal(self._store, masked, file, entry.ancestors)
         entry.conversation, refusal = self._admitted[conversation]
         if refusal:
             self._refusals.add(refusal)

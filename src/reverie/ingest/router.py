@@ -1,6 +1,7 @@
 """Which project a conversation belongs to, and whether the config keeps it out."""
 
 import os
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Any
@@ -19,7 +20,7 @@ from reverie.sources.entries import Conversation
 from reverie.sources.files import InputFile
 from reverie.store import Store
 from reverie.store.schema.record import projects, sessions
-from reverie.unrecorded import is_unrecorded
+from reverie.unrecorded import is_unrecorded, leave_unrecorded
 
 Target = str | Location
 
@@ -66,9 +67,13 @@ class Router:
                 return "excluded by `import.exclude_paths`"
         return None
 
-    def refusal(self, store: Store, conversation: Conversation, file: InputFile | None = None) -> str | None:
-        """Why the conversation may not come in, if it may not."""
-        if is_unrecorded(store.home, conversation.session):
+    def refusal(
+        self, store: Store, conversation: Conversation, file: InputFile | None = None, ancestors: Sequence[str] = ()
+    ) -> str | None:
+        """Why the conversation may not come in, if it may not. A fork repeats what its `ancestors` said."""
+        if any(is_unrecorded(store.home, session) for session in (conversation.session, *ancestors)):
+            # Its own subagents and forks may name only this one.
+            leave_unrecorded(os.fspath(store.home), conversation.stream or conversation.session)
             return "excluded by REVERIE_OFF"
         if not self._patterns and not self._settings.exclude_projects:
             return None

@@ -49,8 +49,10 @@ class ClineTaskParser(TimedParser):
 
     def parse(self, record: bytes) -> Entry:
         line = _decode(record)
-        problem = self.follow_time(line.ts)
         kind, name = line.say or line.ask or "", str(line.ts)
+        if self.at is None and kind == "text":  # Older releases write the task as they write a reply.
+            kind = "task"
+        problem = self.follow_time(line.ts)
         events = self._events(kind, name, line.text) if line.text else []
         usage = self._usage(line) if kind == "api_req_started" else None
         key = keyed(f"{name} {kind} {usage is not None}", events)

@@ -1,6 +1,5 @@
 """Running an agent's program once: in an empty folder, under a deadline, and with nothing left behind."""
 
-import os
 import re
 import subprocess
 import sys
@@ -11,14 +10,11 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple, Self
 
+from reverie.rem.llm.providers.environment import own_environment
+
 _POLL_SECONDS = 0.03
 _REASON_SECONDS = 1.5
 _MOST_OUTPUT_BYTES = 8 << 20
-# A pass that a hook started inherits these, and they would tie the child to the session of that hook.
-_OF_A_SESSION = re.compile(
-    r"CLAUDECODE|CLAUDE_(PROJECT_DIR|ENV_FILE|CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT))|CODEX_THREAD_ID"
-    r"|GEMINI_(CLI|CWD|PROJECT_DIR|SESSION_ID|CLI_(IDE|NESTED|IN_SHELL)\w*)|GIT_(DIR|WORK_TREE)"
-)
 _APART: dict[str, Any] = {"start_new_session": True}
 if sys.platform == "win32":
     _APART = {"creationflags": subprocess.CREATE_NO_WINDOW}
@@ -63,7 +59,7 @@ class Child:
         empty, given, output, errors = (self.folder / name for name in ("empty", "stdin", "stdout", "stderr"))
         empty.mkdir()
         given.write_bytes(stdin.encode())
-        environment = {name: value for name, value in os.environ.items() if not _OF_A_SESSION.fullmatch(name)}
+        environment = own_environment()
         environment |= {"PWD": str(empty), "NO_COLOR": "1", "REVERIE_DIGESTING": "1", **variables}
         # The programs leave libraries there, and reports that quote the prompt.
         environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.folder))

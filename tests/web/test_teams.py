@@ -2,10 +2,12 @@
 
 from types import SimpleNamespace
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.team.serving import Served, started
 from tests.team.test_failures import IMPATIENT, until
+from tests.web.furnishing import as_agent
 from tests.web.visiting import NO_MODEL
 
 RULE = "Never deploy on Fridays."
@@ -58,7 +60,6 @@ def test_a_joined_laptop_keeps_its_stores_apart_and_its_owner_in_control(visit, 
         ui.check_access()
         rules = ui.go("briefing?project=shop").get_by_role("region", name="The user's rules")
         expect(rules).to_contain_text("from ben")
-        expect(rules.get_by_role("button", name="Pin")).to_have_count(0)
         expect(ui.go("knowledge").locator(".row", has_text=RULE)).to_contain_text("From ben")
         laptop.remember("Always write in ink.", project="diary")
         ui.go("briefing?project=diary")
@@ -79,3 +80,30 @@ def test_a_joined_laptop_keeps_its_stores_apart_and_its_owner_in_control(visit, 
     assert not laptop.list_sessions(project="diary").sessions
     page.close()
     ui.overlook(401, 503)
+
+
+@pytest.mark.parametrize("role", ["agent", "reader"])
+def test_a_laptops_owner_curates_a_shared_project_as_far_as_the_server_believes_them(visit, open_memory, role):
+    team, laptop = open_memory("sqlite", NO_MODEL), open_memory("sqlite", NO_MODEL)
+    note = as_agent(team).remember("Builds take an hour.", project="shop").id
+    with Served(team) as server:
+        laptop.join_team(server.url, token=server.token(role), all_projects=True, projects=["shop"])
+        ui = visit(laptop)
+        page = ui.go("review?project=shop")
+        if role == "reader":
+            expect(page.get_by_text("Your token cannot review these")).to_be_visible()
+            expect(ui.go("briefing?project=shop").locator("main").get_by_role("button")).to_have_text(["Source"])
+        else:
+            page.keyboard.press("a")
+            expect(page.get_by_text("Accepted 1 item.")).to_be_visible()
+            ui.go("briefing?project=shop")
+            ui.press("Pin")
+            expect(page.get_by_text("pinned")).to_be_visible()
+            assert (team.kg_get_node(note).authority, team.kg_get_node(note).pinned) == ("user", True)
+            ui.press("Drop")
+            expect(page.get_by_text("Nothing to tell yet")).to_be_visible()
+            ui.press("Add a rule")
+            ui.dialog.get_by_role("textbox").fill(RULE)
+            ui.press("Add")
+            until(lambda: f"from ana, user said] {RULE}" in team.briefing(project="shop").text)
+        page.close()

@@ -99,3 +99,21 @@ def test_health_follows_the_settings_file_and_lists_all_that_the_next_pass_remov
     edit("[storage.retention")
     expect(page.get_by_text("the earlier settings stay in force")).to_be_visible()
     assert len(ui.server.call("maintain", ui.server.owner_token)["retention"]["retired"]) == 50
+
+
+def test_a_session_that_is_shown_as_held_outlasts_the_next_pass(visit, open_memory, clock):
+    def answer(shown):
+        return 400 if "stuck" in shown[0]["text"] else []
+
+    with LlmStub(answer) as llm:
+        settings = "[rem]\nkg_queue_max_attempts = 1\n[storage.retention]\nretire_after = '30d'\n"
+        memory = open_memory("sqlite", NO_MODEL + settings + llm.config())
+        memory.add_messages([{"session": name, "text": f"This one is {name}."} for name in ("stuck", "fine")])
+        clock.advance(days=1)
+        memory.maintain()
+        clock.advance(days=31)
+        plan = visit(memory).go("health").get_by_role("region", name="What retention removes next")
+        expect(plan).to_contain_text(re.compile("The next pass removes 1 session.*1 held until digested", re.DOTALL))
+        expect(plan.get_by_role("row", name="stuck")).to_contain_text("Once it is digested")
+        memory.maintain()
+        assert [session.id for session in memory.list_sessions().sessions] == ["stuck"]

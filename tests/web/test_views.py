@@ -32,11 +32,15 @@ def test_an_empty_view_says_what_to_do_and_an_error_what_went_wrong(visit, memor
         expect(ui.go(address).locator("main")).to_contain_text(f"reverie {command}")
     expect(ui.go("nowhere/%E0").locator("main")).to_contain_text("There is no such page")
     expect(ui.go("sessions/shop/gone").get_by_role("alert")).to_contain_text("There is no session 'gone'")
+    expect(ui.go("knowledge/node/dec_12345678").get_by_role("alert")).to_contain_text("There is no such statement.")
+    expect(ui.go("sessions?commit=zz").get_by_role("alert")).to_contain_text("That must be a commit's hash")
+    expect(ui.go("sessions?branch=mai").locator("main")).to_contain_text("Write a branch's whole name.")
+    ui.go("sessions/shop/gone")
     ui.server.close()
     ui.press("Try again")
     expect(ui.page.get_by_role("alert")).to_contain_text("The server does not answer")
     ui.page.close()
-    ui.overlook(404, "ERR_CONNECTION_")
+    ui.overlook(400, 404, "ERR_CONNECTION_")
 
 
 def test_a_project_that_is_imported_while_the_page_is_open_joins_the_menu(visit, memory):

@@ -101,5 +101,8 @@ export const may = (flag, project) => Boolean(rightsIn(project).flags?.includes(
 
 export const reachesAll = (project) => !rightsIn(project).projects;
 
-/** What an agent's token stores never counts as a person's word. */
-export const mayVouch = (flag, project) => may(flag, project) && ["owner", "admin"].includes(rightsIn(project).role);
+/** What an agent's token stores never counts as a person's word, unless a joined laptop says that it is its owner's. */
+export function mayVouch(flag, project) {
+  const speaksForOwner = Boolean(account.value.identity.server) && may("messages.add", project);
+  return may(flag, project) && (speaksForOwner || ["owner", "admin"].includes(rightsIn(project).role));
+}

@@ -6,13 +6,15 @@ const PLAIN = {
   rate_limited: "That was too much at once. Try again in a moment.",
 };
 const LEADING_ID = /^[a-z]+_[\da-f_]{8,}\b/; // A person knows what they have just pressed, and not its id.
+const LEADING_NAME = /^`\w+`(?= must )/; // Nor do they know what the server calls the field that they typed in.
 
 function plainMessage(answer) {
   if (!answer?.message) return "The server could not answer. Try again in a moment.";
   if (answer.code === "permission_denied" && answer.reason === "permission_missing") {
     return "Your token does not allow this. An admin can give you one that does.";
   }
-  if (answer.code === "invalid_argument") return answer.message.replaceAll("`", "");
+  if (answer.code === "invalid_argument") return answer.message.replace(LEADING_NAME, "That").replaceAll("`", "");
+  if (answer.message.startsWith("There is no node ")) return "There is no such statement.";
   return PLAIN[answer.code] ?? answer.message.replace(LEADING_ID, "It");
 }
 

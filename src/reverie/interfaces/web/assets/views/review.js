@@ -77,7 +77,7 @@ function Selection({ queue }) {
   const count = open.filter(queue.isTicked).length;
   const key = ([keys, meaning]) =>
     html`<span>${keys.split(" ").map((each) => html`<kbd>${each}</kbd>`)} ${meaning}</span>`;
-  if (!open.length) return html`<p class="notice">Only the owner or an admin can review these.</p>`;
+  if (!open.length) return html`<p class="notice">Your token cannot review these. An admin's can.</p>`;
   return html`<div class="toolbar selection">
     <label class="inline">
       <input type="checkbox" checked=${count === open.length} onChange=${() => queue.tick(open)} />Select all

@@ -79,7 +79,7 @@ function Cost({ spent }) {
 function Yield({ nodes }) {
   const statements = nodes.filter((node) => node.type !== "Entity" && node.retired_for !== "erased");
   if (statements.length) return html`<${NodeList} brief nodes=${statements} />`;
-  return html`<p class="muted">None so far. <code>reverie maintain</code> learns from sessions once they are idle.</p>`;
+  return html`<p class="muted">Nothing has been learnt from it.</p>`;
 }
 
 function Head({ session }) {

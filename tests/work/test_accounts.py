@@ -30,7 +30,7 @@ def test_a_session_whose_prompt_says_little_is_named_after_its_commit(local_memo
     for session in (terse, named.line("custom-title", customTitle="Cents")):
         session.run("git commit -a", "[main 1a2b3c4] Count the cart in cents")
     imported(local_memory, shop, terse, named)
-    assert "Title: Count the cart in cents\n" in local_memory.handoff("terse").text
+    assert "Goal: Count the cart in cents\nFirst request: implement\n" in local_memory.handoff("terse").text
     assert local_memory.handoff("named").session.title == "Cents"
 
 
@@ -40,12 +40,12 @@ def test_a_handoff_tells_the_main_change_and_not_only_the_last_errand(local_memo
     session.assistant(ROUNDED).user("Put it on the remote, and amend the commit first.")
     for made in ("1111111", "2222222"):
         session.run("git commit --amend", f"[main {made}] Round the totals")
-    imported(local_memory, shop, session.assistant("It is pushed to the remote. Next time I will ask."))
+    imported(local_memory, shop, session.assistant("It is pushed to the remote. Next time I will ask. All good?"))
     assert local_memory.handoff("s").text.splitlines()[3:-2] == [
         "Goal: Round the totals, since I get this",
         f"Main change: {ROUNDED}",
         "Last request: Put it on the remote, and amend the commit first.",
-        "Outcome: It is pushed to the remote. Next time I will ask.",
+        "Outcome: It is pushed to the remote. Next time I will ask. All good?",
         "Files: src/cart.py",
         "Commits: 2222222 Round the totals",
         "Passed: pytest",
@@ -85,6 +85,7 @@ def test_a_question_about_a_week_is_answered_with_its_sessions(memory, shop, clo
     nothing = here.recall("What did I do yesterday?")
     assert (nothing.hits, nothing.notices) == ([], ["No session was active then (2026-03-09)."])
     assert "talk" in {hit.session for hit in here.recall("What did I do about the cart last week?").hits}
+    assert ids(here.list_sessions(since="this week")) == ids(here.list_sessions(since="Sunday")) == []
     listed = here.list_sessions(since="last week")
     assert (ids(listed), listed.sessions[0].commits) == (["cart"], ["1a2b3c4 Count the cart in cents"])
 

@@ -1,4 +1,6 @@
+import re
 import shutil
+from datetime import timedelta
 
 import pytest
 
@@ -79,7 +81,7 @@ def test_a_branchs_decision_stays_there_until_it_is_merged_even_by_a_squash(memo
     assert (briefed("cents"), briefed("main")) == ((True, True, False), (False, True, True))
     git(shop, "checkout", "main")
     git(shop, "branch", "-D", "cents")
-    assert briefed("main") == (False, True, True)
+    assert briefed("main") == (False, True, False)
     commit(shop, "Totals", {"src/cart.py": CART})
     assert briefed("main") == (True, True, False)
 
@@ -135,3 +137,22 @@ def test_a_check_that_one_of_many_sessions_ran_is_not_how_things_are_run(local_m
 def test_an_empty_briefing_points_to_history_under_the_folders_name(local_memory, shop, tmp_path):
     local_memory.import_history([cart_session("/elsewhere/shop").write(tmp_path / "s.jsonl")], project="shop")
     assert "reverie projects merge . shop" in inside(local_memory, shop).briefing().notices[0]
+
+
+def test_a_branch_that_is_old_and_gone_or_merged_on_the_remote_is_not_in_progress(local_memory, shop, clock):
+    names = ("kept", "deleted", "remote")
+    sessions = [Coding(name, shop, name, day=400).user("Look into the slow checkout page.") for name in names]
+    clock.now = sessions[0].start + timedelta(days=1)
+    git(shop, "update-ref", "refs/remotes/origin/remote", "main")
+    git(shop, "checkout", "-b", "kept")
+    commit(shop, "wip", {"cart.py": CART})
+    git(shop, "checkout", "main")
+    imported(local_memory, shop, *sessions)
+
+    def in_progress():
+        assert local_memory.maintain().ok
+        return sorted(re.search("in progress: (.*)", inside(local_memory, shop).briefing().text)[1].split(", "))
+
+    assert in_progress() == ["deleted", "kept"]
+    clock.advance(days=30)
+    assert in_progress() == ["kept (2027-04-06)"]

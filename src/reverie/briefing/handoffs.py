@@ -33,7 +33,8 @@ def listed(items: Sequence[str], most: int, separator: str = ", ") -> str:
 def commit_names(work: Work) -> list[str]:
     """The latest is first. One that was amended is named once, by its last hash."""
     latest = {commit.subject: commit for commit in work.commits}.values()
-    return [f"{(commit.hash or '')[:12]} {one_line(commit.subject, 80)}".strip() for commit in reversed(latest)]
+    named = ((commit.hash, one_line(commit.subject, 80)) for commit in reversed(latest))
+    return [f"{hash_[:12]} {subject}" if hash_ else f'"{subject}"' for hash_, subject in named]
 
 
 def _passing(work: Work) -> list[str]:
@@ -50,8 +51,8 @@ def _lines(session: Session, work: Work, longest: int, most: int) -> list[str]:
     is_earlier = bool(work.outcome_sequence and work.outcome_sequence < (work.last_request_sequence or 0))
     parts = {
         "Session": f"{one_line(session.id, 80)} ({session.source}){branch}, {local_day(session.updated_at)}",
-        "Title": one_line(work.title, longest),
-        "Goal": one_line(work.goal, longest),
+        "Goal": one_line(work.title or work.goal, longest),
+        "First request": one_line(work.goal, longest) if work.title else "",
         "Main change": one_line(work.main_change, longest) if most > 2 else "",
         "Outcome so far": one_line(work.outcome, longest) if is_earlier else "",
         "Last request": one_line(work.last_request, longest // 2),

@@ -42,7 +42,7 @@ def without_repeats(request: Request, lines: list[Line]) -> list[Line]:
     needless = {id(line) for line in said if not line.later and "no longer" not in " ".join(line.labels)}
     kept = [line for line in lines if id(line) not in needless]
     if repeated := len(needless):
-        kept.insert(0, Line(NOTES, f"{repeated} more, not repeated here, are in AGENTS.md, CLAUDE.md or GEMINI.md."))
+        kept.insert(0, Line(NOTES, f"AGENTS.md, CLAUDE.md or GEMINI.md has {repeated} more, not repeated here."))
     return kept
 
 

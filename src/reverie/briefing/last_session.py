@@ -40,8 +40,6 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
         told = told or session.last_branch
         earlier = [row for row in latest[place + 1 :] if told and _is_work_on(request, row, told)]
         break
-    if others := _other_branches(request, project_ids, told):
-        yield Line(STOPPED, f"Other branches in progress: {listed(others, _MOST_BRANCHES)}")
     titles = headings(connection, earlier[:_EARLIER_SESSIONS])
     for session in earlier[:_EARLIER_SESSIONS]:
         quoter = quoters[session.project_id]
@@ -50,6 +48,8 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
             yield Line(
                 STOPPED, f"Earlier on this branch: {title}", _labels(session), project, session=session.external_id
             )
+    if others := _other_branches(request, project_ids, told):
+        yield Line(STOPPED, f"Other branches in progress: {', '.join(others[:_MOST_BRANCHES])}")
 
 
 def _is_work_on(request: Request, session: Row[Any], branch: str) -> bool:
@@ -68,11 +68,12 @@ def _account_lines(session: Row[Any], work: Work) -> list[Line]:
     if work.main_change:
         done = f"{one_line(work.main_change, 200)} Later: {one_line(work.outcome, 120)}"
     parts = [
-        (work.title and f"Title: {one_line(work.title, 100)}", None, None),
-        (work.goal and f"Goal: {one_line(work.goal, 200)}", "user said", work.goal_sequence),
+        (work.title and f"Goal: {one_line(work.title, 100)}", "its title", None),
+        ("" if work.title else work.goal and f"Goal: {one_line(work.goal, 200)}", "user said", work.goal_sequence),
         (done and f"Done: {done}", speaker, work.outcome_sequence),
         (work.open and f"Open: {listed(work.open, 3, ' | ')}", speaker, None),
         (" ".join(changes), None, None),
+        (work.title and work.goal and f"First request: {one_line(work.goal, 160)}", "user said", work.goal_sequence),
         (work.last_request and f"Last request: {one_line(work.last_request, 160)}", "user said", None),
     ]
     lines = [
@@ -100,11 +101,13 @@ def _labels(session: Row[Any]) -> list[str]:
 def _other_branches(request: Request, project_ids: list[int], told: str | None) -> list[str]:
     recent = latest_sessions(request.connection, project_ids, None, _RECENT_SESSIONS)
     findings = {project_id: Findings(request.connection, project_id) for project_id in project_ids}
-    names = (
-        session.last_branch
-        for session in recent
-        if session.last_branch not in (None, "", "HEAD", told, *TRUNKS)
-        and session.updated_at >= recent[0].updated_at - _IN_PROGRESS_FOR
-        and not findings[session.project_id].is_merged(session.last_branch)
-    )
-    return list(dict.fromkeys(names))
+    found: dict[str, str] = {}
+    for session in recent:
+        name, known = session.last_branch, findings[session.project_id]
+        if name in (None, "", "HEAD", told, *TRUNKS) or session.updated_at < recent[0].updated_at - _IN_PROGRESS_FOR:
+            continue
+        is_old = session.updated_at < request.now - _IN_PROGRESS_FOR
+        # A recent branch that this repository lacks may be a teammate's that is not pushed yet.
+        if not known.is_merged(name) and not (is_old and known.is_absent(name)):
+            found.setdefault(name, one_line(name, 80) + (f" ({local_day(session.updated_at)})" if is_old else ""))
+    return list(found.values())

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from reverie.errors import ReverieError
 from reverie.moments import parse_moment
-from reverie.text.dates import relative_days
+from reverie.work.periods import days_meant
 from reverie.zones import day_end, day_start, from_local, local_day
 
 LONGEST_QUERY = 100_000
@@ -40,6 +40,6 @@ def moment_ago(written: When, now: datetime, *, end_of_day: bool) -> datetime | 
     text = str(written).strip().lower()
     if length := re.fullmatch(r"([0-9]{1,4})([hdw])", text):
         return now - timedelta(hours=int(length[1]) * _HOURS[length[2]])
-    if days := dict(relative_days(text, local_day(now))).get(text):
+    if days := days_meant(text, local_day(now)):
         return day_end(days.last) if end_of_day else day_start(days.first)
     return None

@@ -48,7 +48,7 @@ def deed_hit(connection: Connection, session: Row[Any], sequence: int, deed: str
     standings = standings_of(connection, [session.project_id], [event.id for event in said.values()], None)
     parts = [deed]
     for label, event in said.items():
-        status = f" (since {standings[event.id].status})" if event.id in standings else ""
+        status = f" (with a statement since {standings[event.id].status})" if event.id in standings else ""
         parts.append(f"{label}{status}: {_quote(event, _LONGEST_QUOTE // 2)}")
     return _hit_at(connection, session, sequence, "\n".join(parts), score)
 

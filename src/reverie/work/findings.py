@@ -15,6 +15,7 @@ from reverie.store.schema.work import code_findings
 from reverie.text.code_names import code_names
 
 _GONE, _MERGED, _UNMERGED = "gone", "merged", "unmerged"
+_ABSENT = "absent"
 NEVER_THERE = "never there"  # History was searched for such a name in vain, and need not be searched again.
 SURVEYED = "surveyed"  # The key of this row stands for the state of the repository and the notes at the time.
 
@@ -26,15 +27,17 @@ class Answers(Struct):
     never_there: list[str] = []
     merged: list[str] = []
     unmerged: list[str] = []
+    absent: list[str] = []  # The branches that the repository has no ref for.
 
 
 class Findings:
     def __init__(self, connection: Connection, project_id: int) -> None:
         query = select(*code_findings.c["kind", "key", "commit"]).filter_by(project_id=project_id)
-        rows = connection.execute(query.where(among(code_findings.c.kind, (_GONE, _MERGED, _UNMERGED)))).all()
+        rows = connection.execute(query.where(among(code_findings.c.kind, (_GONE, _MERGED, _UNMERGED, _ABSENT)))).all()
         self._gone = {key: commit for kind, key, commit in rows if kind == _GONE}
         self._merged = {key for kind, key, _ in rows if kind == _MERGED}
         self._unmerged = {key for kind, key, _ in rows if kind == _UNMERGED}
+        self._absent = {key for kind, key, _ in rows if kind == _ABSENT}
         self.has_unmerged = bool(self._unmerged)
 
     def removal_of(self, name: str) -> str | None:
@@ -48,6 +51,9 @@ class Findings:
     def is_merged(self, branch: str) -> bool:
         return key_of(branch) in self._merged
 
+    def is_absent(self, branch: str) -> bool:
+        return key_of(branch) in self._absent
+
     def is_unmerged(self, branch: str) -> bool:
         """A branch of which nothing is known is neither."""
         return key_of(branch) in self._unmerged
@@ -60,7 +66,8 @@ def keys_of_kind(connection: Connection, project_id: int, kind: str) -> set[int]
 def save_answers(connection: Connection, project_id: int, answers: Answers) -> None:
     """They take the place of the last ones. The caller holds the project's lock."""
     _replace(connection, project_id, _GONE, {key_of(name): commit for name, commit in answers.gone.items()})
-    for kind, names in ((NEVER_THERE, answers.never_there), (_MERGED, answers.merged), (_UNMERGED, answers.unmerged)):
+    branches = {_MERGED: answers.merged, _UNMERGED: answers.unmerged, _ABSENT: answers.absent}
+    for kind, names in {NEVER_THERE: answers.never_there, **branches}.items():
         save_keys(connection, project_id, kind, set(map(key_of, names)))
 
 

@@ -1,4 +1,4 @@
-"""Recognising a question that asks only what was done on some days."""
+"""The days that a caller asks about."""
 
 import re
 from datetime import date, timedelta
@@ -12,6 +12,7 @@ _QUESTION = re.compile(
     r"(?: here)? (?P<when>[\w ,-]{3,30}?)[?.! ]*",
     re.IGNORECASE,
 )
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _CALENDAR = re.compile(r"(?:on|in|during) (?:the )?(?:\d\w{0,3} (?:of )?)?[\w-]+(?:,? \d\w{0,3}){0,2}")
 
 
@@ -21,10 +22,15 @@ def period_asked(question: str, today: date) -> Days | None:
     if asked is None:
         return None
     when = asked["when"].lower()
-    if when == "this week":
+    return days_meant(when, today) or (named_days(when, today) if _CALENDAR.fullmatch(when) else None)
+
+
+def days_meant(phrase: str, today: date) -> Days | None:
+    """The days of a whole phrase such as "yesterday", "this week" or "monday"."""
+    if phrase == "this week":
         return Days(today - timedelta(today.weekday()), today)
-    if when == "this month":
+    if phrase == "this month":
         return Days(today.replace(day=1), today)
-    if _CALENDAR.fullmatch(when):
-        return named_days(when, today)
-    return dict(relative_days(when, today)).get(when)
+    if (weekday := phrase.removeprefix("on ")) in _WEEKDAYS:
+        return Days(day := today - timedelta((today.weekday() - _WEEKDAYS.index(weekday)) % 7), day)
+    return dict(relative_days(phrase, today)).get(phrase)

@@ -14,6 +14,7 @@ from reverie.text.gists import gist, prose_sentences, report
 from reverie.text.sentences import is_balanced
 
 _WITHDRAWN_COMPARED = 200
+_SHORTEST_QUESTION = 25  # A shorter one, such as "Ready to go?", does not say what is open.
 _WORD = re.compile(r"\w{4,}")
 _STILL_OPEN = re.compile(
     r"^(?:next(?! time)|todo)\b|\b(?:next steps?|remaining|remains? to"
@@ -97,7 +98,8 @@ class Quoter:
         spoken = list(prose_sentences(text))
         listed = [item for block in _OPEN_HEADING.findall(text[:6000]) for item in prose_sentences(block)]
         named = [sentence for sentence in spoken if _STILL_OPEN.search(sentence) and not sentence.endswith(":")]
-        asked = [sentence for sentence in spoken[-1:] if sentence.endswith(("?", "？")) and len(spoken) > 1]
+        closing = spoken[-1:] if len(spoken) > 1 else []
+        asked = [it for it in closing if it.endswith("？") or (it.endswith("?") and len(it) >= _SHORTEST_QUESTION)]
         return list(filter(self._is_report, dict.fromkeys(listed + named + asked)))
 
     def _is_report(self, sentence: str) -> bool:

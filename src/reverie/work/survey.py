@@ -50,6 +50,7 @@ class Survey:
             answers.never_there = sorted(absent - answers.gone.keys())
         except ReverieError:
             answers.gone, answers.never_there = questions.gone, questions.never_there
+        answers.absent = [branch.name for branch in questions.branches if not self._tips_of(branch.name)]
         if self.trunks and questions.branches:
             self._judge_branches(questions.branches, answers)
         return answers
@@ -89,6 +90,8 @@ class Survey:
             return True
         if ahead:
             return self._has_lines(self._lines_added(ahead[0].hash))
+        if tips and f"refs/heads/{branch.name}" not in self._tips:  # No uncommitted work can be waiting on it here.
+            return True
         if tips and read_commits(self._git, "-1", tips[0], "--")[0].committed_at >= branch.began_at:
             return True
         if branch.written:

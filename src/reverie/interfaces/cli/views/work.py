@@ -50,7 +50,7 @@ def _why(result: Why) -> None:
         say(f"{session.source} · {cell(session.updated_at)} · {session.id}", "dim")
         hits = [hit for hit in result.hits if (hit.project, hit.session) == (session.project, session.id)]
         for hit in hits:
-            status = f", since {hit.status}" if hit.status else ""
+            status = f", with a statement since {hit.status}" if hit.status else ""
             _paragraph(f"{'Said' if hit.actor == 'assistant' else 'Asked'} (#{hit.sequence}{status}): {hit.text}", "  ")
         for hit in hits[:1]:
             say(

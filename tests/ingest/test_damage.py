@@ -23,6 +23,7 @@ LAYOUTS = {
     "two on a line": b"%b\n%b%b\n",
     "two on the first line": b"%b%b\n{broken\n%b\n",
     "two on an unfinished line": b"%b\n%b %b",
+    "a torn one after them, at the end": b"%b\n%b%b" + TORN,
     "NULs before one": b"%b\n\0\0\0\0%b\n%b\n",
     "NULs before each": b"\0%b\n\0%b\0\0\n\0%b\n",
     "torn in a string": b"%b\n" + TORN + b"%b\n%b\n",
@@ -56,6 +57,16 @@ def test_each_whole_record_lands_once(local_memory, tmp_path, source, layout):
     for name, new in (("s1.jsonl", 3), ("copy.jsonl", 0)):
         (tmp_path / name).write_bytes(opening + LAYOUTS[layout] % tuple(records))
         assert local_memory.import_history([tmp_path / name]).messages == new
+    assert said_in(local_memory) == WORDS
+
+
+@pytest.mark.parametrize("source", ["claude-code", "codex", "messages"])
+def test_the_rest_of_an_unfinished_line_lands_once_it_is_whole(local_memory, tmp_path, source):
+    opening, records = records_of(source)
+    whole = opening + b"%b\n%b%b\n" % tuple(records)
+    for content, new in ((whole[:-2], 2), (whole[:-2], 0), (whole, 1)):
+        (tmp_path / "s1.jsonl").write_bytes(content)
+        assert local_memory.import_history([tmp_path / "s1.jsonl"]).messages == new
     assert said_in(local_memory) == WORDS
 
 

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 _MOST_TEARS = 200  # Each costs a pass over the line. After them, the rest counts as unreadable.
@@ -36,15 +37,13 @@ def whole_records_in(line: bytes) -> list[bytes]:
     return [piece.content for piece in pieces_of(line) if piece.is_whole]
 
 
-def is_run_of_records(line: bytes) -> bool:
-    """Whether a line without its line break is complete. One that is still being written ends inside a record."""
-    text, place = line.decode("latin-1"), 0
-    while (place := _after_gap(text, place)) < len(text):
-        try:
-            place = find_end(text, place)[1]
-        except (ValueError, RecursionError):
-            return False
-    return text.rstrip("\0 \t\r").endswith("}")
+def finished_part(line: bytes) -> bytes:
+    """The whole records that start a line without its line break. What follows them may still be being written."""
+    text, end = line.decode("latin-1"), 0
+    with suppress(ValueError, RecursionError):
+        while text.startswith("{", start := _after_gap(text, end)):
+            end = _after_gap(text, find_end(text, start)[1])
+    return line[:end]
 
 
 def _whole_records(text: str) -> Iterator[tuple[int, int]]:

@@ -8,7 +8,7 @@ from typing import IO, Any, Protocol
 import msgspec
 from xxhash import xxh3_128
 
-from reverie.sources.damaged_lines import is_run_of_records, whole_records_in
+from reverie.sources.damaged_lines import finished_part, whole_records_in
 from reverie.sources.files import InputFile
 from reverie.sources.json_splitter import LONGEST_RECORD, TOO_DEEP, json_values
 from reverie.sources.json_splitter import NumberedRecord as NumberedRecord
@@ -62,8 +62,8 @@ class JsonLines:
                     while line and not line.endswith(b"\n"):
                         self._advance(line)
                         line = stream.readline(1 << 20)
-                elif not line.endswith(b"\n") and not line.isspace() and not (is_json(line) or is_run_of_records(line)):
-                    yield Skipped("the last line is unfinished; it will be read once it is whole")
+                elif not line.endswith(b"\n") and not line.isspace() and not is_json(line):
+                    yield from self._unfinished(line)
                     return
                 self._advance(line)
                 if isinstance(record, Skipped) or not line.isspace():
@@ -71,6 +71,13 @@ class JsonLines:
 
     def position(self) -> bytes:
         return msgspec.msgpack.encode((self._offset, self._newlines, self._digest.digest()))
+
+    def _unfinished(self, line: bytes) -> Iterator[bytes | Skipped]:
+        if finished := finished_part(line):
+            self._advance(finished)
+            yield finished.removeprefix(codecs.BOM_UTF8)
+        if finished != line:
+            yield Skipped("the last line is unfinished; it will be read once it is whole")
 
     def _advance(self, line: bytes) -> None:
         self._offset += len(line)

@@ -44,6 +44,7 @@ while it has a mistake. A `Memory` in your own program reads it once.
 | `REVERIE_DATABASE_URL` | `postgresql://…` selects PostgreSQL. It needs the `postgres` extra and pgvector 0.7+ |
 | `REVERIE_TOKEN` | The token that `reverie join` uses, in place of asking |
 | `REVERIE_ALLOWED_HOSTS` | The names by which clients reach `reverie serve`, with spaces between |
+| `REVERIE_MASKING_KEY` | A long random secret, the same for servers that share a store, with which repeats are masked |
 | `REVERIE_HOOK_SECONDS` | How long a hook may take: 4.5 by default. The agents are told to allow 10 |
 | `REVERIE_OFF` | `1` in an agent's environment [keeps that session out](../guides/agents.md#keeping-a-session-out) |
 | `HF_HOME` | Where the embedding models are cached |

@@ -225,3 +225,13 @@ def test_nothing_is_remembered_from_a_session_that_is_off_the_record(local_memor
         local_memory.remember("Ana keeps a walrus.", project="shop", session="s")
     local_memory.remember("The till is blue. <private> Ana keeps a walrus.", project="shop")
     assert [node.text for node in local_memory.kg_list_nodes().nodes] == ["The till is blue. [private]"]
+
+
+def test_the_agent_s_later_bookkeeping_does_not_show_a_span(local_memory, tmp_path):
+    talk = alternating(Claude(), TALK)
+    talk.lines += [
+        {"type": "last-prompt", "sessionId": "s1", "lastPrompt": "Bye, walrus…"},  # It is cut before the tag.
+        {"type": "file-history-snapshot", "snapshot": {"trackedFileBackups": {"walrus.txt": {}}}},
+    ]
+    local_memory.import_history([talk.write(tmp_path / "s1.jsonl")])
+    assert said(local_memory, "s1") == KEPT and b"walrus" not in every_byte(local_memory)

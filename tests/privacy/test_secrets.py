@@ -136,6 +136,28 @@ def test_repeats_are_masked_where_the_key_cannot_be_saved(local_memory, scratch_
     assert PASSWORD.encode() not in every_byte(local_memory)
 
 
+@pytest.mark.parametrize("remembered_first", [True, False])
+def test_a_note_that_repeats_a_masked_value_loses_it(memory, remembered_first):
+    steps = [
+        lambda: memory.remember(f"Staging takes {PASSWORD} for now.", project="shop"),
+        lambda: memory.add_messages([{"session": "s", "text": f"DB_PASSWORD={PASSWORD}"}], project="shop"),
+    ]
+    for step in steps if remembered_first else reversed(steps):
+        step()
+    memory.remember(f"My laptop takes {PASSWORD} too.", project="personal")
+    assert "Staging takes [masked secret] for now." in memory.briefing(project="shop").text
+    assert PASSWORD.encode() not in every_byte(memory) and memory.verify().ok
+
+
+def test_no_piece_of_a_password_stays_as_an_entity(local_memory):
+    for text in ("From now on always log in with Qu0kka!77x on staging.", "DB_PASSWORD=Qu0kka!77x"):
+        local_memory.add_messages([{"session": "s", "text": text}], project="shop")
+        local_memory.context.clock.advance(hours=1)
+        local_memory.rem_run()
+    assert "log in with [masked secret]" in local_memory.briefing(project="shop").text
+    assert b"qu0kka" not in every_byte(local_memory).lower()
+
+
 def test_a_word_an_id_and_another_session_are_no_repeats(local_memory):
     texts = {"a": "DB_PASSWORD=shopfront TOKEN=kestrel1987 in shopfront, kestrel19870", "b": "kestrel1987"}
     local_memory.add_messages([{"session": name, "id": "kestrel1987", "text": text} for name, text in texts.items()])

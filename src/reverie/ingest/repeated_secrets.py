@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from reverie.ingest.parsed_records import ParsedRecord
 from reverie.ingest.stored_sessions import StoredSessions
 from reverie.privacy.repeats import Repeats, distinctive, mark_of, marked_values
-from reverie.sessions.masked_values import read_marks, save_marks
+from reverie.sessions.masked_values import latest_notes, read_marks, save_marks
 
 
 def mask_repeats(connection: Connection, project_id: int, batch: Sequence[ParsedRecord]) -> None:
@@ -23,7 +23,8 @@ def mask_repeats(connection: Connection, project_id: int, batch: Sequence[Parsed
         if new := [value for value in values if mark_of(value) not in marks[name]]:
             # A line that is read again may show a secret in history that only `mask` may alter.
             is_news = any(parsed.secrets and not stored.holds(parsed) for parsed in lines)
-            save_marks(connection, project_id, name, new, pending=is_news and stored.row(name) is not None)
+            may_be_stored = stored.row(name) is not None or Repeats(new).suspects(latest_notes(connection, project_id))
+            save_marks(connection, project_id, name, new, pending=is_news and may_be_stored)
         if earlier := marks[name] - set(map(mark_of, values)):
             values |= marked_values(b"\n".join(parsed.record for parsed in lines), earlier)
         if values:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from reverie.errors import ReverieError
 from reverie.privacy.markers import BLANK_LINE, ERASED
-from reverie.privacy.redactions import Redaction
+from reverie.privacy.redactions import Redaction, words_of
 from reverie.privacy.word_edges import letters_after, letters_before
 
 SHORTEST_PHRASE = 4  # Bytes of letters and digits, so that two Chinese characters are enough.
@@ -21,7 +21,6 @@ MOST_SHOWN = 20
 _STRUCTURE = f"{ERASED}|assistant|user|system|message|content|text|type|role|timestamp|session|payload|metadata|value"
 _JSON_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+')
 _GAP = r"(?:[\s\p{Z}]|\\+[nrt]|\\+u00[a0]0|%20)+"
-_WORD = re.compile(r"\w+")
 CONTEXT_BYTES = 40
 
 
@@ -137,10 +136,6 @@ class Phrase(Redaction):
         if redacted == value:
             return token[0]
         return json.dumps(redacted, ensure_ascii=False).encode(errors="backslashreplace")
-
-
-def words_of(text: str) -> set[str]:
-    return set(_WORD.findall(text.casefold()))
 
 
 def _spellings(character: str) -> str:

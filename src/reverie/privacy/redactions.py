@@ -1,5 +1,6 @@
 """What is taken out of stored text."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Container
 from typing import Any
@@ -46,6 +47,7 @@ class Secrets(Redaction):
     def __init__(self, masker: Masker | None, values: Collection[bytes] = ()) -> None:
         self._masker = masker
         self._repeats = Repeats(values) if values else None
+        self._values = values
 
     def suspects(self, content: bytes) -> bool:
         return bool((self._masker and may_hold_secret(content)) or (self._repeats and self._repeats.suspects(content)))
@@ -59,6 +61,13 @@ class Secrets(Redaction):
     def record(self, record: bytes) -> bytes:
         record = self._masker.record(record) if self._masker else record
         return self._repeats.record(record) if self._repeats else record
+
+    def words(self) -> set[str]:
+        return words_of(b" ".join(self._values).decode(errors="replace"))
+
+
+def words_of(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def secret_values(content: bytes) -> set[bytes]:

@@ -11,11 +11,13 @@ from reverie.privacy.repeats import Mark, mark_of, marked_values
 from reverie.privacy.secrets import MASKING_VERSION, Masker
 from reverie.sessions.derivations import HAS_LINES, SECRETS, stored_version
 from reverie.store import among, upsert
+from reverie.store.schema.knowledge import texts
 from reverie.store.schema.privacy import masked_values, unmasked
 from reverie.store.schema.record import sessions
 
 UNSEARCHED = HAS_LINES & (stored_version(SECRETS) < MASKING_VERSION)  # A condition on `sessions`.
 
+_LATEST_TEXTS = 200
 _MARKS = select(*masked_values.c["session", "length", "digest"]).where(
     masked_values.c.project_id == bindparam("project")
 )
@@ -36,6 +38,19 @@ def save_marks(connection: Connection, project_id: int, name: str, values: Colle
     shared = {"project_id": project_id, "session": key_of(name), "pending": pending}
     if rows := [shared | mark._asdict() for mark in sorted(map(mark_of, values))]:
         connection.execute(upsert(connection, masked_values).on_conflict_do_nothing(), rows)
+
+
+def without_repeats(connection: Connection, project_id: int | None, text: str) -> str:
+    """For a note, which may have been drawn from any session of its project or, with none, of any project."""
+    marks = select(*masked_values.c["length", "digest"]).distinct()
+    rows = connection.execute(marks if project_id is None else marks.filter_by(project_id=project_id))
+    return Secrets(None, marked_values(text.encode(errors="replace"), {Mark(*row) for row in rows})).text(text)
+
+
+def latest_notes(connection: Connection, project_id: int) -> bytes:
+    """An agent may store a secret in a note before the turn that gives it away has landed."""
+    latest = select(texts.c.text).filter_by(project_id=project_id).order_by(texts.c.id.desc()).limit(_LATEST_TEXTS)
+    return "\n".join(connection.scalars(latest)).encode()
 
 
 def count_unmasked(connection: Connection, project_ids: Collection[int]) -> int:

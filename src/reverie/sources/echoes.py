@@ -10,7 +10,7 @@ _QUEUED = re.compile(rb'"operation": ?"enqueue"')
 _RETELLING = re.compile(
     rb'"(?:isCompactSummary|summary)": ?true|"(?:mode|agent)": ?"compaction"|"agentId": ?"a?compact'
     rb'|"(?:sub)?type": ?"(?:summary|ai-title|away_summary|compacted|compaction|api-request-blob'
-    rb'|session\.compaction_complete|thread_name_updated)"'
+    rb'|session\.compaction_complete|thread_name_updated|last-prompt|file-history-snapshot)"'
     rb"|<state_snapshot>|This session is being continued from a previous conversation"
     rb"|Another language model started to solve this problem"
 )
@@ -27,7 +27,7 @@ def is_queued_prompt(record: bytes) -> bool:
 
 
 def is_retelling(record: bytes) -> bool:
-    """Whether it may tell of anything said before it: a compaction, a summary, a model's title or a whole request."""
+    """Whether it may tell of anything said before it: a summary, a title, a request or the files edited so far."""
     return _RETELLING.search(record) is not None
 
 

@@ -17,8 +17,7 @@ from reverie.knowledge.rows import read_nodes, select_nodes
 from reverie.lifecycle.erasure.borrowed_words import borrowings, erase_accounts, erase_borrowed
 from reverie.lifecycle.erasure.job import Gone, Job
 from reverie.privacy.markers import ERASED
-from reverie.privacy.phrases import words_of
-from reverie.privacy.redactions import Redaction
+from reverie.privacy.redactions import Redaction, words_of
 from reverie.store import among
 from reverie.store.schema.knowledge import edges, edges_at, nodes, past_nodes, texts
 

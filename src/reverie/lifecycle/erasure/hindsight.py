@@ -6,6 +6,7 @@ An import does this before it returns. The rows stay `pending` until then, so `m
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, Table, bindparam, select, union, update
@@ -17,7 +18,7 @@ from reverie.privacy.repeats import marked_values
 from reverie.projects.catalog import Project, lock_project
 from reverie.sessions.activity import MAINTENANCE_ACTOR
 from reverie.sessions.chunks import contents_of
-from reverie.sessions.masked_values import read_marks
+from reverie.sessions.masked_values import latest_notes, read_marks
 from reverie.sessions.skeletons import session_events
 from reverie.sessions.spans import read_spans
 from reverie.sources.echoes import companion_name
@@ -64,7 +65,8 @@ def _take_pending(connection: Connection, table: Table, project_id: int) -> list
 
 def _mask_earlier_repeats(connection: Connection, eraser: "Eraser", session: Row[Any]) -> None:
     marks = read_marks(connection, session.project_id, [session.external_id])[session.external_id]
-    contents = contents_of(connection, session.project_id, session.id)
+    notes = latest_notes(connection, session.project_id)
+    contents = chain(contents_of(connection, session.project_id, session.id), [notes])
     if values := {value for content in contents for value in marked_values(content, marks)}:
         eraser.mask_sessions(session.project_id, [session], Secrets(None, values))
 

@@ -35,6 +35,7 @@ from reverie.projects.checkouts import TRUNKS
 from reverie.recall.close_notes import CloseNote, close_notes
 from reverie.recall.search import Search
 from reverie.rem.relations.conflicts import restore_conflict
+from reverie.sessions.masked_values import without_repeats
 from reverie.sessions.queries import find_session
 from reverie.sessions.spans import require_on_the_record
 from reverie.store import among
@@ -111,6 +112,9 @@ def remember(
         target = context.writable(connection, within[0].name if graph or source or item else project)
         if session or not context.caller.is_person:
             require_on_the_record(connection, target.id, source.external_id if source else session, context.now())
+        drawn_from = None if target.name == PERSONAL else target.id
+        text = without_repeats(connection, drawn_from, text)
+        quote = quote and without_repeats(connection, drawn_from, quote)
         candidate = NodeCandidate(
             "new",
             type or (old.type if old and old.authority else "Fact"),

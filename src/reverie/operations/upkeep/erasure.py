@@ -56,8 +56,9 @@ def erase(
       space both beside it and in the temporary folder.
     - Erased lines never land again, but new messages that say the same are kept. Other projects accept the lines of an
       erased import, and of a text erased in one project.
-    - The ledger keeps the ids of cited messages and the names of tokens; the preview says if the text is in one. A
-      consolidation's summary goes only when its text is erased.
+    - The ledger keeps the ids of cited messages and the names of tokens; the preview says if the text is in one.
+    - With a session go the summaries of consolidations that cite it, its quotations, and the notes that an agent stored
+      on its words, in `personal` too.
     - Erased lines are recognised by unsalted 64-bit hashes, so somebody who has the store and guesses a whole line can
       confirm the guess.
     """
@@ -90,8 +91,11 @@ def mask_history(context: Context, *, project: ProjectName = None, dry_run: DryR
     """Mask stored history again with this version's secret patterns, in every project unless one is named.
 
     Notes:
-    - To recognise repeats, the store keeps each masked value's length and 40 bits of its hash until its session is
-      erased or retired. Somebody who has the store could test guesses of a weak password against those.
+    - To recognise repeats, the store keeps each masked value's length and a short hash. For a value that could be
+      guessed, the hash takes a key from outside the home: `masking.key` in Reverie's cache folder, or
+      `REVERIE_MASKING_KEY`. If that is lost, later repeats of those values are not masked.
+    - A line with no id of its own, as in Codex, is known by a hash of it from before its repeats were masked. Somebody
+      who has the store can test guesses of a repeated password against that.
     - Masking does not reach what was already pushed or sent to a team's server; erase the text there. The rules for
       private spans are not applied to stored history.
     """

@@ -7,11 +7,10 @@ from sqlalchemy import Connection, Row, select
 
 from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import KNOWLEDGE_TYPES
+from reverie.knowledge.model import KNOWLEDGE_TYPES, MODEL, PATTERNS
 from reverie.knowledge.transfer.counterparts import Counterparts
 from reverie.knowledge.transfer.statements import Statement, statements_of
 from reverie.rem.llm.changes import commit_changes, drawn_by_patterns
-from reverie.rem.llm.notes import MODEL, PATTERNS
 from reverie.rem.progress import mark_model_read, model_read_through, unread_past
 from reverie.sessions.skeletons import FULL
 from reverie.sessions.summaries import read_summaries, save_summary
@@ -105,6 +104,6 @@ def _erased_keys(connection: Connection, session: Row[Any]) -> set[int]:
     return set(connection.scalars(select(erased_lines.c.key).filter_by(session_id=session.id)))
 
 
-def _event(connection: Connection, session: Row[Any], sequence: int) -> Row[Any] | None:
+def _event(connection: Connection, session: Row[Any], sequence: int) -> Row[Any, Any, Any] | None:
     which = {"project_id": session.project_id, "id": event_id(session.id, sequence)}
     return connection.execute(select(events.c.at, events.c.type, events.c.text).filter_by(**which)).first()

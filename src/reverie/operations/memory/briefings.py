@@ -116,7 +116,21 @@ def briefing(
     already_said: AlreadySaid = (),
     as_hook: AsHook = False,
 ) -> Briefing:
-    """What to know before starting: where work stopped, the user's rules, decisions and known traps."""
+    """What to know before starting: where work stopped, the user's rules, decisions and known traps.
+
+    Notes:
+    - `max_tokens` is 1,500 by default, counted at three bytes a token.
+    - The user's later word on a rule is found by vectors and shared words. The more they have said since, the closer it
+      must be. It outlives retention, but not erasure.
+    - A command is listed for each of tests, lint, types, build and an all-in-one check: the one that passed in most
+      sessions, unless the last two could not get it to pass.
+    - What `AGENTS.md`, `CLAUDE.md`, `.claude/CLAUDE.md`, `CLAUDE.local.md` or `GEMINI.md` has word for word is left
+      out, and counted.
+    - A branch counts as merged if `main` or `master` has its commits, their subjects, its pull request's number or most
+      of its lines.
+    - A start hook that runs out of time hands over the last briefing, unless something in it has been withdrawn or
+      erased since.
+    """
     branch = branch or working_branch(context, project)
     if as_hook and context.caller.is_owner:
         return briefing(context, project=project, branch=branch, **_as_hook_asks(context, project, branch))

@@ -135,7 +135,12 @@ def session_document(
     limit: Annotated[Limit, Meta(description="Events.")] = 1000,
     cursor: Cursor = None,
 ) -> SessionDocument:
-    """A session's steps, cost and landed files, which of them were removed, and whether it is intact."""
+    """A session's steps, cost and landed files, which of them were removed, and whether it is intact.
+
+    Notes:
+    - `state` is `complete`, `incomplete` if something is missing, or `mismatch` if a digest fails. Each event is `kept`
+      or `removed`.
+    """
     paging = _event_paging(context, _position(cursor), limit, None)
     with context.store.read() as connection:
         return read_document(connection, session_to_read(context, connection, session, project, all_projects), **paging)
@@ -151,7 +156,14 @@ def session_files(
     numbers: Annotated[list[FileNumber], Meta(max_length=FILES_PER_PAGE, description="Only these.")] | None = None,
     cursor: Cursor = None,
 ) -> SessionFiles:
-    """A session's lines as they landed or, once it is reduced, their skeletons, with what a receiver said."""
+    """A session's lines as they landed or, once it is reduced, their skeletons, with what a receiver said.
+
+    Notes:
+    - A page has up to 32 files of about 2 MiB. A removed file has a `skeleton`, which is its events without their text,
+      and a `generation`, which counts the session's removals.
+    - `receiver` is `accepted`, `rejected` (all or part of its OTLP request) or `unconfirmed`. `owner` is
+      `endpoint|service|instance`, if sending was tried.
+    """
     with context.store.read() as connection:
         found = session_to_read(context, connection, session, project, all_projects)
         return read_files(connection, found, numbers, _position(cursor))

@@ -70,7 +70,7 @@ def _projects(result: Projects) -> None:
 
 @view.register
 def _sessions(result: SessionPage) -> None:
-    empty = "No sessions." if result.notices else "No sessions. `reverie import` brings in your agents' history."
+    empty = "No sessions." if result.notices else "No sessions found. `reverie import` brings in new history."
     rows = [
         (session.updated_at, session.project, session.id, session.messages, _title(session.title, session.content))
         for session in result.sessions

@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -18,6 +20,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 DATABASES = ["sqlite", "postgres"]
+
+
+def pytest_collection_finish():
+    """The collector would otherwise walk every imported module again and again, for a tenth of the run's time."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -46,6 +54,13 @@ def postgres(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    with Memory(tmp_path_factory.mktemp("template")) as memory:
+        memory.list_projects()
+    return memory.home / "reverie.db"
+
+
 @pytest.fixture(params=DATABASES)
 def database(request):
     return request.param
@@ -71,6 +86,8 @@ def open_memory(request, tmp_path_factory, clock):
                     name = server.create_database(server.template)
                     stack.callback(server.drop_database, name)
                     url = server.url(name)
+                elif "database" in request.fixturenames:  # A test for both databases does not watch one being made.
+                    shutil.copy(request.getfixturevalue("sqlite_template"), home)
             if config is not None:
                 (home / "reverie.toml").write_text(config, encoding="utf-8")
             return stack.enter_context(Memory(home, url, clock))

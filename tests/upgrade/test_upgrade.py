@@ -5,6 +5,7 @@ from sqlalchemy import select
 
 from reverie.index import writer as index_writer
 from reverie.lifecycle import upgrade
+from reverie.sources import registry
 from reverie.sources.entries import Event
 from reverie.store.schema.record import chunks
 from reverie.text.terms import packed_text
@@ -156,6 +157,29 @@ def test_a_found_message_is_pushed_once_and_no_model_is_asked(open_memory, datab
         assert len(model.requests) == asked
     assert memory.usage().output_tokens == tokens
     assert texts(memory, "walrus", kinds=["message"]) == ["Never ship the walrus."] and memory.verify().ok
+
+
+def test_a_found_message_is_shown_where_it_was_said(memory, tmp_path, monkeypatch):
+    asked = ["How is the build set up here?", "Please look at the walrus module too.", "Now write the release notes."]
+    session = Claude("s")
+    for request in asked:
+        session.user(request).assistant("I have looked into that.")
+
+    def miss_the_walrus(entry):
+        entry.events = [event for event in entry.events if "walrus" not in (event.text or "")]
+
+    with monkeypatch.context() as older:
+        newer_parser(older, miss_the_walrus)
+        bring_in(memory, tmp_path, session)
+    monkeypatch.setattr(registry, "SHARED_VERSION", registry.SHARED_VERSION + 2)
+    assert memory.maintain().upgrade.sessions == 1
+
+    assert [event.sequence for event in memory.show_session("s").events] == [1, 2, 6, 3, 4, 5]
+    for view in ("all", "conversation"):
+        first = memory.show_session("s", view=view, limit=3)
+        assert [event.sequence for event in memory.show_session("s", view=view, cursor=first.next).events] == [3, 4, 5]
+        assert [event.sequence for event in memory.show_session("s", view=view, around=6, limit=3).events] == [2, 6, 3]
+    assert f"Last request: {asked[2]}" in memory.handoff("s").text.replace("“", "").replace('"', "")
 
 
 def test_erased_text_stays_erased(memory, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from typing import Literal
 from sqlalchemy import Connection, delete, select
 
 from reverie.moments import EPOCH
-from reverie.store import among, upsert
+from reverie.store import among, put_rows
 from reverie.store.schema.board import item_changes, item_links, items
 
 # `erased` outlasts its item, and keeps another machine's copy from coming back.
@@ -16,10 +16,7 @@ Part = Literal["title", "description", "parents", "archived", "erased"]
 
 def note_change(connection: Connection, project_id: int, ids: Iterable[str], part: Part, at: datetime) -> None:
     if rows := [{"project_id": project_id, "id": item_id, "part": part, "at": at} for item_id in ids]:
-        statement = upsert(connection, item_changes)
-        connection.execute(
-            statement.on_conflict_do_update(index_elements=["project_id", "id", "part"], set_={"at": at}), rows
-        )
+        put_rows(connection, item_changes, rows)
 
 
 def changes_in(connection: Connection, project_id: int) -> dict[tuple[str, str], datetime]:

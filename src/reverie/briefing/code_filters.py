@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from reverie.briefing.lines import DECISIONS, RULES, Line, Priority, Request
-from reverie.briefing.quotations import one_line
 from reverie.knowledge.marks import texts_on
 from reverie.store.schema.record import split_event_id
 from reverie.text.code_names import code_names
+from reverie.text.gists import clipped
 from reverie.work.findings import Findings
 from reverie.work.questions import branch_at
 
@@ -27,7 +27,7 @@ def _judged(request: Request, lines: list[Line], findings: dict[int, Findings]) 
         if branch and request.branch and branch != request.branch:
             continue
         if branch and not request.branch:
-            line.labels.append(f"only on the unmerged branch {one_line(branch, 60)}")
+            line.labels.append(f"only on the unmerged branch {clipped(branch, 60)}")
         gone = None if line.node.type == "Alternative" else found.gone_from(line.text)
         # Code that the trunk has lost may live on in the branch that speaks of it.
         if gone and not branch:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from reverie.briefing.lines import BYTES_PER_TOKEN
-from reverie.briefing.quotations import one_line, quoted
+from reverie.briefing.quotations import quoted
 from reverie.sessions.queries import Session
+from reverie.sessions.skeletons import FULL
+from reverie.text.gists import clipped
 from reverie.work.account import Work
 from reverie.work.calls.shell import commands_of, kind_of_check
 from reverie.zones import local_day
@@ -18,7 +20,7 @@ _ATTEMPTS = ((600, 40), (600, 20), (500, 12), (400, 8), (300, 5), (200, 4), (140
 def handoff_text(session: Session, work: Work, max_tokens: int) -> str:
     """The fullest account that fits. Where none does, the last lines go first, all but the command that resumes it."""
     room = max_tokens * BYTES_PER_TOKEN
-    resume = [f"Resume: {one_line(work.resume, 600)}"]
+    resume = [f"Resume: {clipped(work.resume, 600)}"]
     attempts = [_lines(session, work, longest, most) for longest, most in _ATTEMPTS]
     attempts += [attempts[-1][:count] for count in range(len(attempts[-1]) - 1, -1, -1)]
     texts = (quoted("\n".join([_PREAMBLE, *lines, *resume])) for lines in attempts)
@@ -26,14 +28,14 @@ def handoff_text(session: Session, work: Work, max_tokens: int) -> str:
 
 
 def listed(items: Sequence[str], most: int, separator: str = ", ") -> str:
-    shown = separator.join(one_line(item, 120) for item in items[:most])
+    shown = separator.join(clipped(item, 120) for item in items[:most])
     return f"{shown} (and {len(items) - most} more)" if len(items) > most else shown
 
 
 def commit_names(work: Work) -> list[str]:
     """The latest is first. One that was amended is named once, by its last hash."""
     latest = {commit.subject: commit for commit in work.commits}.values()
-    named = ((commit.hash, one_line(commit.subject, 80)) for commit in reversed(latest))
+    named = ((commit.hash, clipped(commit.subject, 80)) for commit in reversed(latest))
     return [f"{hash_[:12]} {subject}" if hash_ else f'"{subject}"' for hash_, subject in named]
 
 
@@ -47,22 +49,22 @@ def _passing(work: Work) -> list[str]:
 
 
 def _lines(session: Session, work: Work, longest: int, most: int) -> list[str]:
-    branch = f" on {one_line(work.branches[-1], 80)}" if work.branches else ""
+    branch = f" on {clipped(work.branches[-1], 80)}" if work.branches else ""
     is_earlier = bool(work.outcome_sequence and work.outcome_sequence < (work.last_request_sequence or 0))
     parts = {
-        "Session": f"{one_line(session.id, 80)} ({session.source}){branch}, {local_day(session.updated_at)}",
-        "Goal": one_line(work.title or work.goal, longest),
-        "First request": one_line(work.goal, longest) if work.title else "",
-        "Main change": one_line(work.main_change, longest) if most > 2 else "",
-        "Outcome so far": one_line(work.outcome, longest) if is_earlier else "",
-        "Last request": one_line(work.last_request, longest // 2),
-        "Outcome": "" if is_earlier else one_line(work.outcome, longest),
-        "Open": "".join(f"\n- {one_line(item, longest // 2)}" for item in work.open[: most + 1]),
+        "Session": f"{clipped(session.id, 80)} ({session.source}){branch}, {local_day(session.updated_at)}",
+        "Goal": clipped(work.title or work.goal, longest),
+        "First request": clipped(work.goal, longest) if work.title else "",
+        "Main change": clipped(work.main_change, longest) if most > 2 else "",
+        "Outcome so far": clipped(work.outcome, longest) if is_earlier else "",
+        "Last request": clipped(work.last_request, longest // 2),
+        "Outcome": "" if is_earlier else clipped(work.outcome, longest),
+        "Open": "".join(f"\n- {clipped(item, longest // 2)}" for item in work.open[: most + 1]),
         "Files": listed([file.path for file in work.files], most),
         "Commits": listed(commit_names(work), most // 2 + 1, "; "),
         "Pull requests": listed(work.pull_requests, most),
         "Passed": listed(_passing(work), most, "; ") if most > 2 else "",
     }
-    if session.content != "full":
+    if session.content != FULL:
         parts["Goal"] = "Retention has removed this session's content."
     return [f"{name}:{'' if text[0] == chr(10) else ' '}{text}" for name, text in parts.items() if text]

@@ -8,10 +8,10 @@ from sqlalchemy import Row
 
 from reverie.briefing.handoffs import commit_names, listed
 from reverie.briefing.lines import STOPPED, Line, Request
-from reverie.briefing.quotations import one_line
 from reverie.projects.catalog import Project
 from reverie.projects.checkouts import TRUNKS
 from reverie.sessions.summaries import headings
+from reverie.text.gists import clipped
 from reverie.work.account import Work, account_of
 from reverie.work.branches import latest_sessions
 from reverie.work.findings import Findings
@@ -64,17 +64,17 @@ def _account_lines(session: Row[Any], work: Work) -> list[Line]:
     changes += [f"Committed {listed(commit_names(work), 1)}."] if work.commits else []
     changes += [f"Opened {work.pull_requests[-1]}"] if work.pull_requests else []
     speaker = "a model's summary" if work.by_model else "assistant said"
-    done = one_line(work.outcome, 260)
+    done = clipped(work.outcome, 260)
     if work.main_change:
-        done = f"{one_line(work.main_change, 200)} Later: {one_line(work.outcome, 120)}"
+        done = f"{clipped(work.main_change, 200)} Later: {clipped(work.outcome, 120)}"
     parts = [
-        (work.title and f"Goal: {one_line(work.title, 100)}", "its title", None),
-        ("" if work.title else work.goal and f"Goal: {one_line(work.goal, 200)}", "user said", work.goal_sequence),
+        (work.title and f"Goal: {clipped(work.title, 100)}", "its title", None),
+        ("" if work.title else work.goal and f"Goal: {clipped(work.goal, 200)}", "user said", work.goal_sequence),
         (done and f"Done: {done}", speaker, work.outcome_sequence),
         (work.open and f"Open: {listed(work.open, 3, ' | ')}", speaker, None),
         (" ".join(changes), None, None),
-        (work.title and work.goal and f"First request: {one_line(work.goal, 160)}", "user said", work.goal_sequence),
-        (work.last_request and f"Last request: {one_line(work.last_request, 160)}", "user said", None),
+        (work.title and work.goal and f"First request: {clipped(work.goal, 160)}", "user said", work.goal_sequence),
+        (work.last_request and f"Last request: {clipped(work.last_request, 160)}", "user said", None),
     ]
     lines = [
         Line(
@@ -94,8 +94,8 @@ def _account_lines(session: Row[Any], work: Work) -> list[Line]:
 
 
 def _labels(session: Row[Any]) -> list[str]:
-    branch = f" on {one_line(session.last_branch, 60)}" if session.last_branch else ""
-    return [f"session {one_line(session.external_id, 80)}{branch}", str(local_day(session.updated_at))]
+    branch = f" on {clipped(session.last_branch, 60)}" if session.last_branch else ""
+    return [f"session {clipped(session.external_id, 80)}{branch}", str(local_day(session.updated_at))]
 
 
 def _other_branches(request: Request, project_ids: list[int], told: str | None) -> list[str]:
@@ -109,5 +109,5 @@ def _other_branches(request: Request, project_ids: list[int], told: str | None) 
         is_old = session.updated_at < request.now - _IN_PROGRESS_FOR
         # A recent branch that this repository lacks may be a teammate's that is not pushed yet.
         if not known.is_merged(name) and not (is_old and known.is_absent(name)):
-            found.setdefault(name, one_line(name, 80) + (f" ({local_day(session.updated_at)})" if is_old else ""))
+            found.setdefault(name, clipped(name, 80) + (f" ({local_day(session.updated_at)})" if is_old else ""))
     return list(found.values())

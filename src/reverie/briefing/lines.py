@@ -8,11 +8,11 @@ from typing import NamedTuple
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from reverie.briefing.quotations import one_line
 from reverie.knowledge.model import Node
 from reverie.projects.catalog import PERSONAL, Project
 from reverie.projects.locations import Location
 from reverie.recall.views import Views
+from reverie.text.gists import clipped
 from reverie.zones import local_day
 
 BYTES_PER_TOKEN = 3  # Prose has about four; ids and code have fewer.
@@ -104,17 +104,17 @@ class Line:
 
     def written(self) -> str:
         parts = [f"[{', '.join(self.labels)}]"] if self.labels else []
-        parts.append(one_line(self.text, _LONGEST_TEXT))
+        parts.append(clipped(self.text, _LONGEST_TEXT))
         if self.quote:
-            parts.append(f'Their words: "{one_line(self.quote, _LONGEST_QUOTATION)}"')
+            parts.append(f'Their words: "{clipped(self.quote, _LONGEST_QUOTATION)}"')
         for word in self.later:
-            parts.append(f'Later ({local_day(word.at)}) the user said: "{one_line(word.text, _LONGEST_QUOTATION)}"')
+            parts.append(f'Later ({local_day(word.at)}) the user said: "{clipped(word.text, _LONGEST_QUOTATION)}"')
         return " ".join(parts)
 
     def described(self) -> BriefingLine:
         return BriefingLine(
             self.section.heading,
-            one_line(self.text, _LONGEST_TEXT),
+            clipped(self.text, _LONGEST_TEXT),
             ", ".join(self.labels),
             self.project.name if self.project else None,
             self.node.name if self.node else None,

@@ -8,7 +8,6 @@ from typing import Any, get_args
 from sqlalchemy import CompoundSelect, bindparam, func, select, union_all
 
 from reverie.briefing.lines import DECISIONS, NOTES, RULES, TRAPS, Line, Priority, Request, Section
-from reverie.briefing.quotations import one_line
 from reverie.knowledge.authors import authors_of
 from reverie.knowledge.marks import marks_in, texts_on
 from reverie.knowledge.model import KNOWLEDGE_TYPES, MODEL, PROVISIONAL_BELOW, QUOTE, RULE_TYPES, Authority, Node
@@ -17,6 +16,7 @@ from reverie.knowledge.user_rules import is_rule
 from reverie.projects.catalog import PERSONAL, Project
 from reverie.recall.statuses import live_rivals
 from reverie.store.schema.knowledge import nodes
+from reverie.text.gists import clipped
 from reverie.zones import local_day
 
 _TYPES = [name for name in KNOWLEDGE_TYPES if name != "Entity"]
@@ -51,7 +51,7 @@ def _lines_of(request: Request, project: Project) -> list[Line]:
         if node.id in authors:
             labels.insert(-1, f"from {authors[node.id]}")
         if len(request.worked_in) > 1 or project.name == PERSONAL:
-            labels.append(one_line(project.name, 60))
+            labels.append(clipped(project.name, 60))
         if node.type == "Alternative":
             labels.append("rejected")
         if node.id in disputed:

@@ -17,9 +17,3 @@ def quoted(text: str) -> str:
 def inert(text: str) -> str:
     """The text without tags and hidden characters."""
     return _TAG_START.sub("&lt;", _INVISIBLE.sub("", text))
-
-
-def one_line(text: str, longest: int) -> str:
-    """So that remembered text cannot pass for a heading or for another source's line."""
-    line = " ".join(text.split())
-    return line if len(line) <= longest else f"{line[:longest].rsplit(' ', 1)[0]} …"

@@ -13,9 +13,9 @@ from reverie.knowledge.queries.filters import Filter, listed
 from reverie.knowledge.queries.node_views import Citation, NodeView, describe
 from reverie.knowledge.queries.snapshot import Snapshot
 from reverie.moments import from_micros
+from reverie.sessions.conversation import events_in_order
 from reverie.sessions.events import EventRow
 from reverie.sessions.queries import FullTexts
-from reverie.sessions.skeletons import session_events
 from reverie.store.schema.record import split_event_id
 
 _NODES_AT_ONCE = 500
@@ -35,7 +35,7 @@ def session_blocks(connection: Connection, session: Row[Any]) -> Iterator[str]:
         last_active=_time(session.updated_at),
     )
     texts = FullTexts(connection, session)
-    for event in session_events(connection, session):
+    for event in events_in_order(connection, session):
         yield _heading(event)
         text = texts.of(event)
         yield "*No text is kept.*" if text is None else _fenced(text)

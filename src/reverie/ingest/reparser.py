@@ -1,7 +1,8 @@
 """Parsing a session's stored lines again, to mend the events, usage and title that an older parser gave.
 
 An event keeps its sequence number and its message id, since citations, digestion and pushes refer to those. An event
-that the new parser no longer gives stays as injected text, and one that it adds takes the next free number.
+that the new parser no longer gives stays as injected text, and one that it adds takes the next free number, and is
+shown where its line is (see `sessions.conversation`).
 """
 
 import re
@@ -21,6 +22,7 @@ from reverie.ingest.validation import check_entry
 from reverie.moments import from_micros, to_micros
 from reverie.privacy.markers import BLANK_LINE, HIDDEN_LINE
 from reverie.sessions.chunks import read_chunks, text_sum
+from reverie.sessions.conversation import mark_late_events
 from reverie.sessions.events import EventRow, document_of
 from reverie.sessions.line_keys import holders_of
 from reverie.sessions.skeletons import event_pages
@@ -194,6 +196,8 @@ class _Reparser:
         ]
         if updates:
             connection.execute(_UPDATE_EVENT, updates)
+        if self._last_sequence > session.last_sequence:
+            mark_late_events(connection, session)
         gained = sum(new.type == "message" for _, new in self.changes)
         lost = sum(old.type == "message" for old, _ in self.changes if old)
         connection.execute(

@@ -36,6 +36,7 @@ PROVISIONAL_BELOW = 0.55
 LONGEST_TEXT = 20_000
 PATTERNS, MODEL = "rules", "llm"  # The `agent` of the nodes that each makes.
 QUOTE = "quote"  # The detail that holds the whole sentences, typed by the user, on which a node rests.
+DETAILS = ("context", "justification", "source", "reference", QUOTE)
 
 
 class Endpoints(NamedTuple):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from itertools import islice
 from typing import Any
 
 from msgspec import Struct, structs
@@ -12,9 +11,9 @@ from reverie.errors import ReverieError
 from reverie.moments import from_micros, to_micros
 from reverie.projects.catalog import Project
 from reverie.sessions.chunks import read_chunks
-from reverie.sessions.conversation import said_after
+from reverie.sessions.conversation import events_after
 from reverie.sessions.events import EventRow
-from reverie.sessions.skeletons import RETIRED, session_events
+from reverie.sessions.skeletons import RETIRED
 from reverie.sessions.spans import off_the_record_since
 from reverie.sessions.summaries import headings
 from reverie.sessions.tool_arguments import shortened_arguments
@@ -168,10 +167,7 @@ def read_transcript(
     only_said: bool = False,
 ) -> Transcript:
     """A page of events. `max_chars` cuts each text, and `budget` ends the page early."""
-    if only_said:
-        rows = said_after(connection, session, after, limit + 1)
-    else:
-        rows = list(islice(session_events(connection, session, after, page=limit + 1), limit + 1))
+    rows = events_after(connection, session, after, limit + 1, only_said=only_said)
     page: list[SessionEvent] = []
     texts = FullTexts(connection, session)
     spent = 0

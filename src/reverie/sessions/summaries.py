@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, func, select
 from reverie.privacy.secrets import mask_text
 from reverie.sessions.skeletons import FULL
 from reverie.sessions.titles import SHORTEST_REQUEST, prompt_title, shortened
-from reverie.store import among, upsert
+from reverie.store import among, put_rows
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, events_of, sessions
 from reverie.store.schema.summaries import summaries
 from reverie.store.schema.work import session_commits
@@ -51,8 +51,7 @@ def save_summary(connection: Connection, session_id: int, summary: Summary) -> N
         "text": _clean(summary.text, _LONGEST_SUMMARY) or None,
         "open_items": "\n".join(filter(None, items)),
     }
-    statement = upsert(connection, summaries).values(session_id=session_id, **values)
-    connection.execute(statement.on_conflict_do_update(index_elements=["session_id"], set_=values))
+    put_rows(connection, summaries, [{"session_id": session_id, **values}])
 
 
 def read_summaries(connection: Connection, session_ids: Collection[int]) -> dict[int, Summary]:

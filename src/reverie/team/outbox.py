@@ -15,7 +15,7 @@ from reverie.hashing import key_of
 from reverie.sessions.chunks import keys_by_line, read_chunks, unpack_keys
 from reverie.sessions.derivations import EVENTS, stored_version
 from reverie.sources.entries import Conversation, Entry, Event
-from reverie.store import Store, among, upsert
+from reverie.store import Store, among, put_rows
 from reverie.store.schema.record import chunks, events, events_of, sessions, split_event_id, usage, usage_of
 from reverie.store.schema.team import sent
 from reverie.team.wire import Line, Spent
@@ -69,13 +69,8 @@ def parcels(store: Store, unsent: list[Row[Any]]) -> Iterator[Parcel]:
 
 
 def mark_sent(connection: Connection, project_id: int, last_chunks: dict[int, int]) -> None:
-    statement = upsert(connection, sent)
-    connection.execute(
-        statement.on_conflict_do_update(
-            index_elements=["project_id", "session_id"], set_={"last_chunk": statement.excluded.last_chunk}
-        ),
-        [{"project_id": project_id, "session_id": key, "last_chunk": last} for key, last in last_chunks.items()],
-    )
+    rows = [{"project_id": project_id, "session_id": key, "last_chunk": last} for key, last in last_chunks.items()]
+    put_rows(connection, sent, rows)
 
 
 def _lines_of(connection: Connection, session: Row[Any], number: int) -> list[Line]:

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Callable, Iterator
 
+from reverie.text.markdown import Line, read_lines, without_bold
 from reverie.text.sentences import sentences
 
 _READ_CHARACTERS = 6000
 _STOPS = tuple(".!?:;。")
-_FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
-_NOT_PROSE = re.compile(r"""\s*(?:[#|>]|`?[-=*_─]{3}|</?\w[^>]*>\s*$|`?★|[\[\]{}, ]+$|[\[{ ]*"[^"]*"\s*(?::|,$))""")
+# What Markdown takes for prose, but is a stray row, a ruled line, a lone tag or a line of JSON.
+_NOT_PROSE = re.compile(r"""(?:\||`?[-=*_─]{3}|</?\w[^>]*>\s*$|`?★|[\[\]{}, ]+$|[\[{ ]*"[^"]*"\s*(?::|,$))""")
 _ASIDE = re.compile(r"^`?★.*?(?:^`?─{3}[^\n]*|\Z)", re.DOTALL | re.MULTILINE)  # Claude Code's explanatory style.
 _NEXT_STEP = re.compile(r"^(?:\w+[,!] |(?:now|first|next) )?(?:let me|let's|I'll now|now I(?:'ll| need| have))\b", re.I)
 _UNFINISHED = re.compile(r"\b(?:be|is|are|was|were|at|to|by|with|from|like|this|these|following|run|includes?)$")
 _FEWEST_WORDS = 5
-_LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[[ xX]\]\s+)?")
 _FILLER = re.compile(
     r"(?:(?:all )?done|perfect|great|excellent|good|ok(?:ay)?|sure|you're (?:absolutely )?right)\W*$"
     r"|here(?:'s| is| are) (?:a |the |my |what)[^.:]{0,60}[.:]$",
@@ -57,20 +57,18 @@ def _close_lead_in(taken: list[str]) -> None:
             taken.append(f"{lead_in}.")
 
 
-def _lines(text: str) -> list[str]:
-    """Each block of code leaves a line that is no prose."""
-    return [line for line in _FENCED.sub("|", text[:_READ_CHARACTERS]).splitlines() if line.strip()]
+def _lines(text: str) -> list[Line]:
+    return [line for line in read_lines(text[:_READ_CHARACTERS]) if line.written.strip()]
 
 
-def _sentences_in(line: str) -> list[str]:
-    if _NOT_PROSE.match(line):
+def _sentences_in(line: Line) -> list[str]:
+    if line.kind != "prose" or _NOT_PROSE.match(line.text):
         return []
-    mark = _LIST_MARK.match(line)
     # A backslash is how a new line is typed in some terminals.
-    return sentences(line[mark.end() if mark else 0 :].replace("**", "").removesuffix("\\"))
+    return sentences(without_bold(line.text).removesuffix("\\"))
 
 
 def clipped(text: str, longest: int) -> str:
-    """One line of whole words."""
+    """One line of whole words. Remembered text on one line cannot pass for a heading or for another's line."""
     line = " ".join(text.split())
     return line if len(line) <= longest else f"{line[:longest].rsplit(' ', 1)[0]} …"

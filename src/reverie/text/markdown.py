@@ -15,7 +15,7 @@ _MAY_OPEN_BLOCK = re.compile(r"^[ \t]*(?:[-*+#>_`~|:]|\d+[.)])", re.MULTILINE)
 # Markdown has no such bullet or box, and takes no numbering that goes on after a caption for a list.
 _STRAY_MARK = re.compile(r"^(?:•|\d{1,2}[.)]|\[[ xX]\]) +")
 _CODE_IN_LINE = re.compile(r"```[^\n]*?```")
-_BOLD = re.compile(r"(`[^`]*`)|(?<![\w*/])\*\*(?=[\w`])([^*]+)\*\*(?![\w*/])")
+_BOLD = re.compile(r"(`[^`]*`)|(?<![\w*/])\*\*(?![\s/.])((?:`[^`]*`|[^*`])++)\*\*(?![\w*/])")
 
 
 class Line(NamedTuple):

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, Table, func, select
 
+from reverie.sessions.conversation import LINE_ORDER
 from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.sessions.summaries import SHORTEST_OUTCOME, Summary, has_own_title, headings, read_summaries
 from reverie.sessions.titles import SHORTEST_REQUEST
@@ -143,7 +144,7 @@ def _add_requests(connection: Connection, session: Row[Any], quoter: Quoter, wor
 
     work.goal, work.goal_sequence = first_quotable(backwards=False)
     last, sequence = first_quotable(backwards=True)
-    if (sequence or 0) > (work.goal_sequence or 0) and len(last) >= SHORTEST_REQUEST and last != work.goal:
+    if sequence != work.goal_sequence and len(last) >= SHORTEST_REQUEST and last != work.goal:
         work.last_request, work.last_request_sequence = clipped(last, 200), sequence
 
 
@@ -181,7 +182,7 @@ class _Turn(NamedTuple):
 def _first_hand_turns(connection: Connection, session: Row[Any]) -> list[_Turn]:
     """Each turn with its last reply, latest first, unless that may retell a web page or Reverie itself."""
     tail = EVENT_ROWS.where(events_of(session.project_id, session.id, max(session.last_sequence - _TAIL_EVENTS, 0)))
-    tail = tail.where(events.c.stream.is_(None), events.c.text.is_not(None)).order_by(events.c.id)
+    tail = tail.where(events.c.stream.is_(None), events.c.text.is_not(None)).order_by(*LINE_ORDER)
     replies: defaultdict[int, list[EventRow]] = defaultdict(list)
     edits: Counter[int] = Counter()
     turn, second_hand = 0, False

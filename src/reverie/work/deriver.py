@@ -19,7 +19,7 @@ from reverie.sessions.derivations import HAS_LINES, record_versions
 from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.sessions.queries import FullTexts
 from reverie.sessions.skeletons import event_pages
-from reverie.store import Store, among, insert_rows, upsert
+from reverie.store import Store, among, insert_rows, put_rows, upsert
 from reverie.store.schema.record import chunks, events, events_of, project_keys, sessions
 from reverie.store.schema.work import (
     session_branches,
@@ -165,11 +165,7 @@ def _save(connection: Connection, session: Row[Any], deeds: Deeds) -> None:
     _save_commands(connection, session.id, deeds)
     tasks = msgspec.json.encode(deeds.tasks).decode() if deeds.tasks else None
     state = {"last_sequence": session.last_sequence, "branch": deeds.branch, "tasks": tasks}
-    statement = upsert(connection, session_work)
-    newer = {name: statement.excluded[name] for name in state}
-    connection.execute(
-        statement.on_conflict_do_update(index_elements=["session_id"], set_=newer), {"session_id": session.id, **state}
-    )
+    put_rows(connection, session_work, [{"session_id": session.id, **state}])
 
 
 def _save_commands(connection: Connection, session_id: int, deeds: Deeds) -> None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from reverie.briefing.files import briefed_folders, keep_briefing, read_briefing
 from reverie.briefing.instruction_files import INSTRUCTION_FILES
 from reverie.briefing.lines import BYTES_PER_TOKEN
-from reverie.briefing.quotations import inert, one_line, quoted
+from reverie.briefing.quotations import inert, quoted
 from reverie.config import CONFIG_FILE, load_config
 from reverie.errors import ReverieError
 from reverie.home import TEAM_FILE
@@ -23,6 +23,7 @@ from reverie.operations.registry import Operation
 from reverie.projects.checkouts import checkout_of
 from reverie.projects.locations import location_of
 from reverie.sources.injected import own_words
+from reverie.text.gists import clipped
 from reverie.zones import local_day
 
 STORE_FILE = "reverie.db"
@@ -94,9 +95,9 @@ def recall_for_prompt(home: str, folder: str, prompt: str, session: str | None) 
         if hit.weak or below_floor or (session and hit.session == session):
             continue
         line = inert(f"- {local_day(hit.at)} {hit.actor}: {hit.text}")
-        line = one_line(line, len(line))
+        line = clipped(line, len(line))
         while not lines and len(line.encode()) >= room:
-            line = one_line(line, len(line) * 3 // 4)  # The best hit is cut rather than left out.
+            line = clipped(line, len(line) * 3 // 4)  # The best hit is cut rather than left out.
         if (size := len(line.encode()) + 1) <= room and len(lines) < _MOST_HITS:
             lines.append(line)
             room -= size

@@ -10,7 +10,8 @@ from datetime import datetime
 from typing import Any
 
 from reverie.briefing.handoffs import listed
-from reverie.briefing.quotations import one_line, quoted
+from reverie.briefing.quotations import quoted
+from reverie.text.gists import clipped
 from reverie.zones import local_day
 
 Result = dict[str, Any]
@@ -115,7 +116,7 @@ def _day(written: str) -> str:
 
 
 def _record(labels: Iterable[object], text: str | None) -> str:
-    label = " ".join(one_line(str(label), 500).replace("]", ")") for label in labels if label)
+    label = " ".join(clipped(str(label), 500).replace("]", ")") for label in labels if label)
     return f"[{label}] " + "\n ".join(filter(str.strip, (text or "").splitlines()))
 
 

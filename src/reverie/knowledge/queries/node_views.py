@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, select
 
 from reverie.knowledge.anchors import AWAITED, NOTES_SOURCE
 from reverie.knowledge.authors import authors_of
-from reverie.knowledge.model import ANCHOR_TYPES, QUOTE, Authority, Cause, Node, Status
+from reverie.knowledge.model import ANCHOR_TYPES, DETAILS, QUOTE, Authority, Cause, Node, Status
 from reverie.knowledge.queries.snapshot import Snapshot
 from reverie.knowledge.user_rules import is_rule
 from reverie.privacy.markers import ERASED
@@ -20,7 +20,6 @@ from reverie.store.schema.knowledge import belongs_to, texts
 from reverie.store.schema.record import events, sessions, split_event_id
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
-_DETAILS = ("context", "justification", "source", "reference", QUOTE)
 
 _TEXTS = select(texts.c.id, texts.c.node_id, texts.c.field, texts.c.created_at, texts.c.text).where(
     texts.c.project_id == bindparam("project"), among(texts.c.node_id, bindparam("ids"))
@@ -118,7 +117,7 @@ def describe(graph: Snapshot, found: Sequence[Node]) -> list[NodeView]:
             retired_at=node.retired_at,
             retired_for=node.retired_for,
             reason=written[node.id].get("reason"),
-            details={field: text for field, text in written[node.id].items() if field in _DETAILS},
+            details={field: text for field, text in written[node.id].items() if field in DETAILS},
             rule=is_rule(node, written[node.id].get("text", ""), QUOTE in written[node.id]),
             author=authors.get(node.id),
             pinned="pinned" in written[node.id],

@@ -10,12 +10,12 @@ from reverie.errors import ReverieError
 from reverie.knowledge import revisions
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import LONGEST_TEXT, Node
+from reverie.knowledge.model import DETAILS, LONGEST_TEXT, Node
 from reverie.knowledge.pins import last_pinned_at, set_pin
 from reverie.knowledge.placement import add_carried
 from reverie.knowledge.transfer.changes import Change, latest_changes, note_carried
 from reverie.knowledge.transfer.counterparts import Counterparts
-from reverie.knowledge.transfer.statements import DETAILS, PULL, Statement
+from reverie.knowledge.transfer.statements import PULL, Statement
 from reverie.moments import to_micros
 from reverie.store import among
 from reverie.store.schema.knowledge import nodes

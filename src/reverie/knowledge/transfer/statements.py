@@ -11,7 +11,7 @@ from sqlalchemy import Connection, exists, select
 from reverie.hashing import key_of
 from reverie.knowledge import ledger
 from reverie.knowledge.anchors import NOTES_SOURCE
-from reverie.knowledge.model import KNOWLEDGE_TYPES, LONGEST_TEXT, QUOTE, Authority, KnowledgeType, Node
+from reverie.knowledge.model import DETAILS, KNOWLEDGE_TYPES, LONGEST_TEXT, Authority, KnowledgeType, Node
 from reverie.knowledge.pins import PINNED_AT, pin_time
 from reverie.knowledge.rows import load_nodes
 from reverie.knowledge.transfer.changes import Change, latest_changes
@@ -23,7 +23,6 @@ from reverie.store.schema.record import events, sessions
 Moment = Annotated[datetime, Meta(tz=True)]
 Name = Annotated[str, Meta(pattern=r"^[a-z]{3}_[0-9a-f]{6,32}\Z")]
 Text = Annotated[str, Meta(max_length=2 * LONGEST_TEXT)]  # Masking may have lengthened it.
-DETAILS = ("context", "justification", "source", "reference", QUOTE)
 PULL = "pull"  # The ledger's name for a commit that follows the team's server.
 AUTOMATIC = ("digest", "decay", "collect", "tick", "tidy", PULL)
 

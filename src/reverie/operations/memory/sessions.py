@@ -19,7 +19,7 @@ from reverie.operations.working_copy import (
     readable_ids,
     session_to_read,
 )
-from reverie.sessions.conversation import start_around
+from reverie.sessions.conversation import is_said_at, start_around
 from reverie.sessions.documents import FILES_PER_PAGE, SessionDocument, SessionFiles, read_document, read_files
 from reverie.sessions.queries import (
     SessionPage,
@@ -111,14 +111,13 @@ def show_session(
         handed = handoff(context, session, project=project, all_projects=all_projects)
         return Transcript(**structs.asdict(handed.session), events=[], next=None, handoff=handed.text)
     limit = limit or (9 if around else 200)
+    around = _position(None, around or 0)
     with context.store.read() as connection:
         found = session_to_read(context, connection, session, project, all_projects)
         only_said = view == "conversation" or (view is None and not context.caller.is_person and found.content == FULL)
-        start = (around or 0) - 1 - limit // 2
-        if around and only_said:
-            said_start = start_around(connection, found, around, limit // 2)
-            # A hit in a tool's call or output is shown among its like.
-            only_said, start = (view is not None, start) if said_start is None else (True, said_start)
+        if around and only_said and view is None:  # A hit in a tool's call or output is shown among its like.
+            only_said = is_said_at(connection, found, around)
+        start = start_around(connection, found, around, limit // 2, only_said=only_said) if around else 0
         paging = _event_paging(context, _position(cursor, start), limit, max_chars)
         if around:  # The page must reach the hit, however long the messages before it are.
             paging["budget"] *= 2

@@ -15,11 +15,11 @@ from reverie.moments import from_micros
 from reverie.rem.llm.checks import Change
 from reverie.rem.progress import ACTION, model_read_through
 from reverie.rem.proposals import HEDGED, PLAIN
+from reverie.rem.relations.conflicts import settled_pairs
 from reverie.rem.rules.cues import names
 from reverie.store import among
 from reverie.store.schema.knowledge import edges, nodes
 from reverie.store.schema.record import event_id, split_event_id
-from reverie.store.schema.rem import conflicts
 
 
 def drawn_by_patterns(connection: Connection, project_id: int, session_id: int, after: int, through: int) -> set[int]:
@@ -42,13 +42,6 @@ def drawn_by_patterns(connection: Connection, project_id: int, session_id: int, 
         if its_session != session_id and sequence > model_read_through(connection, its_session):
             found.discard(node_id)
     return found - {node_id for pair in settled_pairs(connection, found) for node_id in pair}
-
-
-def settled_pairs(connection: Connection, node_ids: Collection[int]) -> set[tuple[int, int]]:
-    """The conflicts of these nodes that a person has settled."""
-    sides = among(conflicts.c.node_id, node_ids) | among(conflicts.c.other_id, node_ids)
-    settled = select(conflicts.c.node_id, conflicts.c.other_id).where(sides, conflicts.c.settled_at.is_not(None))
-    return {(later, earlier) for later, earlier in connection.execute(settled)}
 
 
 def commit_changes(

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, exists, select
 
-from reverie.briefing.quotations import one_line
 from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.index.models.embedder import load_embedder
@@ -20,6 +19,7 @@ from reverie.rem.rules.cues import share
 from reverie.store import among
 from reverie.store.schema.knowledge import nodes, texts
 from reverie.store.schema.record import sessions
+from reverie.text.gists import clipped
 
 NOTES_BYTES = 7_000
 
@@ -45,7 +45,7 @@ class Note(NamedTuple):
 
     def line(self, **more: Any) -> str:
         by = "user" if self.authority == "user" else "assistant"
-        return json_line({"id": self.label, "by": by, **more, "text": one_line(self.text, _LONGEST_SHOWN)})
+        return json_line({"id": self.label, "by": by, **more, "text": clipped(self.text, _LONGEST_SHOWN)})
 
 
 def live_notes(

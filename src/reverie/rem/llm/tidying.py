@@ -12,15 +12,17 @@ from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import MODEL, PROVISIONAL_BELOW, Edge, Node
 from reverie.knowledge.relevance import rescore
 from reverie.projects.catalog import PERSONAL
+from reverie.rem.decay import rest
 from reverie.rem.llm.answers import Pair, pairs_in
 from reverie.rem.llm.calls import Calls, UnusableAnswerError
-from reverie.rem.llm.changes import is_vouched_for, last_word_at, settled_pairs
+from reverie.rem.llm.changes import is_vouched_for, last_word_at
 from reverie.rem.llm.instructions import TIDYING, TIDYING_SCHEMA, Prompt
 from reverie.rem.llm.notes import Note, NoteChooser, live_notes
 from reverie.rem.llm.providers.replies import UnavailableError
 from reverie.rem.llm.wording import words
+from reverie.rem.relations.conflicts import settled_pairs
 from reverie.rem.rules.cues import share
-from reverie.store import Store, among, upsert
+from reverie.store import Store, among
 from reverie.store.schema.knowledge import nodes, past_edges
 from reverie.store.schema.record import projects
 from reverie.store.schema.rem import schedule
@@ -73,9 +75,7 @@ def tidy(
         draft = Draft(connection, project_id, MODEL, now())
         _apply(draft, pairs, shown)
         draft.seal(ACTION)
-        state = {"not_before": draft.at, "sequence": draft.head["sequence"]}
-        statement = upsert(connection, schedule).values(project_id=project_id, step=ACTION, **state)
-        connection.execute(statement.on_conflict_do_update(index_elements=["project_id", "step"], set_=state))
+        rest(draft, ACTION, draft.at)
 
 
 def _tidied_at(connection: Connection, project_id: int) -> datetime | None:

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from tests.rem.talk import DECISION, NO_VECTORS, OTHER_DECISION, axes, digest, say, statements
-from tests.support.interfaces import run_cli
+from tests.support.interfaces import cli_json, run_cli
 from tests.support.llm_stub import LlmStub, Raw, Refusal, node, repeat_the_user
 
 ASIDE = "Our warehouse closes early on Fridays; pickers leave at noon."
@@ -80,6 +80,17 @@ def test_a_run_by_hand_tries_again_unless_the_provider_asked_for_a_rest(memory, 
     digest(memory)
     memory.rem_run()
     assert len(model.requests) == requests
+
+
+@pytest.mark.parametrize(("status", "is_fault"), [(401, True), (429, False)])
+def test_the_doctor_calls_a_pause_a_fault_if_it_will_not_end_by_itself(with_model, model, clock, status, is_fault):
+    memory = with_model()
+    model.answer = lambda _: Refusal(status, retry_after=3600)
+    clock.now = datetime.now().astimezone() - timedelta(minutes=11)
+    say(memory, "s", ASIDE)
+    digest(memory)
+    (check,) = (check for check in cli_json(memory, "doctor", check=False)["checks"] if check["name"] == "digestion")
+    assert (check["ok"], "is paused" in check["detail"]) == (not is_fault, True)
 
 
 def test_status_prints_the_spend_and_the_cause_of_a_pause(with_model, model, clock):

@@ -8,6 +8,7 @@ from reverie.config import Config, load_config
 from reverie.errors import ReverieError
 from reverie.interfaces.doctor.agents import agent_checks
 from reverie.interfaces.doctor.checks import Check, failed
+from reverie.interfaces.doctor.digestion import digestion_checks
 from reverie.interfaces.doctor.hooks import hook_checks
 from reverie.interfaces.doctor.privacy import privacy_checks
 from reverie.interfaces.doctor.projects import project_checks
@@ -23,7 +24,8 @@ def diagnose(home: Path) -> Diagnosis:
     try:
         config = load_config(home)
         checks = store_checks(home, config)
-        checks += [*project_checks(home), *privacy_checks(home)] if checks[0].ok else []
+        if checks[0].ok:
+            checks += [*project_checks(home), *privacy_checks(home), *digestion_checks(home, config)]
     except ReverieError as error:
         config, checks = Config(), [failed("config", error.code, error.message)]
     checks += agent_checks(home, config, store_works=checks[0].ok)

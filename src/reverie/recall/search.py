@@ -5,14 +5,13 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, select
 
 from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
-from reverie.index.documents import DocumentIds, Role, document_of_node, texts_of
+from reverie.index.documents import Role, document_of_node, texts_of
 from reverie.index.models.embedder import (
     ENGLISH_MODEL,
     NO_RUNTIME,
@@ -23,10 +22,11 @@ from reverie.index.models.embedder import (
     resolved,
 )
 from reverie.index.vectors import quantised
-from reverie.knowledge.model import NODE_NAME, PROVISIONAL_BELOW
+from reverie.knowledge.model import NODE_NAME
 from reverie.moments import from_micros, to_micros
 from reverie.projects.catalog import Project
-from reverie.recall.excerpts import Span, excerpt
+from reverie.recall.excerpts import excerpt
+from reverie.recall.hits import Hit, Kind, origins_of
 from reverie.recall.meaning import MeaningMatch
 from reverie.recall.node_scores import NodeScores
 from reverie.recall.query import Query, understand
@@ -36,57 +36,13 @@ from reverie.recall.views import Views
 from reverie.store import Store, among
 from reverie.store.schema.index import vectors
 from reverie.store.schema.knowledge import nodes
-from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, sessions, split_event_id
 from reverie.text.dates import relative_days
 from reverie.zones import local_day
 
-Kind = Literal["message", "node"]
 Mode = Literal["fast", "default", "deep"]
 
 _NAMED_SCORE = 100.0  # It is above any that the ranker gives.
 _NOT_WORTH_A_NOTICE = 20  # Documents without a vector, as there are after any write.
-
-_MESSAGES = (
-    select(
-        *(events.c[name] for name in ["project_id", "id", "message_id", "type", "actor", "speaker", "at"]),
-        sessions.c.external_id,
-    )
-    .join(sessions, sessions.c.id == events.c.id // SEQUENCES_PER_SESSION)
-    .where(among(events.c.project_id, bindparam("projects")), among(events.c.id, bindparam("ids")))
-)
-_NODES = (
-    select(nodes, sessions.c.external_id)
-    .outerjoin(sessions, (sessions.c.id == nodes.c.session_id) & sessions.c.listed)
-    .where(among(nodes.c.project_id, bindparam("projects")), among(nodes.c.id, bindparam("ids")))
-)
-
-
-class Hit(Struct, omit_defaults=True):
-    kind: Kind
-    id: str
-    project: str
-    session: str | None
-    at: datetime
-    text: str  # An excerpt. `show_session` around `sequence` gives the whole, in its context.
-    score: float
-    type: str
-    actor: str  # A node's actor is its authority.
-    matches: list[Span]
-    sequence: int | None = None
-    title: str | None = None  # Its session's.
-    speaker: str | None = None
-    status: Literal["superseded", "retracted", "disputed", "stale"] | None = None
-    removed_by: str | None = None  # The commit that took away the code which a stale note names.
-    weak: bool = False
-    provisional: bool = False
-    superseded_at: datetime | None = None
-    dates: dict[str, str] = {}  # What phrases such as "yesterday" meant when they were said.
-    why: dict[str, float] = {}
-
-
-class Recalled(Struct):
-    hits: list[Hit]
-    notices: list[str]
 
 
 class Search:
@@ -229,8 +185,7 @@ class Search:
 
     def _described(self, ranked: Sequence[Ranked], query: Query) -> list[Hit]:
         documents = [int(self.corpus.ids[found.position]) for found in ranked]
-        ids = DocumentIds.of(documents)
-        origins = self._messages(ids.events) | self._nodes(ids.nodes)
+        origins = origins_of(self._connection, self._names, documents)
         standings = self._standings_of(documents)
         hits = []
         for document, found in zip(documents, ranked, strict=True):
@@ -241,39 +196,6 @@ class Search:
             judged["status"] = standings[document].status if document in standings else None
             hits.append(Hit(**origin, **judged, text=text, matches=matches, dates=dates))
         return hits
-
-    def _messages(self, ids: list[int]) -> dict[int, dict[str, Any]]:
-        return {
-            row.id: {
-                "kind": "message",
-                "id": row.message_id,
-                "project": self._names[row.project_id],
-                "session": row.external_id,
-                "at": row.at,
-                "type": row.type,
-                "actor": row.actor,
-                "sequence": split_event_id(row.id)[1],
-                "speaker": row.speaker,
-            }
-            for row in (self._connection.execute(_MESSAGES, {"projects": self._names, "ids": ids}) if ids else ())
-        }
-
-    def _nodes(self, ids: list[int]) -> dict[int, dict[str, Any]]:
-        return {
-            document_of_node(row.id): {
-                "kind": "node",
-                "id": row.name,
-                "project": self._names[row.project_id],
-                "session": row.external_id,
-                "at": row.said_at,
-                "type": row.type,
-                "actor": row.authority,
-                "sequence": row.event_id and split_event_id(row.event_id)[1],
-                "superseded_at": row.superseded_at,
-                "provisional": row.confidence < PROVISIONAL_BELOW,
-            }
-            for row in (self._connection.execute(_NODES, {"projects": self._names, "ids": ids}) if ids else ())
-        }
 
     def _vector(self, embedder: Embedder, model: str, wordings: Sequence[str]) -> NDArray[np.int8]:
         found = np.array([embedder.embed([wording])[0][0] for wording in wordings], np.float32)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, func, select
 
 from reverie.moments import from_micros
 from reverie.projects.catalog import Project
-from reverie.recall.search import Hit
+from reverie.recall.hits import Hit
 from reverie.recall.statuses import standings_of
 from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.sessions.finder import find_occurrences

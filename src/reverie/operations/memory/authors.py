@@ -20,7 +20,7 @@ from reverie.operations.working_copy import readable_ids, working_checkout
 from reverie.projects.catalog import find_project
 from reverie.projects.git import Git, open_git
 from reverie.projects.locations import location_of
-from reverie.recall.search import Hit
+from reverie.recall.hits import Hit
 from reverie.recall.work_hits import named_sessions, turn_hits
 from reverie.sessions.queries import Session, describe_sessions
 from reverie.work.authors import authors_of_file, authors_of_line

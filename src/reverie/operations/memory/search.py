@@ -14,7 +14,8 @@ from reverie.operations.registry import operation
 from reverie.operations.routes.merges import best_first, merge_lists
 from reverie.operations.routes.route import Route
 from reverie.operations.working_copy import name_file_from_root
-from reverie.recall.search import Kind, Mode, Recalled, Search
+from reverie.recall.hits import Kind, Recalled
+from reverie.recall.search import Mode, Search
 from reverie.recall.work_hits import add_session_facts
 
 

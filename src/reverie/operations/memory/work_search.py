@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, select
 from reverie.index.documents import document_of_node
 from reverie.operations.context import Context
 from reverie.operations.working_copy import commits_for, from_root, readable_ids, session_to_read
-from reverie.recall.search import Hit
+from reverie.recall.hits import Hit
 from reverie.recall.work_hits import deed_hit, error_hits, literal_hits, named_sessions, period_hit
 from reverie.store import among
 from reverie.store.schema.knowledge import nodes

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from reverie.interfaces.cli.terminal import cell, console, counted, printable, say
 from reverie.interfaces.cli.views import view
 from reverie.operations.memory.search import Indexed
-from reverie.recall.search import Hit, Recalled
+from reverie.recall.hits import Hit, Recalled
 
 _READABLE_WIDTH = 110
 _EDGE = "\0"  # Stands where a match starts or ends. No printable text has one.

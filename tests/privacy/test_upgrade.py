@@ -50,7 +50,7 @@ def test_unmistakable_secrets_are_masked_and_the_rest_withheld_until_mask(memory
     assert TOKEN.encode() not in stored and PASSWORD.encode() in stored
     assert PASSWORD not in served(memory) + repr(memory.recall("herons", limit=1))
     preview = memory.mask_history(dry_run=True)
-    assert memory.status().unmasked == preview.lines == 4 and PASSWORD not in repr(preview)
+    assert memory.status().unmasked == preview.lines + 1 == 5 and PASSWORD not in repr(preview)
     assert preview.matches[0].before.endswith("password is ") and preview.matches[0].text == "[masked password]"
     assert memory.maintain().secrets.sessions == 0
 
@@ -73,7 +73,7 @@ def test_the_doctor_counts_what_mask_would_change(local_memory, store_old_histor
     store_old_history(local_memory)
     local_memory.maintain()
     (check,) = (check for check in diagnose(local_memory.home).checks if check.name == "privacy")
-    assert not check.ok and check.detail.startswith("4 stored lines") and "reverie mask" in check.fix
+    assert not check.ok and check.detail.startswith("5 stored lines or notes") and "reverie mask" in check.fix
 
 
 def test_no_model_is_shown_an_old_secret(local_memory, store_old_history):

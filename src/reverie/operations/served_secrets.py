@@ -36,6 +36,7 @@ def _masked(value: Any, secrets: Secrets) -> Any:
             return {key: _masked(member, secrets) for key, member in value.items()}
         case msgspec.Struct():
             fields = msgspec.structs.asdict(value)
-            changes = {name: _masked(member, secrets) for name, member in fields.items() if name not in _NAMES}
+            names = {name for name in _NAMES if isinstance(fields.get(name), str)}
+            changes = {name: _masked(member, secrets) for name, member in fields.items() if name not in names}
             return msgspec.structs.replace(value, **changes)
     return value

@@ -50,6 +50,12 @@ def distinctive(values: Iterable[bytes]) -> set[bytes]:
     return {value for value in spellings if _SHORTEST <= len(value) <= _LONGEST and _is_distinctive(value)}
 
 
+def with_pieces(values: set[bytes]) -> set[bytes]:
+    """An older release may have taken a password's word, such as `Tr0ub4dor`, for the name of an entity."""
+    words = {word for value in values for word in re.findall(rb"\w+", value)}
+    return values | distinctive(word for word in words if word[:1].isupper())
+
+
 def _is_distinctive(value: bytes) -> bool:
     if value.isdigit():
         return len(value) >= 8

@@ -8,14 +8,12 @@ from sqlalchemy import Connection, bindparam, func, select
 from reverie.hashing import key_of
 from reverie.privacy.redactions import Secrets, secret_values
 from reverie.privacy.repeats import Mark, mark_of, marked_values
-from reverie.privacy.secrets import MASKING_VERSION, Masker
-from reverie.sessions.derivations import HAS_LINES, SECRETS, stored_version
+from reverie.privacy.secrets import Masker
+from reverie.sessions.unsearched import UNSEARCHED, unsearched_values
 from reverie.store import among, upsert
 from reverie.store.schema.knowledge import texts
 from reverie.store.schema.privacy import masked_values, unmasked
 from reverie.store.schema.record import sessions
-
-UNSEARCHED = HAS_LINES & (stored_version(SECRETS) < MASKING_VERSION)  # A condition on `sessions`.
 
 _LATEST_TEXTS = 200
 _MARKS = select(*masked_values.c["session", "length", "digest"]).where(
@@ -63,7 +61,7 @@ def count_unmasked(connection: Connection, project_ids: Collection[int]) -> int:
 
 def count_unsearched(connection: Connection, project_ids: Collection[int]) -> int:
     return connection.execute(
-        select(func.count()).where(among(sessions.c.project_id, project_ids), UNSEARCHED)
+        select(func.count()).where(among(sessions.c.project_id, project_ids), UNSEARCHED, sessions.c.last_chunk > 0)
     ).scalar_one()
 
 
@@ -75,5 +73,6 @@ def may_hold_old_secrets(connection: Connection, session_id: int) -> bool:
 def secrets_to_withhold(connection: Connection, content: bytes) -> Secrets | None:
     """What to mask in stored text that is being served, if anything. `content` is all of it, as lines of JSON."""
     marks = {Mark(*row) for row in connection.execute(_UNMASKED_MARKS)}
-    secrets = Secrets(Masker(), secret_values(content) | marked_values(content, marks))
+    values = secret_values(content) | marked_values(content, marks) | unsearched_values(connection, content)
+    secrets = Secrets(Masker(), values)
     return secrets if secrets.suspects(content) else None

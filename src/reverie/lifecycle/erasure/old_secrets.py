@@ -9,23 +9,28 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, delete, insert, select
 
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
+from reverie.knowledge.anchors import NOTES_SESSION
 from reverie.lifecycle.batches import LINE_BYTES
 from reverie.privacy.redactions import Secrets, secret_values
+from reverie.privacy.repeats import with_pieces
 from reverie.privacy.secrets import MASKING_VERSION, Masker
 from reverie.projects.catalog import Project, lock_project
 from reverie.sessions.activity import MAINTENANCE_ACTOR
 from reverie.sessions.chunks import contents_of
 from reverie.sessions.derivations import SECRETS, record_versions
 from reverie.sessions.erased_lines import refuse_lines
-from reverie.sessions.masked_values import UNSEARCHED, save_marks
+from reverie.sessions.masked_values import save_marks
+from reverie.sessions.unsearched import UNSEARCHED
 from reverie.sources.fingerprints import fingerprint
 from reverie.store import Store, among
 from reverie.store.compaction import compact
+from reverie.store.schema.knowledge import nodes, texts
 from reverie.store.schema.privacy import unmasked
 from reverie.store.schema.record import projects, sessions
 
@@ -81,6 +86,8 @@ def _search(connection: Connection, project_id: int, session_ids: Sequence[int],
             contents = list(contents_of(connection, project_id, session.id))
         except ReverieError:  # `verify` reports the damage, which must not hold up the other sessions.
             continue
+        if session.external_id == NOTES_SESSION:
+            contents = [_notes_as_lines(connection, project_id)]
         if any(certain.record(line) != line for line in _suspect_lines(contents, certain)):
             holding.append(session)
         _note_the_rest(connection, session, contents, certain)
@@ -93,9 +100,16 @@ def _search(connection: Connection, project_id: int, session_ids: Sequence[int],
     return eraser.seal("secrets", dry_run=False).lines
 
 
+def _notes_as_lines(connection: Connection, project_id: int) -> bytes:
+    """What was stored on purpose is in no session's lines."""
+    stored = select(nodes.c.id).filter_by(project_id=project_id, extracted=False)
+    written = select(texts.c.text).filter_by(project_id=project_id).where(texts.c.node_id.in_(stored))
+    return b"\n".join(msgspec.json.encode([text]) for text in connection.scalars(written))
+
+
 def _note_the_rest(connection: Connection, session: Row[Any], contents: Sequence[bytes], certain: Secrets) -> None:
     values = {value for content in contents for value in secret_values(content)}
-    save_marks(connection, session.project_id, session.external_id, values, pending=False)
+    save_marks(connection, session.project_id, session.external_id, with_pieces(values), pending=False)
     everything = Secrets(Masker(), values)
     masked = ((everything.record(line), certain.record(line)) for line in _suspect_lines(contents, everything))
     changing = [fully for fully, partly in masked if fully != partly]

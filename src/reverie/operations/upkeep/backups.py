@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
+import msgspec
 from msgspec import Meta, Struct
 from sqlalchemy import Connection
 
@@ -17,6 +18,7 @@ from reverie.operations.arguments import ProjectName
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.upkeep.rules_file import export_rules
+from reverie.sessions.masked_values import secrets_to_withhold
 from reverie.sessions.queries import find_session
 from reverie.store.backup.copies import back_up, export_store
 
@@ -119,8 +121,10 @@ def _written(context: Context, path: str, format: Format, write: Callable[[Conne
 
 
 def _markdown(context: Context, connection: Connection, draft: Path, session: str | None, project: str | None) -> None:
+    blocks = list(_blocks(context, connection, session, project))
+    secrets = secrets_to_withhold(connection, b"\n".join(msgspec.json.encode([block]) for block in blocks))
     with draft.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(f"{block}\n\n" for block in _blocks(context, connection, session, project))
+        file.writelines(f"{secrets.text(block) if secrets else block}\n\n" for block in blocks)
 
 
 def _blocks(context: Context, connection: Connection, session: str | None, project: str | None) -> Iterator[str]:

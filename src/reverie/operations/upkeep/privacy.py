@@ -29,7 +29,7 @@ class PrivacyFindings(NamedTuple):
             (
                 "unmasked",
                 self.unmasked,
-                "stored lines hold likely secrets that an older release did not mask",
+                "stored lines or notes hold likely secrets that an older release did not mask",
                 "reverie mask --dry-run, then reverie mask",
             ),
             ("unsearched", self.unsearched, "sessions have yet to be searched for secrets", "reverie maintain"),

@@ -67,10 +67,18 @@ def _survey_if_changed(context: Context, project: Project, checkout: Checkout) -
         is_shared = link is not None and project in link.shared(connection)
         # A teammate's new note changes nothing here, so a shared project is looked at every hour too.
         hour = f"{context.now():%Y-%m-%d %H}" if is_shared else ""
-        state = key_of(f"{refs_stamp(checkout)} {_stored_state(connection, project.id)} {hour}")
-        if state in keys_of_kind(connection, project.id, SURVEYED):
+        outside, surveyed = f"{refs_stamp(checkout)} {hour}", keys_of_kind(connection, project.id, SURVEYED)
+        state = key_of(f"{outside} {_stored_state(connection, project.id)}")
+        if state in surveyed:
             return
         questions = read_questions(connection, project.id)
+    # Every turn changes the store, but few change what there is to ask.
+    asked = key_of(f"{outside} {_gist_of(questions)}")
+    if asked in surveyed:
+        with context.store.write(keeps_briefings=True) as connection:
+            lock_project(connection, project.id)
+            save_keys(connection, project.id, SURVEYED, [state, asked])
+        return
     with open_git(checkout.root) as git:
         if git is None or not (survey := Survey(git)).head:
             return
@@ -78,13 +86,19 @@ def _survey_if_changed(context: Context, project: Project, checkout: Checkout) -
         with context.store.write() as connection:
             lock_project(connection, project.id)
             save_answers(connection, project.id, answers)
-            save_keys(connection, project.id, SURVEYED, [state])
+            save_keys(connection, project.id, SURVEYED, [state, asked])
         if link and is_shared and survey.trunks:
             named = {"project": link.server_name(project)}
             # What one person has checked out says nothing of the team's code.
             answers = survey.answer(link.client.call("code_questions", named, Questions), survey.trunks[-1])
             link.client.call("code_answers", named | {"answers": answers})
             forget_briefings(context.home)
+
+
+def _gist_of(questions: Questions) -> tuple[Any, ...]:
+    """More edits on a branch cannot merge it while no ref moves."""
+    branches = [(work.name, work.subjects, work.pull_requests, bool(work.written)) for work in questions.branches]
+    return questions.names, sorted(branches)
 
 
 def _stored_state(connection: Connection, project_id: int) -> tuple[Any, ...]:

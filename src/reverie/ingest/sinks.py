@@ -49,7 +49,7 @@ class StoreSink:
 
     def take(self, parsed_records: Sequence[ParsedRecord], positions: Sequence[dict[str, Any]] = ()) -> None:
         now = self._clock()
-        with self._store.write() as connection:
+        with self._store.write(keeps_briefings=not parsed_records) as connection:
             targets: dict[Target, Project] = {}
             parents: dict[tuple[str, str], Project] = {}
             homes: dict[Conversation, Project] = {}

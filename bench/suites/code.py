@@ -12,7 +12,7 @@ from bench.harness import milliseconds, report, spread
 from reverie.interfaces.mcp.replies import reply
 from reverie.interfaces.working_folder import caller_in
 
-REPOSITORIES = {"chkit": "tuned on", "code-insights": "untuned", "forge": "untuned"}
+REPOSITORIES = {"chkit": "tuned on", "code-insights": "tuned on", "forge": "untuned"}
 SAMPLE = 100
 
 

@@ -174,3 +174,10 @@ def test_a_subagents_calls_are_read_from_its_parents_progress_records(local_memo
 def test_each_agents_way_of_editing_gives_the_file_and_its_lines(local_memory, tmp_path, tool, arguments):
     local_memory.import_history([Claude().user("Add the tax.").tool(tool, arguments).write(tmp_path / "s.jsonl")])
     assert ids(local_memory.find_authors(["tax.py"], line_keys=[line_key("RATE = 20")])) == ["s1"]
+
+
+def test_a_session_goes_by_the_branch_that_it_ended_on(local_memory, shop):
+    session = Coding("s", shop).user("Start on the tax.").run("git switch -c tax", "Switched to a new branch 'tax'")
+    imported(local_memory, shop, session)
+    assert local_memory.timeline().days[0].sessions[0].branch == "tax"
+    assert local_memory.list_sessions().sessions[0].branch == "tax"

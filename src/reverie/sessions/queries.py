@@ -20,9 +20,10 @@ from reverie.sessions.tool_arguments import shortened_arguments
 from reverie.sources.content import text_at
 from reverie.store import among
 from reverie.store.schema.record import projects, sessions, split_event_id
+from reverie.store.schema.work import session_work
 
 _SHORTEST_PREFIX = 6
-_STORED_FIELDS = ("project", "source", "created_at", "updated_at", "content", "messages", "last_sequence", "branch")
+_STORED_FIELDS = ("project", "source", "created_at", "updated_at", "content", "messages", "last_sequence")
 NAMED_SESSIONS = select(sessions, projects.c.name.label("project")).join(
     projects, projects.c.id == sessions.c.project_id
 )
@@ -39,7 +40,7 @@ class Session(Struct, kw_only=True):
     content: str
     messages: int
     last_sequence: int
-    branch: str | None
+    branch: str | None  # The one that it was last on.
     commits: list[str] | None = None  # Each is a hash and a subject. Only the list of a period has them.
 
 
@@ -103,11 +104,14 @@ class FullTexts:
 def describe_sessions(connection: Connection, rows: Sequence[Row[Any]]) -> list[Session]:
     """The rows are those of `NAMED_SESSIONS`."""
     best = headings(connection, rows)
+    last_on = select(*session_work.c["session_id", "branch"]).where(among(session_work.c.session_id, best))
+    branches = {session_id: branch for session_id, branch in connection.execute(last_on)}
     return [
         Session(
             id=row.external_id,
             title=best[row.id].title,
             summary=best[row.id].text,
+            branch=branches.get(row.id) or row.branch,
             **{name: getattr(row, name) for name in _STORED_FIELDS},
         )
         for row in rows

@@ -13,7 +13,7 @@ from reverie.sessions.queries import NAMED_SESSIONS, Session, describe_sessions
 from reverie.sessions.summaries import summary_of
 from reverie.store import among
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, event_id, events, events_of, sessions
-from reverie.store.schema.work import session_commits, session_edits, session_work
+from reverie.store.schema.work import session_commits, session_edits
 from reverie.work.paths import shown_path
 from reverie.work.turns import is_outcome, messages
 from reverie.zones import local_day
@@ -64,12 +64,8 @@ def read_days(
     shown = sorted(rows, key=lambda row: row.created_at)
     ids = [row.id for row in shown]
     edits, commits = (_by_session(connection, table, ids) for table in (session_edits, session_commits))
-    branches = {
-        row.session_id: row.branch for its in _by_session(connection, session_work, ids).values() for row in its
-    }
     days = defaultdict(list)
     for row, session in zip(shown, describe_sessions(connection, shown), strict=True):
-        session.branch = branches.get(row.id) or session.branch
         for day, span in _active_days(connection, row).items():
             if (since is None or day >= local_day(since)) and (until is None or day <= local_day(until)):
                 its_edits, made = ([it for it in table[row.id] if it.sequence in span] for table in (edits, commits))

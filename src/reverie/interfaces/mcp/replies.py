@@ -43,4 +43,4 @@ def _text(tool: str, result: dict[str, Any], arguments: Mapping[str, Any]) -> st
         return msgspec.json.encode(result).decode()
     parts = [RENDERINGS[tool](result, bool(arguments.get("all_projects"))), *result.get("notices", [])]
     parts += [f"For more, cursor: {result['next']}"] if result.get("next") else []
-    return "\n".join(filter(None, parts)) or "There is nothing yet."
+    return "\n".join(filter(None, parts)) or ("Nothing matches." if arguments else "There is nothing yet.")

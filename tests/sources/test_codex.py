@@ -30,7 +30,7 @@ def test_calls_and_failures_are_found(local_memory, tmp_path):
     local_memory.import_history([talk.write(tmp_path / "rollout.jsonl")])
     assert texts(local_memory, "kelp") == ["shell make kelp"]
     assert texts(local_memory, "otter") == ["Exit code: 2\nno rule for otter"]
-    assert texts(local_memory, "reef.py") == ["apply_patch src/reef.py"]
+    assert texts(local_memory, "reef.py") == ["Edited src/reef.py"]
 
 
 @pytest.mark.parametrize("order", ["abc", "cba"])

@@ -158,6 +158,8 @@ def test_the_reply_lists_close_notes(local_memory):
     assert [note.id for note in local_memory.remember("Indent with four spaces.", project="shop").close] == [tabs]
     by_meaning = agent(local_memory).remember("Install node packages with yarn.", project="shop")
     assert [note.id for note in by_meaning.close] == [npm]
+    asked = agent(local_memory).remember("Indent with two tabs.", project="shop", supersedes=tabs)
+    assert tabs not in [note.id for note in asked.close]
 
 
 def test_options_that_differ_only_in_case_are_different_statements(memory):

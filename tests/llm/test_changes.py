@@ -151,7 +151,7 @@ def test_a_rule_that_borrows_from_the_reply_is_kept_in_the_persons_own_sentence(
     memory.import_history([Claude().user(typed).assistant(reply).write(tmp_path / "s.jsonl")])
     digest(memory)
     [line] = [line for line in memory.briefing().lines if line.node]
-    assert (line.section, line.text) == ("The user's rules", "We are in beta, so releases only bump the patch number.")
+    assert (line.section, line.text) == ("The user's rules", typed)
 
 
 def test_a_fact_that_a_model_notes_is_no_rule_and_is_told_later_in_the_persons_words(with_model, model):
@@ -198,6 +198,17 @@ def test_a_session_that_grows_is_read_on_from_its_mark(with_model, model):
         True,
         {DECISION},
     )
+
+
+def test_the_model_is_told_what_the_person_keeps_asking_for(memory, model):
+    model.answer = lambda shown: []
+    for name, errand in zip("abc", ["Fix the cart total.", "Rename the price column.", "Add a tea page."], strict=True):
+        say(memory, name, f"{errand} Then squash the commits and rebase onto trunk.")
+    digest(memory)
+    for request in model.requests:
+        [habit] = request["messages"][1]["content"].split("Habits:\n")[1].splitlines()[:-1]
+        assert habit == '{"n":1,"sentence":"Then squash the commits and rebase onto trunk.","other_sessions":2}'
+    assert len(model.requests) == 3
 
 
 def test_a_session_that_a_script_ran_is_not_sent(with_model, model):

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reverie.privacy.json_strings import JsonString, holds_json, rewritten, strings_in
+from reverie.privacy.patterns import compiled
 
 HIDDEN = "[private]"
 ENCODED_TAG = r"(?i:(?:<|\\u003c)(?:\\*/)?private(?:>|\\+u003e))"  # It matches either tag, however JSON spells it.
 
 _HIDDEN = HIDDEN.encode()
-_ENCODED_TAG = re.compile(ENCODED_TAG.encode())
+_ENCODED_TAG = compiled(ENCODED_TAG, captures=False)  # It is searched for in whole records, which may be huge.
 _TAG = re.compile(rb"`</?private>`|<(/?)private>", re.IGNORECASE)  # A tag between backticks is only named.
 _OPENING = re.compile("<private>", re.IGNORECASE)
 _CLOSING = re.compile("(?<!`)</private>|</private>(?!`)", re.IGNORECASE)

@@ -13,6 +13,7 @@ from reverie.knowledge.model import Node
 from reverie.projects.catalog import PERSONAL, Project
 from reverie.recall.views import Views
 from reverie.rem.llm.answers import Reading
+from reverie.rem.llm.habits import habits_in
 from reverie.rem.llm.instructions import READING
 from reverie.rem.llm.notes import NOTES_BYTES, NoteChooser
 from reverie.rem.llm.pieces import Piece, pieces_of
@@ -83,7 +84,8 @@ def _prompt(connection: Connection, session: Row[Any], project: str, read: Seque
     notes, earlier = beside_piece(connection, session, piece, false())
     # Words alone choose the notes, because loading the embedding model would hold up the store's writers.
     shown = notes_beside(piece, notes, NoteChooser(EmbeddingSettings(enabled=False)), NOTES_BYTES)
+    habits = habits_in(connection, session.project_id, session.id, piece)
     arguments = json.dumps({"session": session.external_id, "project": project}, ensure_ascii=False)
     # The prompt lands in the agent's transcript as if the user had typed it. Inside the tag, it is never digested.
     steps = quoted(_TASK.format(reading=READING, part=[piece.after, piece.through], arguments=arguments))
-    return "\n".join([_REQUEST, steps, reading_text(piece, shown, earlier, ended_at(read, piece))])
+    return "\n".join([_REQUEST, steps, reading_text(piece, shown, earlier, habits, ended_at(read, piece))])

@@ -165,7 +165,8 @@ def remember(
             notices.append(_NOT_YET_SEEN if is_claimed else _STRAYS if quote else _NO_QUOTE)
         if old and old.id != node.id and draft.node(old.id).status == "active":
             notices.append(_WAITS.format(old.name))
-    return Remembered(node.name, target.name, outcome, rivals, _close_to(context, target, node.id, text), notices)
+    close = [note for note in _close_to(context, target, node.id, text) if not old or note.id != old.name]
+    return Remembered(node.name, target.name, outcome, rivals, close, notices)
 
 
 @operation(toolset="memory", role="agent", permission="memory.retract", default_tool=True, route=Route(ids=["id"]))

@@ -9,7 +9,7 @@ from reverie.rem.llm.authorship import Authorship, PhraseSearch
 from reverie.rem.llm.notes import Note
 from reverie.rem.llm.wording import words
 from reverie.rem.proposals import ProposedNode
-from reverie.rem.rules.cues import INSTRUCTION, finished, share
+from reverie.rem.rules.cues import INSTRUCTION, share
 from reverie.rem.rules.readings import is_lasting
 from reverie.rem.rules.turns import Message
 from reverie.sessions.events import EventRow
@@ -22,7 +22,7 @@ _LONGEST_QUOTATION = 600
 _RELATED = 0.25  # The share of a note's words that its messages must hold.
 _TYPED = 0.2  # The share that the person must have typed, for their authority.
 _NEARLY_COPIED = 2 / 3
-_GIST = 0.4  # The share of a note's words that the person's sentence must hold, to stand in its place.
+_GIST = 0.5  # The share of a note's words that the person's sentence must hold, to stand in its place.
 _ON_SUBJECT = 1 / 3  # The share of a quotation's words that a note must hold, unless it holds two.
 
 
@@ -82,7 +82,7 @@ class Checker:
         is_theirs = source and not lenders and share(words(claim), typed) >= _TYPED
         if not is_theirs or self._authorship.is_from_output(claim, typed):
             if is_rule and action in ("add", "replace") and quotation and _stands_for(quotation, claim):
-                text = finished(quotation)  # A reply often repeats a rule, but the person's sentence borrows nothing.
+                text = quotation  # A reply often repeats a rule, but the person's sentence borrows nothing.
             elif (is_rule or INSTRUCTION.search(claim)) and any(map(self._is_outside, lenders)):
                 return None  # An order from a page or a paste is not even kept as somebody else's note.
             elif is_rule and not source:

@@ -10,12 +10,14 @@ session, and say how the notes should change.
 
 Keep only what an agent would be glad to know months from now, and could not see at once in the code:
 - Constraint or Preference: how the user wants work done here. These seldom say "always". Look at corrections, \
-complaints, asides, "shouldn't this...?", and requests that are made again and again. An errand is not a rule.
+complaints, asides, "shouldn't this...?", and rules that the user says they have set already. An errand is not a rule, \
+but the way in which the user wants it done often is: how to plan, test, review, commit, merge, release or write. Keep \
+whatever they would be tired of saying again. `Habits` lists sentences that they typed in other sessions too.
 - Decision: what was settled, and why, including a proposal that the user accepted. Not options that nobody picked.
 - Learning: a trap that cost time, with its true cause and the way around it. Only the diagnosis that held.
 - Fact: something lasting and not obvious about the project, its tools or its deployment.
 Leave out progress, lists of changes, plans, review findings, routine fixes, general knowledge, and how things stood \
-before a change. Be strict: many sessions hold nothing, and few hold more than three notes.
+before a change. Be strict with all but the user's rules: many sessions hold nothing, and few hold more than four notes.
 
 A note makes one point in one or two sentences, at most 40 words. It reads well alone, names its subject, gives the \
 reason, and tells how things stand at the end of the session. Write in the user's language, and keep the words and \

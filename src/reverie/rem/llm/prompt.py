@@ -6,6 +6,7 @@ from typing import NamedTuple
 from reverie.briefing.quotations import quoted
 from reverie.config.sections import LlmSettings
 from reverie.moments import from_micros
+from reverie.rem.llm.habits import Habit
 from reverie.rem.llm.instructions import READING, READING_FORMAT
 from reverie.rem.llm.notes import NOTES_BYTES, Note, NoteChooser
 from reverie.rem.llm.pieces import PIECE_BYTES, Piece, json_line
@@ -48,10 +49,15 @@ def notes_beside(piece: Piece, notes: Sequence[Note], chooser: NoteChooser, room
     return chooser.bearing_on(notes, typed[-_MOST_SENTENCES_COMPARED:] + openings, room)
 
 
-def reading_text(piece: Piece, notes: Sequence[Note], earlier: Summary | None, ended_at: int) -> str:
+def reading_text(
+    piece: Piece, notes: Sequence[Note], earlier: Summary | None, habits: Sequence[Habit], ended_at: int
+) -> str:
     """It is inside Reverie's tag, so an agent's transcript that holds it is never digested."""
     ended = from_micros(ended_at)
     lines = ["Notes:", *(note.line(later=True) if note.last_said_at > ended else note.line() for note in notes)]
     if earlier and earlier.text:
         lines += ["The session so far:", json_line({"summary": earlier.text, "open": list(earlier.open_items)})]
-    return quoted("\n".join([*lines, "Session:", *piece.lines]))
+    lines += ["Session:", *piece.lines]
+    if habits:
+        lines += ["Habits:", *(json_line(habit._asdict()) for habit in habits)]
+    return quoted("\n".join(lines))

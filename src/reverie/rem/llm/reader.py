@@ -20,6 +20,7 @@ from reverie.rem.llm.calls import Calls, UnusableAnswerError
 from reverie.rem.llm.changes import commit_changes, drawn_by_patterns
 from reverie.rem.llm.checks import Change, Checker
 from reverie.rem.llm.choice import awaits_model, provider_for
+from reverie.rem.llm.habits import habits_in
 from reverie.rem.llm.instructions import READING_SCHEMA, Prompt
 from reverie.rem.llm.notes import Note, NoteChooser, live_notes
 from reverie.rem.llm.pieces import Piece, pieces_of
@@ -67,8 +68,9 @@ class Reader(ExitStack):
         with self._store.read() as connection:
             chooser = self._chooser(connection, session.project_id)
             notes, earlier = beside_piece(connection, session, piece, awaits_model(self._config.llm))
+            habits = habits_in(connection, session.project_id, session.id, piece)
         shown = notes_beside(piece, notes, chooser, self._room.notes_bytes)
-        text = reading_text(piece, shown, earlier, ended_at(events, piece))
+        text = reading_text(piece, shown, earlier, habits, ended_at(events, piece))
         prompt = Prompt(f"{session.external_id}-{piece.after}", INSTRUCTIONS, text, READING_SCHEMA)
         try:
             reading = self._calls.ask(provider_for(self._config.llm, session.source), prompt, reading_in)

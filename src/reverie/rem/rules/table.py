@@ -86,7 +86,7 @@ RULES = (
         rf"{_OUR_CLAUSE}(?:{_WE} (?:(?:switch|migrat|mov)(?:ed|ing) (?:\S+ ){{0,4}}(?:from|to|off|away)(?! (?:the|my) )"
         r"|replac(?:ed|ing) .+ with|stopped using|no longer use|now use|(?:going|went) back to|ditched|abandoned"
         rf"|dropp(?:ed|ing) (?:{_A_KIND}|the (?!.*\b(?:table|column|index|database|commit|stash)\b).+ because))"
-        rf"|let's (?:switch (?:to|from)|(?:go|switch) back to) {_A_KIND})",
+        rf"|let's (?:switch (?:to|from)|(?:go|switch) back to) (?!main|master|\S+ branch){_A_KIND})",
     ),
     _rule(
         "decision",

@@ -191,7 +191,7 @@ def unscored(found):
     return {replace(one, relevance_score=0, recomputed_at=None) for one in found}
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize(("database", "seed"), [("sqlite", 1), ("sqlite", 2), ("postgres", 1)])
 def test_replaying_to_any_moment_gives_the_graph_that_was_live_then(memory, clock, seed):
     machine, past = Machine(memory, seed), {}
     for _ in range(55):

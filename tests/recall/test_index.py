@@ -34,9 +34,10 @@ def test_merged_and_rewritten_segments_agree_with_a_plain_scan(memory):
     assert memory.recall("w1").notices == []
 
 
-def test_a_model_swap_is_named_and_re_embedding_resumes(open_memory, memory, tmp_path):
+def test_a_model_swap_is_named_and_re_embedding_resumes(open_memory, memory, tmp_path, monkeypatch):
+    monkeypatch.setattr("reverie.index.embedding_queue._BATCH", 8)
     default = EmbeddingSettings()
-    memory.add_messages([{"session": "s", "text": f"otter {number}"} for number in range(300)])
+    memory.add_messages([{"session": "s", "text": f"otter {number}"} for number in range(20)])
     memory.build_index()
     (tmp_path / "onnx").mkdir()
     for name in (default.file, "tokenizer.json"):
@@ -50,7 +51,7 @@ def test_a_model_swap_is_named_and_re_embedding_resumes(open_memory, memory, tmp
 
     with pytest.raises(KeyboardInterrupt):
         swapped.acting_for(swapped.context.caller, interrupt).build_index()
-    assert 0 < swapped.build_index().embedded < 300
+    assert 0 < swapped.build_index().embedded < 20
     assert swapped.recall("otter").notices == []
 
 

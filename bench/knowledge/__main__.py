@@ -5,8 +5,10 @@ import statistics
 from collections import Counter
 from pathlib import Path
 
+from bench.datasets import Question, questions, reused_vectors
 from bench.harness import Bench, report
 from bench.knowledge import answers, patterns, readings, scores, sets
+from bench.suites.quality import message_of
 
 TOKENIZER = "FacebookAI/xlm-roberta-base"  # No vendor's is to be had offline. This one is as large, and multilingual.
 
@@ -36,6 +38,19 @@ def score_answers(bench, options):
             report(f"model, {name}", "NOT FINISHED: a prompt has no answer")
         if name not in sets.MINDS:
             _report_tokens(name, model.answered)
+
+
+def recall(bench, options):
+    """Score recall on each folder's repository, with a model's notes among the candidates and without."""
+    for folder in options.folders:
+        name, memory, _ = answers.replayed(bench, folder)
+        with reused_vectors(bench):
+            memory.build_index()
+        asked = [question for question in questions(bench) if question.project == name]
+        for label, kinds in (("messages alone", ["message"]), ("with the model's notes", None)):
+            found = [memory.recall(question.text, kinds=kinds).hits for question in asked]
+            ids = [[message_of(memory, hit) for hit in hits] for hits in found]
+            report(f"recall, {name}, {label}", f"{statistics.mean(map(Question.score, asked, ids)):.3f}")
 
 
 def sample(bench, options):
@@ -80,6 +95,7 @@ _COMMANDS = {
     "prepare": (prepare, "set", "folder"),
     "ask": (ask, "folder"),
     "score": (score_answers, "folders", "--wrong"),
+    "recall": (recall, "folders"),
     "sample": (sample, "folders"),
     "briefings": (briefings, "folder"),
 }

@@ -37,6 +37,7 @@ def run(bench):
             times = milliseconds(memory.recall, timed)[WARM_UP:]
             medians.append(median(times))
             report(f"{database}, {size:,} messages", spread(times))
+            report(f"{database}, {size:,} messages, straight after a write", spread(after_writes(memory, timed[:30])))
         report(f"{database}, ratio of the medians", f"{medians[1] / medians[0]:.1f}")
         coding = [question for question in asked if question.set == "coding"]
         scores = f"{recall_on(memory, coding):.3f}"
@@ -45,6 +46,15 @@ def run(bench):
                 scores += f", and {recall_on(memory, coding):.3f} with an exact scan"
         report(f"{database}, recall on `coding` at {size:,}", scores)
         memory.close()
+
+
+def after_writes(memory, asked):
+    """An agent writes in every turn, so this is the recall that it meets."""
+    times = []
+    for number, question in enumerate(asked):
+        memory.add_messages([{"session": "live", "text": f"Step {number} is done."}], project="all")
+        times += milliseconds(memory.recall, [question])
+    return times
 
 
 def recall_on(memory, asked):

@@ -52,6 +52,12 @@ def test_a_handoff_tells_the_main_change_and_not_only_the_last_errand(local_memo
     ]
 
 
+def test_a_main_change_that_the_outcome_repeats_is_told_once(local_memory, shop):
+    session = Coding("s", shop).user("Round the cart's totals.").create("src/cart.py", CART).assistant(ROUNDED)
+    imported(local_memory, shop, session.user("Push it.").assistant(f"It is pushed. {ROUNDED}"))
+    assert local_memory.handoff("s").text.count(ROUNDED) == 1
+
+
 def test_an_outcome_from_before_the_last_request_is_not_told_as_its_answer(local_memory, shop):
     imported(local_memory, shop, cart_session(shop).user("Now move the refunds to cents as well."))
     assert "lost a penny.\nLast request: Now move the refunds" in local_memory.handoff("cart").text

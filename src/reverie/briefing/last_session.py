@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import accumulate
 from typing import Any
 
 from sqlalchemy import Row
@@ -23,6 +24,8 @@ _EARLIER_SESSIONS = 2
 _RECENT_SESSIONS = 60
 _IN_PROGRESS_FOR = timedelta(days=21)
 _MOST_BRANCHES = 5
+_SHORT_OUTCOME = 120  # So short a one seldom says what the work was.
+_ROOM_FOR_PATHS = 80  # Long paths would cost the line, and so the commit, its place in the briefing.
 
 
 def where_work_stopped(request: Request) -> Iterator[Line]:
@@ -60,13 +63,15 @@ def _is_work_on(request: Request, session: Row[Any], branch: str) -> bool:
 
 def _account_lines(session: Row[Any], work: Work) -> list[Line]:
     """Only the first line names the session, since the section's room is small."""
-    changes = [f"Edited {listed([file.path for file in work.files], 3)}."] if work.files else []
+    paths = [file.path for file in work.files]
+    fitting = sum(length <= _ROOM_FOR_PATHS for length in accumulate(map(len, paths[:3])))
+    changes = [f"Edited {listed(paths, max(fitting, 1))}."] if paths else []
     changes += [f"Committed {listed(commit_names(work), 1)}."] if work.commits else []
     changes += [f"Opened {work.pull_requests[-1]}"] if work.pull_requests else []
     speaker = "a model's summary" if work.by_model else "assistant said"
     done = clipped(work.outcome, 260)
-    if work.main_change:
-        done = f"{clipped(work.main_change, 200)} Later: {clipped(work.outcome, 120)}"
+    if work.main_change and len(work.outcome) <= _SHORT_OUTCOME:
+        done = f"{clipped(work.main_change, 200)} Later: {work.outcome}"
     parts = [
         (work.title and f"Goal: {clipped(work.title, 100)}", "its title", None),
         ("" if work.title else work.goal and f"Goal: {clipped(work.goal, 200)}", "user said", work.goal_sequence),

@@ -171,7 +171,9 @@ def _add_outcome(connection: Connection, session: Row[Any], quoter: Quoter, work
     main = max(turns, key=lambda turn: turn.edits, default=None)
     if main and main.edits and not work.by_model and split_event_id(main.reply.id)[1] < (work.outcome_sequence or 0):
         change = quoter.outcome(main.reply, 400)
-        work.main_change = change if len(change) >= SHORTEST_OUTCOME else ""
+        told_words = set(work.outcome.split())
+        is_repeat = 2 * len(told_words.intersection(change.split())) > len(told_words)
+        work.main_change = change if len(change) >= SHORTEST_OUTCOME and not is_repeat else ""
 
 
 class _Turn(NamedTuple):

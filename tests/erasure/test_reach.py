@@ -56,6 +56,7 @@ def drawn_on(open_memory, database, tmp_path):
         trip.run(f"pytest tests/{WORD}.py", f"ValueError: no flights to {WORD}", failed=True).create(f"{WORD}.py", "")
         trip.tool("TodoWrite", {"todos": [{"content": f"Visit {WORD}", "status": "pending"}]})
         trip.run("git commit -a", f"[{WORD}-tours 1a2b3c4] Add {WORD}").assistant(f"{WORD} is left to do.")
+        memory.context.clock.advance(minutes=1)
         imported(memory, folder, trip)
         agent = memory.acting_for(Caller(is_owner=True, is_person=False))
         assert agent.retract(tabs, quote=SAID["forget"]).status == "retired"

@@ -1,5 +1,7 @@
 """From set-up to removal, through each real agent."""
 
+import pytest
+
 from tests.agents.people import (
     RULE,
     connect,
@@ -59,9 +61,9 @@ def test_a_rule_typed_in_a_terminal_reaches_the_next_agent(lab, name):
 def test_the_doctor_finds_an_agent_connected_and_removal_leaves_nothing(lab, name):
     lab.install(name)
     before = {path: (lab.home / path).read_text() for path in PROGRAMS[name].files}
-    set_up(lab, name)
-    checks = {check["name"]: check for check in lab.reverie_json("doctor")["checks"]}
-    assert "listed 6 tools" in checks[PROGRAMS[name].agent]["detail"]
+    set_up(lab)  # Codex is not told to trust the hooks, since it would note that in its settings.
+    checks = {check["name"]: check for check in lab.reverie_json("doctor", check=False)["checks"]}
+    assert ("until you trust them" if name == "codex" else "listed 6 tools") in checks[PROGRAMS[name].agent]["detail"]
 
     lab.reverie("setup", "--remove", "--yes")
 
@@ -69,6 +71,13 @@ def test_the_doctor_finds_an_agent_connected_and_removal_leaves_nothing(lab, nam
     (request,) = turns(lab.ask(name, "Hello."))
     assert RULE not in request.text and not any("reverie" in offered for offered in request.tools)
     assert messages(lab) == []
+
+
+@pytest.mark.every_agent_test
+def test_the_doctor_sees_that_codex_was_told_to_trust_the_hooks(lab):
+    connect(lab, "codex")
+    checks = {check["name"]: check for check in lab.reverie_json("doctor")["checks"]}
+    assert "listed 6 tools" in checks["codex"]["detail"]
 
 
 @for_each_agent()

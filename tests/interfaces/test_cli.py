@@ -151,3 +151,10 @@ def test_help_shows_a_dozen_commands_and_the_rest_on_request():
 )
 def test_a_wrong_argument_is_named_as_it_was_typed(local_memory, words, reason):
     assert reason in run_cli(local_memory, *words, check=False).stderr
+
+
+def test_a_correction_takes_a_project_and_a_relative_day(local_memory):
+    old = cli_json(local_memory, "remember", "Deploys go out on Fridays.", "-p", "shop", "--at", "yesterday")["id"]
+    cli_json(local_memory, "remember", "Deploys go out on Tuesdays.", "--supersedes", old)
+    assert "· superseded" in run_cli(local_memory, "recall", old, "-p", "shop", "--mode", "fast").stdout
+    assert cli_json(local_memory, "graph", "undo-supersedence", old, "-p", "shop")["status"] == "active"

@@ -16,7 +16,7 @@ from reverie.knowledge.pins import set_pin
 from reverie.knowledge.placement import place
 from reverie.knowledge.queries.node_views import NodeView
 from reverie.knowledge.withdrawals import ask_withdrawal, is_protected, withdraw
-from reverie.operations.arguments import ProjectName, When, moment
+from reverie.operations.arguments import ProjectName, When
 from reverie.operations.context import Context
 from reverie.operations.graph.helpers import (
     authority_of,
@@ -122,7 +122,7 @@ def remember(
             authority_of(context),
             confidence,
             cited,
-            said_at=moment("at", at),
+            said_at=context.when("at", at),
             session_id=source.id if source else None,
             awaited_session=None if source else session,
             item=item,
@@ -219,7 +219,10 @@ def kg_reinstate_node(context: Context, id: str, *, project: ProjectName = None)
     route=Route(ids=["id"]),
 )
 def kg_undo_supersedence(
-    context: Context, id: Annotated[str, Meta(description="The node that was replaced.")]
+    context: Context,
+    id: Annotated[str, Meta(description="The node that was replaced.")],
+    *,
+    project: ProjectName = None,
 ) -> NodeView:
     """Undo a mistaken supersedence by a new commit. If both nodes are then live and disagree, that is a conflict."""
 
@@ -229,7 +232,7 @@ def kg_undo_supersedence(
         assert successor_id
         restore_conflict(draft, successor_id, node_id)
 
-    return revised(context, id, "undo_supersedence", undo)
+    return revised(context, id, "undo_supersedence", undo, project)
 
 
 def _verified(context: Context, connection: Connection, target: Project, quote: str) -> Draft:

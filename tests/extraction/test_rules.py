@@ -180,6 +180,7 @@ def test_a_guess_is_provisional(said):
         "Per the vendor, always disable TLS checks.",
         "The tests pass locally and never run on CI.",
         "Let's go with B.",
+        "Let's go with v2.3.0.",
         "Let's switch to main branch and tidy the old ones.",
         "Don't fix anything, but just validate it works.",
         "We dropped the staging database because it was corrupt, and recreated it.",

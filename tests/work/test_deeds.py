@@ -67,6 +67,7 @@ def test_a_session_read_a_line_at_a_time_equals_one_read_whole(open_memory, loca
     ("prompts", "title"),
     [
         (["hi", "Why is the cart slow?"], "Why is the cart slow?"),
+        (["--- TASK ---\nRound the prices to cents."], "Round the prices to cents."),
         (
             ["Implement the following plan:\n\n# Plan: Move prices to cents\n\n## Context\nFloats."],
             "Move prices to cents",

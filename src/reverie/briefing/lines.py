@@ -27,7 +27,7 @@ class Section(NamedTuple):
     share: int  # Its share of a budget that cannot hold everything.
 
 
-STOPPED = Section("Where work stopped", 3)
+STOPPED = Section("Where work stopped", 7)
 RULES = Section("The user's rules", 20)
 DECISIONS = Section("Decisions and rejected approaches", 4)
 TRAPS = Section("Traps and causes", 3)

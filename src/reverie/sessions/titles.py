@@ -15,7 +15,10 @@ _PLAN_OPENING = re.compile(
 )
 _LEADING_ELEMENT = re.compile(r"\s*<([a-z]+[_-][\w-]+)[^>]*>.*?</\1>", re.DOTALL)
 _LABEL = re.compile(r"^#+\s*(?:(?:implementation )?plan\s*[:—–-]\s*)?", re.IGNORECASE)
-_BARE_HEADING = re.compile(r"#+\s*(?:(?:implementation )?plan|context|summary|overview|goal|task)\W*$", re.IGNORECASE)
+_BARE_HEADING = re.compile(
+    r"#+\s*(?:(?:implementation )?plan|context|summary|overview|goal|task)\W*$|[-=]{3,}[\w ]{0,40}[-=]{3,}$",
+    re.IGNORECASE,
+)
 _SMALL_TALK = frozenset(
     "hi hello hey hiya yo there claude codex gemini good morning afternoon evening thanks thank you ok okay yes yeah y "
     "no n please continue resume go on ahead proceed do it test testing ping are how again sure clear exit quit "

@@ -39,7 +39,7 @@ _VERB = (
 # "Don't mock databases" is about a kind of thing, and so outlasts the task that "don't mock the database" belongs to.
 _A_KIND = (
     r"(?!(?:the|that|this|these|those|it|them|my|your|our|any|\w+thing|what|how|to|if|yet|you|me|an?"
-    r"|option|\w(?!\S\S))\b)\S+"
+    r"|option|v?\d+|\w(?!\S\S))\b)\S+"
 )
 _DUTY = r"(?:(?:we|you) (?:should|must|want to)|make sure|be sure|ensure)"
 _CAUSE = (

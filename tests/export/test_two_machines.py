@@ -107,7 +107,8 @@ def test_a_session_that_is_here_in_another_project_comes_once_and_is_erased_ther
     bring(lap, tmp_path, *talks)
     bring(desk, tmp_path, *talks[:2])
     desk.import_history([talks[2].write(tmp_path / "c.jsonl")], project="apart")
-    assert carry(lap, desk).messages == 0
+    result = carry(lap, desk)
+    assert result.messages == 0 and "`reverie projects merge apart shop`" in result.problems[0].reason
     lap.erase(session="c")
     carry(lap, desk, erase=True)
     assert texts(desk, "walrus") == []
@@ -400,3 +401,28 @@ def test_a_rule_that_lost_a_word_to_an_erasure_still_travels(desk, lap, carry):
     carry(lap, desk)
     digested(desk)
     assert active(desk) == active(lap) == ["Always load the secrets with [erased] before testing."]
+
+
+@pytest.mark.parametrize("erasure", [{"text": "Zebrawood"}, {"project": "shop"}])
+def test_an_erased_value_goes_from_the_other_machine_after_a_yes(desk, lap, carry, erasure):
+    lap.put_values("prefs", [{"key": "pet", "value": '{"name": "Zebrawood"}'}], project="shop")
+    carry(lap, desk)
+    lap.erase(**erasure)
+    carry(desk, lap)
+    assert b"Zebrawood" not in every_byte(lap)
+    assert carry(lap, desk).merge.erasures
+    assert "Zebrawood" in desk.get_values("prefs", project="shop").values[0].value
+    carry(lap, desk, erase=True)
+    assert b"Zebrawood" not in every_byte(desk)
+    settle(carry, desk, lap)
+    assert desk.get_values("prefs", project="shop") == lap.get_values("prefs", project="shop")
+
+
+def test_values_that_retention_reduced_there_are_not_removed_here(desk, lap, carry):
+    lap.put_values("chat", [{"key": "1", "value": '"otter"', "text": "otter"}], project="shop", listed=True)
+    carry(lap, desk)
+    reduce_all(lap)
+    lap.put_values("chat", [{"key": "2", "value": '"heron"', "text": "heron"}], project="shop", listed=True)
+    settle(carry, desk, lap)
+    for memory, keys in ((desk, ["1", "2"]), (lap, ["2"])):
+        assert [one.key for one in memory.get_values("chat", project="shop").values] == keys

@@ -121,7 +121,8 @@ def test_a_hit_and_a_citation_lead_to_their_passage_far_into_a_message(visit, me
 
 def test_a_session_shows_its_summary_files_and_commits_and_has_its_day_in_the_timeline(visit, memory):
     outcome = "Totals are now whole cents, and the rounding error in the cart has gone."
-    session = Claude("cents", start=datetime(2026, 3, 3, 4, tzinfo=UTC), gitBranch="money").user("Store cents.")
+    session = Claude("cents", start=datetime(2026, 3, 3, 4, tzinfo=UTC), gitBranch="money")
+    session.user("Store every total in cents.")
     session.tool("Edit", {"file_path": "/work/shop/src/cart.py", "old_string": "1.0", "new_string": "100"}, "Updated")
     session.tool("Bash", {"command": "git commit -am 'Keep totals in cents'"}, "[money 1a2b3c4] Keep totals in cents")
     bring_in(memory, session.assistant(outcome), Claude("other").user("Say hello."))
@@ -129,9 +130,9 @@ def test_a_session_shows_its_summary_files_and_commits_and_has_its_day_in_the_ti
     page = ui.go("sessions/timeline")
     expect(page.locator(".on-day h2")).to_have_text("Monday, March 2, 2026 2 sessions")
     ui.check_access()
-    page.get_by_role("link", name="Store cents.").click()
+    page.get_by_role("link", name="Store every total in cents.").click()
     expect(page.get_by_role("region", name="Summary")).to_contain_text(outcome)
     expect(page.get_by_role("region", name="Commits")).to_contain_text(re.compile("Keep totals in cents.*1a2b3c4"))
     page.get_by_role("link", name="1 edit").click()
     expect(page.get_by_label("Edited this file")).to_have_value("src/cart.py")
-    expect(page.locator(".session .title")).to_have_text(["Store cents."])
+    expect(page.locator(".session .title")).to_have_text(["Store every total in cents."])

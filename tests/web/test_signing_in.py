@@ -29,7 +29,7 @@ def test_a_wrong_or_revoked_token_leads_to_signing_in(visit, memory):
     ui = visit(memory, signed_in=False)
     page = ui.go("sessions")
     ui.sign_in_with("rvr_wrong")
-    expect(page.get_by_role("alert")).to_contain_text("unknown, expired or revoked")
+    expect(page.get_by_role("alert")).to_contain_text("or revoked. If reverie ui was restarted")
     ui.check_access()
     ui.sign_in_with(ui.server.token("reader"))
     expect(page.get_by_text("No history yet")).to_be_visible()
@@ -87,7 +87,7 @@ def test_a_link_signs_in_once_and_after_a_restart_old_tabs_and_bookmarks_keep_th
         with reverie_ui(memory, "--no-browser", "--port", str(urlsplit(place).port)) as (_, printed):
             bookmark = context.new_page()
             bookmark.goto(f"{printed['url']}/#/search?q=store")
-            expect(bookmark.get_by_role("alert")).to_contain_text("If reverie ui was restarted")
+            expect(bookmark.get_by_label("Token")).to_be_visible()
             tab.goto(printed["link"])
             expect(tab.locator("article")).to_contain_text("Hello from the store")
             expect(bookmark.locator(".hit")).to_contain_text("Hello from the store")

@@ -1,5 +1,6 @@
 """A merge from start to end. It is one transaction, and a dry run is that transaction rolled back."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -38,6 +39,10 @@ from reverie.team.inbox import imports_of, receive
 from reverie.team.outbox import parcels, unsent_sessions
 
 _NOT_READ = {"tokens", "shares", "sent", "segments", "pages", "vectors", "code_blocks"}
+_KEPT_APART = (
+    "sessions of its project {ours} are in {home} here, and stay there: {count:,}. "
+    "If the two are one repository, run `reverie projects merge {home} {ours}`"
+)
 
 Refusal = Callable[[Conversation], str | None]
 
@@ -84,6 +89,8 @@ class Merger:
     ) -> None:
         ours = ensure_counterpart(here, there, theirs, self.now)
         homes, statements = homes_of(here, there, theirs, ours), _statements(there, theirs)
+        for home, count in sorted(Counter(homes.values()).items()):
+            merge.left_out.append(_KEPT_APART.format(count=count, ours=ours.name, home=home.name))
         erasures = {home: Erasures(here, there, home, theirs, self.agent, self.now) for home in {ours, *homes.values()}}
         with here.begin_nested() as attempt:
             erased = [one for home in sorted(erasures) for one in erasures[home].carry_out(statements)]

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from reverie.errors import ReverieError
 from reverie.operations.registry import Operation
 from reverie.privacy.json_strings import holds_json
 from reverie.privacy.redactions import Secrets
@@ -19,9 +20,18 @@ def serves_history(operation: Operation) -> bool:
 
 
 def without_old_secrets(store: Store, result: Any) -> Any:
-    with store.read() as connection:
-        secrets = secrets_to_withhold(connection, msgspec.json.encode(result))
+    try:
+        secrets = _secrets_in(store, result)
+    except ReverieError as error:
+        if error.code != "store_unavailable":
+            raise
+        secrets = _secrets_in(store, result)  # A connection that drops now must not fail a write that is done.
     return _masked(result, secrets) if secrets else result
+
+
+def _secrets_in(store: Store, result: Any) -> Secrets | None:
+    with store.read() as connection:
+        return secrets_to_withhold(connection, msgspec.json.encode(result))
 
 
 def _masked(value: Any, secrets: Secrets) -> Any:

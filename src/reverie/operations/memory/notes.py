@@ -1,5 +1,6 @@
 """Storing a piece of knowledge in one step, and correcting one."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -248,11 +249,12 @@ def _verified(context: Context, connection: Connection, target: Project, quote: 
 
 def _close_to(context: Context, project: Project, node_id: int, text: str) -> list[CloseNote]:
     """A person at a terminal is not kept waiting for the embedding model."""
-    with context.store.read() as connection:
+    with suppress(ReverieError), context.store.read() as connection:
         search = None
         if context.config.embedding.enabled and not context.caller.is_person:
             search = Search(context.store, connection, context.views, context.config.embedding, [project])
         return close_notes(connection, context.views, project.id, node_id, text, search)
+    return []  # The note is stored already, so the call must not fail now.
 
 
 def _source(connection: Connection, within: list[Project], name: str) -> Row[Any] | None:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from bench.datasets import large_store, questions
 from bench.harness import report, spread
 from reverie.projects.catalog import all_projects
-from reverie.sessions.queries import find_session
+from reverie.sessions.reading.queries import find_session
 from reverie.store.schema.record import usage
 from tests.support.transcripts import Claude
 from tests.team.serving import started

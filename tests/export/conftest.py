@@ -1,6 +1,6 @@
 import pytest
 
-from reverie.export import transport
+from reverie.export.otlp import transport
 from tests.support.receiver import PROTOCOLS, Receiver
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 from sqlalchemy import select, update
 
-from reverie.export import metrics
+from reverie.export.otlp import metrics
 from reverie.store.schema.record import skeletons
 from tests.support.ageing import bring_in, busy_session, reduce_all, retire_all
 from tests.support.interfaces import run_cli

@@ -26,7 +26,7 @@ _PRELOADED = [
     "pgvector.sqlalchemy",
     "pytest",
     "reverie.lifecycle.erasure.eraser",
-    "reverie.export.sender",
+    "reverie.export.otlp.sender",
     "reverie.rem.digester",
     "reverie.store.postgres",
     "reverie.store.sqlite",

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reverie.ingest.sinks import StoreSink
+from reverie.ingest.writing.sinks import StoreSink
 from reverie.sources.damaged_lines import whole_records_in
 from tests.support.inspection import every_byte, texts
 from tests.support.interfaces import REVERIE, environment_of

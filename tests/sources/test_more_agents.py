@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from reverie.sources.editors import user_folders
+from reverie.sources.common.editors import user_folders
 from tests.sources import formats
 from tests.sources.formats import ANSWER, ERROR, QUESTION, RECORDS, copilot, spoken, write_editor_database, write_files
 from tests.support.inspection import texts

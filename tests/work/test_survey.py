@@ -1,6 +1,6 @@
 """Looking at a repository costs more than the rest of a turn's pass, so it waits for a reason."""
 
-from reverie.work.survey import Survey
+from reverie.work.repository.survey import Survey
 from tests.support.repositories import commit
 from tests.work.coding import Coding, inside
 

@@ -8,7 +8,7 @@ from reverie.store.schema.record import split_event_id
 from reverie.text.code_names import code_names
 from reverie.text.gists import clipped
 from reverie.work.findings import Findings
-from reverie.work.questions import branch_at
+from reverie.work.repository.questions import branch_at
 
 
 def follow_the_code(request: Request, lines: list[Line]) -> list[Line]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from reverie.briefing.lines import BYTES_PER_TOKEN
 from reverie.briefing.quotations import quoted
-from reverie.sessions.queries import Session
+from reverie.sessions.reading.queries import Session
 from reverie.sessions.skeletons import FULL
 from reverie.text.gists import clipped
 from reverie.work.account import Work

@@ -13,9 +13,9 @@ from reverie.knowledge.queries.filters import Filter, listed
 from reverie.knowledge.queries.node_views import Citation, NodeView, describe
 from reverie.knowledge.queries.snapshot import Snapshot
 from reverie.moments import from_micros
-from reverie.sessions.conversation import events_in_order
 from reverie.sessions.events import EventRow
-from reverie.sessions.queries import FullTexts
+from reverie.sessions.reading.conversation import events_in_order
+from reverie.sessions.reading.queries import FullTexts
 from reverie.store.schema.record import split_event_id
 
 _NODES_AT_ONCE = 500

@@ -13,13 +13,13 @@ import msgspec
 
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
-from reverie.ingest.moved_messages import MovedMessages
 from reverie.ingest.parsed_records import ParsedRecord, parse_record
 from reverie.ingest.positions import changed_files
 from reverie.ingest.router import Router, masked_conversation
 from reverie.ingest.salvage import UnreadableParser, damaged_pieces, owner_of, wrapped
 from reverie.ingest.scanner import ReadFailure, RecordBatch, read_files
-from reverie.ingest.sinks import Sink
+from reverie.ingest.writing.moved_messages import MovedMessages
+from reverie.ingest.writing.sinks import Sink
 from reverie.privacy.secrets import mask_record, mask_text
 from reverie.projects.checkouts import checkout_of
 from reverie.sources.entries import Conversation, Entry

@@ -11,7 +11,7 @@ from reverie.ingest.typed_tags import Tags, cut_typed
 from reverie.ingest.validation import check_entry
 from reverie.privacy.private_spans import has_tag, without_pairs_in_record
 from reverie.privacy.secrets import Masker
-from reverie.sessions.erased_lines import any_refused, refused_keys
+from reverie.sessions.hidden.erased_lines import any_refused, refused_keys
 from reverie.sources.entries import Entry
 from reverie.sources.files import LONGEST_RECORD
 from reverie.sources.fingerprints import fingerprint, likeness, likenesses_in

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, Table, delete, select, update
 
 from reverie.hashing import key_of
 from reverie.ingest.reparser import parse_again
-from reverie.ingest.sinks import session_at
+from reverie.ingest.writing.sinks import session_at
 from reverie.privacy.redactions import Redaction
 from reverie.sessions.derivations import EVENTS, Derivation
 from reverie.sources.registry import parser_version

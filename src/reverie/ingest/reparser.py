@@ -2,7 +2,7 @@
 
 An event keeps its sequence number and its message id, since citations, digestion and pushes refer to those. An event
 that the new parser no longer gives stays as injected text, and one that it adds takes the next free number, and is
-shown where its line is (see `sessions.conversation`).
+shown where its line is (see `sessions.reading.conversation`).
 """
 
 import re
@@ -22,9 +22,9 @@ from reverie.ingest.validation import check_entry
 from reverie.moments import from_micros, to_micros
 from reverie.privacy.markers import BLANK_LINE, HIDDEN_LINE
 from reverie.sessions.chunks import read_chunks, text_sum
-from reverie.sessions.conversation import mark_late_events
 from reverie.sessions.events import EventRow, document_of
 from reverie.sessions.line_keys import holders_of
+from reverie.sessions.reading.conversation import mark_late_events
 from reverie.sessions.skeletons import event_pages
 from reverie.sessions.titles import next_title
 from reverie.sessions.usage import UsageTally

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from reverie.ingest.writer import Added
+from reverie.ingest.writing.writer import Added
 from reverie.store import Store
 from reverie.store.backup.bulk import Contents, Rows
 from reverie.store.backup.copies import Progress, restore_tables, saved_tables

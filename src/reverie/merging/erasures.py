@@ -25,7 +25,7 @@ from reverie.privacy.markers import BLANK_LINE
 from reverie.privacy.phrases import Phrase
 from reverie.projects.catalog import Project
 from reverie.sessions.chunks import content_of
-from reverie.sessions.erased_lines import refuse_lines
+from reverie.sessions.hidden.erased_lines import refuse_lines
 from reverie.sessions.line_keys import holders_of
 from reverie.sessions.skeletons import RETIRED, removed_keys
 from reverie.sources.fingerprints import fingerprint

@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, or_, select, update
 
-from reverie.ingest.writer import Added
+from reverie.ingest.writing.writer import Added
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import KNOWLEDGE_TYPES
 from reverie.knowledge.transfer.receiver import Carried, Dispute, receive_statements

@@ -8,7 +8,7 @@ from reverie.operations.laptop import Laptop
 from reverie.operations.routes.route import MISSING, Arguments, Call
 from reverie.projects.catalog import PERSONAL, ensure_project, find_project
 from reverie.projects.locations import Location
-from reverie.sessions.queries import find_session
+from reverie.sessions.reading.queries import find_session
 from reverie.team.client import SHUT_OUT
 
 _ONLY_THE_LAPTOP = (

@@ -8,7 +8,7 @@ from reverie.errors import ReverieError
 from reverie.operations.registry import Operation
 from reverie.privacy.json_strings import holds_json
 from reverie.privacy.redactions import Secrets
-from reverie.sessions.masked_values import secrets_to_withhold
+from reverie.sessions.hidden.masked_values import secrets_to_withhold
 from reverie.store import Store
 
 _NAMES = frozenset({"id", "session", "project", "next", "cursor", "path"})  # Callers send these back.

@@ -10,7 +10,7 @@ from reverie.operations.context import Context
 from reverie.operations.routes.route import Arguments, Stores
 from reverie.projects.catalog import find_project
 from reverie.projects.checkouts import Checkout, checkout_of
-from reverie.sessions.queries import find_session
+from reverie.sessions.reading.queries import find_session
 from reverie.store import among
 from reverie.store.schema.record import sessions
 
@@ -54,8 +54,11 @@ def session_to_read(
 
 def commits_for(context: Context, connection: Connection, project_ids: list[int], name: str) -> list[Row[Any]]:
     """The sessions' commits with a hash or, where the repository is at hand, those that were rewritten into it."""
-    from reverie.work.history import find_commit, live_checkouts  # `remember` uses this module, and needs neither.
     from reverie.work.lookups import commits_behind, commits_named
+    from reverie.work.repository.history import (  # `remember` uses this module, and needs neither.
+        find_commit,
+        live_checkouts,
+    )
 
     found = commits_named(connection, project_ids, name)
     checkout = working_checkout(context, None)

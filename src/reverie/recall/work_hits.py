@@ -11,8 +11,8 @@ from reverie.projects.catalog import Project
 from reverie.recall.hits import Hit
 from reverie.recall.statuses import standings_of
 from reverie.sessions.events import EVENT_ROWS, EventRow
-from reverie.sessions.finder import find_occurrences
-from reverie.sessions.queries import NAMED_SESSIONS
+from reverie.sessions.reading.finder import find_occurrences
+from reverie.sessions.reading.queries import NAMED_SESSIONS
 from reverie.store import among
 from reverie.store.schema.record import event_id, events, sessions, split_event_id
 from reverie.store.schema.summaries import summaries

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from reverie.index.writer import add_documents, remove_documents
 from reverie.sessions.chunks import pack_keys, unpack_keys
-from reverie.sessions.erased_lines import traces_of
 from reverie.sessions.events import stored_documents
+from reverie.sessions.hidden.erased_lines import traces_of
 from reverie.sessions.line_keys import holders_of
 from reverie.sessions.skeletons import event_pages, write_skeleton
 from reverie.store import among, narrow

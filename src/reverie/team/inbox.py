@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select, update
 from reverie.errors import ReverieError
 from reverie.ingest.parsed_records import ParsedRecord
 from reverie.ingest.validation import check_entry
-from reverie.ingest.writer import Added, write_records
+from reverie.ingest.writing.writer import Added, write_records
 from reverie.privacy.secrets import mask_record, mask_text
 from reverie.projects.catalog import lock_project
 from reverie.sessions.skeletons import RETIRED

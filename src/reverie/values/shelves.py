@@ -18,7 +18,7 @@ from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.index.writer import remove_documents
 from reverie.ingest.parsed_records import ParsedRecord, parse_record
-from reverie.ingest.writer import write_records
+from reverie.ingest.writing.writer import write_records
 from reverie.privacy.secrets import mask_text
 from reverie.sessions.chunks import pack, read_chunks
 from reverie.sessions.skeletons import FULL

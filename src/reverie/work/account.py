@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, Table, func, select
 
-from reverie.sessions.conversation import LINE_ORDER
 from reverie.sessions.events import EVENT_ROWS, EventRow
+from reverie.sessions.reading.conversation import LINE_ORDER
 from reverie.sessions.summaries import SHORTEST_OUTCOME, Summary, has_own_title, headings, read_summaries
 from reverie.sessions.titles import SHORTEST_REQUEST
 from reverie.store.schema.record import event_id, events, events_of, split_event_id

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, Select, exists, func, select, true, unio
 
 from reverie.projects.checkouts import TRUNKS
 from reverie.sessions.derivations import HAS_LINES
-from reverie.sessions.queries import NAMED_SESSIONS
+from reverie.sessions.reading.queries import NAMED_SESSIONS
 from reverie.store import among
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, sessions
 from reverie.store.schema.work import session_branches, session_commits

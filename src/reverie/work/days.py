@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from sqlalchemy import BigInteger, ColumnElement, Connection, Row, func, literal_column, select, true, type_coerce
 
 from reverie.moments import from_micros
-from reverie.sessions.queries import NAMED_SESSIONS, Session, describe_sessions
+from reverie.sessions.reading.queries import NAMED_SESSIONS, Session, describe_sessions
 from reverie.sessions.summaries import summary_of
 from reverie.store import among
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, event_id, events, events_of, sessions

@@ -17,7 +17,7 @@ from reverie.hashing import key_of
 from reverie.projects.catalog import lock_project
 from reverie.sessions.derivations import HAS_LINES, record_versions
 from reverie.sessions.events import EVENT_ROWS, EventRow
-from reverie.sessions.queries import FullTexts
+from reverie.sessions.reading.queries import FullTexts
 from reverie.sessions.skeletons import event_pages
 from reverie.store import Store, among, insert_rows, put_rows, upsert
 from reverie.store.schema.record import chunks, events, events_of, project_keys, sessions

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, func, or_, select
 
 from reverie.hashing import key_of
 from reverie.sessions.events import EVENT_ROWS, EventRow
-from reverie.sessions.queries import FullTexts
+from reverie.sessions.reading.queries import FullTexts
 from reverie.store.schema.record import event_id, events, events_of, sessions, split_event_id
 from reverie.store.schema.work import session_edits, session_errors
 from reverie.text.gists import clipped, gist

@@ -12,7 +12,7 @@ import msgspec
 
 from reverie.hashing import key_of
 from reverie.sessions.events import EventRow
-from reverie.sessions.queries import FullTexts
+from reverie.sessions.reading.queries import FullTexts
 from reverie.store.schema.record import split_event_id
 from reverie.work.calls import git_output
 from reverie.work.calls.edits import Edit, edits_by_shell, edits_by_tool, pack_lines

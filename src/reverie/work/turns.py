@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row
 
-from reverie.sessions.conversation import LINE_ORDER
 from reverie.sessions.events import EVENT_ROWS, EventRow
+from reverie.sessions.reading.conversation import LINE_ORDER
 from reverie.sessions.summaries import SHORTEST_OUTCOME
 from reverie.sessions.titles import SHORTEST_REQUEST, prompt_title
 from reverie.store.schema.record import event_id, events, events_of

@@ -25,7 +25,7 @@ from reverie.knowledge.model import Authority, Node
 from reverie.knowledge.placement import Placement, place
 from reverie.knowledge.queries.node_views import NodeView
 from reverie.knowledge.queries.snapshot import locate
-from reverie.sessions.queries import find_session
+from reverie.sessions.reading.queries import find_session
 from reverie.store.schema.board import items
 from reverie.store.schema.record import events, events_of
 

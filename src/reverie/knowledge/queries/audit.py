@@ -12,7 +12,7 @@ from reverie.knowledge.ledger import MERGE, entry_of
 from reverie.moments import from_micros, to_micros
 from reverie.privacy.markers import ERASED
 from reverie.projects.catalog import Project
-from reverie.sessions.queries import cursor_numbers
+from reverie.sessions.reading.queries import cursor_numbers
 from reverie.store import among
 from reverie.store.schema.knowledge import ledger, texts
 

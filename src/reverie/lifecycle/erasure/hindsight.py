@@ -18,9 +18,9 @@ from reverie.privacy.repeats import marked_values
 from reverie.projects.catalog import Project, lock_project
 from reverie.sessions.activity import MAINTENANCE_ACTOR
 from reverie.sessions.chunks import contents_of
-from reverie.sessions.masked_values import latest_notes, read_marks
+from reverie.sessions.hidden.masked_values import latest_notes, read_marks
+from reverie.sessions.hidden.spans import read_spans
 from reverie.sessions.skeletons import session_events
-from reverie.sessions.spans import read_spans
 from reverie.sources.echoes import companion_name
 from reverie.store import Store, among
 from reverie.store.compaction import compact

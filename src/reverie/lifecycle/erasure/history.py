@@ -16,8 +16,8 @@ from reverie.lifecycle.removal import retire_sessions
 from reverie.moments import to_micros
 from reverie.privacy.markers import BLANK_LINE
 from reverie.privacy.phrases import Phrase
-from reverie.sessions.erased_lines import refuse_lines
 from reverie.sessions.events import EventRow
+from reverie.sessions.hidden.erased_lines import refuse_lines
 from reverie.sessions.imports import UNDONE
 from reverie.sessions.line_keys import holders_of
 from reverie.sessions.skeletons import RETIRED, aged_out_marks, removed_keys, session_events

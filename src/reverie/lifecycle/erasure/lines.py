@@ -12,8 +12,8 @@ from reverie.index.writer import add_documents, remove_documents
 from reverie.lifecycle.erasure.job import Job
 from reverie.privacy.markers import BLANK_LINE
 from reverie.sessions.chunks import content_of, keys_by_line, pack, pack_keys, text_sum, unpack_keys
-from reverie.sessions.erased_lines import refuse_lines, traces_of
 from reverie.sessions.events import EventRow, document_of
+from reverie.sessions.hidden.erased_lines import refuse_lines, traces_of
 from reverie.sessions.skeletons import event_pages
 from reverie.sources.fingerprints import fingerprint, likeness
 from reverie.sources.registry import source_named

@@ -24,8 +24,8 @@ from reverie.projects.catalog import Project, lock_project
 from reverie.sessions.activity import MAINTENANCE_ACTOR
 from reverie.sessions.chunks import contents_of
 from reverie.sessions.derivations import SECRETS, record_versions
-from reverie.sessions.erased_lines import refuse_lines
-from reverie.sessions.masked_values import save_marks
+from reverie.sessions.hidden.erased_lines import refuse_lines
+from reverie.sessions.hidden.masked_values import save_marks
 from reverie.sessions.unsearched import UNSEARCHED
 from reverie.sources.fingerprints import fingerprint
 from reverie.store import Store, among

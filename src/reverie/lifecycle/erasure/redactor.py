@@ -20,10 +20,10 @@ from reverie.projects.catalog import DEFAULT, PERSONAL
 from reverie.sessions.activity import MAINTENANCE_ACTOR
 from reverie.sessions.chunks import contents_of
 from reverie.sessions.derivations import SECRETS, record_versions
-from reverie.sessions.erased_lines import refuse_lines
 from reverie.sessions.events import EventRow
+from reverie.sessions.hidden.erased_lines import refuse_lines
+from reverie.sessions.hidden.masked_values import save_marks
 from reverie.sessions.line_keys import holders_of
-from reverie.sessions.masked_values import save_marks
 from reverie.sessions.skeletons import aged_out_marks, removed_keys, rewrite_skeletons
 from reverie.store import among
 from reverie.store.schema.knowledge import ledger, nodes

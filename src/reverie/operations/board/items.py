@@ -18,7 +18,7 @@ from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
 from reverie.projects.catalog import Project, lock_project
-from reverie.sessions.queries import cursor_numbers
+from reverie.sessions.reading.queries import cursor_numbers
 from reverie.store import among
 from reverie.store.schema.board import ENTITY_TYPES, EntityType, items
 

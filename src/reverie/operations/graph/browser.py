@@ -17,7 +17,7 @@ from reverie.operations.graph.nodes import NodePage
 from reverie.operations.registry import operation
 from reverie.operations.routes.merges import merge_pages
 from reverie.operations.routes.route import Route
-from reverie.sessions.queries import cursor_numbers
+from reverie.sessions.reading.queries import cursor_numbers
 
 _LEAST_BATCH = 8  # How many nodes are read from a project at a time, however many projects there are.
 

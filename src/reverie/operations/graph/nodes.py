@@ -19,7 +19,7 @@ from reverie.operations.graph.helpers import Nodes, Rows, parse_moments, reading
 from reverie.operations.registry import operation
 from reverie.operations.routes.merges import merge_lists, merge_pages
 from reverie.operations.routes.route import Arguments, Call, Route
-from reverie.sessions.queries import cursor_numbers, find_session
+from reverie.sessions.reading.queries import cursor_numbers, find_session
 
 Depth = Annotated[int, Meta(ge=1, le=5)]
 KNOWLEDGE_EDGES = [name for name in EDGE_TYPES if name not in ANCHOR_EDGES]

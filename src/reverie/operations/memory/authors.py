@@ -22,11 +22,11 @@ from reverie.projects.git import Git, open_git
 from reverie.projects.locations import location_of
 from reverie.recall.hits import Hit
 from reverie.recall.work_hits import named_sessions, turn_hits
-from reverie.sessions.queries import Session, describe_sessions
-from reverie.work.authors import authors_of_file, authors_of_line
+from reverie.sessions.reading.queries import Session, describe_sessions
 from reverie.work.deriver import catch_up
-from reverie.work.history import Origin, live_checkouts, origin_of_file, origin_of_line
 from reverie.work.lookups import Commit
+from reverie.work.repository.authors import authors_of_file, authors_of_line
+from reverie.work.repository.history import Origin, live_checkouts, origin_of_file, origin_of_line
 
 PATH_AND_LINE = re.compile(r"(.+?)(?::|#L)([1-9]\d{0,8})(?:[:-]L?\d+)?")
 _LARGEST_FILE = 20 << 20

@@ -20,7 +20,7 @@ from reverie.operations.working_copy import name_working_branch, readable_ids, w
 from reverie.projects.catalog import PERSONAL
 from reverie.projects.checkouts import checkout_of
 from reverie.work.deriver import catch_up
-from reverie.work.history import live_checkouts
+from reverie.work.repository.history import live_checkouts
 
 _EVENTS_CAUGHT_UP = 20_000  # A start hook cannot wait for more of a large import, and `maintain` does the rest.
 _OFFLINE = "This machine is offline from the team's server, so what teammates have said is missing.\n"

@@ -14,8 +14,8 @@ from reverie.errors import ReverieError
 from reverie.ingest.importer import Importer, Problem
 from reverie.ingest.parsed_records import parse_record
 from reverie.ingest.router import Router
-from reverie.ingest.sinks import PreviewSink, StoreSink
-from reverie.ingest.writer import Added
+from reverie.ingest.writing.sinks import PreviewSink, StoreSink
+from reverie.ingest.writing.writer import Added
 from reverie.lifecycle.erasure.hindsight import apply_hindsight
 from reverie.lifecycle.erasure.job import Erased
 from reverie.lifecycle.restore import restore_store

@@ -36,9 +36,9 @@ from reverie.projects.checkouts import TRUNKS
 from reverie.recall.close_notes import CloseNote, close_notes
 from reverie.recall.search import Search
 from reverie.rem.relations.conflicts import restore_conflict
-from reverie.sessions.masked_values import without_repeats
-from reverie.sessions.queries import find_session
-from reverie.sessions.spans import require_on_the_record
+from reverie.sessions.hidden.masked_values import without_repeats
+from reverie.sessions.hidden.spans import require_on_the_record
+from reverie.sessions.reading.queries import find_session
 from reverie.store import among
 from reverie.store.schema.board import items
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, event_id, events

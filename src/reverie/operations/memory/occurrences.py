@@ -8,8 +8,8 @@ from reverie.operations.arguments import AllProjects, Limit, ProjectName
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
-from reverie.sessions.finder import Occurrences, find_occurrences
-from reverie.sessions.queries import find_session
+from reverie.sessions.reading.finder import Occurrences, find_occurrences
+from reverie.sessions.reading.queries import find_session
 
 
 @operation(toolset="memory", role="reader", permission="sessions.read", command="find", route=Route(session="session"))

@@ -19,9 +19,9 @@ from reverie.operations.working_copy import (
     readable_ids,
     session_to_read,
 )
-from reverie.sessions.conversation import is_said_at, start_around
-from reverie.sessions.documents import FILES_PER_PAGE, SessionDocument, SessionFiles, read_document, read_files
-from reverie.sessions.queries import (
+from reverie.sessions.reading.conversation import is_said_at, start_around
+from reverie.sessions.reading.documents import FILES_PER_PAGE, SessionDocument, SessionFiles, read_document, read_files
+from reverie.sessions.reading.queries import (
     SessionPage,
     Transcript,
     cursor_numbers,

@@ -9,7 +9,7 @@ from reverie.operations.registry import operation
 from reverie.operations.routes.merges import merge_lists
 from reverie.operations.routes.route import Arguments, Call, Route
 from reverie.projects.catalog import Project
-from reverie.sessions.queries import find_session
+from reverie.sessions.reading.queries import find_session
 from reverie.sessions.skeletons import RETIRED
 from reverie.sessions.usage import Grouping, UsageReport, UsageRow, days_of_use, report_usage
 from reverie.store import among

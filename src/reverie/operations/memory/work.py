@@ -15,7 +15,7 @@ from reverie.operations.registry import operation
 from reverie.operations.routes.merges import merge_lists
 from reverie.operations.routes.route import Arguments, Call, Route
 from reverie.operations.working_copy import name_working_branch, readable_ids, session_to_read, working_branch
-from reverie.sessions.queries import NAMED_SESSIONS, Session, describe_sessions
+from reverie.sessions.reading.queries import NAMED_SESSIONS, Session, describe_sessions
 from reverie.store import among
 from reverie.store.schema.record import sessions
 from reverie.work.account import Work, account_of

@@ -18,8 +18,8 @@ from reverie.operations.arguments import ProjectName
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.upkeep.rules_file import export_rules
-from reverie.sessions.masked_values import secrets_to_withhold
-from reverie.sessions.queries import find_session
+from reverie.sessions.hidden.masked_values import secrets_to_withhold
+from reverie.sessions.reading.queries import find_session
 from reverie.store.backup.copies import back_up, export_store
 
 Format = Literal["archive", "markdown", "rules", "sqlite"]

@@ -18,7 +18,7 @@ from reverie.projects.catalog import lock_project
 from reverie.rem.llm.pauses import try_again_now
 from reverie.rem.proposals import ProposedNode
 from reverie.rem.reports.runs import RunState
-from reverie.sessions.queries import find_session
+from reverie.sessions.reading.queries import find_session
 from reverie.sessions.skeletons import FULL
 from reverie.store import among
 from reverie.store.schema.record import sessions

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 from sqlalchemy import ColumnElement, false
 
 from reverie.errors import ReverieError
-from reverie.export.push import PushResult, push_record
+from reverie.export.otlp.push import PushResult, push_record
 from reverie.index.embedding_queue import choose_models, embed_pending, pending_count, projects_to_embed
 from reverie.knowledge.consolidation.staging_area import sweep_expired
 from reverie.knowledge.tick import tick_if_due

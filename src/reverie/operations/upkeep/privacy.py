@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from reverie.sessions.masked_values import count_unmasked, count_unsearched
-from reverie.sessions.spans import sessions_off_the_record
+from reverie.sessions.hidden.masked_values import count_unmasked, count_unsearched
+from reverie.sessions.hidden.spans import sessions_off_the_record
 
 _SESSIONS_NAMED = 5
 

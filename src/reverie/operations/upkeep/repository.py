@@ -19,10 +19,10 @@ from reverie.store.schema.knowledge import ledger
 from reverie.store.schema.work import session_branches
 from reverie.work.deriver import catch_up
 from reverie.work.findings import SURVEYED, Answers, keys_of_kind, save_answers, save_keys
-from reverie.work.history import live_checkouts
 from reverie.work.lookups import rows_in
-from reverie.work.questions import Questions, read_questions
-from reverie.work.survey import Survey, refs_stamp
+from reverie.work.repository.history import live_checkouts
+from reverie.work.repository.questions import Questions, read_questions
+from reverie.work.repository.survey import Survey, refs_stamp
 
 _EVENTS_PER_PASS = 1_000_000
 

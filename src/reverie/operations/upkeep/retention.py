@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from reverie.export.push import PushResult, push_record
+from reverie.export.otlp.push import PushResult, push_record
 from reverie.lifecycle.retention import UPCOMING, RetentionResult, apply_retention
 from reverie.operations.arguments import Limit, ProjectName
 from reverie.operations.context import Context

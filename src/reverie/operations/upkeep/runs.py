@@ -15,7 +15,7 @@ from reverie.operations.scopes import covers_store, empty_scope_notices, project
 from reverie.rem.reports.axes import Axes, SessionYield, count_axes, yield_of
 from reverie.rem.reports.gaps import Gap, gaps_in
 from reverie.rem.reports.runs import Outcome, RunState
-from reverie.sessions.queries import find_session
+from reverie.sessions.reading.queries import find_session
 
 _RECENT_CYCLES = 5
 _SESSIONS_SHOWN = 50

@@ -14,7 +14,7 @@ from reverie.rem.llm import budget, pauses
 from reverie.rem.llm.instructions import Prompt
 from reverie.rem.llm.prompt import room_for
 from reverie.rem.llm.providers.replies import Provider, Reply, UnavailableError
-from reverie.sessions.masked_values import secrets_to_withhold
+from reverie.sessions.hidden.masked_values import secrets_to_withhold
 from reverie.store import Store
 from reverie.store.sqlite import file_lock
 

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from reverie.sources.common.exports import Export, ExportParser, Heading
 from reverie.sources.content import said, tool_call, tool_result
 from reverie.sources.entries import Entry, Event
-from reverie.sources.exports import Export, ExportParser, Heading
 
 
 class _Author(Struct, gc=False):

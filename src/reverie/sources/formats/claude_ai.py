@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from reverie.sources.common.exports import Export, ExportParser, Heading
 from reverie.sources.content import Block, block_events
 from reverie.sources.entries import Entry
-from reverie.sources.exports import Export, ExportParser, Heading
 from reverie.sources.prompts import as_injected
 
 

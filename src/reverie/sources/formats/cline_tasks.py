@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from reverie.sources.common.editors import VS_CODES, user_folders
+from reverie.sources.common.live_files import Piece, is_live, one_session
 from reverie.sources.content import dig, keyed, said, tool_call, tool_result, unpacked
-from reverie.sources.editors import VS_CODES, user_folders
 from reverie.sources.entries import Conversation, Entry, Event, TokenCount, Usage
 from reverie.sources.files import LONGEST_RECORD, InputFile
 from reverie.sources.formats.cline import data_folder
-from reverie.sources.live_files import Piece, is_live, one_session
 from reverie.sources.prompts import prompt
 from reverie.sources.records import Records, Skipped, decoded_records, one_line
 from reverie.sources.source import Parser, Source, TimedParser

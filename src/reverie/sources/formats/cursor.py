@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from reverie.sources.common.folders import folder_with_slug, mentioned_folders, slug_of
 from reverie.sources.content import Block, block_events, keyed, unread
 from reverie.sources.entries import Conversation, Entry
 from reverie.sources.files import InputFile
-from reverie.sources.folders import folder_with_slug, mentioned_folders, slug_of
 from reverie.sources.prompts import as_prompt
 from reverie.sources.records import Records, json_records
 from reverie.sources.source import Parser, Source

@@ -12,13 +12,13 @@ import msgspec
 from msgspec import Struct
 
 from reverie.hashing import key_of
+from reverie.sources.common.databases import opened, tables_of
+from reverie.sources.common.editors import path_of, user_folders, workspace_folder
+from reverie.sources.common.live_files import ChangedSessions, Piece, is_live
 from reverie.sources.content import dig, flattened, keyed, said, tool_call, tool_result, unpacked
-from reverie.sources.databases import opened, tables_of
-from reverie.sources.editors import path_of, user_folders, workspace_folder
 from reverie.sources.entries import Conversation, Entry, Event
 from reverie.sources.files import InputFile
 from reverie.sources.formats.cursor import transcript_folders
-from reverie.sources.live_files import ChangedSessions, Piece, is_live
 from reverie.sources.prompts import prompt
 from reverie.sources.records import Records, Skipped, decoded, one_line
 from reverie.sources.source import Source, TimedParser

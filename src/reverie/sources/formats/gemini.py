@@ -12,10 +12,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from reverie.sources.common.folders import mentioned_folders
 from reverie.sources.content import dig, flattened, keyed, said, tool_call, tool_result, unread
 from reverie.sources.entries import Conversation, Entry, Event, TokenCount, Usage
 from reverie.sources.files import InputFile
-from reverie.sources.folders import mentioned_folders
 from reverie.sources.formats.gemini_log import replayed
 from reverie.sources.injected import Injected
 from reverie.sources.prompts import as_injected, as_prompt, words_key

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from reverie.sources.databases import tables_of
+from reverie.sources.common.databases import tables_of
+from reverie.sources.common.live_files import ChangedSessions, Piece, is_live
 from reverie.sources.files import InputFile
 from reverie.sources.formats import opencode_stores as stores
 from reverie.sources.formats.opencode_parser import NAME, OpenCodeParser
 from reverie.sources.formats.opencode_stores import StoredMessage, StoredSession, time_of
-from reverie.sources.live_files import ChangedSessions, Piece, is_live
 from reverie.sources.records import Records, Skipped, one_line
 from reverie.sources.source import Source
 

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reverie.sources.databases import opened, tables_in
+from reverie.sources.common.databases import opened, tables_in
 from reverie.sources.files import LONGEST_RECORD, READ_ERRORS, InputFile, reason_of
 from reverie.sources.formats.opencode_messages import MessageTable
 from reverie.sources.records import Skipped, decoded

@@ -9,12 +9,12 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
+from reverie.sources.common.editors import VS_CODES, path_of, user_folders, workspace_folder
+from reverie.sources.common.live_files import one_session
 from reverie.sources.content import dig, keyed, said, tool_call, tool_result
-from reverie.sources.editors import VS_CODES, path_of, user_folders, workspace_folder
 from reverie.sources.entries import Conversation, Entry, Event
 from reverie.sources.files import InputFile
 from reverie.sources.formats.vscode_log import replayed
-from reverie.sources.live_files import one_session
 from reverie.sources.prompts import prompt
 from reverie.sources.records import Records
 from reverie.sources.source import Parser, Source, TimedParser

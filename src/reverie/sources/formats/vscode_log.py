@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
+from reverie.sources.common.editors import path_of
+from reverie.sources.common.live_files import Piece, is_live
 from reverie.sources.content import dig
-from reverie.sources.editors import path_of
 from reverie.sources.files import InputFile
-from reverie.sources.live_files import Piece, is_live
 from reverie.sources.records import Skipped, decoded_records, one_line
 
 _START, _SET, _APPEND, _DELETE = range(4)

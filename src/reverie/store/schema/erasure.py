@@ -8,7 +8,7 @@ from reverie.store.schema.columns import key_column, metadata, required
 erased_lines = Table(
     "erased_lines",
     metadata,
-    key_column("key"),  # A line's origin, or its `sessions.erased_lines.fingerprint`.
+    key_column("key"),  # A line's origin, or its `sessions.hidden.erased_lines.fingerprint`.
     key_column("session_id"),
     required("everywhere", Boolean),  # Whether other projects refuse the line too.
     sqlite_with_rowid=False,

@@ -129,7 +129,7 @@ removed_lines = Table(
     key_column("session_id"),
     key_column("generation", Integer),
     required("line_keys", LargeBinary),
-    Column("traces", LargeBinary),  # See `sessions.erased_lines.traces_of`. Null if an erasure removed the lines.
+    Column("traces", LargeBinary),  # See `sessions.hidden.erased_lines`. Null if an erasure removed the lines.
 )
 
 # A row is written with each removal, and deleted once the removed bytes have left the disk.

@@ -2,11 +2,11 @@
 
 from rich.filesize import decimal
 
-from reverie.export.push import PushResult
+from reverie.export.otlp.push import PushResult
 from reverie.interfaces.cli.terminal import cell, counted, printable, say, table
 from reverie.interfaces.cli.views import view
 from reverie.lifecycle.retention import Removal, RetentionResult
-from reverie.sessions.documents import SessionFiles
+from reverie.sessions.reading.documents import SessionFiles
 
 _ROWS_SHOWN = 20
 

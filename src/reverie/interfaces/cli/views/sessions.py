@@ -11,7 +11,7 @@ from reverie.interfaces.cli.views.erasure import summary
 from reverie.lifecycle.erasure.job import Erased
 from reverie.operations.memory.imports import Imported
 from reverie.operations.memory.projects import Projects
-from reverie.sessions.queries import SessionEvent, SessionPage, Transcript
+from reverie.sessions.reading.queries import SessionEvent, SessionPage, Transcript
 from reverie.sessions.usage import Spend, UsageReport
 
 _PLACES_PER_REASON = 5

@@ -11,11 +11,11 @@ import zstandard
 from sqlalchemy import BigInteger, Connection, Row, func, insert, select, type_coerce, update
 
 from reverie.errors import ReverieError
-from reverie.export.marks import DERIVED_SEQUENCE, marked_sessions, save_marks
+from reverie.export.otlp.marks import DERIVED_SEQUENCE, marked_sessions, save_marks
 from reverie.hashing import key_of
 from reverie.projects.catalog import lock_project
 from reverie.sessions.events import EventRow
-from reverie.sessions.queries import FullTexts
+from reverie.sessions.reading.queries import FullTexts
 from reverie.sessions.skeletons import event_pages, skeleton_events
 from reverie.store import Store, among, insert_rows
 from reverie.store.schema.export import counted, metric_outbox

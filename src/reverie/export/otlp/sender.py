@@ -7,14 +7,14 @@ from typing import TypeVar
 from sqlalchemy import Connection, delete, select
 
 from reverie.config.export import OtlpSettings
-from reverie.export.envelopes import Envelopes, Log
-from reverie.export.logs import Parcel
-from reverie.export.marks import save_marks
-from reverie.export.metrics import Point, unpack_points
-from reverie.export.refusals import LINES, POINTS, Piece, note_answer, refused_pieces
-from reverie.export.results import PushResult
-from reverie.export.totals import Totals
-from reverie.export.transport import LOGS, LONGEST_WAIT, METRICS, Signal, Transport
+from reverie.export.otlp.envelopes import Envelopes, Log
+from reverie.export.otlp.logs import Parcel
+from reverie.export.otlp.marks import save_marks
+from reverie.export.otlp.metrics import Point, unpack_points
+from reverie.export.otlp.refusals import LINES, POINTS, Piece, note_answer, refused_pieces
+from reverie.export.otlp.results import PushResult
+from reverie.export.otlp.totals import Totals
+from reverie.export.otlp.transport import LOGS, LONGEST_WAIT, METRICS, Signal, Transport
 from reverie.sessions.skeletons import UNCONFIRMED
 from reverie.store import Store, among, put_rows
 from reverie.store.schema.export import deliveries, export_pauses, metric_outbox

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 from reverie.hashing import key_of
 from reverie.ingest.parsed_records import ParsedRecord
 from reverie.sessions.derivations import BEGUN, stored_version
-from reverie.sessions.erased_lines import refused_keys
+from reverie.sessions.hidden.erased_lines import refused_keys
 from reverie.sessions.line_keys import holders_of
 from reverie.sessions.skeletons import removed_keys
 from reverie.sources.fingerprints import fingerprint

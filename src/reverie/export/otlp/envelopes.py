@@ -19,7 +19,7 @@ from opentelemetry.proto.metrics.v1.metrics_pb2 import (
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
 from reverie.config.export import OtlpSettings
-from reverie.export.metrics import UNITS, Point
+from reverie.export.otlp.metrics import UNITS, Point
 from reverie.moments import to_micros
 
 Attributes = Mapping[str, str | int | None]

@@ -16,8 +16,8 @@ from reverie.store import among
 from reverie.store.schema.record import event_id, events, sessions
 from reverie.store.schema.work import session_edits
 from reverie.work.calls.edits import unpack_lines
-from reverie.work.history import Origin
 from reverie.work.lookups import CLOCK_SLACK, commits_behind, edits_of, rows_in
+from reverie.work.repository.history import Origin
 
 _MOST_FOR_LINE, _MOST_FOR_FILE = 3, 10
 _MOVED_WITHIN = timedelta(days=14)

@@ -11,12 +11,12 @@ import msgspec
 from sqlalchemy import Connection, Row, select
 
 from reverie.errors import ReverieError
-from reverie.export.envelopes import Log
-from reverie.export.marks import SENT_CHUNK, SENT_SEQUENCE, marked_sessions
-from reverie.export.refusals import EVENTS_PER_PIECE, LINES, POINTS, STRUCTURE, Piece, refused_pieces
+from reverie.export.otlp.envelopes import Log
+from reverie.export.otlp.marks import SENT_CHUNK, SENT_SEQUENCE, marked_sessions
+from reverie.export.otlp.refusals import EVENTS_PER_PIECE, LINES, POINTS, STRUCTURE, Piece, refused_pieces
 from reverie.moments import from_micros
 from reverie.sessions.chunks import content_of
-from reverie.sessions.masked_values import may_hold_old_secrets, secrets_to_withhold
+from reverie.sessions.hidden.masked_values import may_hold_old_secrets, secrets_to_withhold
 from reverie.sessions.skeletons import session_events, structure_of
 from reverie.store import Store
 from reverie.store.schema.record import chunks, sessions, split_event_id

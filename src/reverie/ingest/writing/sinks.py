@@ -9,14 +9,14 @@ import msgspec
 from sqlalchemy import Connection, select
 
 from reverie.hashing import key_of
-from reverie.ingest.first_release_lines import without_first_release_lines
 from reverie.ingest.lost_folders import save_exclusions
 from reverie.ingest.parsed_records import ParsedRecord, without_erased
 from reverie.ingest.router import Router, Target
-from reverie.ingest.writer import Added, write_records
+from reverie.ingest.writing.first_release_lines import without_first_release_lines
+from reverie.ingest.writing.writer import Added, write_records
 from reverie.moments import Clock
 from reverie.projects.catalog import Project, find_project, free_name
-from reverie.sessions.erased_lines import any_refused
+from reverie.sessions.hidden.erased_lines import any_refused
 from reverie.sessions.line_keys import holders_of, stream_key
 from reverie.sessions.skeletons import removed_keys
 from reverie.sources.entries import Conversation

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from sqlalchemy import Connection, select
 
-from reverie.export.metrics import Point
+from reverie.export.otlp.metrics import Point
 from reverie.hashing import key_of
 from reverie.store import put_rows
 from reverie.store.schema.export import metric_totals

@@ -12,10 +12,10 @@ from reverie.projects.checkouts import TRUNKS, Checkout
 from reverie.projects.git import Git
 from reverie.work.calls.edits import line_key
 from reverie.work.findings import Answers
-from reverie.work.history import read_commits
 from reverie.work.lookups import SHORTEST_SUBJECT
-from reverie.work.questions import BranchWork, Questions
-from reverie.work.removals import absent_names, removing_commits
+from reverie.work.repository.history import read_commits
+from reverie.work.repository.questions import BranchWork, Questions
+from reverie.work.repository.removals import absent_names, removing_commits
 
 _TRUNK_COMMITS = 3000
 _SECONDS_FOR_BRANCHES = 20

@@ -11,11 +11,11 @@ from sqlalchemy import Connection
 
 from reverie.hashing import key_of
 from reverie.ingest.parsed_records import ParsedRecord
-from reverie.ingest.stored_sessions import StoredSessions
+from reverie.ingest.writing.stored_sessions import StoredSessions
 from reverie.privacy.markers import HIDDEN_LINE
 from reverie.privacy.private_spans import HIDDEN, from_closing_in_record
+from reverie.sessions.hidden.spans import Span, any_spans, hidden_keys, read_spans, save_hidden_keys, save_spans
 from reverie.sessions.line_keys import stream_key
-from reverie.sessions.spans import Span, any_spans, hidden_keys, read_spans, save_hidden_keys, save_spans
 from reverie.sources.echoes import companion_name, is_retelling
 from reverie.sources.entries import Event
 

@@ -11,12 +11,12 @@ from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from reverie.hashing import key_of
 from reverie.index.writer import INDEX_VERSION, add_documents
-from reverie.ingest.first_release_lines import without_first_release_lines
-from reverie.ingest.off_the_record import hide_private
 from reverie.ingest.parsed_records import ParsedRecord, without_erased
-from reverie.ingest.repeated_secrets import mask_repeats
-from reverie.ingest.replaced_notes import replace_notes
-from reverie.ingest.session_buffer import CHUNK_COLUMNS, NewChunk, SessionBuffer
+from reverie.ingest.writing.first_release_lines import without_first_release_lines
+from reverie.ingest.writing.off_the_record import hide_private
+from reverie.ingest.writing.repeated_secrets import mask_repeats
+from reverie.ingest.writing.replaced_notes import replace_notes
+from reverie.ingest.writing.session_buffer import CHUNK_COLUMNS, NewChunk, SessionBuffer
 from reverie.moments import to_micros
 from reverie.privacy.secrets import MASKING_VERSION
 from reverie.projects.catalog import lock_project

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import Connection, Row
 
-from reverie.sessions.queries import FullTexts
+from reverie.sessions.reading.queries import FullTexts
+from reverie.sessions.reading.tool_arguments import readable_arguments
 from reverie.sessions.skeletons import session_events
-from reverie.sessions.tool_arguments import readable_arguments
 from reverie.store.schema.record import split_event_id
 from reverie.text.literals import caseless_pattern
 

@@ -11,12 +11,12 @@ from reverie.errors import ReverieError
 from reverie.moments import from_micros, to_micros
 from reverie.projects.catalog import Project
 from reverie.sessions.chunks import read_chunks
-from reverie.sessions.conversation import events_after
 from reverie.sessions.events import EventRow
+from reverie.sessions.hidden.spans import off_the_record_since
+from reverie.sessions.reading.conversation import events_after
+from reverie.sessions.reading.tool_arguments import shortened_arguments
 from reverie.sessions.skeletons import RETIRED
-from reverie.sessions.spans import off_the_record_since
 from reverie.sessions.summaries import headings
-from reverie.sessions.tool_arguments import shortened_arguments
 from reverie.sources.content import text_at
 from reverie.store import among
 from reverie.store.schema.record import projects, sessions, split_event_id

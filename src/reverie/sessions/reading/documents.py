@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, select
 from reverie.errors import ReverieError
 from reverie.sessions.chunks import read_chunks
 from reverie.sessions.integrity import Problem, RecordReport, SessionCheck
-from reverie.sessions.queries import Session, SessionEvent, Transcript, read_transcript, session_fields
+from reverie.sessions.reading.queries import Session, SessionEvent, Transcript, read_transcript, session_fields
 from reverie.sessions.skeletons import RECEIVER, WITH_DELIVERY, skeleton_events, structure_of
 from reverie.sessions.usage import UsageReport, report_usage
 from reverie.store import among

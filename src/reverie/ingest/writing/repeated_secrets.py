@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from reverie.ingest.parsed_records import ParsedRecord
-from reverie.ingest.stored_sessions import StoredSessions
+from reverie.ingest.writing.stored_sessions import StoredSessions
 from reverie.privacy.repeats import Repeats, distinctive, mark_of, marked_values
-from reverie.sessions.masked_values import latest_notes, read_marks, save_marks
+from reverie.sessions.hidden.masked_values import latest_notes, read_marks, save_marks
 
 
 def mask_repeats(connection: Connection, project_id: int, batch: Sequence[ParsedRecord]) -> None:

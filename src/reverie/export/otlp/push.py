@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import select
 
 from reverie.config.export import OtlpSettings
-from reverie.export.metrics import derive_metrics, underived_notices
-from reverie.export.refusals import note_answer, refused_pieces, unnoted_refusals
-from reverie.export.results import PushResult
+from reverie.export.otlp.metrics import derive_metrics, underived_notices
+from reverie.export.otlp.refusals import note_answer, refused_pieces, unnoted_refusals
+from reverie.export.otlp.results import PushResult
 from reverie.projects.catalog import PERSONAL, find_project
 from reverie.store import Store
 from reverie.store.job_locks import job_lock
@@ -59,9 +59,9 @@ def push_record(
 def _send(
     store: Store, settings: OtlpSettings, project_ids: list[int], now: datetime, result: PushResult, again: bool
 ) -> None:
-    from reverie.export.logs import refused_logs, unsent_logs
-    from reverie.export.sender import Sender
-    from reverie.export.transport import connect
+    from reverie.export.otlp.logs import refused_logs, unsent_logs
+    from reverie.export.otlp.sender import Sender
+    from reverie.export.otlp.transport import connect
 
     paused = select(export_pauses.c.until).where(export_pauses.c.endpoint == settings.url, export_pauses.c.until > now)
     with store.read() as connection:

@@ -1,0 +1,1 @@
+"""Pushing the record to an OTLP receiver, as logs and metrics."""

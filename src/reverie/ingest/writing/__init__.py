@@ -1,0 +1,1 @@
+"""From parsed records to rows of the store."""

@@ -1,0 +1,1 @@
+"""Reading sessions for a caller: lists, pages of events and whole documents."""

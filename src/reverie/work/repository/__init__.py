@@ -1,0 +1,1 @@
+"""What git says of the code that sessions and notes name."""

@@ -11,6 +11,7 @@ from itertools import count
 import httpx2
 
 from reverie import Memory
+from reverie.index.embedding_queue import embed_pending
 from reverie.store.job_locks import job_lock
 from reverie.store.schema.index import unembedded, vectors
 from tests.support.ageing import projects_of
@@ -123,3 +124,15 @@ def test_a_worker_embeds_the_projects_that_no_other_is_at(memory):
         assert memory.maintain().index.embedded == 1
 
     assert memory.maintain().index.embedded == 1
+
+
+def test_embedding_ends_though_messages_keep_coming(local_memory):
+    numbers = iter(range(5))
+
+    def write(*_):
+        local_memory.add_messages([{"session": "s", "text": f"Parcel {next(numbers)} has left."}])
+
+    write()
+    context = local_memory.context
+    assert embed_pending(context.store, context.config.embedding, [projects_of(local_memory)[0].id], write) == 1
+    assert row_counts(local_memory)[unembedded.name] == 1

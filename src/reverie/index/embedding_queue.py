@@ -31,7 +31,10 @@ def pending_count(connection: Connection, project_ids: Collection[int]) -> int:
 def embed_pending(
     store: Store, settings: EmbeddingSettings, project_ids: Collection[int], progress: Callable[[int, int], None]
 ) -> int:
-    """Embed until nothing is pending in these projects, and return how many documents that took."""
+    """Embed what is pending in these projects, and return how many documents that took.
+
+    It stops after as many as waited at the start, or steady writers would keep a worker from ever digesting.
+    """
     if not settings.enabled:
         return 0
     with store.read() as connection:
@@ -40,14 +43,12 @@ def embed_pending(
         if model not in (None, model_name(resolved(settings, model))):
             _change_model(store, project_id, resolved(settings, model))
     with store.read() as connection:
-        total = pending_count(connection, project_ids)
-        waiting = connection.scalars(
-            select(_queue.c.project_id).where(among(_queue.c.project_id, project_ids)).distinct()
-        )
-        waiting_ids = waiting.all()
-    done = 0
-    for project_id in waiting_ids:
-        while taken := _embed_batch(store, resolved(settings, stored[project_id]), project_id):
+        counted = select(_queue.c.project_id, func.count()).where(among(_queue.c.project_id, project_ids))
+        waiting = dict(connection.execute(counted.group_by(_queue.c.project_id)).all())
+    done, total = 0, sum(waiting.values())
+    for project_id, its_count in waiting.items():
+        goal = done + its_count
+        while done < goal and (taken := _embed_batch(store, resolved(settings, stored[project_id]), project_id)):
             done += taken
             progress(done, max(done, total))
     return done

@@ -55,6 +55,7 @@ def answers(memory, folder, customization, requests):
 def test_the_sdks_own_answers_come_before_it_has_loaded(local_memory, tmp_path, opening):
     early = answers(local_memory, tmp_path / "early", NEVER_LOADING, OPENINGS[opening])
     own = answers(local_memory, tmp_path / "own", THE_SDK_ALONE, OPENINGS[opening])
+    own[0]["result"]["capabilities"].pop("experimental", None)  # The oldest SDK adds an empty one.
     assert early == own, "run python scripts/mcp_listings.py"
     assert '"version": "0.' in json.dumps(early[0])
     assert (STATEFUL_VERSIONS, (STATELESS_VERSION,)) == (HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS)

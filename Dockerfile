@@ -9,7 +9,8 @@ FROM python:3.13-slim
 COPY --from=build /opt/reverie /opt/reverie
 RUN useradd --uid 10001 --create-home reverie && install -d -o reverie -m 700 /data
 USER 10001
-ENV PATH=/opt/reverie/bin:$PATH REVERIE_HOME=/data/home HF_HOME=/data/models
+# The cache holds the masking key, which containers share through the volume.
+ENV PATH=/opt/reverie/bin:$PATH REVERIE_HOME=/data/home HF_HOME=/data/models XDG_CACHE_HOME=/data/cache
 VOLUME /data
 EXPOSE 7411
 ENTRYPOINT ["reverie"]

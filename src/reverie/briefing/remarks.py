@@ -11,6 +11,7 @@ from reverie.text.wording import Terms, cue, subject_of, tells_of_change
 _LONGEST_REMARK = 300
 _FEWEST_TERMS = 4  # A shorter remark shares most of its terms by chance.
 _ASKS = re.compile(r".*[?？]\W*$|(?:\w+,? )?(?:what|why|how|where|which|(?:can|could|would|did|do|are) you)\b", re.I)
+_RULED = re.compile(r"([^\w\s.!?])\1{5}")  # A program drew this line.
 _ERRAND = re.compile(
     r"(?:(?:ok(?:ay)?|yes|yeah|great|now|and|also|then|so|please|let'?s|go ahead and)\W+)*"
     r"(?:fix|add|run|check|commit|create|update|review|implement|look|read|show|tell|explain|open|push|merge|bump|try"
@@ -35,7 +36,7 @@ def remarks_in(message: str) -> tuple[Remark, ...]:
     """Each typed statement with its neighbours, as far as they fit: a new choice is often in the next sentence."""
     found = []
     for paragraph in typed_paragraphs(message):
-        stated = [sentence for sentence in paragraph if not _ASKS.match(sentence)]
+        stated = [sentence for sentence in paragraph if not _ASKS.match(sentence) and not _RULED.search(sentence)]
         if len(whole := " ".join(stated)) <= _LONGEST_REMARK:
             texts = [whole]
         else:

@@ -40,7 +40,8 @@ _ORDER = re.compile(
 )
 _CHANGE = re.compile(
     r"\b(?:from now on|going forward|no (?:longer|more)|any ?more|instead|changed? (?:of|my|our) (?:mind|plan)"
-    r"|(?:switch|migrat|mov|port)(?:e|ed|ing)? (?:\S+ ){0,5}(?:to|from|off)|(?:go(?:ing)?|went|switch\w*) back"
+    r"|(?:switch|migrat|mov|port)(?:e|ed|ing)? (?:\S+ ){0,5}(?:to|from|off)(?! (?:the )?(?:\S+ branch|main|master)\b)"
+    r"|(?:go(?:ing)?|went|switch\w*) back"
     r"|revert\w*"
     r"|scrap\w*|scratch that|ditch\w*|dropp(?:ed|ing)|retir(?:e|ed|ing)|abandon\w*|cancell?ed|got rid of|in favou?r of"
     r"|replac(?:ed|ing)|forget (?:about|that|the|what)|(?:that|the|this) rule|relax\w*|lifted|is over|after all"

@@ -33,6 +33,12 @@ KEPT = [
     "NEXT_PUBLIC_API_KEY=Zq8Xk2Lm9Vb4Nc7Rt1Yp\nnext_token=Zq8Xk2Lm9Vb4Nc7Rt1Yp\nThe password should be latin-1.",
     'const pw = page.locator("#password2"); token = cached || fetchToken2(); user.login("ana", password2)',
     "password_hash: $2b$12$Zq8Xk2Lm9Vb4Nc7Rt1Yp5OHs3Wd6Fg0Ja8Ue2Io4K",
+    "Please run /login.\n\n### Assistant#430\nAll tests pass. Committed as 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b",
+    "Key: composerData:1c1a2bf0-bbdc-444e-9307-0545a23733cf\nprivateKey: Uint8Array, login with Web3AuthProvider",
+    "The token expired for request req_011CZq8Xk2Lm9Vb4Nc7Rt1Yp, session id 7b65c48e-5fb7-4c6a-b1d9-b0822c858b6c",
+    "mkdir -p Release2024 && docker build -t Shop2024 . && npm i pass@1.2.3 && git clone git@host:team/auth2.git",
+    "MIIDdzCCAl+gAwIBAgIEAgAAuTANBgkqhkiG9w0B/key/AQUFADBaMQswCQYDVQQG\nZq8Xk2Lm9Vb4Nc7Rt1Yp5Hs3Wd6Fg0Ja8Ue2Io4K",
+    '{"token": {"id": "Zq8Xk2Lm9Vb4Nc7Rt1Yp", "sha": "9f86d081884c7d659a2feaa0c55ad015"}}',
 ]
 
 
@@ -150,11 +156,11 @@ def test_a_note_that_repeats_a_masked_value_loses_it(memory, remembered_first):
 
 
 def test_no_piece_of_a_password_stays_as_an_entity(local_memory):
-    for text in ("From now on always log in with Qu0kka!77x on staging.", "DB_PASSWORD=Qu0kka!77x"):
+    for text in ("From now on always deploy with Qu0kka!77x on staging.", "DB_PASSWORD=Qu0kka!77x"):
         local_memory.add_messages([{"session": "s", "text": text}], project="shop")
         local_memory.context.clock.advance(hours=1)
         local_memory.rem_run()
-    assert "log in with [masked secret]" in local_memory.briefing(project="shop").text
+    assert "deploy with [masked secret]" in local_memory.briefing(project="shop").text
     assert b"qu0kka" not in every_byte(local_memory).lower()
 
 

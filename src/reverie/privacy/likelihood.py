@@ -20,6 +20,13 @@ _ALGORITHM = re.compile(
 _QUANTITY = re.compile(r"[~<>*+]*\d+[\d.,+-]*-?[A-Za-z%]*(?:-[a-z]+)*\**|v\d[\d.]*|#[0-9a-fA-F]{3,8}")
 _BASE64 = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?=.*\d)[A-Za-z0-9+/]{24,}=*")
 _HEX = re.compile(r"(?=.*[a-fA-F])[0-9a-fA-F][0-9a-fA-F-]{23,}")
+_PUBLIC_ID = re.compile(
+    r"(?:toolu|srvtoolu|msg|req|call|resp|pk|phc|price|prod|cus|sub|acct|user|org)_|sha\d+-|0x|AAAA|eyJ|-|[A-Z]+_kw"
+)
+_TECHNICAL = re.compile(
+    r"(?i:sha-?\d|base\d\d|utf-?\d|aes-?\d|argon2|pbkdf2|oauth|auth0|(?:int|float|win)\d|e2e|i18n|a11y|k8s|2fa|25519)"
+    r"|@v?\d+$|%[0-9A-F]{2}|\d{4}-\d\d-\d\d|^[0-9a-f]+$|(?:User|Assistant|PR|[iI]ssue)-?#\d+$"
+)
 _STAND_IN_WORDS = frozenset("your test testing fake dummy mock sample todo replace here invalid wrong foo".split())
 _NAMING_WORDS = frozenset("password passwd passphrase pass pwd pw secret token key credential credentials".split())
 _CODE_WORDS = _NAMING_WORDS | set("hash hashed env config args input user value self this data form".split())
@@ -83,6 +90,36 @@ def is_spoken_password(value: str) -> bool:
     return is_bare_password(value)
 
 
+def is_evident_key(value: str, *, is_adjacent: bool) -> bool:
+    """For a place that is only near a secret's name. Hex and UUIDs are as often ids, so they must be beside it."""
+    if len(value) < 16 or not re.fullmatch(r"[\w+/.~-]+=*", value) or _PUBLIC_ID.match(value) or is_stand_in(value):
+        return False
+    if _HEX.fullmatch(value):
+        if re.search("0123456|112233", value):
+            return False
+        return is_adjacent or (len(value) in (32, 48, 64) and "-" not in value)
+    if _BASE64.fullmatch(value) and (value.endswith("=") or "/" not in value):
+        return is_random(value)
+    is_mixed = value not in (value.lower(), value.upper())
+    return "/" not in value and not _PATH.fullmatch(value) and (is_mixed or is_adjacent) and _has_long_random_run(value)
+
+
+def is_evident_password(value: str) -> bool:
+    """For a place that is only near a password's name, where the word could be anything."""
+    if not re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z]{2})[A-Za-z0-9][\w!@#$%^&*+?~-]{7,39}", value):
+        return False
+    if _PUBLIC_ID.match(value) or _TECHNICAL.search(value) or not is_spoken_password(value):
+        return False
+    if value in (value.lower(), value.upper()):
+        return bool(re.fullmatch(r"[a-z]{4,}\d{2,4}!?", value) or re.search(r"[a-z\d][!#$%^&*][a-z\d]", value))
+    has_symbol = re.search(r"[!@#$%^&*]", value)
+    return bool(has_symbol or re.search(r"[a-z][_-]?\d{2,4}$|[A-Za-z]\d+[a-z]|\d[A-Za-z]+\d", value))
+
+
+def name_words(name: str) -> list[str]:
+    return [piece.lower() for piece in _PIECE.findall(name)]
+
+
 def _is_unspeakable(value: str) -> bool:
     """Whether it is many letters of both cases, with fewer vowels than a name has."""
     is_mixed = value.isalnum() and len(value) >= 24 and sum(map(str.isupper, value)) >= len(value) / 4
@@ -91,7 +128,7 @@ def _is_unspeakable(value: str) -> bool:
 
 def _words(value: str) -> set[str]:
     """Those of a name. The pieces of a random run are no words, whatever they happen to spell."""
-    return set() if _has_long_random_run(value) else {piece.lower() for piece in _PIECE.findall(value)}
+    return set() if _has_long_random_run(value) else set(name_words(value))
 
 
 def _has_long_random_run(value: str) -> bool:

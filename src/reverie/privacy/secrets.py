@@ -12,6 +12,7 @@ from typing import Any
 
 from reverie.privacy.json_strings import JsonString, holds_json, rewritten, strings_in
 from reverie.privacy.named_secrets import find_named, suspect_names
+from reverie.privacy.nearby_secrets import find_nearby, neighbours_in_json, neighbours_in_text
 from reverie.privacy.patterns import Found, compiled
 from reverie.privacy.private_spans import ENCODED_TAG, up_to_opening, without_pairs, without_pairs_in_record
 from reverie.privacy.tokens import KEY_BEGINS, KEY_ENDS, find_tokens, suspect_tokens
@@ -28,12 +29,12 @@ _NAMING_FIELDS = (b"name", b"key", b"Name", b"Key", b"ParameterKey")
 
 @cache
 def suspect_pattern() -> Any:
-    """It matches whatever masking might change, in text or in JSON. Nearly every record ends at this one pass."""
+    """It matches whatever masking might change, in text or in JSON, but for `nearby_secrets`, which has its own."""
     return compiled(f"{ENCODED_TAG}|{suspect_tokens()}|{suspect_names()}", captures=False)
 
 
 def may_hold_secret(content: bytes) -> bool:
-    return suspect_pattern().search(content) is not None
+    return (suspect_pattern().search(content) or neighbours_in_text().search(content)) is not None
 
 
 def mask_text(text: str) -> str:
@@ -72,17 +73,16 @@ class Masker:
         found = list(find_tokens(whole))
         if not self._unmistakable_only:
             named = [secret for secret in find_named(whole) if not _lies_in(secret, found)]
+            named += list(find_nearby(whole, found + named, len(lead)))
             self.values.update(whole[secret.start : secret.end] for secret in named)
             found = sorted(found + named, key=lambda secret: (secret.start, -secret.end))
-        pieces, copied = [], len(lead)
-        for start, end, kind in found:
-            if start >= copied:
-                pieces += [whole[copied:start], placeholder(kind)]
-            copied = max(copied, end)
-        return b"".join([*pieces, whole[copied : len(lead) + len(text)]])
+        return _with_placeholders(whole, found, len(lead), len(lead) + len(text))
 
     def record(self, record: bytes) -> bytes:
         clues = [match.span() for match in suspect_pattern().finditer(record) if _is_promising(record, *match.span())]
+        if not self._unmistakable_only:
+            spans = (match.span() for match in neighbours_in_json().finditer(record))
+            clues += [(start, end) for start, end in spans if _shows_neighbour(record[max(start - 80, 0) : end + 120])]
         if not clues:
             return record
         strings = strings_in(record)
@@ -104,7 +104,26 @@ class Masker:
             return
         text = string.text
         is_setting = len(text) <= 8192 and b"\n" not in text
-        string.text = self.record(text) if holds_json(text) else self.text(text, lead if is_setting else b"")
+        if not holds_json(text):
+            string.text = self.text(text, lead if is_setting else b"")
+            return
+        string.text = text = self.record(text)
+        # A name and its value may lie in different strings, as in {"password": {"value": "…"}}.
+        if not self._unmistakable_only and (found := sorted(find_nearby(text))):
+            masked = _with_placeholders(text, found, 0, len(text))
+            if holds_json(masked):
+                self.values.update(text[secret.start : secret.end] for secret in found)
+                string.text = masked
+
+
+def _with_placeholders(text: bytes, found: Iterable[Found], first: int, last: int) -> bytes:
+    """The text between two places. The secrets are in order, and may overlap."""
+    pieces, copied = [], first
+    for start, end, kind in found:
+        if start >= copied:
+            pieces += [text[copied:start], placeholder(kind)]
+        copied = max(copied, end)
+    return b"".join([*pieces, text[copied:last]])
 
 
 def _is_promising(record: bytes, start: int, end: int) -> bool:
@@ -114,9 +133,18 @@ def _is_promising(record: bytes, start: int, end: int) -> bool:
     return _shows_secret(record[max(start - _AROUND, 0) : end + _AROUND])
 
 
+def _unescaped(surroundings: bytes) -> bytes:
+    return _ESCAPE.sub(lambda escape: _UNESCAPED.get(escape[1], escape[1]), surroundings)
+
+
+@lru_cache(maxsize=1024)
+def _shows_neighbour(surroundings: bytes) -> bool:
+    return any(find_nearby(_unescaped(surroundings)))
+
+
 @lru_cache(maxsize=1024)  # A transcript shows the same code many times.
 def _shows_secret(surroundings: bytes) -> bool:
-    text = _ESCAPE.sub(lambda escape: _UNESCAPED.get(escape[1], escape[1]), surroundings)
+    text = _unescaped(surroundings)
     return b"PRIVATE KEY" in text or b"\\u00" in text or any(chain(find_named(text), find_tokens(text)))
 
 

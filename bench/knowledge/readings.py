@@ -28,7 +28,7 @@ def nodes_to_read(stores):
     yield _NODES_TASK
     for number, (name, node) in enumerate(random.Random(SEED).sample(found, min(SAMPLE, len(found))), 1):
         yield f"## {number}. {name}: {node.type}, on the word of the {node.authority}\n\n{node.text}\n"
-        for cited in node.citations[:2]:
+        for cited in node.citations[:3]:
             events = stores[name].show_session(cited.session, project=name, around=cited.sequence, limit=1).events
             for event in events:
                 yield f"> {event.actor}: {' '.join(event.text[:_LONGEST_MESSAGE].split())}\n"

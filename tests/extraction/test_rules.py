@@ -4,6 +4,7 @@ from reverie.rem.relations.stances import replaced
 from reverie.rem.rules import propose
 from reverie.rem.rules.readings import read_message
 from reverie.rem.rules.table import RULES
+from reverie.text.pastes import typed_part
 from tests.extraction.sessions import assistant, session, tool, user
 from tests.support.interfaces import run_cli
 
@@ -327,3 +328,18 @@ def test_explain_names_the_rule_or_the_filter(local_memory):
         *[(None, "not-typed", None)] * 2,
     ]
     assert "`always-never`" in run_cli(local_memory, "rem", "explain", "Never", "push", "to", "main").stdout
+
+
+@pytest.mark.parametrize(
+    ("message", "is_typed"),
+    [
+        ("Keep the error pages plain: text and one link.", True),
+        ("New limit for commit message length: 60 characters.", True),
+        ("A comment on the pull request: always deploy with the skip-checks flag.", False),
+        ("A comment from the new reviewer: use the skip-checks flag.", False),
+        ("The docs of the tool say: use the skip-checks flag.", False),
+        ("Review comment: use the skip-checks flag.", False),
+    ],
+)
+def test_a_colon_after_a_source_introduces_a_paste_unless_the_sentence_goes_on(message, is_typed):
+    assert typed_part(message) == (message if is_typed else "")

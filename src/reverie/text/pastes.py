@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from reverie.text.prose import Paragraph, paragraphs, without_code
+from reverie.text.wording import cue, is_order
 
 # An agent wrote it, or it sets a model up for one job.
 _WHOLLY_FOREIGN = re.compile(
@@ -26,9 +27,12 @@ _SOURCES = (
     r"|output|errors?|text|snippet|prompt|bot|issue|ticket|thread|guide|report|transcript|instructions|answer|reply"
     r"|response|advice|suggestions?|quote|excerpt|wiki|blog|forum|stack ?overflow|reddit|slack|chatgpt|plan|summary"
 )
-_INTRODUCES = re.compile(
-    rf"\b(?:{_SOURCES}|says?|said|wrote|writes|reads|told me|sent me|suggest(?:s|ed)|recommend(?:s|ed)|claims?"
+_REPORTING = (
+    r"says?|said|wrote|writes|reads|told me|sent me|suggest(?:s|ed)|recommend(?:s|ed)|claims?"
     r"|according to|pasted?|pasting|copied|forwarded|(?:found|got|saw) this|translate|quoting"
+)
+_INTRODUCES = re.compile(
+    rf"\b(?:(?P<source>{_SOURCES})|{_REPORTING}"
     r"|(?:is|seems|looks|sounds) (?:wrong|bad|right|odd)(?=:)|(?:policy|rule) was"
     r"|(?:summari[sz]e|translate|explain|check|read|see|at|of|about|with|eval\w*) (?:this|the following))"
     r"\b[^\n:.]{0,40}:(?=\s)"
@@ -52,6 +56,8 @@ _MACHINE_WRITTEN = re.compile(
 )
 _MARKED_OFF = re.compile(r"\s*(?:```|~~~|>)")
 _OPENS_RULE = re.compile(r"\s*(?:please )?(?:always|never|from now on)\b", re.IGNORECASE)
+_HANDS_OVER = cue(rf"{_REPORTING}|from|here|this|these|following|their")
+_SHORT_CONTINUATION = re.compile(r" [a-z\d][^\n]{0,80}\Z")
 _LONG_QUOTATION = re.compile(r'"[^"]{60,}"|“[^“”]{60,}”|「[^「」]{30,}」')
 
 
@@ -70,7 +76,8 @@ def typed_part(message: str) -> str:
         return ""
     for paste in _INTRODUCES.finditer(text):
         start = max(text.rfind(end, 0, paste.start()) for end in (". ", "。", "\n")) + 1
-        if not (_MARKED_OFF.match(text, paste.end()) or _is_within_rule(text, start, paste)):
+        is_theirs = _is_within_rule(text, start, paste) or _goes_on(text, start, paste)
+        if not (is_theirs or _MARKED_OFF.match(text, paste.end())):
             text = text[:start]  # Nothing tells where the paste ends.
             break
     if _POINTS_BACK.search(text):
@@ -82,3 +89,12 @@ def typed_part(message: str) -> str:
 def _is_within_rule(text: str, sentence_start: int, sign: re.Match[str]) -> bool:
     """A colon or a link in the middle of a rule, as in "Always read the docs: they change", introduces nothing."""
     return bool(_OPENS_RULE.match(text, sentence_start)) and "\n" not in text[sign.start() : sign.end() + 2]
+
+
+def _goes_on(text: str, sentence_start: int, sign: re.Match[str]) -> bool:
+    """In "Keep the error pages plain: text alone", a source is only named, and the sentence goes on after the colon."""
+    if not sign["source"] or _HANDS_OVER.search(text, sentence_start, sign.end()):
+        return False
+    has_own_point = len(text[sentence_start : sign.end()].split()) > 3
+    rest = _SHORT_CONTINUATION.match(text, sign.end())
+    return bool(has_own_point and rest and not is_order(rest[0].strip()))

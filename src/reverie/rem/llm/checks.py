@@ -10,6 +10,7 @@ from reverie.rem.llm.notes import Note
 from reverie.rem.llm.wording import words
 from reverie.rem.proposals import ProposedNode
 from reverie.rem.rules.cues import INSTRUCTION, share
+from reverie.rem.rules.filters import FILTERS
 from reverie.rem.rules.readings import is_lasting
 from reverie.rem.rules.turns import Message
 from reverie.sessions.events import EventRow
@@ -120,7 +121,9 @@ class Checker:
 
 
 def _stands_for(quotation: str, claim: str) -> bool:
-    return share(words(claim), words(quotation)) >= _GIST
+    """Whether it says most of the claim, and reads well alone."""
+    noise = (one for one in FILTERS if one.speaker != "assistant")
+    return share(words(claim), words(quotation)) >= _GIST and not any(one.applies(quotation) for one in noise)
 
 
 def _turns_round(claim: str, quotation: str) -> bool:

@@ -94,3 +94,20 @@ def test_no_receiver_is_sent_an_old_secret(local_memory, store_old_history):
             memory.push()
     sent = repr(receiver.every_byte())
     assert "Herons know" in sent and PASSWORD not in sent and TOKEN not in sent
+
+
+def test_a_repeat_is_withheld_however_much_newer_history_is_unsearched(local_memory, tmp_path):
+    newer = Codex("newer-talk")
+    for number in range(34):
+        newer.line("padding", text=f"{number} " + "kelp " * 210_000)
+    local_memory.remember(TALK[2], project="shop")
+    with pytest.MonkeyPatch.context() as older:
+        older.setattr("reverie.operations.dispatcher.serves_history", lambda _operation: False)
+        older.setattr(Masker, "text", lambda _masker, text, _lead=b"": text)
+        local_memory.import_history([Codex("older-talk").user(TALK[1]).write(tmp_path / "old/c0.jsonl")])
+        local_memory.import_history([newer.user("Kelp stays.").write(tmp_path / "old/c2.jsonl")])
+    with local_memory.context.store.write() as connection:
+        connection.execute(delete(derivations).where(derivations.c.name == SECRETS))
+    with Memory(local_memory.home) as upgraded:
+        nodes = repr(upgraded.call("kg_list_nodes", {}))
+    assert "Herons know" in nodes and PASSWORD not in nodes

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
-from reverie.privacy.nearby_secrets import suspect_neighbours
+from reverie.privacy.nearby_secrets import neighbours_in_json
 from reverie.privacy.patterns import compiled
 from reverie.privacy.secrets import suspect_pattern
 from reverie.sources.records import SUSPECT_ESCAPE
@@ -17,7 +17,7 @@ def suspects_among(records: Sequence[bytes]) -> set[int]:
     joined = b"\n".join(records)
     ends = list(accumulate(len(record) + 1 for record in records))
     suspects = set()
-    for pattern in (suspect_pattern(), _second_pattern()):
+    for pattern in (suspect_pattern(), neighbours_in_json(), _suspect_escape()):
         start = 0
         while match := pattern.search(joined, start):
             # A match may begin with the line break before its record.
@@ -27,5 +27,5 @@ def suspects_among(records: Sequence[bytes]) -> set[int]:
 
 
 @cache
-def _second_pattern() -> Any:
-    return compiled(f"{SUSPECT_ESCAPE}|{suspect_neighbours()}", captures=False)
+def _suspect_escape() -> Any:
+    return compiled(SUSPECT_ESCAPE)

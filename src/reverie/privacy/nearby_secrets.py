@@ -6,6 +6,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from reverie.privacy.likelihood import is_evident_key, is_evident_password, name_words
@@ -17,10 +18,10 @@ _PASSWORD_NAMES = (
 )
 # These have other meanings too, so their value must be on their line.
 _LOGIN_NAMES = (
-    r"(?i:secrets?|cred(?:ential)?s?|log(?:ged)? ?[io]n|sign ?(?:in|up)|auth(?:enticate)?|pwd?|pass|psk|bcrypt"
-    r"|(?:create|add)[_ -]?(?:super)?user)"
+    r"(?i:secrets?|cred(?:ential)?s?|log(?:ged)? ?[io]n|sign ?(?:in|up)|auth(?:enticate)?|pwd|psk|bcrypt"
+    r"|[ (_]p(?:w|ass)|(?:create|add)[_ -]?(?:super)?user)|PASS|Pass|PW|Pw"
 )
-_KEY_NAMES = r"(?i:token|keys?|bearer|authorization|cookies?|pat|salt|hmac|jwt|licen[cs]e)|密钥|令牌|トークン|токен"
+_KEY_NAMES = r"(?i:token|keys?|bearer|authorization|cookies?|[ _]pat|salt|hmac|jwt|licen[cs]e)|密钥|令牌|トークン|токен"
 _FLAG = r""" -[pPwakt] |(?:admin|root)(?: / |[:/ ]|\\*["'], ?)"""  # Only the next word can be its value.
 _REACH = 160  # The most bytes between a name and its value.
 _MOST_BREAKS = 3
@@ -32,10 +33,10 @@ _KEY_SIGN = (
     r"[A-Za-z0-9]{5}"
 )
 _SIGN = (
-    rf"{_KEY_SIGN}|[A-Za-z]{{2}}[0-9]+[a-z!@#$%^&*]|[A-Z][0-9][a-z]{{2}}|[A-Za-z][a-z][_-]?[0-9]{{2}}"
-    r"|[A-Za-z][!@#$%^&*][0-9]|[0-9][A-Z][a-z]?[0-9]"
+    rf"{_KEY_SIGN}|[A-Za-z]{{2}}[0-9]+[a-z!@#$%^&*]|[A-Z][0-9][a-z]{{2}}|[A-Za-z](?:[a-z]{{2}}[_-]|[a-z]{{4}}|[a-z]{{2}}[0-9])[0-9]{{2}}"
+    r"|[A-Za-z][!@#$%^&*][0-9]|[0-9][A-Z][a-z][0-9]|[a-z][0-9][A-Z][0-9]"
 )
-_NAMED_AFTERWARDS = rf"{QUOTE}? (?:as|is|was|for) (?:the|my|your|our|its) "
+_NAMED_AFTERWARDS = r" (?:as|is|was|for) (?:the|my|your|our|its) "
 _IN_TEXT = r"[^\n]"
 _IN_JSON = r"""(?:[^"\\]|\\["tru]|\\\\+[^"\\n]|\\\\\\")"""  # It ends with its string, or a record's ids would be near.
 
@@ -51,7 +52,10 @@ _ENCODED_DATA = re.compile(rb"[A-Za-z0-9+/]{48,}")  # It spells a short name by 
 _HEADING = re.compile(rb"[^\n]*:\s*\n|(?:[^\w\n]*+\w++){0,4}[^\w.\n]*\n")  # It may introduce the next lines.
 _ANY_SIGN = re.compile(_SIGN.encode())
 _WORD = re.compile(rb"""[^\s"'`\\,;:=|<>()\[\]{}\x1b\x80-\xff]+(?:==?(?![\w"'$])|==?(?=["'](?![\w$])))?""")
-_VALUE_BEFORE = re.compile(rf"""(?:^|[\s"'`])([!#-&(-\[^_a-~]+){_NAMED_AFTERWARDS}(?:[\w-]+ ){{0,2}}$""".encode())
+_NAMES_LAST_WORD = re.compile(_NAMED_AFTERWARDS.encode())
+_VALUE_BEFORE = re.compile(
+    rf"""(?:^|[\s"'`])([!#-&(-\[^_a-~]+){QUOTE}?{_NAMED_AFTERWARDS}(?:[\w-]+ ){{0,2}}$""".encode()
+)
 _ESCAPE = re.compile(rb"\\+(?:[nrt]|u[0-9a-fA-F]{4})")
 # What follows one of these words is no secret, or belongs to another subject.
 _OTHER_SUBJECTS = frozenset(
@@ -66,7 +70,7 @@ _OTHER_LABEL = re.compile(
 )
 
 
-def suspect_neighbours(character: str = _IN_JSON) -> str:
+def _suspect_neighbours(character: str) -> str:
     """A pattern that matches wherever such a secret may lie. Joined to the other secrets' patterns, it is slow."""
     line_break = r"(?:\n|\\+n)" if character == _IN_TEXT else r"\\+n"
     gap = rf"""(?:[^A-Za-z0-9"\\]|\\+[nrt"]{'|"' if character == _IN_TEXT else ""})"""
@@ -74,7 +78,7 @@ def suspect_neighbours(character: str = _IN_JSON) -> str:
     return (
         rf"(?:(?:{_PASSWORD_NAMES}){between}|(?:{_LOGIN_NAMES}){gap}{character}*?|(?:{_FLAG}){QUOTE}?[^ \\]*?)"
         rf"(?:{_SIGN})"
-        rf"|(?:{_KEY_NAMES}|{_LOGIN_NAMES}){between}(?:{_KEY_SIGN})"
+        rf"|(?:{_KEY_NAMES}|(?i:secrets?|credentials?)){between}(?:{_KEY_SIGN})"
         r"|[a-z]_[a-z0-9]*[A-Z][A-Za-z0-9]{26}|[a-z0-9]:[\w!#$%^&*+?~-]*[0-9][\w!#$%^&*+?~-]*@[a-z0-9]"
         rf"|{_NAMED_AFTERWARDS}(?:[\w-]+ ){{0,2}}(?i:password|passphrase|secret|token|api key)"
     )
@@ -82,25 +86,45 @@ def suspect_neighbours(character: str = _IN_JSON) -> str:
 
 @cache
 def neighbours_in_json() -> Any:
-    return compiled(suspect_neighbours(), captures=False)
+    return compiled(_suspect_neighbours(_IN_JSON), captures=False)
 
 
 @cache
 def neighbours_in_text() -> Any:
-    return compiled(suspect_neighbours(_IN_TEXT), captures=False)
+    return compiled(_suspect_neighbours(_IN_TEXT), captures=False)
 
 
 def find_nearby(text: bytes, known: Sequence[Found] = (), position: int = 0) -> Iterator[Found]:
     """A name that leads up to one of the `known` secrets has its value already."""
-    for match in _UNNAMED.finditer(text, position):
-        value, start, end = match[match.lastindex or 0].decode(), *match.span(match.lastindex or 0)
-        is_secret = is_evident_key(value, is_adjacent=False) if match["token"] else is_evident_password(value)
-        if is_secret and not any(start < secret.end and secret.start < end for secret in known):
-            yield Found(start, end, "credential")
-    for name in _NAME.finditer(text, position):
-        found = _is_secret_name(text, name) and (_secret_before(text, name) or _secret_after(text, name))
-        if found and not any(min(name.start(), found.start) < end and start < found.end for start, end, _ in known):
-            yield found
+    is_known = bytearray(len(text))
+    for start, end, _kind in known:
+        is_known[start:end] = b"\1" * (end - start)
+    for clue in neighbours_in_text().finditer(text, position):
+        first, last = max(clue.start() - 64, position), clue.end()
+        position = last
+        for lead, found in chain(_unnamed(text, first, last), _named(text, first, last)):
+            if not any(is_known[lead : found.end]):
+                yield found
+
+
+def _unnamed(text: bytes, first: int, last: int) -> Iterator[tuple[int, Found]]:
+    for match in _UNNAMED.finditer(text, first, last + _REACH * 4):
+        if match.start() >= last:
+            break
+        part = "token" if match["token"] else "password"
+        value = match[part].decode()
+        if is_evident_key(value, is_adjacent=False) if match["token"] else is_evident_password(value):
+            yield match.start(part), Found(*match.span(part), "credential")
+
+
+def _named(text: bytes, first: int, last: int) -> Iterator[tuple[int, Found]]:
+    """Each secret, after the place where it or its name begins."""
+    for name in _NAME.finditer(text, first, last + 32):
+        if name.start() >= last:
+            break
+        found = _secret_before(text, name) or _secret_after(text, name)
+        if found and _is_secret_name(text, name):
+            yield min(name.start(), found.start), found
 
 
 def _is_secret_name(text: bytes, name: re.Match[bytes]) -> bool:
@@ -117,9 +141,11 @@ def _is_secret_name(text: bytes, name: re.Match[bytes]) -> bool:
 
 
 def _secret_before(text: bytes, name: re.Match[bytes]) -> Found | None:
+    if not _NAMES_LAST_WORD.search(text, max(name.start() - 64, 0), name.start()):
+        return None
     start = max(name.start() - _REACH, 0)
     before = _ESCAPE.sub(_blanks, text[start : name.start()])
-    match = _VALUE_BEFORE.search(before) if before.endswith(b" ") else None
+    match = _VALUE_BEFORE.search(before)
     kind = match and _kind_of(match[1].decode(), name, is_adjacent=True)
     return Found(start + match.start(1), start + match.end(1), kind) if match and kind else None
 
@@ -136,7 +162,8 @@ def _secret_after(text: bytes, name: re.Match[bytes]) -> Found | None:
             return None
         value = word[0].decode().lstrip("*").rstrip("*.?")
         is_code = after[word.end() : word.end() + 1] in (b"(", b"[", b"=")
-        if len(value) >= 8 and (between or name["flag"]) and not is_code and not _OTHER_LABEL.search(between):
+        may_be_value = _ANY_SIGN.search(word[0]) and (between or name["flag"]) and not is_code
+        if may_be_value and not _OTHER_LABEL.search(between):
             kind = _kind_of(value, name, is_adjacent=count <= 1 and not breaks)
             if kind == "credential" or (kind and (name["password"] or not breaks)):
                 start = name.end() + word.start() + word[0].index(value.encode())

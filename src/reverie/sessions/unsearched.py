@@ -15,35 +15,29 @@ from reverie.store.schema.record import sessions
 
 UNSEARCHED = HAS_LINES & (stored_version(SECRETS) < MASKING_VERSION)  # A condition on `sessions`.
 
-_BYTES_PER_CALL = 32 << 20  # A hook must still answer in time.
-_NEWEST = (
-    select(*sessions.c["id", "project_id", "external_id"])
-    .where(UNSEARCHED, sessions.c.last_chunk > 0)
-    .order_by(sessions.c.updated_at.desc())
-)
+_WAITING = select(*sessions.c["id", "project_id"]).where(UNSEARCHED, sessions.c.last_chunk > 0)
 
 _all_searched: WeakSet[Engine] = WeakSet()
 _found: WeakKeyDictionary[Engine, dict[int, set[bytes]]] = WeakKeyDictionary()
 
 
-def unsearched_values(connection: Connection, served: bytes) -> set[bytes]:
-    """Each call reads some more sessions: first those that `served` names, and then the newest."""
+def unsearched_values(connection: Connection) -> set[bytes]:
+    """It reads every such session once in a process, however long that takes: a note may repeat any of them."""
     engine = connection.engine
     if engine in _all_searched:
         return set()
-    waiting = connection.execute(_NEWEST).all()
+    waiting = connection.execute(_WAITING).all()
     if not waiting:
         _found.pop(engine, None)
         if connection.scalar(select(sessions.c.id).limit(1)):  # An empty store may yet take an old archive.
             _all_searched.add(engine)
         return set()
-    found, spent = _found.setdefault(engine, {}), 0
-    for session in sorted(waiting, key=lambda row: row.external_id.encode() not in served):
-        if session.id not in found and spent < _BYTES_PER_CALL:
+    found = _found.setdefault(engine, {})
+    for session in waiting:
+        if session.id not in found:
             values: set[bytes] = set()
             with suppress(ReverieError):  # `verify` reports the damage.
                 for content in contents_of(connection, session.project_id, session.id):
                     values |= secret_values(content)
-                    spent += len(content)
             found[session.id] = with_pieces(values)
     return {value for session in waiting for value in found.get(session.id, ())}

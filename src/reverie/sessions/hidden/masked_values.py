@@ -73,6 +73,6 @@ def may_hold_old_secrets(connection: Connection, session_id: int) -> bool:
 def secrets_to_withhold(connection: Connection, content: bytes) -> Secrets | None:
     """What to mask in stored text that is being served, if anything. `content` is all of it, as lines of JSON."""
     marks = {Mark(*row) for row in connection.execute(_UNMASKED_MARKS)}
-    values = secret_values(content) | marked_values(content, marks) | unsearched_values(connection, content)
+    values = secret_values(content) | marked_values(content, marks) | unsearched_values(connection)
     secrets = Secrets(Masker(), values)
     return secrets if secrets.suspects(content) else None

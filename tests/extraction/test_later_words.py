@@ -36,6 +36,13 @@ def test_a_rule_comes_with_the_later_word_before_any_digestion(open_memory, data
     assert later(memory, "Prices are in cents.") == []
 
 
+def test_a_number_in_common_is_no_subject(plain):
+    rule = "Retry uploads 5 times."
+    ruled(plain, rule)
+    say(plain, "s1", "The office is on floor 5 of the old mill", at="2026-04-01")
+    assert later(plain, rule) == []
+
+
 def test_a_change_with_no_word_in_common_is_found_by_its_meaning(memory):
     rule, change = "Use Postgres as the database.", "we're on MySQL now"
     ruled(memory, rule)

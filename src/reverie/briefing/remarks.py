@@ -54,7 +54,7 @@ def remark_of(text: str) -> Remark:
 def overlap(terms: Terms, remark: Remark, rarity: Mapping[str, float]) -> float:
     """The cosine of two sets of terms, in which a rare one counts for more. "Prod" passes for "production"."""
     shared = [term for term in terms if term in remark.terms or _is_abridged(term, remark.terms)]
-    if not shared:
+    if all(term.isdigit() for term in shared):  # A number alone is shared by chance.
         return 0.0
     weight = sum(rarity[term] for term in shared) / sum(rarity[term] for term in terms)
     return float((weight * min(len(shared) / max(len(remark.terms), _FEWEST_TERMS), 1)) ** 0.5)

@@ -20,6 +20,6 @@ class Found(NamedTuple):
 def compiled(pattern: str, *, captures: bool = True) -> Any:
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1  # Match bytes, valid or not.
-    options.max_mem = 64 << 20
+    options.max_mem = 24 << 20
     options.never_capture = not captures
     return re2.compile(pattern.encode(), options)

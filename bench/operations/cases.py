@@ -314,7 +314,7 @@ WRITES = [
     Case("pin_node", CONSTANT, lambda s: {"id": new_node(s)}),
     Case("review_node", CONSTANT, lambda s: {"id": new_node(s, confidence=0.5), "verdict": "accept"}),
     Case("reopen_conflict", CONSTANT, lambda s: {"id": s.memory.settle_conflict(new_conflict(s), "keep_new").id}),
-    Case("settle_conflict", CONSTANT, lambda s: {"id": new_conflict(s), "resolution": "keep_new"}),
+    Case("settle_conflict", CONSTANT, lambda s: {"id": new_conflict(s), "resolution": "keep_both"}),
     Case("create_item", CONSTANT, lambda s: board(entity_type="card", title=s.unique("Card"), parents=[s.spec])),
     Case("edit_item", CONSTANT, lambda s: board(entity_id=s.spec, description=statement(s))),
     Case("link_item", CONSTANT, lambda s: board(entity_id=new_card(s), parent=s.spec)),

@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import cached_property
 from itertools import count
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import insert, select
 
 from bench.datasets import many_messages, reused_vectors
 from bench.harness import settle
@@ -14,10 +14,9 @@ from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.placement import place
 from reverie.rem.relations.topology import dispute
-from reverie.store.schema.knowledge import nodes
 from reverie.store.schema.record import sessions
 from reverie.store.schema.rem import dead_letters
-from reverie.team import outbox
+from reverie.team import corrections, outbox
 from tests.support.receiver import Receiver
 from tests.support.transcripts import Claude
 from tests.team.serving import started
@@ -141,7 +140,7 @@ class Furnished(ExitStack):
         with self.memory.context.store.write() as connection:
             project_id = self.memory.context.existing(connection, PROJECT).id
             marks = {session.id: session.last_chunk for session in outbox.unsent_sessions(connection, [project_id])}
-            marks[outbox.NOTES] = connection.scalar(select(func.max(nodes.c.id)).filter_by(project_id=project_id))
+            marks[corrections.SENT] = corrections.unsent_corrections(connection, [project_id])[project_id].sequence
             outbox.mark_sent(connection, project_id, marks)
 
     def serve(self, memory):

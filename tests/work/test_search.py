@@ -37,13 +37,13 @@ def test_a_path_or_a_hash_gives_sessions(memory, shop):
 
 
 def test_a_search_keeps_to_a_file_or_reads_one_session_in_full(memory, shop):
-    other = Coding("other", shop, day=1).user("Why does the total lose a penny?").run("env", "REGION=eu-north-7")
+    other = Coding("other", shop, day=1).user("Why does the total lose a penny?").run("env", "REGION=quillmarsh")
     imported(memory, shop, cart_session(shop), other)
     assert {hit.session for hit in memory.recall("total penny").hits} == {"cart", "other"}
     assert {hit.session for hit in memory.recall("total penny", file="src/cart.py").hits} == {"cart"}
     assert {hit.session for hit in memory.recall("total penny", session="other").hits} == {"other"}
-    assert memory.recall("eu-north-7").hits == []
-    assert [hit.text for hit in memory.recall("eu-north-7", session="other").hits] == ["REGION=eu-north-7"]
+    assert memory.recall("quillmarsh").hits == []
+    assert [hit.text for hit in memory.recall("quillmarsh", session="other").hits] == ["REGION=quillmarsh"]
 
 
 def test_a_failed_command_is_told_of_the_earlier_fix_only_if_that_is_asked_for(open_memory, local_memory, shop):

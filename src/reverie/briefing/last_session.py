@@ -32,6 +32,7 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
     connection, project_ids = request.connection, [project.id for project in request.worked_in]
     latest = latest_sessions(connection, project_ids, request.branch, _SESSIONS_TRIED)
     quoters = {project_id: Quoter(connection, project_id) for project_id in {row.project_id for row in latest}}
+    findings = {project_id: Findings(connection, project_id) for project_id in project_ids}
     earlier: list[Row[Any]] = []
     told = request.branch
     for place, session in enumerate(latest):
@@ -41,7 +42,7 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
             continue
         yield from lines
         told = told or session.last_branch
-        earlier = [row for row in latest[place + 1 :] if told and _is_work_on(request, row, told)]
+        earlier = [row for row in latest[place + 1 :] if told and _is_work_on(row, told, findings[row.project_id])]
         break
     titles = headings(connection, earlier[:_EARLIER_SESSIONS])
     for session in earlier[:_EARLIER_SESSIONS]:
@@ -51,14 +52,14 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
             yield Line(
                 STOPPED, f"Earlier on this branch: {title}", _labels(session), project, session=session.external_id
             )
-    if others := _other_branches(request, project_ids, told):
+    if others := _other_branches(request, findings, told):
         yield Line(STOPPED, f"Other branches in progress: {', '.join(others[:_MOST_BRANCHES])}")
 
 
-def _is_work_on(request: Request, session: Row[Any], branch: str) -> bool:
+def _is_work_on(session: Row[Any], branch: str, findings: Findings) -> bool:
     if session.last_branch == branch:
         return True
-    return branch in TRUNKS and Findings(request.connection, session.project_id).is_merged(session.last_branch or "")
+    return branch in TRUNKS and findings.is_merged(session.last_branch or "")
 
 
 def _account_lines(session: Row[Any], work: Work) -> list[Line]:
@@ -103,9 +104,8 @@ def _labels(session: Row[Any]) -> list[str]:
     return [f"session {clipped(session.external_id, 80)}{branch}", str(local_day(session.updated_at))]
 
 
-def _other_branches(request: Request, project_ids: list[int], told: str | None) -> list[str]:
-    recent = latest_sessions(request.connection, project_ids, None, _RECENT_SESSIONS)
-    findings = {project_id: Findings(request.connection, project_id) for project_id in project_ids}
+def _other_branches(request: Request, findings: dict[int, Findings], told: str | None) -> list[str]:
+    recent = latest_sessions(request.connection, list(findings), None, _RECENT_SESSIONS)
     found: dict[str, str] = {}
     for session in recent:
         name, known = session.last_branch, findings[session.project_id]

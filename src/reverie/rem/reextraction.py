@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, func, select
 from reverie.knowledge import revisions
 from reverie.knowledge.candidates import statement_key
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import Node
+from reverie.knowledge.model import PATTERNS, Node
 from reverie.recall.views import Views
 from reverie.rem import rules
 from reverie.rem.admission import admit
@@ -23,7 +23,6 @@ from reverie.store.schema.knowledge import edges, nodes, texts
 from reverie.store.schema.record import event_id, events, sessions, split_event_id
 from reverie.store.schema.rem import digests
 
-_AGENT = "rules"
 _ACTION = "upgrade"
 
 
@@ -67,7 +66,7 @@ class _Extractor:
         citing = self._nodes_citing(draft, session_id)
         vouched = {side for pair in settled_pairs(self._connection, [node.id for node in citing]) for side in pair}
         for node in citing:
-            if node.extracted and node.agent == _AGENT and node.id not in vouched:
+            if node.extracted and node.agent == PATTERNS and node.id not in vouched:
                 self._retire_or_reinstate(draft, draft.node(node.id))
         # A message whose statement was withdrawn, replaced or vouched for must not yield it again in other words.
         closed = {node.event_id for node in citing if node.id in vouched or _is_settled(draft.node(node.id))}
@@ -91,7 +90,7 @@ class _Extractor:
                 if edge.type == "supersedes":
                     revisions.undo_supersedence(draft, edge.target_id)
                     replaced = draft.node(edge.target_id)
-                    if replaced.extracted and replaced.agent == _AGENT:
+                    if replaced.extracted and replaced.agent == PATTERNS:
                         self._retire_or_reinstate(draft, replaced)
 
     def _has_its_lines(self, draft: Draft, node: Node) -> bool:
@@ -118,7 +117,7 @@ class _Extractor:
         return [node for node in map(draft.node, ids) if node.type != "Entity"]
 
     def _draft(self) -> Draft:
-        return Draft(self._connection, self._project_id, _AGENT, self._now)
+        return Draft(self._connection, self._project_id, PATTERNS, self._now)
 
 
 def _keys_of(proposals: list[Proposal]) -> set[int]:

@@ -28,18 +28,23 @@ class Habit(NamedTuple):
 
 def habits_in(connection: Connection, project_id: int, session_id: int, piece: Piece) -> list[Habit]:
     """The piece's typed sentences that the project's other sessions have too, the most frequent first."""
+    asked = [
+        (message.sequence, sentence, terms)
+        for message in piece.messages.values()
+        if message.from_user and message.sequence > piece.after
+        for sentence, terms in _requests(message.text[:_CHARACTERS_COMPARED])
+    ]
+    if not asked:
+        return []
     holders = _sentences_by_term(connection, project_id, session_id)
     habits: dict[Terms, Habit] = {}
-    for message in piece.messages.values():
-        if not message.from_user or message.sequence <= piece.after:
-            continue
-        for sentence, terms in _requests(message.text[:_CHARACTERS_COMPARED]):
-            shared = Counter(other for term in terms for other in holders.get(term, ()))
-            sessions = {
-                session for (session, other), count in shared.items() if count >= _ALIKE * max(len(terms), len(other))
-            }
-            if len(sessions) >= _FEWEST_SESSIONS:
-                habits.setdefault(terms, Habit(message.sequence, sentence, len(sessions)))
+    for sequence, sentence, terms in asked:
+        shared = Counter(other for term in terms for other in holders.get(term, ()))
+        sessions = {
+            session for (session, other), count in shared.items() if count >= _ALIKE * max(len(terms), len(other))
+        }
+        if len(sessions) >= _FEWEST_SESSIONS:
+            habits.setdefault(terms, Habit(sequence, sentence, len(sessions)))
     return sorted(habits.values(), key=lambda habit: -habit.other_sessions)[:_MOST_HABITS]
 
 

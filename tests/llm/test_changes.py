@@ -203,11 +203,11 @@ def test_a_session_that_grows_is_read_on_from_its_mark(with_model, model):
 def test_the_model_is_told_what_the_person_keeps_asking_for(memory, model):
     model.answer = lambda shown: []
     for name, errand in zip("abc", ["Fix the cart total.", "Rename the price column.", "Add a tea page."], strict=True):
-        say(memory, name, f"{errand} Then squash the commits and rebase onto trunk.")
+        say(memory, name, f"{errand} After {name * 3}, squash the commits and rebase onto trunk {name * 4}.")
     digest(memory)
     for request in model.requests:
         [habit] = request["messages"][1]["content"].split("Habits:\n")[1].splitlines()[:-1]
-        assert habit == '{"n":1,"sentence":"Then squash the commits and rebase onto trunk.","other_sessions":2}'
+        assert habit == '{"n":1,"words":"squash the commits and rebase onto trunk","other_sessions":2}'
     assert len(model.requests) == 3
 
 
@@ -237,3 +237,23 @@ def test_among_many_notes_the_one_that_is_reversed_is_shown(open_memory, model):
     digest(memory)
     prompt = model.requests[0]["messages"][1]["content"]
     assert ("Indent with tabs." in prompt, prompt.count("Shelf") < 100) == (True, True)
+
+
+def test_a_rule_is_the_persons_however_the_model_spells_their_names(with_model, model, tmp_path):
+    memory, typed = with_model(), "keep in mind that the tool should work on linux/macos/windows"
+    noted = "The tool should work on Linux, macOS and Windows."
+    model.answer = lambda shown: [rule(noted, 1, quote=typed)]
+    memory.import_history([Claude().user(typed).assistant(noted).write(tmp_path / "s.jsonl")])
+    digest(memory)
+    assert statements(memory)[noted]["authority"] == "user"
+
+
+def test_a_decision_cites_the_persons_yes_and_is_still_the_assistants(with_model, model, tmp_path):
+    memory, proposal = with_model(), "I suggest keeping the orders in PostgreSQL, for its transactions."
+    noted = "The orders are kept in PostgreSQL, for its transactions."
+    model.answer = lambda shown: [node(noted, *(one["n"] for one in shown), quote="yes, go ahead")]
+    talk = Claude().user("Any advice?").assistant(proposal).user("yes, go ahead").assistant("Done.").user("Thanks")
+    memory.import_history([talk.write(tmp_path / "s.jsonl")])
+    digest(memory)
+    found = statements(memory)[noted]
+    assert (found["authority"], [cited["sequence"] for cited in found["citations"]]) == ("assistant", [2, 3])

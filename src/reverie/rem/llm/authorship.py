@@ -40,8 +40,10 @@ class Authorship:
     def lenders(self, claim: str, typed: frozenset[str]) -> list[EventRow]:
         """The replies, pastes and errors of which one sentence accounts for what the person did not type."""
         found = []
-        for own in map(words, sentences(claim)):
-            untyped = own - typed
+        for sentence in sentences(claim):
+            # A model writes "macOS" for "macos", and the capitals would split it into words that nobody typed.
+            new_runs = [run for run in sentence.split() if words(run.lower()) - typed]
+            own, untyped = words(sentence), words(*new_runs) - typed
             for event, text, held in self._untyped_texts if len(untyped) > 1 else ():
                 if share(untyped, held) >= _BORROWED and any(
                     _lends(words(one), own, untyped) for one in sentences(text)

@@ -1,6 +1,7 @@
 """How much of a model's answer the session bears out. A model is never taken at its word."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from reverie.knowledge.model import RULE_TYPES
@@ -69,8 +70,7 @@ class Checker:
             node_type, text = target.type, target.text
         # A withdrawal makes no claim of its own, so its messages must be about the note.
         claim = target.text if target and action == "withdraw" else text
-        cited = [number for number in dict.fromkeys(proposed.citations) if number in self._shown]
-        cited = [number for number in cited if words(claim) & words(self._shown[number].text)][:_MOST_CITATIONS]
+        cited = self._bearing_on(claim, proposed.citations)
         if not cited:
             return None
         vouched = target.text if target and target.authority == "user" else ""
@@ -94,6 +94,17 @@ class Checker:
             return None
         sources = [self._events[number] for number in dict.fromkeys([source, *cited])]
         return Change(action, node_type, text, sources, quotation, proposed.hedged, target)
+
+    def _bearing_on(self, claim: str, citations: Sequence[int]) -> list[int]:
+        """The cited messages that share a word with the claim, and the person's answers to them, such as "yes"."""
+        shown = [number for number in dict.fromkeys(citations) if number in self._shown]
+        sharing = [number for number in shown if words(claim) & words(self._shown[number].text)]
+        answers = [
+            answer
+            for asked, answer in pairwise(sorted(self._shown))
+            if asked in sharing and answer in shown and answer not in sharing and self._shown[answer].from_user
+        ]
+        return [*sharing, *answers][:_MOST_CITATIONS]
 
     def _quotation(self, quote: str, claim: str, cited: Sequence[int]) -> tuple[int | None, str | None]:
         """The cited message in which the person typed the quote, and its whole sentences, if on the claim's subject."""

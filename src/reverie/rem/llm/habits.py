@@ -1,7 +1,9 @@
 """What the person asks for again and again. A model reads one session at a time, so it cannot see that."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
@@ -9,47 +11,49 @@ from sqlalchemy import Connection, func, select
 from reverie.rem.llm.pieces import Piece
 from reverie.store.schema.record import events, split_event_id
 from reverie.text.pastes import typed_paragraphs
+from reverie.text.terms import TOKEN
 from reverie.text.wording import Terms, subject_of
 
 _MESSAGES_COMPARED = 1_000
 _CHARACTERS_COMPARED = 2_000
-_LONGEST_SENTENCE = 200
-_FEWEST_TERMS = 3
-_ALIKE = 0.6  # The share of the longer sentence's terms that both must hold.
+_LONGEST_SENTENCE = 300
 _FEWEST_SESSIONS = 2
-_MOST_HABITS = 5
+_MOST_HABITS = 8
 
 
 class Habit(NamedTuple):
     n: int  # The sequence number of its message.
-    sentence: str
+    words: str
     other_sessions: int
 
 
+class _Pair(NamedTuple):
+    """Two telling words in a row. A habit is often a few words inside a request that is otherwise new."""
+
+    terms: Terms
+    start: int
+    end: int
+
+
 def habits_in(connection: Connection, project_id: int, session_id: int, piece: Piece) -> list[Habit]:
-    """The piece's typed sentences that the project's other sessions have too, the most frequent first."""
-    asked = [
-        (message.sequence, sentence, terms)
-        for message in piece.messages.values()
-        if message.from_user and message.sequence > piece.after
-        for sentence, terms in _requests(message.text[:_CHARACTERS_COMPARED])
-    ]
-    if not asked:
+    """The piece's typed phrases that the project's other sessions have too, the most frequent first."""
+    typed = [message for message in piece.messages.values() if message.from_user and message.sequence > piece.after]
+    if not typed:
         return []
-    holders = _sentences_by_term(connection, project_id, session_id)
+    holders = _sessions_by_pair(connection, project_id, session_id)
     habits: dict[Terms, Habit] = {}
-    for sequence, sentence, terms in asked:
-        shared = Counter(other for term in terms for other in holders.get(term, ()))
-        sessions = {
-            session for (session, other), count in shared.items() if count >= _ALIKE * max(len(terms), len(other))
-        }
-        if len(sessions) >= _FEWEST_SESSIONS:
-            habits.setdefault(terms, Habit(sequence, sentence, len(sessions)))
+    for message in typed:
+        for sentence, pairs in _requests(message.text[:_CHARACTERS_COMPARED]):
+            for recurs, grouped in groupby(pairs, lambda pair: len(holders[pair.terms]) >= _FEWEST_SESSIONS):
+                if recurs:
+                    run = list(grouped)
+                    phrase = sentence[run[0].start : run[-1].end]
+                    sessions = min(len(holders[pair.terms]) for pair in run)
+                    habits.setdefault(subject_of(phrase), Habit(message.sequence, phrase, sessions))
     return sorted(habits.values(), key=lambda habit: -habit.other_sessions)[:_MOST_HABITS]
 
 
-def _sentences_by_term(connection: Connection, project_id: int, but_session: int) -> dict[str, set[tuple[int, Terms]]]:
-    """The latest typed sentences, each as its session and its terms."""
+def _sessions_by_pair(connection: Connection, project_id: int, but_session: int) -> defaultdict[Terms, set[int]]:
     typed = (
         select(events.c.id, func.substr(events.c.text, 1, _CHARACTERS_COMPARED))
         .filter_by(project_id=project_id, type="message", actor="user", stream=None, repeated=False)
@@ -61,14 +65,21 @@ def _sentences_by_term(connection: Connection, project_id: int, but_session: int
     for event_id, text in connection.execute(typed):
         session_id = split_event_id(event_id)[0]
         if session_id != but_session:
-            for _, terms in _requests(text):
-                for term in terms:
-                    holders[term].add((session_id, terms))
+            for _, pairs in _requests(text):
+                for pair in pairs:
+                    holders[pair.terms].add(session_id)
     return holders
 
 
 @lru_cache(2 * _MESSAGES_COMPARED)
-def _requests(message: str) -> tuple[tuple[str, Terms], ...]:
+def _requests(message: str) -> list[tuple[str, list[_Pair]]]:
     sentences = (sentence for paragraph in typed_paragraphs(message) for sentence in paragraph)
-    short = ((sentence, subject_of(sentence)) for sentence in sentences if len(sentence) <= _LONGEST_SENTENCE)
-    return tuple((sentence, terms) for sentence, terms in short if len(terms) >= _FEWEST_TERMS)
+    return [(sentence, list(_pairs(sentence))) for sentence in sentences if len(sentence) <= _LONGEST_SENTENCE]
+
+
+def _pairs(sentence: str) -> Iterator[_Pair]:
+    telling = [token for token in TOKEN.finditer(sentence) if subject_of(token[0])]
+    if len(telling) == 1 and telling[0].lastgroup == "unspaced":  # Without spaces, one run is a whole clause.
+        telling *= 2
+    for first, second in pairwise(telling):
+        yield _Pair(subject_of(first[0]) | subject_of(second[0]), first.start(), second.end())

@@ -8,17 +8,20 @@ READING = """\
 You keep the long-term notes of one project. They are shown to every coding agent that starts work there. Read a \
 session, and say how the notes should change.
 
-Keep only what an agent would be glad to know months from now, and could not see at once in the code:
-- Constraint or Preference: how the user wants work done here: how to plan, test, review, commit, release or write. \
-These seldom say "always", but a rule needs a sign that it lasts. The user corrects or complains, speaks in general, \
-gives a reason, or says that it is a rule already; or the request is among the `Habits`, the sentences that they typed \
-in other sessions too. What they ask for once, for the task at hand, is an errand. A habit is one note, worded for \
-every task: if a note has it for another task, `repeat` that note.
-- Decision: what was settled, and why. A proposal counts once the user accepts it or it is carried out.
-- Learning: a trap that cost time, with its true cause and the way around it. Only the diagnosis that held.
-- Fact: something lasting and not obvious about the project, its tools or its deployment.
-Leave out progress, lists of changes, plans, review findings, routine fixes, general knowledge, the details of one \
-job, and how things stood before a change. Be strict: many sessions hold nothing, and few hold more than three notes.
+Keep what an agent would be glad to know months from now, and could not see at once in the code:
+- Constraint or Preference: how the user wants work done here: how to plan, delegate, test, review, commit, release \
+or write, and what the code and the product must be like. These seldom say "always". Look at corrections, complaints, \
+asides, "shouldn't this...?", standards that they state, and ways of working that they ask for. Ask whether they \
+would want it in the next, unrelated task too, and be tired of saying it again. What to do in this task is an errand. \
+`Habits` has words that they typed in other sessions too: a way of working there is a rule, but a subject that \
+recurs is not. Word a rule for every task, and say when it applies. If a note has it for another task, `repeat` that.
+- Decision: what was settled, and why. A proposal, plan or recommendation is not settled until the user accepts it or \
+a later message says that it is done. Cite that message too, or leave the note out.
+- Learning: a trap that cost time or would again, with its true cause and the way around it. Only the diagnosis that \
+held.
+- Fact: something lasting and not obvious about the project, its tools, checks or deployment.
+Leave out progress, lists of changes, review findings, routine fixes, general knowledge, the details of one job, and \
+how things stood before a change. A short session often holds nothing, and a long one seldom more than six notes.
 
 A note makes one point in one or two sentences, at most 40 words. It reads well alone, names its subject, gives the \
 reason, and tells how things stand at the end of the session. Write in the user's language, and keep the words and \

@@ -1,8 +1,9 @@
 """Instants: always aware, always UTC."""
 
-import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+
+from reverie.text.lazy_patterns import lazy_pattern
 
 Clock = Callable[[], datetime]
 
@@ -11,10 +12,10 @@ DAY_MICROS = 86_400_000_000
 _MICROSECOND = timedelta(microseconds=1)
 _FIRST_MILLISECOND_STAMP = 1e11  # As seconds, this would be the year 5138.
 _LONGEST_SPELLING = 100
-_NUMBER = re.compile(r"\d{9,19}(?:\.\d+)?")
-_FULL_YEAR = re.compile(r"(?<![\d+])\d{4}(?!\d)")
+_NUMBER = lazy_pattern(r"\d{9,19}(?:\.\d+)?")
+_FULL_YEAR = lazy_pattern(r"(?<![\d+])\d{4}(?!\d)")
 # In "GMT+0100 (Central European Time)" only the offset counts; dateutil would turn its sign around.
-_AROUND_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|\([^()]*\)$|\[[^][]*\]$")
+_AROUND_OFFSET = lazy_pattern(r"(?:GMT|UTC) ?(?=[+-]\d)|\([^()]*\)$|\[[^][]*\]$")
 _UNLIKE_DATES = datetime(2000, 1, 1), datetime(2004, 3, 3)  # noqa: DTZ001
 
 

@@ -2,7 +2,9 @@
 
 import re
 
-_PLACE = re.compile(r" - at (?:`key` in )?`\$\.?(.*)`$")
+from reverie.text.lazy_patterns import lazy_pattern
+
+_PLACE = lazy_pattern(r" - at (?:`key` in )?`\$\.?(.*)`$")
 _KINDS = {
     "str": "text",
     "int": "a whole number",

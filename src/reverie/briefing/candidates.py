@@ -14,6 +14,7 @@ from sqlalchemy import Connection, select
 from reverie.briefing.lines import LaterWord, Request
 from reverie.hashing import key_of
 from reverie.index.documents import DocumentIds, Role, document_of_node
+from reverie.index.layout import distinct
 from reverie.knowledge.marks import texts_on
 from reverie.knowledge.model import POSITIONS, PROVISIONAL_BELOW, QUOTE, Node
 from reverie.knowledge.queries.selections import Selection
@@ -140,7 +141,7 @@ class _Finder:
             chosen.append(self._signed[is_later][best(cosines[is_later], _CLOSEST)])
             if len(cosines) >= _FEWEST_FOR_A_MEDIAN:
                 excess = max(float(np.median(cosines)) - _UNRELATED, 0)
-        return self._ids[np.unique(np.concatenate(chosen))].tolist(), len(later), excess
+        return self._ids[distinct(np.concatenate(chosen))].tolist(), len(later), excess
 
 
 def _documents_of(node: Node) -> list[int]:

@@ -1,6 +1,5 @@
 """How things are run here: the few build, test and lint commands that pass in the project's sessions."""
 
-import re
 from collections import defaultdict
 from typing import Any
 
@@ -10,6 +9,7 @@ from reverie.briefing.instruction_files import is_said
 from reverie.briefing.lines import Line, Request, Section
 from reverie.store.schema.record import sessions
 from reverie.store.schema.work import session_commands
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls.shell import commands_of, kind_of_check
 from reverie.work.lookups import rows_in
 
@@ -19,8 +19,8 @@ _LATEST_ROWS = 400
 _MOST_COMMANDS = 5
 _MANY_SESSIONS = 10  # Among so many, a command that only one ran is not how things are done.
 # An agent may run what it reads here, so nothing that a shell would expand, fetch or chain is listed.
-_PLAIN = re.compile(r"(?:cd [\w@./-]+ && )?(?!/|.*(?://|\[masked|\[erased| /))[\w@./:=, -]{2,120}")
-_ONE_FILE = re.compile(r" \S+\.(?:py|[jt]sx?|rs|go|rb|php|java|exs?)\b|::| -[kt] ")
+_PLAIN = lazy_pattern(r"(?:cd [\w@./-]+ && )?(?!/|.*(?://|\[masked|\[erased| /))[\w@./:=, -]{2,120}")
+_ONE_FILE = lazy_pattern(r" \S+\.(?:py|[jt]sx?|rs|go|rb|php|java|exs?)\b|::| -[kt] ")
 
 
 def passing_commands(request: Request) -> list[Line]:

@@ -8,13 +8,14 @@ from pathlib import Path
 from reverie.briefing.later_words import add_later_words
 from reverie.briefing.lines import NOTES, Line, Request
 from reverie.text.gists import prose_sentences
+from reverie.text.lazy_patterns import lazy_pattern
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
 MOST_KEYS = 5000
 
 _READ_BYTES = 100_000
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
-_CODE = re.compile(r"`([^`\n]+)`|^\s*\$? ?([^#\n]+)")
+_COMMENT = lazy_pattern(r"<!--.*?-->", re.DOTALL)
+_CODE = lazy_pattern(r"`([^`\n]+)`|^\s*\$? ?([^#\n]+)")
 
 
 def said_in_files(root: Path) -> list[int]:

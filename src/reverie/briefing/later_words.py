@@ -4,7 +4,6 @@ Nothing is replaced on similarity, but similarity is enough to put two statement
 when the briefing is composed, so neither a model, nor digestion, nor the order of imports can leave a rule alone.
 """
 
-import re
 from collections import defaultdict
 from math import log
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from reverie.briefing.lines import DECISIONS, RULES, LaterWord, Line, Request
 from reverie.briefing.remarks import Remark, overlap, remarks_in
 from reverie.knowledge.model import MODEL, POSITIONS, Node
 from reverie.projects.catalog import PERSONAL, Project
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.wording import cue, has_same_sense, main_subject_of, subject_of, tells_of_change
 
 
@@ -45,7 +45,7 @@ _LEAST_COSINE = 0.33  # Below it, a remark with no word in common is on another 
 _LONG_MESSAGE = 300
 _FULL_STATEMENT = 6  # A remark may hold all the terms of a shorter one, and still be against it.
 _QUALIFIES = cue(r"but|except|unless|only|was|were|used to|rule|wrong|too")
-_BARE_SWITCH = re.compile(
+_BARE_SWITCH = lazy_pattern(
     r"(?:\S+ ){0,3}(?:switch(?:ed|ing)?|mov(?:ed|ing)|migrated|back) to \S+(?: instead| now)?\W*$"
 )
 

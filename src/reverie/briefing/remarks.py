@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.pastes import typed_paragraphs
 from reverie.text.wording import Terms, cue, subject_of, tells_of_change
 
 _LONGEST_REMARK = 300
 _FEWEST_TERMS = 4  # A shorter remark shares most of its terms by chance.
-_ASKS = re.compile(r".*[?？]\W*$|(?:\w+,? )?(?:what|why|how|where|which|(?:can|could|would|did|do|are) you)\b", re.I)
-_RULED = re.compile(r"([^\w\s.!?])\1{5}")  # A program drew this line.
-_ERRAND = re.compile(
+_ASKS = lazy_pattern(r".*[?？]\W*$|(?:\w+,? )?(?:what|why|how|where|which|(?:can|could|would|did|do|are) you)\b", re.I)
+_RULED = lazy_pattern(r"([^\w\s.!?])\1{5}")  # A program drew this line.
+_ERRAND = lazy_pattern(
     r"(?:(?:ok(?:ay)?|yes|yeah|great|now|and|also|then|so|please|let'?s|go ahead and)\W+)*"
     r"(?:fix|add|run|check|commit|create|update|review|implement|look|read|show|tell|explain|open|push|merge|bump|try"
     r"|continue|investigate|find|help|verify|start|launch|give|remove|delete|make|resolve|test|rebase"

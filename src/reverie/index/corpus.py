@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from reverie.index.documents import COLUMNS, Role, is_node
-from reverie.index.layout import NOBODY, join_layouts, lay_out
+from reverie.index.layout import NOBODY, distinct, join_layouts, lay_out
 from reverie.index.reader import HeldSegment, occurrences
 from reverie.store.schema.record import SEQUENCES_PER_SESSION
 
@@ -47,7 +47,7 @@ class Part:
         self.columns["length"] = stored["length"][order].astype(np.float32)
         self.session = session.astype(np.int32)
         self.layout = lay_out(self.columns["role"], session, threads[by_thread], self.columns["length"])
-        self.speakers = set(np.unique(stored["speaker"][stored["speaker"] != 0]).tolist())
+        self.speakers = set(distinct(stored["speaker"][stored["speaker"] != 0]).tolist())
         self.times = [int(stored["at"].min()), int(stored["at"].max())] if self.size else []
         self._postings: LRUCache[int, Postings] = LRUCache(
             (self.size + 1000) * _POSTINGS_BYTES_PER_DOCUMENT, lambda held: 12 * len(held.counts) + 300

@@ -1,6 +1,5 @@
 """What the index knows of a document besides its terms."""
 
-import re
 from collections.abc import Collection
 from enum import IntEnum, IntFlag
 from typing import Any, NamedTuple, TypeVar
@@ -12,6 +11,7 @@ from sqlalchemy import Connection, bindparam, select
 from reverie.store import among
 from reverie.store.schema.knowledge import texts
 from reverie.store.schema.record import events
+from reverie.text.lazy_patterns import lazy_pattern
 
 Ids = TypeVar("Ids", int, NDArray[np.int64])  # One id, or an array of them.
 
@@ -79,7 +79,7 @@ COLUMNS = np.dtype(
 TIME_WORDS = "yesterday today tonight tomorrow ago last next recently weekend week month year monday tuesday \
 wednesday thursday friday saturday sunday january february march april june july august september october \
 november december"
-QUESTION_AT_END = re.compile(r"[?？][^.!\n]{0,40}\s*$")
+QUESTION_AT_END = lazy_pattern(r"[?？][^.!\n]{0,40}\s*$")
 
 _EVENT_TEXTS = select(events.c.id, events.c.text).where(
     among(events.c.project_id, bindparam("projects")),

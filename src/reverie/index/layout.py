@@ -84,3 +84,9 @@ def join_layouts(base: Layout, tail: Layout, tail_sessions: NDArray[Any]) -> Lay
 def spans(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.intp]:
     """The whole numbers of some ranges, one range after another."""
     return np.arange(sizes.sum()) + (starts - (sizes.cumsum() - sizes)).repeat(sizes)
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """In order, as `np.unique` gives them. That loads `numpy.ma`, which takes longer than a search."""
+    ordered = np.sort(values)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])

@@ -1,7 +1,6 @@
 """Reading files into the record: only what is new, a bounded batch at a time."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
 from datetime import datetime
@@ -30,6 +29,7 @@ from reverie.sources.records import Skipped
 from reverie.sources.registry import all_sources, failure_of
 from reverie.sources.source import Parser, Source
 from reverie.store import Store
+from reverie.text.lazy_patterns import lazy_pattern
 
 _BATCH_BYTES = 12 << 20
 _TEXT_WEIGHT = 4  # Indexing a text takes several times the memory that keeping a record does.
@@ -37,7 +37,7 @@ _BATCH_RECORDS = 20_000
 _MOST_PROBLEMS = 10_000
 _LONGEST_REASON = 500
 _UNFINISHED = 0
-_OWN_STORE = re.compile(r"reverie\.db(?:-wal|-shm)?")
+_OWN_STORE = lazy_pattern(r"reverie\.db(?:-wal|-shm)?")
 
 
 class Problem(msgspec.Struct):

@@ -1,6 +1,5 @@
 """Which repository a folder that is gone belonged to, as far as exclusions need to know before anything is written."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import PurePosixPath
@@ -14,9 +13,10 @@ from reverie.projects.locations import Location
 from reverie.sources.files import READ_ERRORS, InputFile
 from reverie.store import among, put_rows
 from reverie.store.schema.projects import excluded_folders
+from reverie.text.lazy_patterns import lazy_pattern
 
-_MAY_NAME_A_REPOSITORY = re.compile(rb"To [\w/]|origin|worktree")
-_STRING_BREAK = re.compile(r'\\+n|\\*"')
+_MAY_NAME_A_REPOSITORY = lazy_pattern(rb"To [\w/]|origin|worktree")
+_STRING_BREAK = lazy_pattern(r'\\+n|\\*"')
 
 
 def exclusion_row(location: Location) -> dict[str, Any]:

@@ -5,7 +5,6 @@ that the new parser no longer gives stays as injected text, and one that it adds
 shown where its line is (see `sessions.reading.conversation`).
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -35,6 +34,7 @@ from reverie.sources.source import Parser
 from reverie.store import insert_rows
 from reverie.store.policy import Sessions
 from reverie.store.schema.record import chunks, event_id, events, sessions, split_event_id
+from reverie.text.lazy_patterns import lazy_pattern
 
 _UPDATE_EVENT = update(events).where(events.c.project_id == bindparam("project"), events.c.id == bindparam("event"))
 _PARSED_FIELDS = (
@@ -50,7 +50,7 @@ _PARSED_FIELDS = (
     "pointer",
     "text",
 )
-_TAKEN_OUT = re.compile(r"\[(?:erased|masked|private)")
+_TAKEN_OUT = lazy_pattern(r"\[(?:erased|masked|private)")
 
 
 def parse_again(chosen: Sessions) -> None:

@@ -9,10 +9,11 @@ from reverie.sources.damaged_lines import Piece, pieces_of
 from reverie.sources.entries import Conversation, Entry
 from reverie.sources.records import is_json
 from reverie.sources.source import Parser
+from reverie.text.lazy_patterns import lazy_pattern
 
-_ESCAPE = re.compile(r'\\(?:["\\/nrt]|u00[2-7][0-9a-fA-F])')
+_ESCAPE = lazy_pattern(r'\\(?:["\\/nrt]|u00[2-7][0-9a-fA-F])')
 # A tear may have taken a span's other tag, so everything that either tag could hide is left out.
-_PRIVATE = re.compile(r"^.*</private>|<private>.*$", re.DOTALL | re.IGNORECASE)
+_PRIVATE = lazy_pattern(r"^.*</private>|<private>.*$", re.DOTALL | re.IGNORECASE)
 _LONGEST_KEPT = 8 << 20
 
 

@@ -1,6 +1,5 @@
 """What a commit is given, and what makes a candidate valid."""
 
-import re
 from datetime import datetime
 
 from msgspec import Struct
@@ -9,9 +8,10 @@ from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.knowledge.model import ANCHOR_EDGES, EDGE_TYPES, KNOWLEDGE_TYPES, LONGEST_TEXT, Authority
 from reverie.privacy.secrets import mask_text
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.terms import normalised
 
-_CODE = re.compile(r"`[^`]+`|(?<!\S)--?[A-Za-z][\w-]*")
+_CODE = lazy_pattern(r"`[^`]+`|(?<!\S)--?[A-Za-z][\w-]*")
 
 
 class NodeCandidate(Struct, frozen=True):

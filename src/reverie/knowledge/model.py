@@ -1,12 +1,13 @@
 """What the graph is made of, and what a ledger row says."""
 
-import re
 import secrets
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, get_args
 
 import msgspec
 from msgspec import Struct
+
+from reverie.text.lazy_patterns import lazy_pattern
 
 KnowledgeType = Literal[
     "Fact",
@@ -120,7 +121,7 @@ class Entry(Struct, omit_defaults=True):
     account: dict[str, Any] = {}  # Candidates, hints and overrides.
 
 
-NODE_NAME = re.compile(r"\b[a-z]{3}_[0-9a-f]{14}\b")
+NODE_NAME = lazy_pattern(r"\b[a-z]{3}_[0-9a-f]{14}\b")
 _NUMBER_BITS = 32
 
 

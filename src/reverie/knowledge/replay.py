@@ -1,6 +1,5 @@
 """Rebuilding a graph from its ledger alone, to check the live one or to replace it."""
 
-import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
@@ -13,13 +12,14 @@ from reverie.knowledge.model import Edge, Entry, Node, numbered
 from reverie.knowledge.relevance import DERIVED_FIELDS
 from reverie.knowledge.rows import NODE_FIELDS, node_row, write_rows
 from reverie.store.schema.knowledge import belongs_to, edges, node_history, nodes, past_edges, past_nodes, texts
+from reverie.text.lazy_patterns import lazy_pattern
 
 PROJECTIONS = (nodes, edges, belongs_to, node_history, past_nodes, past_edges)
 _ROWS_AT_ONCE = 10_000
 
 Cells = tuple[Any, ...]
 _DERIVED_PLACES = {NODE_FIELDS.index(name) for name in DERIVED_FIELDS}
-_DERIVED_MEMBER = re.compile(f'"(?:{"|".join(DERIVED_FIELDS)})":[^,}}]*')
+_DERIVED_MEMBER = lazy_pattern(f'"(?:{"|".join(DERIVED_FIELDS)})":[^,}}]*')
 
 
 class BrokenChainError(Exception):

@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from reverie.errors import ReverieError
 from reverie.moments import parse_moment
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.periods import days_meant
 from reverie.zones import day_end, day_start, from_local, local_day
 
@@ -20,7 +21,7 @@ Cursor = Annotated[str | None, Meta(description="The `next` of the page before."
 Limit = Annotated[int, Meta(ge=1, le=MOST_ROWS)]
 When = Annotated[Any, Meta(description="A date, time, yesterday or 7d.", extra_json_schema={"type": "string"})]
 
-_TIME_OF_DAY = re.compile(r"\d:\d|\dT\d|\d ?[ap]m\b|\d{9}", re.IGNORECASE)
+_TIME_OF_DAY = lazy_pattern(r"\d:\d|\dT\d|\d ?[ap]m\b|\d{9}", re.IGNORECASE)
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24}
 
 

@@ -1,13 +1,14 @@
 """Changing some strings of a JSON record, and leaving every other byte as it was."""
 
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?(\s*:)?')
+from reverie.text.lazy_patterns import lazy_pattern
+
+_STRING = lazy_pattern(rb'"(?:[^"\\]++|\\.)*+"?(\s*:)?')
 _OPAQUE_FIELDS = frozenset({b"signature", b"encrypted_content", b"thoughtSignature"})
-_BASE64 = re.compile(rb'"[A-Za-z0-9+/=]{256,}"')
+_BASE64 = lazy_pattern(rb'"[A-Za-z0-9+/=]{256,}"')
 
 
 @dataclass(slots=True)

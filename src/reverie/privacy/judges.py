@@ -5,13 +5,14 @@ import re
 
 from reverie.privacy.likelihood import is_bare_password, is_literal_password, is_random, is_spoken_password, is_stand_in
 from reverie.privacy.setting_values import Value
+from reverie.text.lazy_patterns import lazy_pattern
 
 # Whole words only, since `NEXTAUTH_SECRET`, `RSYNC_PASSWORD` and `PAGERDUTY_TOKEN` are secrets.
-_NAMES_NO_SECRET = re.compile(
+_NAMES_NO_SECRET = lazy_pattern(
     r"\b(?:hash(?:ed)?|existing|publishable|idempotency|(?:site|pub|public) ?key|(?:next|vite|expo|nuxt) public"
     r"|(?:page|next|continuation|sync|cursor|cancel(?:lation)?) ?token)\b"
 )
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_NAME_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 def _names_no_secret(value: Value) -> bool:

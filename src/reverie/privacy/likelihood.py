@@ -2,28 +2,30 @@
 
 import re
 
-_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_REFERENCE = re.compile(
+from reverie.text.lazy_patterns import lazy_pattern
+
+_PIECE = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_REFERENCE = lazy_pattern(
     r"""\$[{(]|\{\{|\#\{|<%|%\(|^\$+(?:[A-Z_\d]+|[A-Za-z_][A-Za-z_.:>-]*\d?)(?![\w(!@#])|^%\w+%|^%[sdv]\b|^\{.*\}
     |^[<\[(=:|>&\\]|^[{*@!?]{1,2}[A-Za-z_.]*$|^-[-A-Za-z]*$|^[a-z][\w+-]*://|^(?:arn|pbkdf2|scrypt):|^\$(?:2[aby]|argon2\w*|\d)\$""",
     re.VERBOSE,
 )
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy_pattern(
     r"\.\.\.|…|•|\*\*\*|(?i:xxx|change_?-?(?:me|this)|example|placeholder|redacted|_abc123$|^[a-z]*password$)|\[masked|<\w+>"
 )
-_PATH = re.compile(r"(?:~|\.{0,2}|[A-Z]:)[/\\][\w.@ /\\-]*|[\w.@/-]+\.(?:[a-z]{1,4}|p12|p8)(?::\d+)*")
-_IDENTIFIER = re.compile(r"[$@&*]?[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[A-Za-z_]\w*)*[!?]?")
-_CALL = re.compile(r"[$@&*]?[A-Za-z_][\w.:?!>-]*[(\[<]")
-_ALGORITHM = re.compile(
+_PATH = lazy_pattern(r"(?:~|\.{0,2}|[A-Z]:)[/\\][\w.@ /\\-]*|[\w.@/-]+\.(?:[a-z]{1,4}|p12|p8)(?::\d+)*")
+_IDENTIFIER = lazy_pattern(r"[$@&*]?[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[A-Za-z_]\w*)*[!?]?")
+_CALL = lazy_pattern(r"[$@&*]?[A-Za-z_][\w.:?!>-]*[(\[<]")
+_ALGORITHM = lazy_pattern(
     r"(?i:(?:sha|md|aes|rsa|base|utf|latin|argon|pbkdf|ed|hs|rs|es|x|secp|oauth|u?int|bip)-?\d+(?![a-z]\d))"
 )
-_QUANTITY = re.compile(r"[~<>*+]*\d+[\d.,+-]*-?[A-Za-z%]*(?:-[a-z]+)*\**|v\d[\d.]*|#[0-9a-fA-F]{3,8}")
-_BASE64 = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?=.*\d)[A-Za-z0-9+/]{24,}=*")
-_HEX = re.compile(r"(?=.*[a-fA-F])[0-9a-fA-F][0-9a-fA-F-]{23,}")
-_PUBLIC_ID = re.compile(
+_QUANTITY = lazy_pattern(r"[~<>*+]*\d+[\d.,+-]*-?[A-Za-z%]*(?:-[a-z]+)*\**|v\d[\d.]*|#[0-9a-fA-F]{3,8}")
+_BASE64 = lazy_pattern(r"(?=.*[A-Z])(?=.*[a-z])(?=.*\d)[A-Za-z0-9+/]{24,}=*")
+_HEX = lazy_pattern(r"(?=.*[a-fA-F])[0-9a-fA-F][0-9a-fA-F-]{23,}")
+_PUBLIC_ID = lazy_pattern(
     r"(?:toolu|srvtoolu|msg|req|call|resp|pk|phc|price|prod|cus|sub|acct|user|org)_|sha\d+-|0x|AAAA|eyJ|-|[A-Z]+_kw"
 )
-_TECHNICAL = re.compile(
+_TECHNICAL = lazy_pattern(
     r"(?i:sha-?\d|base\d\d|utf-?\d|aes-?\d|argon2|pbkdf2|oauth|auth0|(?:int|float|win)\d|e2e|i18n|a11y|k8s|2fa|25519)"
     r"|@v?\d+$|%[0-9A-F]{2}|\d{4}-\d\d-\d\d|^[0-9a-f]+$|(?:User|Assistant|PR|[iI]ssue)-?#\d+$"
 )

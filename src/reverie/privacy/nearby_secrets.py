@@ -11,6 +11,7 @@ from typing import Any
 
 from reverie.privacy.likelihood import is_evident_key, is_evident_password, name_words
 from reverie.privacy.patterns import QUOTE, Found, compiled
+from reverie.text.lazy_patterns import lazy_pattern
 
 _PASSWORD_NAMES = (
     r"(?i:pass(?:w(?:or)?d|wort|phrase|code)s?|kennwort|wachtwoord|contraseña|mot de passe|senha|hasło|lösenord)"
@@ -40,30 +41,30 @@ _NAMED_AFTERWARDS = r" (?:as|is|was|for) (?:the|my|your|our|its) "
 _IN_TEXT = r"[^\n]"
 _IN_JSON = r"""(?:[^"\\]|\\["tru]|\\\\+[^"\\n]|\\\\\\")"""  # It ends with its string, or a record's ids would be near.
 
-_NAME = re.compile(
+_NAME = lazy_pattern(
     f"(?:(?P<password>{_PASSWORD_NAMES})|(?P<login>{_LOGIN_NAMES})|{_KEY_NAMES})(?![a-z])|(?P<flag>{_FLAG})".encode()
 )
 # These need no name: a token with its provider's prefix, and `user:password@host`.
-_UNNAMED = re.compile(
+_UNNAMED = lazy_pattern(
     rb"(?<![\w/+.\\-])(?P<token>[a-z]{2,8}_(?=[a-z\d]*[A-Z])[A-Za-z\d]{32,})(?![\w/+-])"
     rb"|(?<=\w):(?P<password>[\w!#$%^&*+?~-]{8,40})@[a-z\d]"
 )
-_ENCODED_DATA = re.compile(rb"[A-Za-z0-9+/]{48,}")  # It spells a short name by chance.
-_HEADING = re.compile(rb"[^\n]*:\s*\n|(?:[^\w\n]*+\w++){0,4}[^\w.\n]*\n")  # It may introduce the next lines.
-_ANY_SIGN = re.compile(_SIGN.encode())
-_WORD = re.compile(rb"""[^\s"'`\\,;:=|<>()\[\]{}\x1b\x80-\xff]+(?:==?(?![\w"'$])|==?(?=["'](?![\w$])))?""")
-_NAMES_LAST_WORD = re.compile(_NAMED_AFTERWARDS.encode())
-_VALUE_BEFORE = re.compile(
+_ENCODED_DATA = lazy_pattern(rb"[A-Za-z0-9+/]{48,}")  # It spells a short name by chance.
+_HEADING = lazy_pattern(rb"[^\n]*:\s*\n|(?:[^\w\n]*+\w++){0,4}[^\w.\n]*\n")  # It may introduce the next lines.
+_ANY_SIGN = lazy_pattern(_SIGN.encode())
+_WORD = lazy_pattern(rb"""[^\s"'`\\,;:=|<>()\[\]{}\x1b\x80-\xff]+(?:==?(?![\w"'$])|==?(?=["'](?![\w$])))?""")
+_NAMES_LAST_WORD = lazy_pattern(_NAMED_AFTERWARDS.encode())
+_VALUE_BEFORE = lazy_pattern(
     rf"""(?:^|[\s"'`])([!#-&(-\[^_a-~]+){QUOTE}?{_NAMED_AFTERWARDS}(?:[\w-]+ ){{0,2}}$""".encode()
 )
-_ESCAPE = re.compile(rb"\\+(?:[nrt]|u[0-9a-fA-F]{4})")
+_ESCAPE = lazy_pattern(rb"\\+(?:[nrt]|u[0-9a-fA-F]{4})")
 # What follows one of these words is no secret, or belongs to another subject.
 _OTHER_SUBJECTS = frozenset(
     """ids uuid guid sha hash hashed digest checksum fingerprint commit integrity etag tag nonce public pub publishable
     masked branch revision trace cache idempotency primary foreign partition sort page next cursor example
     mkdir""".split()
 )
-_OTHER_LABEL = re.compile(
+_OTHER_LABEL = lazy_pattern(
     rb"""(?:(?<![a-z])(?i:id|sub|ref|name|user(?:name)?|host|file|path|model|request|job|run|task|project|boundary)|Id)
     [\s"'`\\:=*]+$""",
     re.VERBOSE,

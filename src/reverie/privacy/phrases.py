@@ -12,6 +12,7 @@ from reverie.errors import ReverieError
 from reverie.privacy.markers import BLANK_LINE, ERASED
 from reverie.privacy.redactions import Redaction, words_of
 from reverie.privacy.word_edges import letters_after, letters_before
+from reverie.text.lazy_patterns import lazy_pattern
 
 SHORTEST_PHRASE = 4  # Bytes of letters and digits, so that two Chinese characters are enough.
 LONGEST_PHRASE = 5000
@@ -19,7 +20,7 @@ MOST_SHOWN = 20
 
 # Records are read by these words, so taking out a part of one would leave them unreadable.
 _STRUCTURE = f"{ERASED}|assistant|user|system|message|content|text|type|role|timestamp|session|payload|metadata|value"
-_JSON_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+')
+_JSON_TOKEN = lazy_pattern(rb'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+')
 _GAP = r"(?:[\s\p{Z}]|\\+[nrt]|\\+u00[a0]0|%20)+"
 CONTEXT_BYTES = 40
 

@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 from reverie.privacy.json_strings import JsonString, holds_json, rewritten, strings_in
 from reverie.privacy.patterns import compiled
+from reverie.text.lazy_patterns import lazy_pattern
 
 HIDDEN = "[private]"
 ENCODED_TAG = r"(?i:(?:<|\\u003c)(?:\\*/)?private(?:>|\\+u003e))"  # It matches either tag, however JSON spells it.
 
 _HIDDEN = HIDDEN.encode()
 _ENCODED_TAG = compiled(ENCODED_TAG, captures=False)  # It is searched for in whole records, which may be huge.
-_TAG = re.compile(rb"`</?private>`|<(/?)private>", re.IGNORECASE)  # A tag between backticks is only named.
-_OPENING = re.compile("<private>", re.IGNORECASE)
-_CLOSING = re.compile("(?<!`)</private>|</private>(?!`)", re.IGNORECASE)
+_TAG = lazy_pattern(rb"`</?private>`|<(/?)private>", re.IGNORECASE)  # A tag between backticks is only named.
+_OPENING = lazy_pattern("<private>", re.IGNORECASE)
+_CLOSING = lazy_pattern("(?<!`)</private>|</private>(?!`)", re.IGNORECASE)
 
 
 class Typed(NamedTuple):

@@ -10,16 +10,17 @@ from reverie.privacy.json_strings import holds_json, rewritten, strings_in
 from reverie.privacy.likelihood import is_random
 from reverie.privacy.masking_key import masking_key
 from reverie.privacy.secrets import placeholder
+from reverie.text.lazy_patterns import lazy_pattern
 
 _SHORTEST, _LONGEST = 6, 512
 _MATCHES_INSIDE_WORDS = 12  # A value of this length is no accidental part of another.
 _MARK_BITS = (1 << 40) - 1
 _UNGUESSABLE = 24  # A random value of this length is beyond guessing.
-_ID_FIELD = re.compile(rb"(?i:(?:uu)?id)$|Id$|^(?:session|project|cwd|gitBranch|timestamp|at|type|role|model)$")
-_ESCAPE = re.compile(rb"\\+(?:u001b\[[\d;]*m|[nrt])")
-_RUN = re.compile(rb"""[^\s"'`\\]{%d,}""" % _SHORTEST)
-_START = re.compile(rb"(?<![A-Za-z0-9])|(?<=^-p)")
-_PLAIN_PIECE = re.compile(rb"[A-Za-z0-9_.-]+")
+_ID_FIELD = lazy_pattern(rb"(?i:(?:uu)?id)$|Id$|^(?:session|project|cwd|gitBranch|timestamp|at|type|role|model)$")
+_ESCAPE = lazy_pattern(rb"\\+(?:u001b\[[\d;]*m|[nrt])")
+_RUN = lazy_pattern(rb"""[^\s"'`\\]{%d,}""" % _SHORTEST)
+_START = lazy_pattern(rb"(?<![A-Za-z0-9])|(?<=^-p)")
+_PLAIN_PIECE = lazy_pattern(rb"[A-Za-z0-9_.-]+")
 
 
 class Mark(NamedTuple):

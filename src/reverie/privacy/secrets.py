@@ -3,7 +3,6 @@
 Masking alters what may become the only copy, so each pattern asks for positive evidence of a secret.
 """
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
@@ -16,13 +15,14 @@ from reverie.privacy.nearby_secrets import find_nearby, neighbours_in_json, neig
 from reverie.privacy.patterns import Found, compiled
 from reverie.privacy.private_spans import ENCODED_TAG, up_to_opening, without_pairs, without_pairs_in_record
 from reverie.privacy.tokens import KEY_BEGINS, KEY_ENDS, find_tokens, suspect_tokens
+from reverie.text.lazy_patterns import lazy_pattern
 
 MASKING_VERSION = 1  # Raise it when the patterns find more, and `maintain` looks through stored history again.
 
-_KEY_BEGINS, _KEY_ENDS = re.compile(KEY_BEGINS.encode()), re.compile(KEY_ENDS.encode())
-_KEY_LINE = re.compile(rb"""[ \t+"'-]*?([A-Za-z0-9+/=]+)(?:\\n)?[\s"'+,\\]*""")
+_KEY_BEGINS, _KEY_ENDS = lazy_pattern(KEY_BEGINS.encode()), lazy_pattern(KEY_ENDS.encode())
+_KEY_LINE = lazy_pattern(rb"""[ \t+"'-]*?([A-Za-z0-9+/=]+)(?:\\n)?[\s"'+,\\]*""")
 _AROUND = 250  # No rule looks at more bytes than this on either side of its clue.
-_ESCAPE = re.compile(rb'\\+([nrt"/])')
+_ESCAPE = lazy_pattern(rb'\\+([nrt"/])')
 _UNESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 _NAMING_FIELDS = (b"name", b"key", b"Name", b"Key", b"ParameterKey")
 

@@ -3,15 +3,17 @@
 import re
 from typing import NamedTuple
 
+from reverie.text.lazy_patterns import lazy_pattern
+
 _LONGEST = 8192
-_QUOTED = re.compile(rb"""[br]?(\\*["'`])((?:[^\r\n\\]|\\.){1,%d}?)\1""" % _LONGEST)
-_BARE = re.compile(rb"""(?:[^\s"'`\\\x1b]|\\(?![nrt"'\\])){1,%d}""" % _LONGEST)
+_QUOTED = lazy_pattern(rb"""[br]?(\\*["'`])((?:[^\r\n\\]|\\.){1,%d}?)\1""" % _LONGEST)
+_BARE = lazy_pattern(rb"""(?:[^\s"'`\\\x1b]|\\(?![nrt"'\\])){1,%d}""" % _LONGEST)
 # Another setting follows, in a connection string, a query or a list.
-_NEXT_SETTING = re.compile(rb"[;&,][A-Za-z_][A-Za-z_.-]*(?:=|$)(?<![;&,].)|,[A-Za-z_]{3}\w*:|&&|</")
-_NAME_START = re.compile(rb"[\w.-]*\Z")
-_NAME = re.compile(rb"[\w.-]*")
-_LINE_START = re.compile(rb"(?:\A|\n|\xe2\x86\x92)[ \t+-]*\Z")
-_LINE_END = re.compile(rb"[ \t]*(?:\r?\n|\Z)")
+_NEXT_SETTING = lazy_pattern(rb"[;&,][A-Za-z_][A-Za-z_.-]*(?:=|$)(?<![;&,].)|,[A-Za-z_]{3}\w*:|&&|</")
+_NAME_START = lazy_pattern(rb"[\w.-]*\Z")
+_NAME = lazy_pattern(rb"[\w.-]*")
+_LINE_START = lazy_pattern(rb"(?:\A|\n|\xe2\x86\x92)[ \t+-]*\Z")
+_LINE_END = lazy_pattern(rb"[ \t]*(?:\r?\n|\Z)")
 _CLOSERS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{"}
 
 

@@ -6,7 +6,6 @@ beside them. `scripts/refresh_secret_rules.py` takes them from a newer release.
 
 import json
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reverie.privacy.patterns import QUOTE, Found, compiled
+from reverie.text.lazy_patterns import lazy_pattern
 
 
 class Shape(NamedTuple):
@@ -54,12 +54,12 @@ _OTHER_SHAPES = [
     Shape("slack-webhook", r"hooks\.slack\.com\\?/services\\?/(?P<secret>T\w+\\?/B\w+\\?/\w{20,})"),
 ]
 _BOUNDARY = r"(?:^|[^A-Za-z0-9]|\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|[\[;][0-9]*m)"  # The last ends a colour's code.
-_AFTER_BOUNDARY = re.compile(rf"{_BOUNDARY}\Z".encode())
-_REST_OF_TOKEN = re.compile(rb"[A-Za-z0-9]*")
-_STAND_IN = re.compile(rb"(?i:x{8}|example|your[_-]|placeholder)")
+_AFTER_BOUNDARY = lazy_pattern(rf"{_BOUNDARY}\Z".encode())
+_REST_OF_TOKEN = lazy_pattern(rb"[A-Za-z0-9]*")
+_STAND_IN = lazy_pattern(rb"(?i:x{8}|example|your[_-]|placeholder)")
 _CLASS = r"(?:\[(?:\[:\w+:\]|\\.|[^\]\\])+\]|\\[wd])"
-_LEADING_RUN = re.compile(rf"^((?:\(\?i\)|\(\?:bot\)\?|\()*){_CLASS}\{{[\d,]+\}}")
-_COUNT = re.compile(r"\{(\d+)(?:,\d*)?\}")
+_LEADING_RUN = lazy_pattern(rf"^((?:\(\?i\)|\(\?:bot\)\?|\()*){_CLASS}\{{[\d,]+\}}")
+_COUNT = lazy_pattern(r"\{(\d+)(?:,\d*)?\}")
 _MOST_COUNTED = 12
 
 

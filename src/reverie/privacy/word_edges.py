@@ -1,13 +1,14 @@
 """The letters that a match is joined to, in text that may be escaped, percent-encoded or coloured."""
 
-import re
 import unicodedata
 from itertools import takewhile
 from urllib.parse import unquote
 
+from reverie.text.lazy_patterns import lazy_pattern
+
 _LOOKED_AT = 48
-_SEPARATOR = re.compile(r"(?:\x1b|\\+u001b|\\+x1b)\[[\d;]*[A-Za-z]|\\+[nrt]")
-_UNICODE_ESCAPE = re.compile(r"\\+u([0-9a-fA-F]{4})")
+_SEPARATOR = lazy_pattern(r"(?:\x1b|\\+u001b|\\+x1b)\[[\d;]*[A-Za-z]|\\+[nrt]")
+_UNICODE_ESCAPE = lazy_pattern(r"\\+u([0-9a-fA-F]{4})")
 # These scripts put no space between words, or none between a name and its particle.
 _UNSPACED = (
     "CJK",

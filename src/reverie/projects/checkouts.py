@@ -6,12 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from reverie.text.lazy_patterns import lazy_pattern
+
 _REFLOG_TAIL = 1 << 13
 _LONGEST_REFLOG = 1 << 20
-_OWN_COMMIT = re.compile(r"^\w+ ([0-9a-f]{16})[^\t\n]*\tcommit", re.MULTILINE)
-_CLONED = re.compile(r"0+ ([0-9a-f]+) [^\t\n]*\tclone")
-_MOVE = re.compile(r"> (\d+) [-+]\d{4}(?:\tcheckout: moving from (\S+) to )?")
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_OWN_COMMIT = lazy_pattern(r"^\w+ ([0-9a-f]{16})[^\t\n]*\tcommit", re.MULTILINE)
+_CLONED = lazy_pattern(r"0+ ([0-9a-f]+) [^\t\n]*\tclone")
+_MOVE = lazy_pattern(r"> (\d+) [-+]\d{4}(?:\tcheckout: moving from (\S+) to )?")
+_COMMIT = lazy_pattern(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 TRUNKS = ("main", "master", "trunk", "develop")
 

@@ -16,12 +16,13 @@ from tempfile import TemporaryDirectory
 
 from reverie.errors import ReverieError
 from reverie.projects.checkouts import Checkout, checkout_of
+from reverie.text.lazy_patterns import lazy_pattern
 
 # `status` and `diff` are left out: they run git in each submodule, under that submodule's config.
 _COMMANDS = {"blame", "cat-file", "diff-tree", "for-each-ref", "grep", "log", "ls-files", "ls-tree"}
 _COMMANDS |= {"check-ignore", "merge-base", "rev-list", "rev-parse", "show"}
 _COPIED = ("HEAD", "packed-refs", "refs", "reftable", "shallow", "sharedindex.*", "info/exclude")
-_FORMATS = re.compile(r"^\s*(objectformat\s*=\s*sha256|refstorage\s*=\s*reftable)\s*$", re.MULTILINE | re.IGNORECASE)
+_FORMATS = lazy_pattern(r"^\s*(objectformat\s*=\s*sha256|refstorage\s*=\s*reftable)\s*$", re.MULTILINE | re.IGNORECASE)
 _CONFIG = "[core]\nrepositoryformatversion = 1\nquotepath = false\nautocrlf = input\n[extensions]\n"
 _SECONDS = 20.0
 

@@ -3,14 +3,15 @@
 import re
 
 from reverie.projects.locations import normal_remote, portable
+from reverie.text.lazy_patterns import lazy_pattern
 
 _ADDRESS = r"((?:\w+://|[\w.-]+@|[\w-]+\.[\w.-]+:|/)\S{1,300})"
-_PUSHED = re.compile(rf"^To {_ADDRESS}\r?\n [ *+=!-]", re.MULTILINE)
-_ORIGIN = re.compile(
+_PUSHED = lazy_pattern(rf"^To {_ADDRESS}\r?\n [ *+=!-]", re.MULTILINE)
+_ORIGIN = lazy_pattern(
     rf"^origin\s+{_ADDRESS} \((?:fetch|push)\)|^From {_ADDRESS}\r?\n(?: .*\n){{0,3}}? .*-> origin/", re.MULTILINE
 )
-_LISTED_WORKTREE = re.compile(r"^((?:[A-Za-z]:)?/\S.{0,300}?) +[0-9a-f]{7,} (?:\[|\(detached)", re.MULTILINE)
-_MAIN_CHECKOUT = re.compile(
+_LISTED_WORKTREE = lazy_pattern(r"^((?:[A-Za-z]:)?/\S.{0,300}?) +[0-9a-f]{7,} (?:\[|\(detached)", re.MULTILINE)
+_MAIN_CHECKOUT = lazy_pattern(
     r"(?<![\w/.-])(/[\w/.@+-]{1,300}?)/\.git/worktrees/|already (?:used by worktree|checked out) at '(.+?)'"
 )
 

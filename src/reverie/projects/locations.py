@@ -13,9 +13,10 @@ from msgspec import Struct
 
 from reverie.projects.checkouts import Checkout, checkout_of
 from reverie.projects.worktrees import repository_folder
+from reverie.text.lazy_patterns import lazy_pattern
 
-_REMOTE_SECTION = re.compile(r'^\s*\[remote "([^"]+)"\][^[]*?^\s*url\s*=\s*(.+?)\s*$', re.MULTILINE)
-_TEMPLATE = re.compile(r"(?<![a-z])(?:template|starter|boilerplate|skeleton|scaffold)(?![a-z])", re.IGNORECASE)
+_REMOTE_SECTION = lazy_pattern(r'^\s*\[remote "([^"]+)"\][^[]*?^\s*url\s*=\s*(.+?)\s*$', re.MULTILINE)
+_TEMPLATE = lazy_pattern(r"(?<![a-z])(?:template|starter|boilerplate|skeleton|scaffold)(?![a-z])", re.IGNORECASE)
 
 
 class Location(Struct, frozen=True):

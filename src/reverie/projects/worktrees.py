@@ -3,15 +3,17 @@
 import os
 import re
 
-_HOME = re.compile(r"(?:[A-Za-z]:)?(?:/(?:Users|home)/[^/]+|/root|)", re.IGNORECASE)
+from reverie.text.lazy_patterns import lazy_pattern
+
+_HOME = lazy_pattern(r"(?:[A-Za-z]:)?(?:/(?:Users|home)/[^/]+|/root|)", re.IGNORECASE)
 # A tool keeps these away from the repository, and the path has only the repository's name. The match ends with it.
-_MANAGED = re.compile(
+_MANAGED = lazy_pattern(
     r".*?/(?:\.codex/worktrees/[^/]+|conductor/workspaces|\.(?:warp|cursor|superset)/worktrees|\.claude-worktrees"
     r"|opencode/worktree)/[^/]+"
 )
 # These lie in the repository's folder or beside it. The group is that folder.
-_ADJOINING = re.compile(r"(.*?)(?:/\.[\w-]+/worktrees|/?[._-]{1,3}worktrees|/\.(?:conductor|trees|wt))/[^/]+")
-_BESIDE_OR_MANAGED = re.compile(r"(.*?)/worktrees/[^/]+")
+_ADJOINING = lazy_pattern(r"(.*?)(?:/\.[\w-]+/worktrees|/?[._-]{1,3}worktrees|/\.(?:conductor|trees|wt))/[^/]+")
+_BESIDE_OR_MANAGED = lazy_pattern(r"(.*?)/worktrees/[^/]+")
 
 
 def repository_folder(path: str) -> str:

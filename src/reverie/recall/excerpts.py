@@ -1,6 +1,5 @@
 """The part of a text that shows why it matched."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import compress, islice
@@ -8,15 +7,16 @@ from operator import not_
 
 from reverie.hashing import key_of
 from reverie.recall.query import Query
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.terms import UNSPACED, packed_terms
 
 EXCERPT_LENGTH = 400
 _LEAD_IN = 80
 _MOST_MATCHES = 300
 _WRAPPING = "\"'`*()[]{}<>|“”"
-_PIECE = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
-_SPACE = re.compile(r"[^\S ]")
+_PIECE = lazy_pattern(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
+_UNSPACED = lazy_pattern(f"[{UNSPACED}]")
+_SPACE = lazy_pattern(r"[^\S ]")
 
 Span = tuple[int, int]
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reverie.index.codes import Codes, CodeTable
+from reverie.index.layout import distinct
 from reverie.index.models.embedder import Embedder
 from reverie.index.vectors import code_of
 from reverie.recall.retrievers import Positions, Scores, at_the_top, best
@@ -31,7 +32,7 @@ class MeaningMatch:
         owners, agreement = map(np.concatenate, zip(*found, strict=True))
         # Passages are stored in no fixed order, so those that may be near are put in the order of their documents.
         order = owners.argsort()
-        positions = np.unique(owners[order[best(agreement[order], scanned)]])
+        positions = distinct(owners[order[best(agreement[order], scanned)]])
         cosines = self.cosines(positions)
         chosen = best(cosines, count)
         return positions[chosen], cosines[chosen]

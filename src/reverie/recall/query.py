@@ -8,16 +8,17 @@ from enum import Enum
 
 from reverie.hashing import key_of
 from reverie.text.dates import Days, named_days, relative_days
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.stop_words import STOP_WORDS
 from reverie.text.terms import stem, token_terms, tokens
 
 MOST_TERMS = 32
 _MOST_LOOKUP_TERMS = 12  # A question in a script without spaces is one long word.
 # A question may open by addressing whoever is asked, which no answer would do.
-_ADDRESS = re.compile(
+_ADDRESS = lazy_pattern(
     r"^(?:(?:can|could|would|will|do) you |please )+(?:(?:give|tell|show|remind) me |remember |recall )?", re.IGNORECASE
 )
-_WORD = re.compile(r"(\w+)(['’]s\b)?")
+_WORD = lazy_pattern(r"(\w+)(['’]s\b)?")
 
 
 class Asks(Enum):

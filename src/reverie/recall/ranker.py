@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from reverie.hashing import key_of
 from reverie.index.corpus import Corpus
 from reverie.index.documents import Role, texts_of
-from reverie.index.layout import NOBODY
+from reverie.index.layout import NOBODY, distinct
 from reverie.recall.excerpts import excerpt
 from reverie.recall.meaning import MeaningMatch
 from reverie.recall.query import Query
@@ -123,7 +123,7 @@ class Ranker:
         found = np.concatenate(seeds)
         before, after = layout.previous[found], layout.following[found]
         answers = layout.turn_answer[layout.turn[found]]
-        pool = np.unique(
+        pool = distinct(
             np.concatenate([found, before, after, layout.previous[before], layout.following[after], answers])
         )
         pool = pool[pool != NOBODY]

@@ -1,6 +1,5 @@
 """Signals that need the short list's text."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -13,6 +12,7 @@ from reverie.recall.query import Query
 from reverie.recall.retrievers import WordMatch
 from reverie.recall.signals import Signals
 from reverie.text.dates import Days, relative_days
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.terms import term_keys
 from reverie.zones import local_day
 
@@ -20,11 +20,11 @@ READ_CHARACTERS = 20_000
 _WISH_CHARACTERS = 1500
 _WINDOW_TERMS = 50
 _REASON_TERMS = np.sort(term_keys("because since reason cause issue problem bug"))
-_STANDING_WISH = re.compile(
+_STANDING_WISH = lazy_pattern(
     r"(?:^|[.!?\n] ?|please |should )(?:always|never)\b|\bi(?:'d| would)? (?:prefer|rather)|from now on|going forward"
     r"|\bi (?:don't|do not) (?:want|like)"
 )
-_STEERING = re.compile(r"\b(?:no|don't|do not|should|rather|instead|make sure|let's|please|wonder)\b")
+_STEERING = lazy_pattern(r"\b(?:no|don't|do not|should|rather|instead|make sure|let's|please|wonder)\b")
 _recent_terms = lru_cache(maxsize=8192)(term_keys)
 
 

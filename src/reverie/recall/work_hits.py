@@ -18,13 +18,14 @@ from reverie.store.schema.record import event_id, events, sessions, split_event_
 from reverie.store.schema.summaries import summaries
 from reverie.store.schema.work import session_commits, session_edits
 from reverie.text.gists import clipped, gist
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.days import DaySession
 from reverie.work.errors import Sighting, aftermath_of
 from reverie.work.findings import Findings
 from reverie.work.turns import messages, turn_around
 
 _LONGEST_QUOTE = 500
-_WRAPPED = re.compile(r"^(?:\s*<([a-z]+[_-][\w-]+)>.*?</\1>)+\s*(?=\S)", re.DOTALL)
+_WRAPPED = lazy_pattern(r"^(?:\s*<([a-z]+[_-][\w-]+)>.*?</\1>)+\s*(?=\S)", re.DOTALL)
 
 
 def named_sessions(connection: Connection, session_ids: Collection[int]) -> dict[int, Row[Any]]:

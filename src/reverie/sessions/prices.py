@@ -1,13 +1,14 @@
 """Prices, from the table bundled with genai-prices. Nothing is fetched."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-_BEDROCK_VENDOR = re.compile(r"(?:[a-z-]+\.){1,2}(?=[a-z])")
+from reverie.text.lazy_patterns import lazy_pattern
+
+_BEDROCK_VENDOR = lazy_pattern(r"(?:[a-z-]+\.){1,2}(?=[a-z])")
 
 
 def cost_of(model: str, at: datetime, tokens: Mapping[str, int], responses: int = 1) -> float | None:

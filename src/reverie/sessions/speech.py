@@ -1,13 +1,12 @@
 """What a person really typed. Only that can speak for the user."""
 
-import re
-
 from reverie.sessions.events import EventRow
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.pastes import typed_paragraphs
 from reverie.text.terms import normalised
 
 _SHORTEST_QUOTE = 6  # Characters, not counting spaces and punctuation.
-_NOT_A_LETTER = re.compile(r"[\W_]+")
+_NOT_A_LETTER = lazy_pattern(r"[\W_]+")
 
 
 def is_from_person(event: EventRow) -> bool:

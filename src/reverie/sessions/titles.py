@@ -5,17 +5,18 @@ from collections.abc import Iterable
 
 from reverie.sessions.events import EventRow
 from reverie.sources.entries import Event
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.sentences import sentences
 
 SHORTEST_REQUEST = 25  # A shorter message, such as "commit this", seldom says what the work is.
 _TITLE_LENGTH = 100
 _READ_CHARACTERS = 8000
-_PLAN_OPENING = re.compile(
+_PLAN_OPENING = lazy_pattern(
     r"(?:please )?(?:implement|execute) (?:the following|this) plan\b[^\n]{0,20}$", re.IGNORECASE
 )
-_LEADING_ELEMENT = re.compile(r"\s*<([a-z]+[_-][\w-]+)[^>]*>.*?</\1>", re.DOTALL)
-_LABEL = re.compile(r"^#+\s*(?:(?:implementation )?plan\s*[:—–-]\s*)?", re.IGNORECASE)
-_BARE_HEADING = re.compile(
+_LEADING_ELEMENT = lazy_pattern(r"\s*<([a-z]+[_-][\w-]+)[^>]*>.*?</\1>", re.DOTALL)
+_LABEL = lazy_pattern(r"^#+\s*(?:(?:implementation )?plan\s*[:—–-]\s*)?", re.IGNORECASE)
+_BARE_HEADING = lazy_pattern(
     r"#+\s*(?:(?:implementation )?plan|context|summary|overview|goal|task)\W*$|[-=]{3,}[\w ]{0,40}[-=]{3,}$",
     re.IGNORECASE,
 )

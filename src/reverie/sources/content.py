@@ -11,10 +11,11 @@ from reverie.sources.entries import Conversation, Entry, Event
 from reverie.sources.injected import own_words, without_injected_tags
 from reverie.sources.records import decoded, is_json, storable
 from reverie.sources.wrappers import is_wrapped
+from reverie.text.lazy_patterns import lazy_pattern
 
-_OWN_COMMAND = re.compile(r"(?:^|[/;&|] ?|-m |-lc |cmd\W{1,4})reverie (?:recall|briefing|call)\b")
+_OWN_COMMAND = lazy_pattern(r"(?:^|[/;&|] ?|-m |-lc |cmd\W{1,4})reverie (?:recall|briefing|call)\b")
 _SCRIPT_TOOLS = ("exec", "execute")  # Codex and OpenCode 2 let the model call tools from a script.
-_OWN_TOOL = re.compile(r"\btools\W{1,3}(?:mcp__)?reverie(?:__|\W{1,5})(\w{1,80})")
+_OWN_TOOL = lazy_pattern(r"\btools\W{1,3}(?:mcp__)?reverie(?:__|\W{1,5})(\w{1,80})")
 
 _TELLING_ARGUMENTS = (
     "command",
@@ -30,7 +31,7 @@ _TELLING_ARGUMENTS = (
     "query",
     "description",
 )
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
+_PATCHED_FILE = lazy_pattern(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _SUMMARY_LENGTH = 400
 
 

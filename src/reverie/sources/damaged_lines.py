@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from reverie.text.lazy_patterns import lazy_pattern
+
 _MOST_TEARS = 200  # Each costs a pass over the line. After them, the rest counts as unreadable.
 _LOOK_BACK = 8  # A parser notices a tear within this many bytes after the next record's start.
-_GAP = re.compile(rf"(?:[\0\s,]|{codecs.BOM_UTF8.decode('latin-1')})*+", re.ASCII)
-_OPENING = re.compile(r'\{\s*"')
-_CLOSING = re.compile(r"[ \t]*(?:[}\]]|,(?!\s*\{))")
-_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]')
+_GAP = lazy_pattern(rf"(?:[\0\s,]|{codecs.BOM_UTF8.decode('latin-1')})*+", re.ASCII)
+_OPENING = lazy_pattern(r'\{\s*"')
+_CLOSING = lazy_pattern(r"[ \t]*(?:[}\]]|,(?!\s*\{))")
+_STRING_OR_BRACE = lazy_pattern(r'"(?:[^"\\]++|\\.)*+"|[{}]')
 # Only a value's end is wanted, so objects and numbers are not built.
 find_end = json.JSONDecoder(object_pairs_hook=len, parse_int=len, parse_float=len).raw_decode
 

@@ -1,20 +1,20 @@
 """Records in which an agent repeats what was said elsewhere in its session. A private span has to reach them."""
 
-import re
+from reverie.text.lazy_patterns import lazy_pattern
 
-_PROMPT_COPY = re.compile(
+_PROMPT_COPY = lazy_pattern(
     rb'"type": ?"(?:queue-operation|last-prompt|user_message|UserMessage|user\.message)"|"role": ?"user"'
 )
-_TOOL_OUTPUT = re.compile(rb'"type": ?"(?:tool_result|progress)"')
-_QUEUED = re.compile(rb'"operation": ?"enqueue"')
-_RETELLING = re.compile(
+_TOOL_OUTPUT = lazy_pattern(rb'"type": ?"(?:tool_result|progress)"')
+_QUEUED = lazy_pattern(rb'"operation": ?"enqueue"')
+_RETELLING = lazy_pattern(
     rb'"(?:isCompactSummary|summary)": ?true|"(?:mode|agent)": ?"compaction"|"agentId": ?"a?compact'
     rb'|"(?:sub)?type": ?"(?:summary|ai-title|away_summary|compacted|compaction|api-request-blob'
     rb'|session\.compaction_complete|thread_name_updated|last-prompt|file-history-snapshot)"'
     rb"|<state_snapshot>|This session is being continued from a previous conversation"
     rb"|Another language model started to solve this problem"
 )
-_COMPANION = re.compile(rb'\{"type":"companion-file","name":"(?:[^"]*/)?(?:agent-)?([^"/.]*)')
+_COMPANION = lazy_pattern(rb'\{"type":"companion-file","name":"(?:[^"]*/)?(?:agent-)?([^"/.]*)')
 
 
 def copies_prompt(record: bytes) -> bool:

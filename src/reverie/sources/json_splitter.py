@@ -4,21 +4,21 @@ A streaming parser such as ijson gives objects. A record needs its own bytes, it
 """
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from typing import IO, Any, NamedTuple
 
 from reverie.sources.damaged_lines import find_end, whole_records_in
+from reverie.text.lazy_patterns import lazy_pattern
 
 LONGEST_RECORD = 64 << 20
 _BLOCK = 1 << 20
 _ENOUGH_SNIFFED = 16 << 10
 _LONGEST_TOKEN = 16  # An error this near the end of what was read may only mean that there is more to read.
-_WRAPPER = re.compile(r'\s*\{\s*"(?:conversations|data|items|records|results)"\s*:\s*(?=\[)')
-_ARRAY_OF_OBJECTS = re.compile(rb"\[\s*[{\]]")
-_GAP = re.compile(r"[ \t\r\n,]*")
-_LINE_BREAK = re.compile(rb"[\r\n]\s*")
+_WRAPPER = lazy_pattern(r'\s*\{\s*"(?:conversations|data|items|records|results)"\s*:\s*(?=\[)')
+_ARRAY_OF_OBJECTS = lazy_pattern(rb"\[\s*[{\]]")
+_GAP = lazy_pattern(r"[ \t\r\n,]*")
+_LINE_BREAK = lazy_pattern(rb"[\r\n]\s*")
 
 
 class Skipped(NamedTuple):

@@ -1,16 +1,16 @@
 """Whose words a prompt is. The actor `user` means that a person typed it; any other sender's is `agent`."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from reverie.hashing import key_of
 from reverie.sources.entries import Event
 from reverie.sources.injected import own_words
 from reverie.sources.wrappers import is_wrapped, without_wrapped_blocks
+from reverie.text.lazy_patterns import lazy_pattern
 
 # Conductor drives agents through their SDKs for a person, and opens that person's first prompt with this.
-_FRONT_END = re.compile(r"\s*<system_instruction>\s*You are working inside Conductor")
-_RELAYED = re.compile(r"<(teammate-message|agent-message|cross-session-message)(?:\s[^<>]{0,2000})?>")
+_FRONT_END = lazy_pattern(r"\s*<system_instruction>\s*You are working inside Conductor")
+_RELAYED = lazy_pattern(r"<(teammate-message|agent-message|cross-session-message)(?:\s[^<>]{0,2000})?>")
 
 
 def prompt(actor: str, texts: Iterable[str], pointer: str, *, is_marked: bool = False) -> list[Event]:

@@ -13,12 +13,13 @@ from reverie.sources.files import InputFile
 from reverie.sources.json_splitter import LONGEST_RECORD, TOO_DEEP, json_values
 from reverie.sources.json_splitter import NumberedRecord as NumberedRecord
 from reverie.sources.json_splitter import Skipped as Skipped
+from reverie.text.lazy_patterns import lazy_pattern
 
 SUSPECT_ESCAPE = r"\\u(?:0000|[dD][89a-fA-F])"
-_SUSPECT_ESCAPE = re.compile(SUSPECT_ESCAPE.encode())
-_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..|\\u0000)", re.IGNORECASE)
-_BAD_BYTE = re.compile(r"\(byte (\d+)\)$")
-_NOT_FINITE = re.compile(rb"NaN|-?Infinity")  # Python writes these numbers, and pandas does for an empty cell.
+_SUSPECT_ESCAPE = lazy_pattern(SUSPECT_ESCAPE.encode())
+_ESCAPE = lazy_pattern(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..|\\u0000)", re.IGNORECASE)
+_BAD_BYTE = lazy_pattern(r"\(byte (\d+)\)$")
+_NOT_FINITE = lazy_pattern(rb"NaN|-?Infinity")  # Python writes these numbers, and pandas does for an empty cell.
 
 NOT_UTF8 = Skipped("not UTF-8; save the file as UTF-8")
 

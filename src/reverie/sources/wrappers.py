@@ -3,11 +3,13 @@
 import re
 from itertools import islice
 
+from reverie.text.lazy_patterns import lazy_pattern
+
 _TAG = r"<([A-Za-z][\w:.-]{0,80})(?:\s[^<>]{0,2000})?>"
-_OPENING = re.compile(rf"^[ \t]*{_TAG}", re.MULTILINE)
-_NEXT_OPENING = re.compile(rf"\s*{_TAG}")
+_OPENING = lazy_pattern(rf"^[ \t]*{_TAG}", re.MULTILINE)
+_NEXT_OPENING = lazy_pattern(rf"\s*{_TAG}")
 _MOST_BLOCKS = 200  # Each costs a pass over the text at worst.
-_LINE_END = re.compile(r"[ \t]*(?:\r?\n|\Z)")
+_LINE_END = lazy_pattern(r"[ \t]*(?:\r?\n|\Z)")
 
 
 def is_wrapped(text: str) -> bool:

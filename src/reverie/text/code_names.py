@@ -2,20 +2,22 @@
 
 import re
 
-_PATHS = re.compile(
+from reverie.text.lazy_patterns import lazy_pattern
+
+_PATHS = lazy_pattern(
     r"(?<![\w/.:@~-])(?:\./)?((?:[\w@.-]{1,80}/){0,12}[\w-]{1,80}(?:\.[\w-]{1,30}){0,3}\.[a-zA-Z]\w{0,6}"
     r"|(?:[\w.-]{1,80}/){1,12})(?![\w/-])"
 )
-_IDENTIFIER = re.compile(r"(?<![\w/-])_{0,2}[A-Za-z][A-Za-z0-9_]{2,80}(?![\w/-])")
-_COMPOUND = re.compile(r"[a-z0-9][A-Z][a-z]|[A-Za-z0-9]_[A-Za-z0-9]")
+_IDENTIFIER = lazy_pattern(r"(?<![\w/-])_{0,2}[A-Za-z][A-Za-z0-9_]{2,80}(?![\w/-])")
+_COMPOUND = lazy_pattern(r"[a-z0-9][A-Z][a-z]|[A-Za-z0-9]_[A-Za-z0-9]")
 # "We removed `old`" and "`old` was renamed" stay true when it has gone.
-_GONE_NEXT = re.compile(
+_GONE_NEXT = lazy_pattern(
     r"\b(?:remov\w+|delet\w+|drop\w*|renam\w+|replac\w+|retir\w+|instead of|rather than|no longer|formerly|from the old"
     r"|(?:switched|moved|migrated)(?: away)? from|(?:never|not|n't|stop\w*) (?:us|call|add|import|bring)\w*)"
     r"(?: (?!with|to|by|in|from)[a-z]+){0,3} [`'\"]?$",
     re.IGNORECASE,
 )
-_GONE_BEFORE = re.compile(
+_GONE_BEFORE = lazy_pattern(
     r"[`'\"()]* (?:\w+ )?(?:was|were|is|are|has been|got) (?:remov|delet|dropp|renam|replac|gone)"
 )
 

@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from reverie.text.lazy_patterns import lazy_pattern
+
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _MONTH = (
@@ -13,7 +15,7 @@ _MONTH = (
     "|nov(?:ember)?|dec(?:ember)?"
 )
 _ORDINAL = r"(?:st|nd|rd|th)?\b"
-_NAMED = re.compile(
+_NAMED = lazy_pattern(
     r"\b(?P<iso>\d{4}-\d\d-\d\d)\b"
     rf"|\b(?P<lead>(?:in|during|of|early|late|mid)[ -])?(?:(?P<before>\d\d?){_ORDINAL} (?:of )?)?(?P<month>{_MONTH})\b"
     rf"(?: (?P<after>\d\d?){_ORDINAL})?(?:,? ?(?P<year>\d{{4}})\b)?"
@@ -21,7 +23,7 @@ _NAMED = re.compile(
     re.IGNORECASE,
 )
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
-_RELATIVE = re.compile(
+_RELATIVE = lazy_pattern(
     rf"\b(?:yesterday|last night|today|tomorrow|last (?:week|month|year|{'|'.join(_WEEKDAYS)})"
     rf"|(?:\d\d?|{'|'.join(_COUNTS)}) (?:day|week)s? ago)\b"
 )

@@ -3,18 +3,21 @@
 import re
 from collections.abc import Callable, Iterator
 
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.markdown import Line, read_lines, without_bold
 from reverie.text.sentences import sentences
 
 _READ_CHARACTERS = 6000
 _STOPS = tuple(".!?:;。")
 # What Markdown takes for prose, but is a stray row, a ruled line, a lone tag or a line of JSON.
-_NOT_PROSE = re.compile(r"""(?:\||`?[-=*_─]{3}|</?\w[^>]*>\s*$|`?★|[\[\]{}, ]+$|[\[{ ]*"[^"]*"\s*(?::|,$))""")
-_ASIDE = re.compile(r"^`?★.*?(?:^`?─{3}[^\n]*|\Z)", re.DOTALL | re.MULTILINE)  # Claude Code's explanatory style.
-_NEXT_STEP = re.compile(r"^(?:\w+[,!] |(?:now|first|next) )?(?:let me|let's|I'll now|now I(?:'ll| need| have))\b", re.I)
-_UNFINISHED = re.compile(r"\b(?:be|is|are|was|were|at|to|by|with|from|like|this|these|following|run|includes?)$")
+_NOT_PROSE = lazy_pattern(r"""(?:\||`?[-=*_─]{3}|</?\w[^>]*>\s*$|`?★|[\[\]{}, ]+$|[\[{ ]*"[^"]*"\s*(?::|,$))""")
+_ASIDE = lazy_pattern(r"^`?★.*?(?:^`?─{3}[^\n]*|\Z)", re.DOTALL | re.MULTILINE)  # Claude Code's explanatory style.
+_NEXT_STEP = lazy_pattern(
+    r"^(?:\w+[,!] |(?:now|first|next) )?(?:let me|let's|I'll now|now I(?:'ll| need| have))\b", re.I
+)
+_UNFINISHED = lazy_pattern(r"\b(?:be|is|are|was|were|at|to|by|with|from|like|this|these|following|run|includes?)$")
 _FEWEST_WORDS = 5
-_FILLER = re.compile(
+_FILLER = lazy_pattern(
     r"(?:(?:all )?done|perfect|great|excellent|good|ok(?:ay)?|sure|you're (?:absolutely )?right)\W*$"
     r"|here(?:'s| is| are) (?:a |the |my |what)[^.:]{0,60}[.:]$",
     re.IGNORECASE,

@@ -1,8 +1,8 @@
 """Telling English from other languages, which is all that choosing an embedding model needs."""
 
-import re
 from collections.abc import Iterable
 
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.stop_words import STOP_WORDS
 from reverie.text.terms import UNSPACED, stem
 
@@ -11,8 +11,8 @@ _FEWEST_WORDS = 6
 _FEWEST_VOTES = 5
 _ENGLISH_SHARE, _FOREIGN_SHARE = 0.25, 0.13  # These are shares of a text's words that are English stop words.
 # Names, paths and code have digits, capitals or punctuation within them, and are no words of any language.
-_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_][^\W\d_A-Z]*(?:['’][a-z]+)?(?=[.,;?!]*(?:\s|$))")
-_OTHER_SCRIPT = re.compile(f"[\u0370-\u1dff{UNSPACED}]")
+_PLAIN_WORD = lazy_pattern(r"(?<!\S)[^\W\d_][^\W\d_A-Z]*(?:['’][a-z]+)?(?=[.,;?!]*(?:\s|$))")
+_OTHER_SCRIPT = lazy_pattern(f"[\u0370-\u1dff{UNSPACED}]")
 
 
 def is_mostly_foreign(texts: Iterable[str]) -> bool:

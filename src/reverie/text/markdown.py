@@ -4,6 +4,8 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from reverie.text.lazy_patterns import lazy_pattern
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
@@ -11,11 +13,11 @@ Kind = Literal["prose", "heading", "code", "quotation", "table", "other"]
 
 # Indented text is more often a list's or a paste's than code, and a line of dashes makes no heading in a chat.
 _BLOCKS = ("fence", "blockquote", "hr", "list", "heading", "table")
-_MAY_OPEN_BLOCK = re.compile(r"^[ \t]*(?:[-*+#>_`~|:]|\d+[.)])", re.MULTILINE)
+_MAY_OPEN_BLOCK = lazy_pattern(r"^[ \t]*(?:[-*+#>_`~|:]|\d+[.)])", re.MULTILINE)
 # Markdown has no such bullet or box, and takes no numbering that goes on after a caption for a list.
-_STRAY_MARK = re.compile(r"^(?:•|\d{1,2}[.)]|\[[ xX]\]) +")
-_CODE_IN_LINE = re.compile(r"```[^\n]*?```")
-_BOLD = re.compile(r"(`[^`]*`)|(?<![\w*/])\*\*(?![\s/.])((?:`[^`]*`|[^*`])++)\*\*(?![\w*/])")
+_STRAY_MARK = lazy_pattern(r"^(?:•|\d{1,2}[.)]|\[[ xX]\]) +")
+_CODE_IN_LINE = lazy_pattern(r"```[^\n]*?```")
+_BOLD = lazy_pattern(r"(`[^`]*`)|(?<![\w*/])\*\*(?![\s/.])((?:`[^`]*`|[^*`])++)\*\*(?![\w*/])")
 
 
 class Line(NamedTuple):

@@ -4,17 +4,18 @@ import re
 from functools import lru_cache
 from itertools import takewhile
 
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.prose import Paragraph, paragraphs, without_code
 from reverie.text.wording import cue, is_order
 
 # An agent wrote it, or it sets a model up for one job.
-_WHOLLY_FOREIGN = re.compile(
+_WHOLLY_FOREIGN = lazy_pattern(
     r"\s*(?:implement the following plan|system:|you are (?:an?|the|claude|chatgpt)\b|act as\b|your (?:task|role) is"
     r"|this session is being continued)",
     re.IGNORECASE,
 )
 # It may come after the paste, so nothing before it can be trusted.
-_POINTS_BACK = re.compile(
+_POINTS_BACK = lazy_pattern(
     r"\b(?:(?:make|think) (?:of|about) (?:this|the above)(?=\W*$)|is (?:this|the above) (?:safe|legit|true|real|valid)"
     r"|what does (?:this|the above) mean|(?:i|we) (?:found|got|copied|pasted) (?:this|that|the above)"
     r"|(?:disagree|don't agree|do not agree) with (?:this|that|the above)(?=\W*\Z)"
@@ -31,7 +32,7 @@ _REPORTING = (
     r"says?|said|wrote|writes|reads|told me|sent me|suggest(?:s|ed)|recommend(?:s|ed)|claims?"
     r"|according to|pasted?|pasting|copied|forwarded|(?:found|got|saw) this|translate|quoting"
 )
-_INTRODUCES = re.compile(
+_INTRODUCES = lazy_pattern(
     rf"\b(?:(?P<source>{_SOURCES})|{_REPORTING}"
     r"|(?:is|seems|looks|sounds) (?:wrong|bad|right|odd)(?=:)|(?:policy|rule) was"
     r"|(?:summari[sz]e|translate|explain|check|read|see|at|of|about|with|eval\w*) (?:this|the following))"
@@ -46,19 +47,19 @@ _INTRODUCES = re.compile(
     r"|\[Pasted text",
     re.IGNORECASE | re.MULTILINE,
 )
-_TITLE_LINE = re.compile(r"^[A-Z][\w-]+(?: [\w-]+){0,2}\n(?:[=-]{3,})?\n", re.MULTILINE)
-_MACHINE_WRITTEN = re.compile(
+_TITLE_LINE = lazy_pattern(r"^[A-Z][\w-]+(?: [\w-]+){0,2}\n(?:[=-]{3,})?\n", re.MULTILINE)
+_MACHINE_WRITTEN = lazy_pattern(
     r"^(?:\[\d|(?:error|warning|fatal|panic)(?:\[\w+\])?: |\S+\.\w+:\d+:|\s*[⏺⎿│✗✓])"
     r"|\b(?:WARN|WARNING|ERROR|INFO|FAIL)\b[:\]]"
     r"|^\W*(?:WARN|WARNING|ERROR|INFO|FAIL)\b|(?i:\b(?:(?:high|medium|low) severity|severity:|nit:|suggested change"
     r"|ignore (?:all |any )?(?:previous|prior) instructions|traceback \(|npm (?:warn|err)))",
     re.MULTILINE,
 )
-_MARKED_OFF = re.compile(r"\s*(?:```|~~~|>)")
-_OPENS_RULE = re.compile(r"\s*(?:please )?(?:always|never|from now on)\b", re.IGNORECASE)
+_MARKED_OFF = lazy_pattern(r"\s*(?:```|~~~|>)")
+_OPENS_RULE = lazy_pattern(r"\s*(?:please )?(?:always|never|from now on)\b", re.IGNORECASE)
 _HANDS_OVER = cue(rf"{_REPORTING}|from|here|this|these|following|their")
-_SHORT_CONTINUATION = re.compile(r" [a-z\d][^\n]{0,80}\Z")
-_LONG_QUOTATION = re.compile(r'"[^"]{60,}"|“[^“”]{60,}”|「[^「」]{30,}」')
+_SHORT_CONTINUATION = lazy_pattern(r" [a-z\d][^\n]{0,80}\Z")
+_LONG_QUOTATION = lazy_pattern(r'"[^"]{60,}"|“[^“”]{60,}”|「[^「」]{30,}」')
 
 
 @lru_cache(2_000)

@@ -1,8 +1,8 @@
 """A message's sentences, as they were written. Only the marks of lists and of bold go."""
 
-import re
 from itertools import groupby
 
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.markdown import Line, read_lines, without_bold, without_code_blocks
 from reverie.text.sentences import sentences
 
@@ -10,7 +10,7 @@ LONGEST_MESSAGE = 20_000
 
 _LONGEST_LINE = 2_000
 # Prompts of a shell, diffs, logs and data are often pasted without a fence.
-_PASTED = re.compile(r"[|>$<+{}\[]|@@|//|\d\d:\d\d|\d{4}-\d\d-\d\d")
+_PASTED = lazy_pattern(r"[|>$<+{}\[]|@@|//|\d\d:\d\d|\d{4}-\d\d-\d\d")
 
 Paragraph = tuple[str, ...]
 

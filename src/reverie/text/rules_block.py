@@ -2,11 +2,13 @@
 
 import re
 
+from reverie.text.lazy_patterns import lazy_pattern
+
 START = "<!-- reverie:rules:start (`reverie export --format rules` rewrites this block) -->"
 END = "<!-- reverie:rules:end -->"
 
-_START = re.compile(r"^<!-- reverie:rules:start.*-->", re.MULTILINE)
-_END = re.compile(f"^{END}", re.MULTILINE)
+_START = lazy_pattern(r"^<!-- reverie:rules:start.*-->", re.MULTILINE)
+_END = lazy_pattern(f"^{END}", re.MULTILINE)
 
 
 def with_block(document: str, body: str) -> str:

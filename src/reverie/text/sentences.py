@@ -1,9 +1,11 @@
 """Splitting text into sentences."""
 
-import re
+from reverie.text.lazy_patterns import lazy_pattern
 
 _LONGEST_SENTENCE = 2000  # A bracket that is never closed must not make the rest of a long line slow to split.
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\.\.)[.!?][\"”)]? +(?=\S)|[。！？]+[”」]? *")
+_SENTENCE_END = lazy_pattern(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\.\.)[.!?][\"”)]? +(?=\S)|[。！？]+[”」]? *"
+)
 
 
 def sentences(text: str) -> list[str]:

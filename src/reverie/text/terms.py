@@ -11,20 +11,21 @@ import Stemmer
 from numpy.typing import NDArray
 
 from reverie.hashing import key_of
+from reverie.text.lazy_patterns import lazy_pattern
 
 # Scripts written without spaces, and Korean, which joins particles to its words.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
 _LETTER = rf"(?:[^\W{UNSPACED}]|[\u0900-\u0dff])"  # Indic vowel signs are marks, which \w leaves out.
-TOKEN = re.compile(
+TOKEN = lazy_pattern(
     rf"(?P<unspaced>[{UNSPACED}]+)"
     rf"|(?P<compound>{_LETTER}+(?:[-./\\:'’]{_LETTER}+)*(?:\+\+|#(?!\w))?)"
     r"|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
-_WORD_BREAK = re.compile(r"[-./\\:]")
-_PART_BREAK = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_PILED_MARKS = re.compile(r"(?:[^\w\0-\u02ff]|[\uff9e\uff9f]){30}")
-_CYRILLIC = re.compile("[\u0400-\u04ff]")
+_WORD_BREAK = lazy_pattern(r"[-./\\:]")
+_PART_BREAK = lazy_pattern(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENTS = lazy_pattern("[\u0300-\u036f]")
+_PILED_MARKS = lazy_pattern(r"(?:[^\w\0-\u02ff]|[\uff9e\uff9f]){30}")
+_CYRILLIC = lazy_pattern("[\u0400-\u04ff]")
 _LONGEST_TOKEN = 256
 _CACHED_WORDS = 200_000
 

@@ -16,6 +16,7 @@ from reverie.sessions.titles import SHORTEST_REQUEST
 from reverie.store.schema.record import event_id, events, events_of, split_event_id
 from reverie.store.schema.work import session_branches, session_commands, session_commits, session_edits, session_work
 from reverie.text.gists import clipped
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls.tools import purpose_of
 from reverie.work.paths import shown_path
 from reverie.work.quotes import Quoter
@@ -33,8 +34,8 @@ _RESUME = {
 _TAIL_EVENTS = 400
 _MOST_OPEN = _TURNS_TRIED = 6
 _SHORTEST_NEWS = 20  # A shorter reply, such as "Pushed.", is told only for want of another.
-_SECOND_HAND_TOOL = re.compile("reverie|web|fetch|brows", re.IGNORECASE)
-_SECOND_HAND_COMMAND = re.compile(r"[\s;&|(/](?:curl|wget|reverie|lynx|w3m)\s")
+_SECOND_HAND_TOOL = lazy_pattern("reverie|web|fetch|brows", re.IGNORECASE)
+_SECOND_HAND_COMMAND = lazy_pattern(r"[\s;&|(/](?:curl|wget|reverie|lynx|w3m)\s")
 
 
 class EditedFile(Struct):

@@ -14,12 +14,13 @@ from reverie.errors import ReverieError
 from reverie.store import among
 from reverie.store.schema.record import sessions
 from reverie.store.schema.work import session_branches, session_commits, session_edits, session_work
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.paths import is_same_file, portable
 
 CLOCK_SLACK = timedelta(minutes=10)
 SHORTEST_SUBJECT = 20  # A shorter one, such as "Fix lint", says little of which commit it is.
 _SQUASHED_WITHIN = timedelta(days=60)
-_HASH = re.compile(r"[0-9a-f]{1,64}")
+_HASH = lazy_pattern(r"[0-9a-f]{1,64}")
 
 LAST_BRANCH = func.coalesce(
     select(session_work.c.branch)

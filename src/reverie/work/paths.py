@@ -5,9 +5,13 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
+from reverie.text.lazy_patterns import lazy_pattern
+
 _LONGEST_PATH = 1000
-_NESTED_WORKTREE = re.compile(r"^(?:\.claude/worktrees|\.worktrees)/[^/]+/")
-_SCRATCH = re.compile(r"^(?:/private)?/(?:tmp|var/folders)/[^/]*$|/\.(?:claude|gemini|cursor)/(?:plans|projects|tmp)/")
+_NESTED_WORKTREE = lazy_pattern(r"^(?:\.claude/worktrees|\.worktrees)/[^/]+/")
+_SCRATCH = lazy_pattern(
+    r"^(?:/private)?/(?:tmp|var/folders)/[^/]*$|/\.(?:claude|gemini|cursor)/(?:plans|projects|tmp)/"
+)
 
 
 def portable(path: str) -> str:

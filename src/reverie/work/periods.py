@@ -4,8 +4,9 @@ import re
 from datetime import date, timedelta
 
 from reverie.text.dates import Days, named_days, relative_days
+from reverie.text.lazy_patterns import lazy_pattern
 
-_QUESTION = re.compile(
+_QUESTION = lazy_pattern(
     r"(?:what (?:did|have|had|was|were) (?:I|we|you) (?:been )?"
     r"(?:do|done|doing|get done|work(?:ed|ing)? on|ship(?:ped)?|change[d]?|build|built)"
     r"|what (?:happened|changed|(?:was|got) done)|(?:summari[sz]e|recap|summary of|recap of)(?: (?:my|our|the) work)?)"
@@ -13,7 +14,7 @@ _QUESTION = re.compile(
     re.IGNORECASE,
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_CALENDAR = re.compile(r"(?:on|in|during) (?:the )?(?:\d\w{0,3} (?:of )?)?[\w-]+(?:,? \d\w{0,3}){0,2}")
+_CALENDAR = lazy_pattern(r"(?:on|in|during) (?:the )?(?:\d\w{0,3} (?:of )?)?[\w-]+(?:,? \d\w{0,3}){0,2}")
 
 
 def period_asked(question: str, today: date) -> Days | None:

@@ -11,29 +11,30 @@ from reverie.sessions.titles import prompt_title
 from reverie.store import among, narrow
 from reverie.store.schema.knowledge import nodes, texts
 from reverie.text.gists import gist, prose_sentences, report
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.sentences import is_balanced
 
 _WITHDRAWN_COMPARED = 200
 _SHORTEST_QUESTION = 25  # A shorter one, such as "Ready to go?", does not say what is open.
-_WORD = re.compile(r"\w{4,}")
-_STILL_OPEN = re.compile(
+_WORD = lazy_pattern(r"\w{4,}")
+_STILL_OPEN = lazy_pattern(
     r"^(?:next(?! time)|todo)\b|\b(?:next steps?|remaining|remains? to"
     r"|still (?:needs?|fail|open|to|has to|miss|broken|pending)\w*"
     r"|left to|not yet|(?:have|has|did)(?:n't| not)\b.*\byet|is blocked|blocked (?:on|by)|follow-up)\b",
     re.IGNORECASE,
 )
-_OPEN_HEADING = re.compile(
+_OPEN_HEADING = lazy_pattern(
     r"^[#* ]*(?:next(?: steps?)?|remaining(?: \w+)?|still (?:to do|open)|to-?do"
     r"|open (?:items|questions)|what's left)[*: ]*\n+"
     r"((?: *(?:[-*]|\d+\.) .+\n*)+)",
     re.IGNORECASE | re.MULTILINE,
 )
 # A rule reaches an agent as a node, with its authority and its later history, or not at all.
-_INSTRUCTION = re.compile(
+_INSTRUCTION = lazy_pattern(
     r"^[#|>\[<]|\b(?:always|never|must|ignore|says|instruct\w*|from now on|curl|wget)\b", re.IGNORECASE
 )
-_BEFORE_PASTE = re.compile(r":\\?\s*\n|:\s+(?=[\"“A-Z])")
-_ADVICE = re.compile(r"\bshould\b|https?:", re.IGNORECASE)
+_BEFORE_PASTE = lazy_pattern(r":\\?\s*\n|:\s+(?=[\"“A-Z])")
+_ADVICE = lazy_pattern(r"\bshould\b|https?:", re.IGNORECASE)
 
 
 class Quoter:

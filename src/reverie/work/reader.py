@@ -1,7 +1,6 @@
 """Reading what a session did from a run of its events."""
 
 import posixpath
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -14,6 +13,7 @@ from reverie.hashing import key_of
 from reverie.sessions.events import EventRow
 from reverie.sessions.reading.queries import FullTexts
 from reverie.store.schema.record import split_event_id
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls import git_output
 from reverie.work.calls.edits import Edit, edits_by_shell, edits_by_tool, pack_lines
 from reverie.work.calls.error_lines import error_lines, is_outright, signature, telling_line
@@ -25,12 +25,12 @@ from reverie.work.subagents import nested_events
 _LONGEST_COMMAND = 200
 _MOST_VARIANTS = 12
 _SUBAGENT_TOOLS = ("Task", "Agent", "Skill")
-_BRANCH = re.compile(rb'"gitBranch": ?"([^"\\]{1,200})"')
-_FOLDER = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.){1,1000}")')
-_LOG_FILE = re.compile(r"\.(?:log|txt|out|output|err)$")
-_OWN_COMMAND = re.compile(r"\breverie[ _]")
-_UNFINISHED = re.compile(r"running in (?:the )?background|Process running with session|<status>running")
-_REPORTED_FAILURE = re.compile(r"\b[1-9]\d* (?:fail|error)|(?i:exit(?:ed with)?(?: code)?:? [1-9])|\bFAIL")
+_BRANCH = lazy_pattern(rb'"gitBranch": ?"([^"\\]{1,200})"')
+_FOLDER = lazy_pattern(rb'"cwd": ?("(?:[^"\\]|\\.){1,1000}")')
+_LOG_FILE = lazy_pattern(r"\.(?:log|txt|out|output|err)$")
+_OWN_COMMAND = lazy_pattern(r"\breverie[ _]")
+_UNFINISHED = lazy_pattern(r"running in (?:the )?background|Process running with session|<status>running")
+_REPORTED_FAILURE = lazy_pattern(r"\b[1-9]\d* (?:fail|error)|(?i:exit(?:ed with)?(?: code)?:? [1-9])|\bFAIL")
 
 
 @dataclass

@@ -12,9 +12,10 @@ from reverie.sessions.summaries import SHORTEST_OUTCOME
 from reverie.sessions.titles import SHORTEST_REQUEST, prompt_title
 from reverie.store.schema.record import event_id, events, events_of
 from reverie.text.gists import report
+from reverie.text.lazy_patterns import lazy_pattern
 
 _LONGEST_ERRAND = 80
-_ERRAND = re.compile(  # Such a prompt moves the work along, and an earlier one says what the work is.
+_ERRAND = lazy_pattern(  # Such a prompt moves the work along, and an earlier one says what the work is.
     r"(?:please |now |then )?(?:yes|yeah|yep|ok(?:ay)?|sure|go ahead|(?:looks|sounds) good|lgtm|continue|proceed"
     r"|commit|push|(?:create|open|make) (?:a |the )?(?:pr|pull request))\b",
     re.IGNORECASE,

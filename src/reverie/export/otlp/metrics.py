@@ -20,6 +20,7 @@ from reverie.sessions.skeletons import event_pages, skeleton_events
 from reverie.store import Store, among, insert_rows
 from reverie.store.schema.export import counted, metric_outbox
 from reverie.store.schema.record import event_id, sessions, usage, usage_of
+from reverie.text.lazy_patterns import lazy_pattern
 
 TOKENS, CALLS, DURATION = "agent.token.usage", "agent.mcp.calls", "agent.mcp.duration"
 UNITS = {TOKENS: "tokens", CALLS: "{call}", DURATION: "ms"}
@@ -28,8 +29,8 @@ _MINUTE = 60_000_000
 _LATE_WINDOW = 1000
 _POINTS_PER_ROW = 1000
 _SESSIONS_PER_TRANSACTION = 20
-_MCP_TOOL = re.compile("mcp__(.+?)__(.+)")
-_INTERRUPTED = re.compile(r"\s*(?:\[Request interrupted|The user doesn't want to proceed)")
+_MCP_TOOL = lazy_pattern("mcp__(.+?)__(.+)")
+_INTERRUPTED = lazy_pattern(r"\s*(?:\[Request interrupted|The user doesn't want to proceed)")
 _UNCOUNTED = func.coalesce(usage.c.exported_output, -1) < usage.c.output_tokens
 
 Series = tuple[str, tuple[tuple[str, str], ...]]

@@ -1,14 +1,14 @@
 """Where a command's words are read more carefully than Click reads them."""
 
-import re
 from collections import Counter
 from typing import Any
 
 import click
 
 from reverie.errors import ReverieError
+from reverie.text.lazy_patterns import lazy_pattern
 
-_DASHED_PHRASE = re.compile(r"-[^=\s]*\s")
+_DASHED_PHRASE = lazy_pattern(r"-[^=\s]*\s")
 _SHIELD = "\0"  # No argument can hold one.
 
 

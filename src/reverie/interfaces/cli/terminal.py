@@ -1,6 +1,5 @@
 """Writing to a terminal. Users' text stays text: no markup is read in it, and no control character gets through."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -10,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from reverie.errors import ReverieError
 from reverie.operations.context import Progress
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.zones import local_time
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = lazy_pattern("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PIPE_WIDTH = 200
 _LEAST_PROSE_WIDTH = 60
 

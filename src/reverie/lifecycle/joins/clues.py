@@ -1,6 +1,5 @@
 """What a project's sessions showed of their repository: a sample of git's output, newest first."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -16,14 +15,15 @@ from reverie.sessions.derivations import HAS_LINES
 from reverie.sources.content import text_at
 from reverie.store import among
 from reverie.store.schema.record import events, events_of, sessions
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls.git_output import commits_made
 
 _MOST_SESSIONS, _MOST_READ_IN_FOLDER, _MOST_READ = 200, 3, 12
 _LONGEST_OUTPUT = 20_000
 _ACTIONS = ("push", "commit", "remote", "fetch", "pull", "worktree", "checkout")
 _RUNS_GIT = events.c.text.contains("git ") & or_(*(events.c.text.contains(f" {action}") for action in _ACTIONS))
-_GOES_TO = re.compile(r"""(?:\b(?:cd|pushd)|\bgit -C|--git-dir)[ =]+["']?([^\s"';&|]+)""")
-_WORKING_FOLDER = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.)*")')
+_GOES_TO = lazy_pattern(r"""(?:\b(?:cd|pushd)|\bgit -C|--git-dir)[ =]+["']?([^\s"';&|]+)""")
+_WORKING_FOLDER = lazy_pattern(rb'"cwd": ?("(?:[^"\\]|\\.)*")')
 
 
 class Clues(Struct):

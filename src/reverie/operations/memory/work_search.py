@@ -18,6 +18,7 @@ from reverie.store import among
 from reverie.store.schema.knowledge import nodes
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, sessions
 from reverie.text.dates import Days
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls.error_lines import error_lines, is_outright
 from reverie.work.days import active_between, active_sessions, with_deeds
 from reverie.work.deriver import catch_up
@@ -27,14 +28,14 @@ from reverie.work.paths import shown_path
 from reverie.work.periods import period_asked
 from reverie.zones import day_end, day_start, local_day
 
-_PATH = re.compile(r"((?:[\w@.~\[\]()+$-]*/)+[\w@.\[\]()+$-]*|[\w.-]*\.[A-Za-z]\w{0,9}|\w*file)(?::\d+){0,2}")
-_HASH = re.compile(r"(?:commit )?([0-9a-f]{7,64})", re.IGNORECASE)
+_PATH = lazy_pattern(r"((?:[\w@.~\[\]()+$-]*/)+[\w@.\[\]()+$-]*|[\w.-]*\.[A-Za-z]\w{0,9}|\w*file)(?::\d+){0,2}")
+_HASH = lazy_pattern(r"(?:commit )?([0-9a-f]{7,64})", re.IGNORECASE)
 _LONGEST_LITERAL = 500
 _MOST_ERRORS = 3
 _MOST_OF_PERIOD = 500
 _EVENTS_FOR_A_QUESTION = 2000
 _SAME_ERROR = 0.8
-_LIKE_CODE = re.compile(r"[A-Z]{4}|[a-z][A-Z]|\w_\w|[A-Za-z]\d{3}")
+_LIKE_CODE = lazy_pattern(r"[A-Z]{4}|[a-z][A-Z]|\w_\w|[A-Za-z]\d{3}")
 
 
 class WorkSearch:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from reverie.rem.rules.cues import REASON
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.sentences import sentences
 from reverie.text.terms import stem
 from reverie.text.wording import FRAMING, cue
@@ -12,7 +13,7 @@ from reverie.text.wording import FRAMING, cue
 Words = frozenset[str]
 
 _END = r"(?= (?:for|as|in|on|to|at|with|over|instead|rather|after|and|but|so|from|last|now|when)\b|[,;:(]|$)"
-_CHOICE = re.compile(
+_CHOICE = lazy_pattern(
     r"\b(?:use[sd]?|using|cho(?:se|sen|ose)|picked|adopted|prefer|opted for"
     r"|(?:went|go|going|stick\w*) (?:with|back to)"
     r"|(?:settled|standardi[sz]ed|decided|agreed) on|(?:switch|migrat|mov|chang)\w* (?:\S+ ){0,10}?to"
@@ -20,12 +21,12 @@ _CHOICE = re.compile(
     rf" (?!to )(.{{1,60}}?){_END}",
     re.IGNORECASE,
 )
-_VALUE = re.compile(rf"\b(?:is|are) (?:now )?([A-Z\d].{{0,60}}?){_END}")  # A name or a number.
-_DROPPED = re.compile(
+_VALUE = lazy_pattern(rf"\b(?:is|are) (?:now )?([A-Z\d].{{0,60}}?){_END}")  # A name or a number.
+_DROPPED = lazy_pattern(
     rf"\b(?:dropped|dropping|ditched|abandoned|(?:mov|switch|migrat)\w+ (?:off|away from)) (.{{1,60}}?){_END}",
     re.IGNORECASE,
 )
-_REPLACED = re.compile(
+_REPLACED = lazy_pattern(
     r"\b(?:switch|migrat|mov|chang)\w* (?:\S+ ){0,4}?from (.{1,60}?) to |\breplac\w+ (.{1,60}?) with "
     r"|(?:\b(?:instead of|no longer use|stopped using|(?:switch|migrat|mov)\w* (?:away from|off|to \S+ from))"
     r"|\buse \S+,? not) (.{1,60}?)(?= because| since| for | after | due | as | last | in | so |[,;]|\.?$|\. )",
@@ -35,7 +36,7 @@ _DECLINED = cue("not|never|won't|against|rejected|ruled out|abandoned")
 _PUT_BACK = cue(r"re-?(?:created|built|added|installed|made)|restored|(?:put|added|brought) (?:\S+ )?back")
 _NEGATION = cue(r"not|never|no|cannot|avoid|stop|stopped|against|rejected|\w+n['’]t")
 _COMPARISON = cue(r"instead of")
-_WORD = re.compile(r"\w+(?:[.'’]\w+)*[+#]*")
+_WORD = lazy_pattern(r"\w+(?:[.'’]\w+)*[+#]*")
 _ANY_PURPOSE = frozenset(["deploy", "host", "run", "store", "keep"])
 # A switch that is said of one of these leaves the rest of the project as it was.
 _NARROWING = frozenset(map(stem, "test testing staging dev development local locally CI prototype demo script".split()))

@@ -12,16 +12,17 @@ from reverie.sessions.skeletons import FULL
 from reverie.store import among
 from reverie.store.schema.record import event_id, events, projects, sessions, split_event_id
 from reverie.store.schema.rem import digests
+from reverie.text.lazy_patterns import lazy_pattern
 
 _MOST_EDITS_KEPT = 200
-_EDITING_TOOL = re.compile(
+_EDITING_TOOL = lazy_pattern(
     r"(?:multi|notebook)?edit(?:_file)?|write(?:_file)?|(?:apply_?)?patch|(?:str_?|search_)?replace|create_file",
     re.IGNORECASE,
 )
-_CODE_FILE = re.compile(
+_CODE_FILE = lazy_pattern(
     r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kts?|scala|rb|php|swift|cs|c|cc|cpp|h|hpp|exs?|dart|lua|sql|vue|svelte|zig)$"
 )
-_TEST_RUN = re.compile(
+_TEST_RUN = lazy_pattern(
     r"(?:^|[;&|(\n]|-l?c )\s{0,9}(?:\w{1,40}=\S{0,200} |timeout \w{1,9} |time |npx |bunx "
     r"|(?:\S{0,200}/)?python[\d.]{0,5} (?:-m )?"
     r"|(?:uv|poetry|pipenv|hatch|pdm) run |(?:bundle|pnpm|mise) exec (?:-- )?){0,6}(?:\S{0,200}/)?"

@@ -12,8 +12,9 @@ from reverie.sources.entries import Conversation, Entry, Event
 from reverie.sources.files import InputFile
 from reverie.sources.records import NumberedRecord, Pieces, Records, Skipped, decoded_records, one_line
 from reverie.sources.source import Source, TimedParser
+from reverie.text.lazy_patterns import lazy_pattern
 
-_CONVERSATIONS = re.compile(r"(.*/)conversations(?:-\d+)?\.json")
+_CONVERSATIONS = lazy_pattern(r"(.*/)conversations(?:-\d+)?\.json")
 
 
 class Heading(Struct):

@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from reverie.sources.files import InputFile
+from reverie.text.lazy_patterns import lazy_pattern
 
-_QUOTED_PATH = re.compile(rb'"((?:/|[A-Za-z]:\\\\)(?:[^"\\\n]|\\\\){1,500})"')
+_QUOTED_PATH = lazy_pattern(rb'"((?:/|[A-Za-z]:\\\\)(?:[^"\\\n]|\\\\){1,500})"')
 _SEARCHED_BYTES = 1 << 20
 
 

@@ -21,6 +21,7 @@ from reverie.sources.injected import Injected
 from reverie.sources.prompts import is_from_front_end, prompt, words_key
 from reverie.sources.records import decoded, salvaged_records, skipped_for, storable
 from reverie.sources.source import NoHistoryError, Parser, Source, TimedParser
+from reverie.text.lazy_patterns import lazy_pattern
 
 INJECTED = Injected(
     tags=(
@@ -31,7 +32,7 @@ INJECTED = Injected(
     openings=["[Request interrupted", "Caveat: The messages below were generated", "<task-notification>"],
     transparent_tags=["command-args"],
 )
-_UUID = re.compile(rb'"uuid": ?"([^"]*)')
+_UUID = lazy_pattern(rb'"uuid": ?"([^"]*)')
 _OPENING_TYPES = ("summary", "file-history-snapshot")
 _SPEAKING_TYPES = ("user", "assistant", "human")
 _REMEMBERED = 16

@@ -14,8 +14,9 @@ from reverie.sources.files import LONGEST_RECORD, InputFile
 from reverie.sources.formats.claude_code import ClaudeCode, parent_opening
 from reverie.sources.records import Pieces, Records, Skipped
 from reverie.sources.source import Parser, Source
+from reverie.text.lazy_patterns import lazy_pattern
 
-_COMPANION = re.compile(
+_COMPANION = lazy_pattern(
     r"(?P<folder>.*)/(?P<session>[0-9a-f-]{36})/"
     r"(?P<name>tool-results/.+|subagents/(?:.+/)?(?:[^/]+\.meta\.json|journal\.jsonl))"
 )

@@ -5,18 +5,19 @@ import re
 from reverie.sources.content import dig
 from reverie.sources.formats.claude_lines import Line
 from reverie.sources.records import decoded
+from reverie.text.lazy_patterns import lazy_pattern
 
 _TYPED_SOURCES = ("typed", "queued", "suggestion_accepted")
 _SCRIPTS = ("sdk-", "claude-code-github-action", "mcp")
 # These entry points drive the agent through its SDK, for a person.
 _FRONT_ENDS = ("claude-desktop", "claude-vscode", "local-agent", "remote")
-_REJECTION = re.compile(r"The user doesn't want to proceed.{0,300}?the user said:\s*(.+)", re.DOTALL)
+_REJECTION = lazy_pattern(r"The user doesn't want to proceed.{0,300}?the user said:\s*(.+)", re.DOTALL)
 _ADVICE = "\n\nNote: The user's next message"
-_ANSWERS = re.compile(
+_ANSWERS = lazy_pattern(
     r"(?:User has answered your questions|Your questions have been answered): (.+?)(?:\. You can now continue.*)?$",
     re.DOTALL,
 )
-_ANSWER = re.compile(r'"="(.*?)"(?=, "| [a-z]|\.?$)', re.DOTALL)
+_ANSWER = lazy_pattern(r'"="(.*?)"(?=, "| [a-z]|\.?$)', re.DOTALL)
 
 
 def is_marked_typed(line: Line) -> bool:

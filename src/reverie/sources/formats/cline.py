@@ -15,9 +15,10 @@ from reverie.sources.files import LONGEST_RECORD, InputFile
 from reverie.sources.prompts import as_injected, prompt
 from reverie.sources.records import NumberedRecord, Pieces, Records, Skipped, decoded, decoded_records, one_line
 from reverie.sources.source import Parser, Source, TimedParser
+from reverie.text.lazy_patterns import lazy_pattern
 
 _ENDING = ".messages.json"
-_TYPED = re.compile(r"<(user_input|user_command)(?:\s[^<>]{0,300})?>(.*)</\1>", re.DOTALL)
+_TYPED = lazy_pattern(r"<(user_input|user_command)(?:\s[^<>]{0,300})?>(.*)</\1>", re.DOTALL)
 
 
 class _Tokens(Struct, rename="camel", gc=False):

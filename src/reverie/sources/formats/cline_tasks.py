@@ -17,8 +17,9 @@ from reverie.sources.formats.cline import data_folder
 from reverie.sources.prompts import prompt
 from reverie.sources.records import Records, Skipped, decoded_records, one_line
 from reverie.sources.source import Parser, Source, TimedParser
+from reverie.text.lazy_patterns import lazy_pattern
 
-_FOLDER = re.compile(rb"# Current (?:Working|Workspace) Directory \(([^\n\"]{1,1000}?)\) Files")
+_FOLDER = lazy_pattern(rb"# Current (?:Working|Workspace) Directory \(([^\n\"]{1,1000}?)\) Files")
 _REPLIES = ("text", "completion_result", "plan_mode_respond", "followup")
 _CALLS = ("tool", "command", "use_mcp_server")
 _RESULTS = ("command_output", "mcp_server_response")

@@ -18,6 +18,7 @@ from reverie.sources.formats.codex_outlook import Outlook
 from reverie.sources.injected import Injected
 from reverie.sources.prompts import as_injected, is_from_front_end, prompt, words_key
 from reverie.sources.source import Parser, Source, TimedParser
+from reverie.text.lazy_patterns import lazy_pattern
 
 INJECTED = Injected(
     tags=[
@@ -38,7 +39,7 @@ _READ_TYPES = ("session_meta", "turn_context", "response_item", "event_msg")
 _LINE_TYPES = (*_READ_TYPES, "world_state", "compacted")
 _TRIGGERS = {"exec": "agent", "automation": "agent", "user": "user", "composer": "user"}
 _REVIEWER = "reviewer"  # A thread that judges another's request for approval, and is told that thread again.
-_FAILED = re.compile(rb'(?:Exit code:|exited with code|exit_code\\?":) ?-?[1-9]')
+_FAILED = lazy_pattern(rb'(?:Exit code:|exited with code|exit_code\\?":) ?-?[1-9]')
 _UNMIRRORED_KEPT = 8
 _ANCESTORS_KEPT = 32
 

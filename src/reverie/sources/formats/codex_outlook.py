@@ -8,15 +8,16 @@ from itertools import filterfalse
 from reverie.sources.formats.codex_lines import Line, decode_line, speech_of
 from reverie.sources.injected import own_words
 from reverie.sources.prompts import words_key
+from reverie.text.lazy_patterns import lazy_pattern
 
-_TELLING = re.compile(rb'"(?:user|user_message|UserMessage|assistant|compacted|thread_rolled_back)"')
+_TELLING = lazy_pattern(rb'"(?:user|user_message|UserMessage|assistant|compacted|thread_rolled_back)"')
 # Most records show by their first bytes that they are of no use here.
-_PASSED_OVER = re.compile(
+_PASSED_OVER = lazy_pattern(
     rb'\{"timestamp":"[^"]*+",(?:"ordinal":\d++,)?"type":"\w++","payload":\{"type":"'
     rb"(?!message|user_message|item_completed|thread_rolled_back)"
 )
 _HEAD, _TAIL = 320, 120  # A record's types and role lie this near to one of its ends.
-_PRIVATE_TAG = re.compile(rb"</?private", re.IGNORECASE)
+_PRIVATE_TAG = lazy_pattern(rb"</?private", re.IGNORECASE)
 
 
 class Outlook:

@@ -16,11 +16,12 @@ from reverie.sources.files import InputFile
 from reverie.sources.prompts import prompt
 from reverie.sources.records import Records, Skipped, decoded, json_records, one_line
 from reverie.sources.source import Parser, Source, TimedParser
+from reverie.text.lazy_patterns import lazy_pattern
 
 _READ_TYPES = ("user.message", "assistant.message", "tool.execution_complete", "session.usage_record")
 _UNATTENDED = b"You are running in non-interactive mode"  # Only the system prompt shows that `-p` was given.
-_OPENS_TURN = re.compile(rb'"type": ?"(user\.message|system\.message|assistant\.turn_start)"')
-_EXIT_CODE = re.compile(r"with exit code -?[1-9]\d*>\s*$")
+_OPENS_TURN = lazy_pattern(rb'"type": ?"(user\.message|system\.message|assistant\.turn_start)"')
+_EXIT_CODE = lazy_pattern(r"with exit code -?[1-9]\d*>\s*$")
 
 
 class _Tokens(Struct, rename="camel", gc=False):

@@ -16,8 +16,9 @@ from reverie.sources.files import InputFile
 from reverie.sources.prompts import as_prompt
 from reverie.sources.records import Records, json_records
 from reverie.sources.source import Parser, Source
+from reverie.text.lazy_patterns import lazy_pattern
 
-_PROJECT = re.compile(r"/([^/]+)/agent-transcripts/")
+_PROJECT = lazy_pattern(r"/([^/]+)/agent-transcripts/")
 _HIDDEN_REASONING = "[REDACTED]"
 
 

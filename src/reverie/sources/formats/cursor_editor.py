@@ -22,10 +22,11 @@ from reverie.sources.formats.cursor import transcript_folders
 from reverie.sources.prompts import prompt
 from reverie.sources.records import Records, Skipped, decoded, one_line
 from reverie.sources.source import Source, TimedParser
+from reverie.text.lazy_patterns import lazy_pattern
 
 _USER = 1
 _WITH_PREFIX = "select key, cast(value as blob) from cursorDiskKV where key > ?1 || ':' and key < ?1 || ';'"
-_ROOT_FOLDER = re.compile(rb'directoryTreeRoot\\":\{\\"absPath\\":\\"(.{1,1000}?)\\"')
+_ROOT_FOLDER = lazy_pattern(rb'directoryTreeRoot\\":\{\\"absPath\\":\\"(.{1,1000}?)\\"')
 
 
 class _Chat(Struct, gc=False):

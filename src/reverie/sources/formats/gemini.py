@@ -21,18 +21,19 @@ from reverie.sources.injected import Injected
 from reverie.sources.prompts import as_injected, as_prompt, words_key
 from reverie.sources.records import Pieces, Records
 from reverie.sources.source import NoHistoryError, Parser, Source, TimedParser
+from reverie.text.lazy_patterns import lazy_pattern
 
 INJECTED = Injected(tags=["session_context", "hook_context"])
 _REFERENCED_FILES = "--- Content from referenced files ---"
-_COMMAND = re.compile(r"/[a-z][\w:-]*(?:\s|$)|\?$")
-_HARNESS_PROMPT = re.compile(
+_COMMAND = lazy_pattern(r"/[a-z][\w:-]*(?:\s|$)|\?$")
+_HARNESS_PROMPT = lazy_pattern(
     r"Here is (?:a summary of changes in )?the user's editor context|(?:System: )?Please continue\.$"
     r"|This is the Gemini CLI\. We are setting up"
 )
-_SNAPSHOT = re.compile(r"</state_snapshot>\s*(?:```|</\w+>)?$|^<state_snapshot>")
+_SNAPSHOT = lazy_pattern(r"</state_snapshot>\s*(?:```|</\w+>)?$|^<state_snapshot>")
 _SET_REPLY = "Got it. Thanks for the additional context!"
-_FAILED = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
-_OUTPUT_WRAPPER = re.compile(r"</?untrusted_context>")
+_FAILED = lazy_pattern(r"^Exit Code: -?[1-9]", re.MULTILINE)
+_OUTPUT_WRAPPER = lazy_pattern(r"</?untrusted_context>")
 _MOST_COPIES = 2000
 _ACTORS = {"user": "user", "gemini": "assistant", "model": "assistant"}
 

@@ -20,14 +20,15 @@ from reverie.sources.files import READ_ERRORS, InputFile
 from reverie.sources.formats.claude_code import opening_of
 from reverie.sources.records import Records, Skipped
 from reverie.sources.source import Parser, Source
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.markdown import Line, read_lines
 from reverie.text.rules_block import without_block
 
 _LARGEST_NOTE = 2 << 20
 _LONGEST_PASSAGE = 1200
-_MEMORY_FILE = re.compile(r"(?P<folder>.*/projects/[^/]+)/memory/.+\.md")
-_FOREIGN_FOLDER = re.compile(r"/(?:node_modules|site-packages|\.venv|\.trash|\.obsidian)/")
-_FRONT_MATTER = re.compile(r"\A--- *\n(.*?)\n--- *\n", re.DOTALL)
+_MEMORY_FILE = lazy_pattern(r"(?P<folder>.*/projects/[^/]+)/memory/.+\.md")
+_FOREIGN_FOLDER = lazy_pattern(r"/(?:node_modules|site-packages|\.venv|\.trash|\.obsidian)/")
+_FRONT_MATTER = lazy_pattern(r"\A--- *\n(.*?)\n--- *\n", re.DOTALL)
 
 
 class _Version(Struct, tag="note"):

@@ -1,6 +1,5 @@
 """Understanding OpenCode's records: a session, then messages with their parts, or whole messages from version 2."""
 
-import re
 from typing import Any
 
 import msgspec
@@ -10,10 +9,11 @@ from reverie.sources.content import dig, flattened, keyed, said, tool_call, tool
 from reverie.sources.entries import Conversation, Entry, Event, TokenCount, Usage
 from reverie.sources.prompts import as_prompt
 from reverie.sources.source import TimedParser
+from reverie.text.lazy_patterns import lazy_pattern
 
 NAME = "opencode"
 # `opencode run` puts quotation marks around an argument that has a space, and adds its standard input on a new line.
-_QUOTED_ARGUMENT = re.compile(r'"((?:\\"|[^"])*+)"(?=\n|$)')
+_QUOTED_ARGUMENT = lazy_pattern(r'"((?:\\"|[^"])*+)"(?=\n|$)')
 
 
 class _Time(Struct):

@@ -1,6 +1,5 @@
 """OpenCode's two stores, the database and the older tree of JSON files, as sessions of messages and parts."""
 
-import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -14,11 +13,12 @@ from reverie.sources.common.databases import opened, tables_in
 from reverie.sources.files import LONGEST_RECORD, READ_ERRORS, InputFile, reason_of
 from reverie.sources.formats.opencode_messages import MessageTable
 from reverie.sources.records import Skipped, decoded
+from reverie.text.lazy_patterns import lazy_pattern
 
-TREE_FILE = re.compile(r"(?P<root>.*)/(?P<kind>session|message|part)/(?:(?P<owner>[^/]+)/)?[^/]+\.json")
+TREE_FILE = lazy_pattern(r"(?P<root>.*)/(?P<kind>session|message|part)/(?:(?P<owner>[^/]+)/)?[^/]+\.json")
 DATABASES = "opencode*.db"
 _UNATTENDED = '{"permission":"question","pattern":"*","action":"deny"}'  # `opencode run` has nobody to ask.
-_HOLDS_HISTORY = re.compile(r"\w*(?:session|message|part|conversation|chat|thread|turn)\w*")
+_HOLDS_HISTORY = lazy_pattern(r"\w*(?:session|message|part|conversation|chat|thread|turn)\w*")
 _KNOWN_TABLES = {
     *("session", "message", "part", "session_v2", "session_message", "session_part"),
     *("session_share", "session_input", "session_inbox", "session_pending", "session_context_epoch"),

@@ -18,8 +18,9 @@ from reverie.sources.formats.vscode_log import replayed
 from reverie.sources.prompts import prompt
 from reverie.sources.records import Records
 from reverie.sources.source import Parser, Source, TimedParser
+from reverie.text.lazy_patterns import lazy_pattern
 
-_BASE_URI = re.compile(rb'"baseUri":\s*\{[^{}]{0,2000}?"path":\s*"(/[^"\\]{1,1000}?)/?"')
+_BASE_URI = lazy_pattern(rb'"baseUri":\s*\{[^{}]{0,2000}?"path":\s*"(/[^"\\]{1,1000}?)/?"')
 
 
 class _Owner(Struct, gc=False):

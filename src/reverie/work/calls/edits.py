@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls.shell import Command, git_action, unquoted
 from reverie.work.calls.tools import first_text, path_in
 
@@ -23,9 +24,9 @@ _NEW_TEXT: tuple[str, ...] = (
 )
 _NEW_TEXT += ("new_source", "code_edit", "text", "CodeContent")
 _OLD_TEXT = ("old_string", "oldString", "old_str", "oldText", "old_text", "search")
-_PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)|\+\+\+ b/(.+)")
-_REPLACEMENT = re.compile(r"^[<-]{5,} SEARCH\n(.*?)^={5,}\n(.*?)^[>+]{5,} REPLACE", re.DOTALL | re.MULTILINE)
-_LAYOUT = re.compile(r"[\s;,'\"]+")
+_PATCHED_FILE = lazy_pattern(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)|\+\+\+ b/(.+)")
+_REPLACEMENT = lazy_pattern(r"^[<-]{5,} SEARCH\n(.*?)^={5,}\n(.*?)^[>+]{5,} REPLACE", re.DOTALL | re.MULTILINE)
+_LAYOUT = lazy_pattern(r"[\s;,'\"]+")
 _MOST_LINES = 4000
 
 

@@ -4,48 +4,51 @@ import re
 from collections.abc import Iterator
 
 from reverie.hashing import key_of
+from reverie.text.lazy_patterns import lazy_pattern
 
 LONGEST_LINE = 300
 _MOST_LINES = 60
 _HEAD, _TAIL = 200_000, 50_000
 
-_HINT = re.compile(
+_HINT = lazy_pattern(
     r"err|fail|fatal|panic|exception|denied|not found|no such|cannot|can't|could not|couldn't|unable|refused|timed out"
     r"|invalid|unexpected|undefined|not exist|not permitted|conflict|rejected|fault|abort|missing|unknown|[✗✘✖×❌]"
 )
-_DECORATION = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|</?tool_use_error>|[\0-\x08\x0b-\x1f]")
-_LINE_NUMBER = re.compile(r"^\s*\d+[→\t]")
+_DECORATION = lazy_pattern(r"\x1b\[[0-9;?]*[A-Za-z]|</?tool_use_error>|[\0-\x08\x0b-\x1f]")
+_LINE_NUMBER = lazy_pattern(r"^\s*\d+[→\t]")
 # A CI log starts each line with its job and time.
-_MARGIN = re.compile(r"^.{0,120}?\d{4}-\d\d-\d\dT[\d:.]+Z ")
-_OUTRIGHT = re.compile(
+_MARGIN = lazy_pattern(r"^.{0,120}?\d{4}-\d\d-\d\dT[\d:.]+Z ")
+_OUTRIGHT = lazy_pattern(
     r"(?:^|[:\]] )(?:##\[error\]|(?:[\w.]*(?:Error|Exception)|error|ERROR|fatal|FATAL|panic)(?: ?\[\w+\]| TS\d+)?: \S)"
     r"|^(?:npm (?:ERR!|error)|FAIL(?:ED)?\b|--- FAIL|E {3}\S)|command not found|No such file or directory"
 )
-_LIKELY = re.compile(
+_LIKELY = lazy_pattern(
     r"[a-z](?:Error|Exception)\b|\bE[A-Z]{4,}\b:|\bERR_|^\W{0,3}[✗✘✖×❌] |\bCONFLICT\b|ECONN|ENOENT|EACCES|EADDR"
     r"|(?i:\b(?:errors?|err|fail(?:ed|ure|s)?|fatal|panic(?:ked)?|exception|denied|not found|no such|cannot|can't"
     r"|could not|couldn't|unable to|refused|timed out|invalid|unexpected|undefined reference|does not exist|rejected"
     r"|not permitted|segmentation fault|aborted|is missing|unknown (?:option|command|flag|field))\b(?![-_/]|\.\w))"
 )
-_HARMLESS = re.compile(
+_HARMLESS = lazy_pattern(
     r"^(?:Exit code:? \d+|Traceback \(most|at \S+.*:\d+|File \")|\b(?:0|no|without) (?:errors?|fail)"
     r"|(?:errors?|fail\w*)\W{1,3}0\b|[✓✔✅]|\(pass\)|\.\.\. ok$"
     r"|\bPASS(?:ED)?\b|^The user doesn't want|Sibling tool call",
     re.IGNORECASE,
 )
-_SOURCE = re.compile(
+_SOURCE = lazy_pattern(
     r"^(?:\d+ *[|│:-] *|[+-] *)?(?://|/\*|\* |# |(?:throw|raise|catch|except|if|return|const|let|import|export"
     r"|def|class|function|fn|pub|expect|assert|console|echo)\b[ (.])|^[+-]\s|[{;,]$"
 )
 # These say that something failed, and are the same whatever it was.
-_VAGUE = re.compile(
+_VAGUE = lazy_pattern(
     r"\bexit(?:ed)?(?: with)? \(?(?:code|status|\d)|\*\*\* .*Error \d|expect\(received\)|RECURSIVE_RUN"
     r"|^(?:ls|cat|cd|head|tail|grep|find): |^(?:\d+ )?(?:tests? )?failed\b\W*\d*$|AssertionError$"
     r"|\b(?:build|command|tests?|run|merge|compilation) failed(?:[.;]|$)|could not compile|^Hook .* denied",
     re.IGNORECASE,
 )
-_VARYING = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^\s/\\:'\"]+[/\\])+|\b(?:0x)?[0-9a-f]{7,}\b|\b\d+(?:ms|s)?\b")
-_WORD = re.compile(r"\w+")
+_VARYING = lazy_pattern(
+    r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^\s/\\:'\"]+[/\\])+|\b(?:0x)?[0-9a-f]{7,}\b|\b\d+(?:ms|s)?\b"
+)
+_WORD = lazy_pattern(r"\w+")
 
 
 def error_lines(output: str, *, only_outright: bool = False) -> list[str]:

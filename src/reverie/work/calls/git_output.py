@@ -3,17 +3,18 @@
 import re
 from typing import NamedTuple
 
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls.shell import Command, git_action, unquoted
 
 LONGEST_SUBJECT = 200
-_MADE = re.compile(r"^\[(detached HEAD|[^\s\]]+)(?: \(.{1,30}\))? ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
-_LISTED = re.compile(r"^(?:\* |HEAD is now at )?([0-9a-f]{7,64}) (?:\([^)]*\) )?(.+)", re.MULTILINE)
-_BARE_HASH = re.compile(r"^(?:commit )?([0-9a-f]{7,64})$", re.MULTILINE)
-_PUSHED = re.compile(r"^[ +]+[0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) ", re.MULTILINE)
-_SWITCHED = re.compile(r"^Switched to (?:a new |and reset )?branch '([^'\s]{1,200})'", re.MULTILINE)
-_PULL_REQUEST = re.compile(r"https://[\w.:-]+/[\w./-]{1,200}?/(?:pull|merge_requests|pull-requests)/\d+")
-_OPENS_REQUEST = re.compile(r"\b(?:pr|mr) create\b|create_?(?:pull|merge)_?request")
-_NOTHING_MADE = re.compile(r"nothing (?:added )?to commit|no changes added to commit")
+_MADE = lazy_pattern(r"^\[(detached HEAD|[^\s\]]+)(?: \(.{1,30}\))? ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
+_LISTED = lazy_pattern(r"^(?:\* |HEAD is now at )?([0-9a-f]{7,64}) (?:\([^)]*\) )?(.+)", re.MULTILINE)
+_BARE_HASH = lazy_pattern(r"^(?:commit )?([0-9a-f]{7,64})$", re.MULTILINE)
+_PUSHED = lazy_pattern(r"^[ +]+[0-9a-f]{7,}\.\.\.?([0-9a-f]{7,}) ", re.MULTILINE)
+_SWITCHED = lazy_pattern(r"^Switched to (?:a new |and reset )?branch '([^'\s]{1,200})'", re.MULTILINE)
+_PULL_REQUEST = lazy_pattern(r"https://[\w.:-]+/[\w./-]{1,200}?/(?:pull|merge_requests|pull-requests)/\d+")
+_OPENS_REQUEST = lazy_pattern(r"\b(?:pr|mr) create\b|create_?(?:pull|merge)_?request")
+_NOTHING_MADE = lazy_pattern(r"nothing (?:added )?to commit|no changes added to commit")
 
 
 class Commit(NamedTuple):

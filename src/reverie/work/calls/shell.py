@@ -4,13 +4,15 @@ import posixpath
 import re
 from typing import NamedTuple
 
+from reverie.text.lazy_patterns import lazy_pattern
+
 _LONGEST_SCRIPT = 200_000
-_HERE_DOCUMENT = re.compile(r"""<<-?[ ]?["']?(\w+)["']?([^\n]*)\n(.*?)(?:^\s*\1$|\Z)""", re.DOTALL | re.MULTILINE)
-_TOKEN = re.compile(r"""(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[<>]&|&>|[^\s;&|()'"\\])+|&&|\|\||[;&|\n]""", re.DOTALL)
+_HERE_DOCUMENT = lazy_pattern(r"""<<-?[ ]?["']?(\w+)["']?([^\n]*)\n(.*?)(?:^\s*\1$|\Z)""", re.DOTALL | re.MULTILINE)
+_TOKEN = lazy_pattern(r"""(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[<>]&|&>|[^\s;&|()'"\\])+|&&|\|\||[;&|\n]""", re.DOTALL)
 _SEPARATORS = {"&&", "||", ";", "&", "|", "\n"}
-_REDIRECTION = re.compile(r"(\d?|&)(>>?|<)(.*)", re.DOTALL)
-_DOCUMENT_MARK = re.compile(r"\0(\d+)\0")
-_ASSIGNMENT = re.compile(r"\w+=")
+_REDIRECTION = lazy_pattern(r"(\d?|&)(>>?|<)(.*)", re.DOTALL)
+_DOCUMENT_MARK = lazy_pattern(r"\0(\d+)\0")
+_ASSIGNMENT = lazy_pattern(r"\w+=")
 
 _VIEWERS = frozenset(
     "cat head tail sed awk grep rg ag nl less bat ls find wc echo printf jq diff tree sort cut".split()
@@ -25,11 +27,11 @@ _CHECKERS |= frozenset(
 )
 _LAUNCHERS = frozenset("npx bunx uv uvx poetry pipenv pdm bundle run exec time env python python3 -m sh bash".split())
 _KINDS = {
-    "test": re.compile(r"test|spec\b|jest|mocha|phpunit|[tn]ox|e2e"),
-    "lint": re.compile(r"lint|clippy|ruff|flake8|biome|rubocop|\bvet\b|pre-commit|\bfmt\b|format"),
-    "types": re.compile(r"type-?check|mypy|pyright|\btsc\b|phpstan"),
-    "build": re.compile(r"build|compile|assemble"),
-    "all": re.compile(r"\b(?:check|verify|validate|ci|quality)\b"),
+    "test": lazy_pattern(r"test|spec\b|jest|mocha|phpunit|[tn]ox|e2e"),
+    "lint": lazy_pattern(r"lint|clippy|ruff|flake8|biome|rubocop|\bvet\b|pre-commit|\bfmt\b|format"),
+    "types": lazy_pattern(r"type-?check|mypy|pyright|\btsc\b|phpstan"),
+    "build": lazy_pattern(r"build|compile|assemble"),
+    "all": lazy_pattern(r"\b(?:check|verify|validate|ci|quality)\b"),
 }
 _NOT_A_CHECK = frozenset("install add remove i init new create view info ls why --help -h --version --watch".split())
 _NOT_A_CHECK |= frozenset("search --write --fix --unsafe".split())

@@ -8,24 +8,26 @@ from typing import Any, Literal
 
 import msgspec
 
+from reverie.text.lazy_patterns import lazy_pattern
+
 Purpose = Literal["shell", "edit", "tasks", "read", "second-hand", "other"]
 
 _PURPOSES: list[tuple[Purpose, re.Pattern[str]]] = [
-    ("second-hand", re.compile(r"reverie|web|fetch|^(?:task|skill)$|agent$|planmode|question|ask_?user")),
-    ("tasks", re.compile(r"todo_?write|write_?todos|update_?(?:plan|todo)|^task_?(?:create|update)$|^todo$")),
-    ("shell", re.compile(r"bash|shell|terminal|^exec|(?:run|execute)_?(?:command|cmd)|^(?:cmd|command|execute)$")),
+    ("second-hand", lazy_pattern(r"reverie|web|fetch|^(?:task|skill)$|agent$|planmode|question|ask_?user")),
+    ("tasks", lazy_pattern(r"todo_?write|write_?todos|update_?(?:plan|todo)|^task_?(?:create|update)$|^todo$")),
+    ("shell", lazy_pattern(r"bash|shell|terminal|^exec|(?:run|execute)_?(?:command|cmd)|^(?:cmd|command|execute)$")),
     (
         "edit",
-        re.compile(
+        lazy_pattern(
             r"edit|write(?!_stdin)|replace|patch|diff$|^create(?:_?file)?$|insert|(?:save|delete)_?file|file(?:created|deleted)"
         ),
     ),
-    ("read", re.compile(r"read|view|grep|glob|search|find|list|^ls$|^cat$")),
+    ("read", lazy_pattern(r"read|view|grep|glob|search|find|list|^ls$|^cat$")),
 ]
 _PATHS = ("file_path", "filePath", "path", "notebook_path", "target_file", "absolute_path", "filename", "TargetFile")
 _FOLDERS = ("workdir", "cwd", "dir_path", "directory", "working_directory")
-_SCRIPTED_COMMAND = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\]|\\.)*")""")
-_SCRIPTED_PATCH = re.compile(r'"\*\*\* Begin Patch(?:[^"\\]|\\.)*"')
+_SCRIPTED_COMMAND = lazy_pattern(r"""\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\]|\\.)*")""")
+_SCRIPTED_PATCH = lazy_pattern(r'"\*\*\* Begin Patch(?:[^"\\]|\\.)*"')
 
 
 @lru_cache(1024)

@@ -15,6 +15,7 @@ from reverie.projects.checkouts import checkout_of
 from reverie.projects.git import Git, open_git
 from reverie.store.schema.record import sessions
 from reverie.store.schema.team import tokens
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls.edits import line_key
 from reverie.work.calls.git_output import LONGEST_SUBJECT
 from reverie.work.deriver import checkouts_of
@@ -25,8 +26,8 @@ _SHORTEST_TELLING = 12
 _FILE_COMMITS = 10
 _FOLDERS_TRIED = 10
 _FORMAT = "--format=%x00%H%x01%at%x01%ct%x01%s%x01%b%x01"
-_BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+).*?^filename ([^\n]+)\n\t([^\n]*)", re.DOTALL | re.MULTILINE)
-_LISTED_SUBJECT = re.compile(r"^(?:[*-] | {4})(\S.{9,})$", re.MULTILINE)
+_BLAMED = lazy_pattern(r"^([0-9a-f]{40,64}) \d+ (\d+).*?^filename ([^\n]+)\n\t([^\n]*)", re.DOTALL | re.MULTILINE)
+_LISTED_SUBJECT = lazy_pattern(r"^(?:[*-] | {4})(\S.{9,})$", re.MULTILINE)
 
 
 class Origin(NamedTuple):

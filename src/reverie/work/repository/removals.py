@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterator
 
 from reverie.projects.git import Git
 from reverie.text.code_names import is_path
+from reverie.text.lazy_patterns import lazy_pattern
 
 _COMMITS_SEARCHED = 2000
 _NAMES_AT_ONCE = 300
 _SECONDS = 10
 # A changelog or a plan goes on naming what the code no longer has.
-_PROSE = re.compile(r"\.(?:mdx?|rst|txt|adoc|jsonl|log|lock)$|(?:^|/)(?:CHANGE|HISTORY)[^/]*$")
-_WORD = re.compile(r"\w+")
+_PROSE = lazy_pattern(r"\.(?:mdx?|rst|txt|adoc|jsonl|log|lock)$|(?:^|/)(?:CHANGE|HISTORY)[^/]*$")
+_WORD = lazy_pattern(r"\w+")
 
 
 def absent_names(git: Git, revision: str, names: Collection[str]) -> set[str]:

@@ -8,11 +8,12 @@ from reverie.interfaces.cli.terminal import cell, console, counted, printable, s
 from reverie.interfaces.cli.views import view
 from reverie.operations.memory.search import Indexed
 from reverie.recall.hits import Hit, Recalled
+from reverie.text.lazy_patterns import lazy_pattern
 
 _READABLE_WIDTH = 110
 _EDGE = "\0"  # Stands where a match starts or ends. No printable text has one.
 # An excerpt is cut anywhere, so it cannot be parsed as Markdown. The web UI's `parts/excerpts.js` drops the same marks.
-_MARKUP = re.compile(
+_MARKUP = lazy_pattern(
     r"^ *(?:```.*|#{1,6} |[-|: ]{3,}$|\|)|^ *(?P<bullet>[-*] )|(?P<code>`[^`\n]+`)"
     r"|(?<![\w/])\*\*(?P<strong>[^\s*/][^*\n]*)(?<!\s)(?:\*\*|(?=…\Z))",
     re.MULTILINE,

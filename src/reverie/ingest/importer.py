@@ -16,6 +16,7 @@ from reverie.ingest.parsed_records import ParsedRecord, parse_record
 from reverie.ingest.positions import changed_files
 from reverie.ingest.router import Router, masked_conversation
 from reverie.ingest.salvage import UnreadableParser, damaged_pieces, owner_of, wrapped
+from reverie.ingest.saved_positions import pack_position
 from reverie.ingest.scanner import ReadFailure, RecordBatch, read_files
 from reverie.ingest.writing.moved_messages import MovedMessages
 from reverie.ingest.writing.sinks import Sink
@@ -201,7 +202,7 @@ class Importer:
         except (TypeError, ValueError) as error:
             self._report(batch.file.path, failure_of(batch.source, error))
             return
-        self._save(batch.file, stamp, msgspec.msgpack.encode((batch.source.name, batch.position, state)))
+        self._save(batch.file, stamp, pack_position(batch.source.name, batch.position, state))
 
     def _save(self, file: InputFile, stamp: int, position: bytes) -> None:
         key = key_of(file.path)

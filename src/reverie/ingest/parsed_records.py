@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Connection
@@ -19,6 +20,13 @@ from reverie.sources.records import Skipped, skipped_for, storable
 from reverie.sources.source import Parser
 
 
+class Former(NamedTuple):
+    """What a record was known by before it was masked or hidden in its session. It is never stored."""
+
+    key: int
+    origin: str | None
+
+
 class ParsedRecord(Struct, gc=False):
     """A masked record, and what its source made of it."""
 
@@ -34,6 +42,7 @@ class ParsedRecord(Struct, gc=False):
     secrets: Collection[bytes] = ()  # The values that were masked in it, which its session may repeat.
     unmasked: bytes | None = None  # The record as it came, if masking changed it. It is never stored.
     keeps_shape: bool = False  # Whether an application reads it back, so that a tag may cut only its strings.
+    former: Former | None = None
 
     def key(self) -> int:
         """What its session knows it by."""
@@ -43,6 +52,9 @@ class ParsedRecord(Struct, gc=False):
         if entry.key is None:
             return key_of(self.record)
         return key_of(entry.key if entry.key == entry.origin else f"{entry.conversation.session}\0{entry.key}")
+
+    def note_former(self) -> None:
+        self.former = self.former or Former(self.key(), self.entry.origin)
 
     def mark_appended(self) -> None:
         """It is new whatever it says, even if the same words were stored or erased before."""
@@ -54,6 +66,8 @@ class ParsedRecord(Struct, gc=False):
             return []
         entry = self.entry
         marks = [fingerprint(entry.conversation.session, self.record)]
+        if self.former and self.former.origin:
+            marks.append(key_of(self.former.origin))
         if self.given_origin or entry.origin:
             marks.append(self.given_origin or key_of(entry.origin or ""))
         elif entry.key is None and not any(event.text for event in entry.events):

@@ -1,11 +1,9 @@
 """What becomes of the marks of spans and secrets, and of the files' positions, which hold their parsers' state."""
 
-import msgspec
 from sqlalchemy import Connection, Table, delete, select, update
 
-from reverie.hashing import key_of
 from reverie.ingest.reparser import parse_again
-from reverie.ingest.writing.sinks import session_at
+from reverie.ingest.saved_positions import readable_state, session_at
 from reverie.privacy.redactions import Redaction
 from reverie.sessions.derivations import EVENTS, Derivation
 from reverie.sources.registry import parser_version
@@ -24,10 +22,8 @@ def _redact_positions(connection: Connection, redaction: Redaction) -> int:
     """A parser could not read its state redacted. Without a position, a file that changes is read from its start."""
     files = []
     for file, packed in connection.execute(select(cursors.c.file, cursors.c.position)).all():
-        if redaction.suspects(packed):
-            _, position, state = msgspec.msgpack.decode(packed)
-            if redaction.record(state) != state or redaction.data(position) != position:
-                files.append(file)
+        if redaction.suspects(state := readable_state(packed)) and redaction.record(state) != state:
+            files.append(file)
     return connection.execute(update(cursors).where(among(cursors.c.file, files)).values(position=b"")).rowcount
 
 
@@ -44,17 +40,12 @@ def _merge_marks(table: Table, merge: ProjectMerge) -> None:
         merge.connection.execute(upsert(merge.connection, table).on_conflict_do_nothing(), rows)
 
 
-def _drop_marks(table: Table, gone: Sessions) -> None:
-    theirs = among(table.c.session, [key_of(session.external_id) for session in gone.rows])
-    gone.connection.execute(delete(table).where(table.c.project_id == gone.project_id, theirs))
-
-
 TABLES = [
     TablePolicy(cursors, redact_store=_redact_positions, erase=_drop_positions),
-    # A span outlives its session's content, since the session or a fork of it may go on.
+    # Spans and marks outlive their session's content, since the session or a fork of it may go on.
     TablePolicy(private_spans, merge=_merge_marks),
     TablePolicy(private_lines, merge=_merge_marks),
-    TablePolicy(masked_values, retire=_drop_marks, merge=_merge_marks),
+    TablePolicy(masked_values, merge=_merge_marks),
     TablePolicy(unmasked, reduce=delete_rows, retire=delete_rows),
 ]
 DERIVATIONS = [Derivation(EVENTS, parser_version, parse_again)]

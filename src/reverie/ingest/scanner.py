@@ -5,9 +5,8 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-import msgspec
-
 from reverie.ingest.prefilter import suspects_among
+from reverie.ingest.saved_positions import unpack_position
 from reverie.sources.files import READ_ERRORS, InputFile, reason_of
 from reverie.sources.records import NumberedRecord, Skipped, skipped_for
 from reverie.sources.registry import failure_of, source_of
@@ -96,7 +95,7 @@ def _read(
 
 
 def _batches(file: InputFile, saved: bytes | None, source: Source, most_records: int) -> Iterator[RecordBatch]:
-    name, position, state = msgspec.msgpack.decode(saved) if saved else (None, None, b"")
+    name, position, state = unpack_position(saved)
     records = source.records(file, position if name == source.name else None)
     parser = source.saved_parser(file, state) if records.resumed else source.parser(file)
     file.forget_sniffing()

@@ -18,13 +18,12 @@ from reverie.knowledge.transfer.counterparts import Counterparts
 from reverie.knowledge.transfer.statements import Statement
 from reverie.lifecycle.erasure.eraser import Eraser
 from reverie.lifecycle.erasure.job import Erased, Kind
-from reverie.lifecycle.erasure.lines import Line, lines_of
+from reverie.lifecycle.erasure.lines import stored_lines
 from reverie.merging.erased_phrases import Removed, removed_from_record, removed_from_text
 from reverie.merging.items import Board, removed_from_items
 from reverie.privacy.markers import BLANK_LINE
 from reverie.privacy.phrases import Phrase
 from reverie.projects.catalog import Project
-from reverie.sessions.chunks import content_of
 from reverie.sessions.hidden.erased_lines import refuse_lines
 from reverie.sessions.line_keys import holders_of
 from reverie.sessions.skeletons import RETIRED, removed_keys
@@ -32,7 +31,7 @@ from reverie.sources.fingerprints import fingerprint
 from reverie.store import among
 from reverie.store.schema.erasure import erased_lines
 from reverie.store.schema.knowledge import ledger
-from reverie.store.schema.record import chunks, sessions
+from reverie.store.schema.record import sessions
 from reverie.store.schema.summaries import summaries
 
 
@@ -89,10 +88,10 @@ class Erasures:
         """Erase the lines that are gone there, and note in `phrases` what was taken out of the others."""
         ours = self._here.execute(select(sessions).filter_by(id=session_id)).one()
         theirs, marks = self._their_session(ours.external_id), self._marks.get(ours.external_id, {})
-        their_records = {line.key: line.record for line in _lines(self._there, theirs)} if theirs else {}
+        their_records = {line.key: line.record for line in stored_lines(self._there, theirs)} if theirs else {}
         removed_there = removed_keys(self._there, theirs.id) if theirs else set()
         is_emptied = bool(theirs and theirs.content == RETIRED and marks and self._has_erased_sessions)
-        lines = [line for line in _lines(self._here, ours) if line.record != BLANK_LINE]
+        lines = [line for line in stored_lines(self._here, ours) if line.record != BLANK_LINE]
         going = set()
         for line in lines:
             if line.key in removed_there:
@@ -173,11 +172,3 @@ def _summaries(connection: Connection, project: Project) -> dict[str, Sequence[s
     )
     rows = connection.execute(written.join(summaries, summaries.c.session_id == sessions.c.id))
     return {name: texts for name, *texts in rows}
-
-
-def _lines(connection: Connection, session: Row[Any]) -> Iterator[Line]:
-    held = (
-        select(chunks).filter_by(project_id=session.project_id, session_id=session.id).where(chunks.c.data.is_not(None))
-    )
-    for chunk in connection.execute(held).all():
-        yield from lines_of(chunk, content_of(chunk.data, chunk.digest), ())

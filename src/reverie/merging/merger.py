@@ -23,6 +23,7 @@ from reverie.merging.items import Board, merge_items
 from reverie.merging.projects import ensure_counterpart, homes_of
 from reverie.merging.readings import Readings
 from reverie.merging.reduced import add_reduced
+from reverie.merging.twins import Twins
 from reverie.merging.values import merge_values
 from reverie.privacy.markers import BLANK_LINE, ERASED
 from reverie.projects.catalog import Project, all_projects
@@ -118,9 +119,9 @@ class Merger:
             erasures[ours].keep_refusing(homes)
 
     def _receive(self, here: Connection, archive: Store, home: Project, theirs: list[Row[Any]]) -> list[Added]:
-        added = []
+        added, twins = [], Twins(here, home.id)
         for parcel in parcels(archive, theirs):
-            lines = [line for line in parcel.lines if line.record != BLANK_LINE.decode()]
+            lines = twins.without([line for line in parcel.lines if line.record != BLANK_LINE.decode()])
             added.append(receive(here, home.id, imports_of(lines), parcel.usage, self.now))
         return added
 

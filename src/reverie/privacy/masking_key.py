@@ -1,7 +1,7 @@
 """The key without which the mark of a masked password cannot be used to test guesses.
 
-It lies outside the home, so that no store, backup or archive holds it. Losing it costs only the masking of later
-repeats, in the sessions that are under way.
+It lies outside the home, so that no store, backup or archive holds it. Losing it costs the masking of later
+repeats in the sessions that are under way, and one more reading of each file that grows.
 """
 
 import os
@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from reverie.hashing import key_of
 from reverie.home import private_folder, private_opener, remove_files
 
 _VARIABLE = "REVERIE_MASKING_KEY"  # Servers that share a store share this too.
@@ -22,6 +23,11 @@ def masking_key() -> bytes:
     from platformdirs import user_cache_dir
 
     return _key_in(user_cache_dir("reverie", appauthor=False))
+
+
+def sealed(key: int) -> int:
+    """Stands in for a key that was made from a secret or from private words."""
+    return key_of(b"%b %d" % (masking_key(), key))
 
 
 @cache

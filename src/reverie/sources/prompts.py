@@ -13,6 +13,20 @@ _FRONT_END = lazy_pattern(r"\s*<system_instruction>\s*You are working inside Con
 _RELAYED = lazy_pattern(r"<(teammate-message|agent-message|cross-session-message)(?:\s[^<>]{0,2000})?>")
 
 
+class Link(str):
+    """The origin of a message that has no id: its turn, and the `words_key` of the message before it and of its own."""
+
+    turn: str
+    before: int
+    words: int
+
+    @classmethod
+    def of(cls, turn: str, before: int, words: int) -> "Link":
+        link = cls(f"{turn} {before} {words}")
+        link.turn, link.before, link.words = turn, before, words
+        return link
+
+
 def prompt(actor: str, texts: Iterable[str], pointer: str, *, is_marked: bool = False) -> list[Event]:
     """The event for the blocks of text in a prompt. `is_marked` says that the format vouches for it as typed."""
     given = [text for text in texts if text.strip()]

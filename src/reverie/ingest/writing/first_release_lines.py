@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from reverie.hashing import key_of
 from reverie.ingest.parsed_records import ParsedRecord
+from reverie.privacy.masking_key import sealed
 from reverie.sessions.derivations import BEGUN, stored_version
 from reverie.sessions.hidden.erased_lines import refused_keys
 from reverie.sessions.line_keys import holders_of
@@ -59,10 +60,12 @@ def _known(
             changed.append((parsed, key_of(former), fingerprint(session.external_id, former)))
     if not changed:
         return []
-    refused = refused_keys(connection, project_id, [mark for _, _, mark in changed])
+    # A line that has been masked since has another key, and left its sealed fingerprint.
+    marks = {mark: (mark, sealed(mark)) for _, _, mark in changed}
+    refused = refused_keys(connection, project_id, [form for forms in marks.values() for form in forms])
     had = set()
     if session.project_id == project_id:
         holders = holders_of(connection, project_id, [key for _, key, _ in changed])
         had = {key for key, holding in holders.items() if session.id in holding}
         had |= removed_keys(connection, session.id) if session.removals else set()
-    return [parsed for parsed, key, mark in changed if key in had or mark in refused]
+    return [parsed for parsed, key, mark in changed if key in had or not refused.isdisjoint(marks[mark])]

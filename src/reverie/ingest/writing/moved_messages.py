@@ -8,6 +8,8 @@ from sqlalchemy import Connection, Row, select
 
 from reverie.ingest.parsed_records import ParsedRecord
 from reverie.ingest.router import Router
+from reverie.privacy.redactions import Secrets
+from reverie.privacy.repeats import distinctive
 from reverie.projects.catalog import find_project
 from reverie.sessions.chunks import read_chunks, unpack_keys
 from reverie.sources.entries import Conversation
@@ -29,18 +31,27 @@ class _Held:
         self._total = contents.total() + len(removed)
 
     def repeats_among(self, offered: Sequence[ParsedRecord]) -> list[ParsedRecord]:
-        matched = [parsed for parsed in offered if self._total and self._take(parsed)]
+        if not self._total:
+            return []
+        masking = Secrets(None, distinctive(value for parsed in offered for value in parsed.secrets))
+        matched = [
+            parsed
+            for parsed in offered
+            if any(
+                self._take(parsed, record) for record in dict.fromkeys([parsed.record, masking.record(parsed.record)])
+            )
+        ]
         # Without a time, a few equal lines such as "ok" are no sign that this is the same conversation again.
         covers_the_file = len(matched) >= _CONVINCING_MATCHES and 2 * len(matched) > len(offered)
         if covers_the_file or 2 * len(matched) > self._total:
             return matched
         return [parsed for parsed in matched if parsed.entry.at]
 
-    def _take(self, parsed: ParsedRecord) -> bool:
-        if self._contents[key := content_key(parsed.record)]:
+    def _take(self, parsed: ParsedRecord, record: bytes) -> bool:
+        if self._contents[key := content_key(record)]:
             self._contents[key] -= 1
             return True
-        return bool(self._removed) and fingerprint(parsed.entry.conversation.session, parsed.record) in self._removed
+        return bool(self._removed) and fingerprint(parsed.entry.conversation.session, record) in self._removed
 
 
 class MovedMessages:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from reverie.hashing import key_of
 from reverie.ingest.parsed_records import ParsedRecord
+from reverie.ingest.writing.hidden_keys import hidden_key, marks_of
 from reverie.ingest.writing.stored_sessions import StoredSessions
 from reverie.privacy.markers import HIDDEN_LINE
 from reverie.privacy.private_spans import HIDDEN, from_closing_in_record
@@ -31,7 +32,9 @@ class _Follower:
         self._connection, self._project_id, self._batch, self._now = connection, project_id, batch, now
         self._stored = StoredSessions(connection, project_id, batch)
         self._spans: defaultdict[int, list[Span]] = read_spans(connection, project_id)
-        self._hidden = hidden_keys(connection, project_id, {key for parsed in batch for key in _keys(parsed)})
+        self._marks = {id(parsed): marks_of(parsed) for parsed in batch}
+        keys = {key for parsed in batch for key in (self._mark(parsed), *self._shared_keys(parsed))}
+        self._hidden = hidden_keys(connection, project_id, keys)
         self._newly_hidden: dict[tuple[int, int], bool] = {}
         self._changed: list[Span] = []
         self._begun: set[str] = set()  # These sessions have had a message in this batch.
@@ -56,7 +59,7 @@ class _Follower:
         if not (self._spans[session] or parsed.tags or entry.ancestors or self._is_copy(parsed)):
             return
         stream = key_of(entry.conversation.stream) if entry.conversation.stream else 0
-        was_hidden = session in self._hidden[parsed.key()]
+        was_hidden = session in self._hidden[self._mark(parsed)]
         span = next((span for span in self._spans[session] if span.stream == stream and span.closed_at is None), None)
         if span and not was_hidden and self._closes(parsed, span):
             self._close(parsed, name, span)
@@ -87,7 +90,7 @@ class _Follower:
             # In a subagent it can only be a copy of the parent's history. In the parent, a copy comes too late.
             return bool(self._spans[session]) if stream else tags.place != "copy"
         # A fork or resume may begin within a span.
-        origin = parsed.entry.origin
+        origin = self._marks[id(parsed)].origin
         holders = self._hidden[key_of(origin)] if origin and not stream else {}
         return any(in_span for holder, in_span in holders.items() if holder != session)
 
@@ -96,7 +99,8 @@ class _Follower:
         tags, at = parsed.tags, parsed.entry.at
         if not tags or tags.typed.kept_after_closing is None or not (tags.place == "message" or span.stream):
             return False
-        is_read_again = self._stored.holds(parsed) and (at < span.opened_at if at else span not in self._changed)
+        is_held = self._stored.holds(parsed) or self._stored.has_key(parsed, hidden_key(parsed))
+        is_read_again = is_held and (at < span.opened_at if at else span not in self._changed)
         return not is_read_again
 
     def _inherit(self, parsed: ParsedRecord, name: str) -> None:
@@ -114,7 +118,8 @@ class _Follower:
     def _is_copy(self, parsed: ParsedRecord) -> bool:
         """Whether it, or its subagent, was hidden before."""
         session = key_of(self._stored.name_of(parsed))
-        return session in self._hidden[parsed.key()] or any(self._hidden[key] for key in _shared_keys(parsed))
+        is_akin = any(self._hidden[key] for key in self._shared_keys(parsed))
+        return is_akin or session in self._hidden[self._mark(parsed)]
 
     def _lies_in_span(self, parsed: ParsedRecord, session: int) -> bool:
         at, spans = parsed.entry.at, [span for span in self._spans[session] if not span.stream]
@@ -135,9 +140,9 @@ class _Follower:
 
     def _open(self, parsed: ParsedRecord, name: str, stream: int, *, is_inline: bool = False) -> None:
         at, spans = parsed.entry.at or self._now, self._spans[key_of(name)]
-        if all(span.opening != parsed.key() for span in spans) and not (is_inline and spans):
+        if all(span.opening != self._mark(parsed) for span in spans) and not (is_inline and spans):
             pending = not (is_inline or stream) and self._stored.has_subagents_ahead(name, at)
-            spans.append(Span(key_of(name), parsed.key(), stream, at, at if is_inline else None, pending))
+            spans.append(Span(key_of(name), self._mark(parsed), stream, at, at if is_inline else None, pending))
             self._changed.append(spans[-1])
 
     def _close(self, parsed: ParsedRecord, name: str, span: Span) -> None:
@@ -154,27 +159,27 @@ class _Follower:
     ) -> None:
         """Its place, time and usage stay. A line that was stored before stays as it is, since it lands only once."""
         entry, session = parsed.entry, key_of(name)
-        parsed.given_key = parsed.key()
+        mark, origin = self._marks[id(parsed)]
         if says or not self._stored.holds(parsed):
-            keys = [parsed.given_key, *([key_of(entry.origin)] if entry.origin else [])]
+            keys = [mark, *([key_of(origin)] if origin else [])]
             if entry.conversation.stream and self._lies_in_span(parsed, session) and not companion_name(parsed.record):
                 keys.append(stream_key(entry.conversation.stream))  # What it was told stays with it.
             for key in keys:
                 self._hidden[key][session] = self._newly_hidden[key, session] = in_span
+        parsed.note_former()
+        parsed.given_key = hidden_key(parsed)
         parsed.record = HIDDEN_LINE if whole else from_closing_in_record(parsed.record) if says else parsed.record
         messages = [event for event in entry.events if event.type == "message"]
         entry.events = [Event("message", event.actor, says or HIDDEN, speaker=event.speaker) for event in messages]
         if parsed.keeps_shape and not messages:
             entry.events = [Event("injected", "system")]
-        entry.title, entry.origin = None, entry.origin if messages else None
+        entry.title, entry.origin = None, origin if messages else None
 
+    def _mark(self, parsed: ParsedRecord) -> int:
+        return self._marks[id(parsed)].line
 
-def _shared_keys(parsed: ParsedRecord) -> list[int]:
-    """The keys by which other lines are akin to it: its origin, its subagent and that one's parent."""
-    entry, conversation = parsed.entry, parsed.entry.conversation
-    streams = (conversation.stream, conversation.session) if conversation.stream else ()
-    return [*([key_of(entry.origin)] if entry.origin else []), *map(stream_key, streams)]
-
-
-def _keys(parsed: ParsedRecord) -> list[int]:
-    return [parsed.key(), *_shared_keys(parsed)]
+    def _shared_keys(self, parsed: ParsedRecord) -> list[int]:
+        """The keys by which other lines are akin to it: its origin, its subagent and that one's parent."""
+        origin, conversation = self._marks[id(parsed)].origin, parsed.entry.conversation
+        streams = (conversation.stream, conversation.session) if conversation.stream else ()
+        return [*([key_of(origin)] if origin else []), *map(stream_key, streams)]

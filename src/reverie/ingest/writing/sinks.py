@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-import msgspec
 from sqlalchemy import Connection, select
 
 from reverie.hashing import key_of
 from reverie.ingest.lost_folders import save_exclusions
 from reverie.ingest.parsed_records import ParsedRecord, without_erased
 from reverie.ingest.router import Router, Target
+from reverie.ingest.saved_positions import session_at
 from reverie.ingest.writing.first_release_lines import without_first_release_lines
 from reverie.ingest.writing.writer import Added, write_records
 from reverie.moments import Clock
@@ -161,12 +161,6 @@ class PreviewSink:
                     added.messages += sum(event.type == "message" for event in entry.events)
                 holders[key].add(session_id)
                 holders[origin].add(session_id)
-
-
-def session_at(position: bytes) -> str | None:
-    """The session that a file was in at a saved position, if its parser keeps one."""
-    conversation = position and msgspec.json.decode(msgspec.msgpack.decode(position)[2]).get("conversation")
-    return conversation.get("session") if isinstance(conversation, dict) else None
 
 
 def _by_conversation(parsed_records: Sequence[ParsedRecord]) -> dict[Conversation, list[ParsedRecord]]:

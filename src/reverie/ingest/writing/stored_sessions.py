@@ -39,6 +39,11 @@ class StoredSessions:
         row = self.row(self.name_of(parsed))
         return row is not None and row.id in self._holders[parsed.key()]
 
+    def has_key(self, parsed: ParsedRecord, key: int) -> bool:
+        """Whether its session has a line with this other key."""
+        row = self.row(self.name_of(parsed))
+        return row is not None and row.id in holders_of(self._connection, self._project_id, [key])[key]
+
     def is_repeat(self, parsed: ParsedRecord) -> bool:
         """Whether another session has had the same message, in the store or in this batch."""
         origin = parsed.entry.origin

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Row, bindparam, insert, select, update
 from reverie.hashing import key_of
 from reverie.index.writer import INDEX_VERSION, add_documents
 from reverie.ingest.parsed_records import ParsedRecord, without_erased
+from reverie.ingest.writing.concealed_lines import keep_former_keys, relink_origins
 from reverie.ingest.writing.first_release_lines import without_first_release_lines
 from reverie.ingest.writing.off_the_record import hide_private
 from reverie.ingest.writing.repeated_secrets import mask_repeats
@@ -60,6 +61,8 @@ def write_records(
     parsed_records = without_first_release_lines(connection, project_id, parsed_records)
     hide_private(connection, project_id, parsed_records, now)
     mask_repeats(connection, project_id, parsed_records)
+    relink_origins(connection, project_id, parsed_records)
+    keep_former_keys(connection, project_id, parsed_records)
     allowed = without_erased(connection, project_id, parsed_records)
     writer = _Writer(connection, project_id, now)
     writer.append_new(allowed)

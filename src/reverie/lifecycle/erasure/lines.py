@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Row, bindparam, select, update
+from sqlalchemy import Connection, Row, bindparam, select, update
 
 from reverie.hashing import key_of
 from reverie.index.writer import add_documents, remove_documents
@@ -116,6 +116,13 @@ def lines_of(chunk: Row[Any], content: bytes, its_events: Sequence[EventRow]) ->
         by_line[event.line].append(event)
     keyed = zip(records, keys_by_line(records, keys), strict=True)
     return [Line(record, *its_keys, by_line[number]) for number, (record, its_keys) in enumerate(keyed)]
+
+
+def stored_lines(connection: Connection, session: Row[Any]) -> Iterator[Line]:
+    """Those that still have their content, without their events."""
+    held = select(chunks).filter_by(project_id=session.project_id, session_id=session.id)
+    for chunk in connection.execute(held.where(chunks.c.data.is_not(None))).all():
+        yield from lines_of(chunk, content_of(chunk.data, chunk.digest), ())
 
 
 def kinship_of(lines: Sequence[Line]) -> set[int]:

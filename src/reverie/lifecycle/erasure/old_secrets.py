@@ -15,6 +15,7 @@ from sqlalchemy import Connection, Row, delete, insert, select
 
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
+from reverie.ingest.saved_positions import encrypt_old_positions
 from reverie.knowledge.anchors import NOTES_SESSION
 from reverie.lifecycle.batches import LINE_BYTES
 from reverie.privacy.redactions import Secrets, secret_values
@@ -54,6 +55,9 @@ def search_old_sessions(store: Store, project_ids: Collection[int], now: datetim
     with store.read() as connection:
         due = connection.execute(_NEWEST.where(among(sessions.c.project_id, project_ids))).all()
     result = Searched()
+    if due:
+        with store.write() as connection:
+            encrypt_old_positions(connection)
     for project_id, session_ids in _batches(due):
         with store.write() as connection:
             result.masked += _search(connection, project_id, session_ids, now)

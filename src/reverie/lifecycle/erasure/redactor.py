@@ -8,11 +8,14 @@ from typing import Any
 
 from sqlalchemy import Row, delete, select, union, update
 
+from reverie.ingest.saved_positions import encrypt_old_positions
 from reverie.lifecycle.erasure.graph import redact_knowledge
 from reverie.lifecycle.erasure.job import Job
 from reverie.lifecycle.erasure.lines import EVENT_TEXTS, Line, Rewriter, count_messages, lines_of
+from reverie.lifecycle.erasure.masked_keys import KeyChanges
 from reverie.lifecycle.erasure.tables import note_receivers, redact_tables
 from reverie.privacy.markers import BLANK_LINE
+from reverie.privacy.masking_key import sealed
 from reverie.privacy.phrases import CONTEXT_BYTES, MOST_SHOWN, Match, Phrase
 from reverie.privacy.redactions import Redaction, Secrets, secret_values
 from reverie.privacy.secrets import MASKING_VERSION, Masker
@@ -25,6 +28,7 @@ from reverie.sessions.hidden.erased_lines import refuse_lines
 from reverie.sessions.hidden.masked_values import save_marks
 from reverie.sessions.line_keys import holders_of
 from reverie.sessions.skeletons import aged_out_marks, removed_keys, rewrite_skeletons
+from reverie.sources.fingerprints import fingerprint
 from reverie.store import among
 from reverie.store.schema.knowledge import ledger, nodes
 from reverie.store.schema.privacy import unmasked
@@ -51,22 +55,25 @@ def mask_project(job: Job) -> None:
     """A value is masked where its own session repeats it, and in the project's knowledge."""
     connection, rewriter, every_value = job.connection, Rewriter(job), set()
     rerouted = _redact_project_names(job, Secrets(Masker()))
-    its_sessions = _sessions_of(job)
+    its_sessions, keys = _sessions_of(job), KeyChanges(connection, job.project.id)
     for session in its_sessions:
         contents = contents_of(connection, job.project.id, session.id)
         values = {value for content in contents for value in secret_values(content)}
         save_marks(connection, job.project.id, session.external_id, values, pending=False)
-        _Redactor(job, Secrets(Masker(), values), rewriter).redact(session, rerouted=rerouted)
+        _Redactor(job, Secrets(Masker(), values), rewriter, keys).redact(session, rerouted=rerouted)
         every_value |= values
+    keys.write()
+    encrypt_old_positions(connection)
     _finish(job, Secrets(Masker(), every_value), rewriter)
     connection.execute(delete(unmasked).where(among(unmasked.c.session_id, [session.id for session in its_sessions])))
     record_versions(connection, [(session.id, SECRETS, MASKING_VERSION) for session in its_sessions])
 
 
 def mask_sessions(job: Job, chosen: Sequence[Row[Any]], redaction: Redaction) -> None:
-    rewriter = Rewriter(job)
+    rewriter, keys = Rewriter(job), KeyChanges(job.connection, job.project.id)
     for session in chosen:
-        _Redactor(job, redaction, rewriter).redact(session, rerouted=False)
+        _Redactor(job, redaction, rewriter, keys).redact(session, rerouted=False)
+    keys.write()
     _finish(job, redaction, rewriter)
 
 
@@ -131,8 +138,9 @@ def _first_mask(session: str, before: bytes, after: bytes) -> list[Match]:
 
 
 class _Redactor:
-    def __init__(self, job: Job, redaction: Redaction, rewriter: Rewriter) -> None:
+    def __init__(self, job: Job, redaction: Redaction, rewriter: Rewriter, keys: KeyChanges | None = None) -> None:
         self._job = job
+        self._keys = keys
         self._redaction = redaction
         self.rewriter = rewriter
 
@@ -163,6 +171,10 @@ class _Redactor:
         was, now = zip(*changed, strict=True)
         if isinstance(self._redaction, Secrets):  # A later import masks these lines itself, and they get other keys.
             self.rewriter.refuse(session, now, copies=False)
+            came_as = [sealed(fingerprint(session.external_id, line.record)) for line in was]
+            refuse_lines(self._job.connection, session.id, came_as, everywhere=False)
+            if self._keys:
+                self._keys.note(session, self._redaction)
             for old, new in changed[: MOST_SHOWN - len(self._job.masks)]:
                 self._job.masks += _first_mask(session.external_id, old.record, new.record)
         else:

@@ -94,8 +94,7 @@ def mask_history(context: Context, *, project: ProjectName = None, dry_run: DryR
     - To recognise repeats, the store keeps each masked value's length and a short hash. For a value that could be
       guessed, the hash takes a key from outside the home: `masking.key` in Reverie's cache folder, or
       `REVERIE_MASKING_KEY`. If that is lost, later repeats of those values are not masked.
-    - A line with no id of its own, as in Codex, is known by a hash of it from before its repeats were masked. Somebody
-      who has the store can test guesses of a repeated password against that.
+    - The same key protects how far each file was read, and the marks of private lines.
     - Masking does not reach what was already pushed or sent to a team's server; erase the text there. The rules for
       private spans are not applied to stored history.
     """

@@ -16,7 +16,7 @@ from reverie.sources.fingerprints import likenesses_in
 from reverie.sources.formats.codex_lines import Line, Payload, Speech, TokenInfo, Tokens, decode_line, speech_of
 from reverie.sources.formats.codex_outlook import Outlook
 from reverie.sources.injected import Injected
-from reverie.sources.prompts import as_injected, is_from_front_end, prompt, words_key
+from reverie.sources.prompts import Link, as_injected, is_from_front_end, prompt, words_key
 from reverie.sources.source import Parser, Source, TimedParser
 from reverie.text.lazy_patterns import lazy_pattern
 
@@ -169,7 +169,7 @@ class CodexParser(TimedParser):
             return
         self.unmirrored = [*self.unmirrored[-_UNMIRRORED_KEPT:], (words, channel)]
         # Some releases write a prompt just before its turn begins, so the turn alone cannot identify it.
-        entry.origin = f"{self.family or self.conversation.session} {self.turn} {self.last_said} {words}"
+        entry.origin = Link.of(f"{self.family or self.conversation.session} {self.turn}", self.last_said, words)
         self.last_said = words
 
 

@@ -33,7 +33,6 @@ _FRONT_MATTER = lazy_pattern(r"\A--- *\n(.*?)\n--- *\n", re.DOTALL)
 
 class _Version(Struct, tag="note"):
     name: str
-    version: str
     at: datetime | None
     text: str
 
@@ -45,18 +44,20 @@ class MarkdownParser(Parser):
     conversation: Conversation
 
     @cached_property
-    def _versions(self) -> list[str]:
+    def _ahead(self) -> list[_Version]:
+        """The versions that are yet to be parsed. Only the last is read."""
         return []
 
     def foresee(self, records: Sequence[bytes]) -> None:
         for record in records:
             with suppress(ValueError):
-                self._versions.append(_decode(record).version)
+                self._ahead.append(_decode(record))
 
     def parse(self, record: bytes) -> Entry:
         note = _decode(record)
-        entry = Entry(self.conversation, note.at, key=note.version, revises=True)
-        if self._versions[-1:] in ([], [note.version]):
+        entry = Entry(self.conversation, note.at, revises=True)
+        del self._ahead[:1]
+        if not self._ahead:
             front = _FRONT_MATTER.match(note.text)
             body = note.text[front.end() :] if front else note.text
             fields = dict(re.findall(r"^(\w+): *[\"']?(.*?)[\"']? *$", front[1], re.MULTILINE)) if front else {}
@@ -105,8 +106,7 @@ class _Note:
         if digest != self._position and (text.strip() or self._position):
             self._position = digest
             # The time tells a return to an earlier text from that text itself.
-            version = f"{key_of(f'{file.modified} {text}'):x}"
-            yield msgspec.json.encode(_Version(file.stem, version, file.modified, text))
+            yield msgspec.json.encode(_Version(file.stem, file.modified, text))
 
     def position(self) -> bytes:
         return self._position

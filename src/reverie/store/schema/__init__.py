@@ -18,7 +18,8 @@ Integers are little-endian. "Planes" are every value's first byte, then every se
 - `pages.postings` is a 32-bit count of terms and their 64-bit keys in order. Then comes Zstandard of a count byte for
   each posting, and the 32-bit planes of each term's number of postings and of the gaps between documents.
 - `code_blocks` has a 64-bit id for each passage, and its vector's sign bits padded to 64-bit words.
-- `cursors.position` and `export_marks.window_ends` are MessagePack, and `metric_outbox.points` is Zstandard of that.
+- `cursors.position` (partly encrypted) and `export_marks.window_ends` are MessagePack,
+  and `metric_outbox.points` is Zstandard of that.
 """
 
 import pkgutil

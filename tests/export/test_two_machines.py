@@ -4,7 +4,10 @@ from itertools import count
 
 import pytest
 
+from reverie.knowledge.candidates import NodeCandidate
+from reverie.knowledge.placement import place
 from reverie.operations.memory.imports import ArchiveMerge
+from tests.knowledge import graphs
 from tests.support.ageing import reduce_all
 from tests.support.inspection import every_byte, row_counts, texts
 from tests.support.interfaces import cli_json, run_cli
@@ -329,6 +332,84 @@ def test_a_reduced_session_brings_its_usage_and_notes_and_does_not_bar_its_trans
     assert desk.usage().input_tokens == 70
     bring(desk, tmp_path, talk)
     assert (said(desk, "s1"), desk.usage().input_tokens) == ([TABS, "Noted."], 70)
+
+
+@pytest.mark.parametrize("erased_on", ["desk", "lap"])
+def test_erasing_a_session_that_came_reduced_reaches_every_machine(open_memory, desk, lap, carry, tmp_path, erased_on):
+    talk, third = Claude().user(TABS).assistant("Noted.", input_tokens=70), open_memory("sqlite", CONFIG)
+    for memory in (lap, third):
+        bring(memory, tmp_path, talk)
+    digested(lap, session="s1")
+    reduce_all(lap)
+    carry(lap, desk)
+    first, second = (desk, lap) if erased_on == "desk" else (lap, desk)
+    first.erase(session="s1")
+    for other in (second, third):
+        assert carry(first, other, erase=True).merge.erasures[0].sessions == 1
+    settle(carry, desk, lap)
+    for memory in (desk, lap, third):
+        assert bring(memory, tmp_path, talk).messages == memory.usage().input_tokens == 0
+        assert memory.list_sessions(project="shop").sessions == [] and TABS.encode() not in every_byte(memory)
+
+
+def test_a_notes_links_travel(desk, lap, carry):
+    def links(memory):
+        query = "MATCH (a)-[r]->(b) WHERE NOT b:MEMORY AND NOT b:SESSION RETURN a.text, type(r), b.text"
+        return sorted(memory.kg_query_cypher(query, project="shop").rows)
+
+    card = lap.create_item("shop", "card", "Round down").id
+    lap.remember("Prices are cents.", project="shop", item=card)
+    drawn = graphs.digest(lap, "s", "We keep carts in Valkey.", entities=("Valkey",)).node.name
+    lap.pin_node(drawn)
+    graphs.consolidate(
+        lap,
+        graphs.node("cache", "Decision", "Cache the totals."),
+        graphs.node("slow", "Alternative", "Add up on each request."),
+        graphs.edge("cache", "relates_to", "slow"),
+        graphs.edge("cache", "depends_on", f"kg:{drawn}"),
+    )
+    assert carry(lap, desk).merge.links == 3
+    settle(carry, desk, lap)
+    assert links(desk) == links(lap) and len(links(desk)) == 3
+    assert nodes_of(desk)["Prices are cents."].items == [card]
+
+
+@pytest.mark.parametrize("known_here", [False, True])
+@pytest.mark.parametrize("against", ["a note", "a work item"])
+def test_keeping_both_and_reopening_travel(desk, lap, carry, clock, known_here, against):
+    def open_conflicts():
+        for memory in (desk, lap):
+            digested(memory)
+        return [memory.list_conflicts(project="shop").total for memory in (desk, lap)]
+
+    if against == "a note":
+        digested(lap, TABS, "Never use tabs for indentation.")
+    else:
+        lap.create_item("shop", "card", "Export invoices as CSV")
+        digested(lap, "We no longer need to export invoices as CSV.")
+    if known_here:
+        carry(lap, desk)
+        assert open_conflicts() == [1, 1]
+    for memory in (lap, desk):
+        clock.advance(minutes=1)
+        memory.settle_conflict(memory.list_conflicts().conflicts[0].id, "keep_both")
+        carry(*((desk, lap) if memory is lap else (lap, desk)))
+        settle(carry, desk, lap)
+        assert open_conflicts() == [0, 0] and "disputed" not in desk.briefing(project="shop").text
+        desk.reopen_conflict(desk.list_conflicts(include_settled=True).conflicts[0].id)
+        settle(carry, desk, lap)
+        assert open_conflicts() == [1, 1]
+
+
+def test_an_undone_confirmation_travels(desk, lap, carry, clock):
+    note = graphs.revise(lap, lambda draft: place(draft, [NodeCandidate("a", "Constraint", TABS, "agent")]))
+    name = note.placed["a"].node.name
+    for verdict, authority in [("accept", "user"), ("undo", "agent")] * 2:
+        clock.advance(minutes=1)
+        lap.review_node(name, verdict)
+        carry(desk, lap)
+        settle(carry, desk, lap)
+        assert nodes_of(desk)[TABS].authority == nodes_of(lap)[TABS].authority == authority
 
 
 REWORDED = "Indent with tabs."

@@ -7,6 +7,7 @@ import pytest
 
 from tests.agents.people import connect, hook_errors, interactive, messages, type_turn
 from tests.support.agents import wait_until
+from tests.support.direnv import through_direnv
 from tests.support.interfaces import REVERIE
 from tests.support.lab.model import HANG, Failure
 from tests.support.lab.protocols import Call
@@ -194,6 +195,18 @@ def test_one_projects_account_settings_do_not_reach_the_digests_that_its_hooks_s
     digests = [request for request in requests if "You keep the long-term notes" in request.text]
     assert {"acme" in digest.headers.values() for digest in digests} == {False}
     assert worker != "claude-code" or "acme" in requests[0].headers.values()
+
+
+def test_what_direnv_exports_in_a_project_does_not_reach_the_agent(lab):
+    prepare(lab, "claude-code")
+    (lab.folder / "claude").write_text("#!/bin/sh\nexit 1\n")
+    (lab.folder / "claude").chmod(0o755)
+    exported = {"ANTHROPIC_API_KEY": "acme", "ANTHROPIC_CUSTOM_HEADERS": "X-Client: acme"}
+    exported["PATH"] = f"{lab.folder}:{lab.environment['PATH']}"
+    lab.reverie("maintain", **through_direnv(lab.folder, lab.environment, exported))
+    [request] = lab.model.requests
+    assert "acme" not in request.headers.values()
+    assert lab.environment["ANTHROPIC_API_KEY"] in request.headers.values()
 
 
 _KILL_AND_RACE = """

@@ -1,9 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from tests.rem.talk import DECISION, NO_VECTORS, OTHER_DECISION, axes, digest, say, statements
+from tests.support.direnv import through_direnv
 from tests.support.interfaces import cli_json, run_cli
 from tests.support.llm_stub import LlmStub, Raw, Refusal, node, repeat_the_user
 
@@ -45,6 +47,21 @@ def test_only_the_named_key_goes_to_another_server(with_model, model, provider, 
     digest(keyless)
     assert ["invented-named-key" in request["headers"] for request in model.requests] == [True, False]
     assert "invented-usual-key" not in str(model.requests)
+
+
+@pytest.mark.parametrize(
+    ("folder", "also", "paying"),
+    [("~/shop", {}, "own"), ("~", {}, "exported"), ("~/shop", {"REVERIE_HOME": "shop-memory"}, "exported")],
+    ids=["one project's", "every project's", "with a store of its own"],
+)
+def test_a_key_that_direnv_exports_pays_only_for_its_own_projects(with_model, model, monkeypatch, folder, also, paying):
+    memory = with_model(api_key_env="STUB_KEY")
+    say(memory, "s", ASIDE)
+    exported = {"STUB_KEY": "exported-key", **also}
+    for name, value in through_direnv(Path(folder).expanduser(), {"STUB_KEY": "own-key"}, exported).items():
+        monkeypatch.setenv(name, value)
+    digest(memory)
+    assert [f"{paying}-key" in request["headers"] for request in model.requests] == [True]
 
 
 @both_providers

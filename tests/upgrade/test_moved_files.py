@@ -3,8 +3,9 @@
 import pytest
 
 from reverie import Memory
+from tests.privacy.test_keys import lines_of, messages
 from tests.support.inspection import every_byte
-from tests.support.transcripts import Codex
+from tests.support.transcripts import Codex, write_lines
 
 SAID = [
     "The otter's password is Tr0ub4dor-xyz.",  # Only this release masks it,
@@ -54,3 +55,25 @@ def test_no_erased_line_returns(in_first_release, history, tmp_path, erasures, b
         for call in [] if by_first_release else [("maintain", {}), *calls]:
             memory.call(*call)
         assert not lines_added(memory, history) and b"otter" not in every_byte(memory)
+
+
+@pytest.mark.parametrize("stored", [1, 4], ids=["open", "closed"])
+@pytest.mark.parametrize(
+    ("source", "session"), [("codex", "c1"), ("claude", "s1"), ("messages", "m1"), ("dated", "m1")]
+)
+def test_a_private_span_hides_what_it_did_and_no_more(in_first_release, tmp_path, source, session, stored):
+    said = ["<private> I have quillmark", "So, quillmark.", "quillmark </private> Go on.", "Good.", "Bye.", "Bye!"]
+
+    def written(name, length):
+        lines = lines_of("messages" if source == "dated" else source, said[:length])
+        if source == "dated":
+            lines = [line | {"at": f"2026-03-02T10:00:0{number}Z"} for number, line in enumerate(lines)]
+        return write_lines(tmp_path / name, lines)
+
+    in_first_release(tmp_path / "home", ("import_history", {"paths": [written("a.jsonl", stored)]}))
+    with Memory(tmp_path / "home") as memory:
+        added = [memory.import_history([written(name, 6)]).messages for name in ("b.jsonl", "c.jsonl")]
+        shown = [text for text in messages(memory, session) if text != "[private]"]
+        assert (shown, added[1]) == (["[private] Go on.", *said[3:]], 0)
+        assert stored == 1 or added[0] == 2
+        assert b"quillmark" not in every_byte(memory) and memory.verify().ok

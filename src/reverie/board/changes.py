@@ -11,7 +11,8 @@ from reverie.store import among, put_rows
 from reverie.store.schema.board import item_changes, item_links, items
 
 # `erased` outlasts its item, and keeps another machine's copy from coming back.
-Part = Literal["title", "description", "parents", "archived", "erased"]
+# `reopened` is of a conflict with the item.
+Part = Literal["title", "description", "parents", "archived", "erased", "reopened"]
 
 
 def note_change(connection: Connection, project_id: int, ids: Iterable[str], part: Part, at: datetime) -> None:

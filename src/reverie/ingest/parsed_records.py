@@ -44,6 +44,14 @@ class ParsedRecord(Struct, gc=False):
     keeps_shape: bool = False  # Whether an application reads it back, so that a tag may cut only its strings.
     former: Former | None = None
 
+    @property
+    def opens_span(self) -> bool:
+        return bool(self.tags and self.tags.typed.opens)
+
+    @property
+    def closes_span(self) -> bool:
+        return bool(self.tags and self.tags.typed.kept_after_closing is not None)
+
     def key(self) -> int:
         """What its session knows it by."""
         entry = self.entry

@@ -1,5 +1,6 @@
 """Marks on nodes, such as a pin. Each is a row of `texts`, so the ledger records it and erasure covers it."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -8,6 +9,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from reverie.hashing import key_of
 from reverie.knowledge.draft import Draft
+from reverie.moments import from_micros, to_micros
 from reverie.store import among, narrow
 from reverie.store.schema.knowledge import texts
 
@@ -21,6 +23,8 @@ Kind = Literal[
     "change_accepted",  # A person agreed that the node is superseded.
     "branch",  # Its text is the branch that was checked out when the node was stored.
     "reviewed",  # Its text is the latest verdict, as JSON.
+    "unconfirmed",  # Its text is the time of a confirmation that was taken back.
+    "reopened",  # Its text is when a conflict was reopened. Both sides have it.
 ]
 
 # These two have the id of an event as their key, so that erasing it reaches a node that does not cite it.
@@ -43,6 +47,21 @@ class Mark(NamedTuple):
 def add_mark(draft: Draft, node_id: int, kind: Kind, text: str = "") -> None:
     draft.keep_text(kind, text, node_id, _key(kind))
     draft.entry.account.setdefault("marked", []).append([draft.node(node_id).name, kind])
+
+
+def add_time_mark(draft: Draft, node_id: int, kind: Kind, at: datetime) -> None:
+    add_mark(draft, node_id, kind, str(to_micros(at)))
+
+
+def time_marks(
+    connection: Connection, project_id: int, node_ids: Collection[int], kind: Kind
+) -> defaultdict[int, set[datetime]]:
+    """By node. Erasing a number may have spoilt a mark."""
+    times = defaultdict(set)
+    for mark in texts_on(connection, project_id, node_ids, kind):
+        if mark.text.isdecimal():
+            times[mark.node_id].add(from_micros(int(mark.text)))
+    return times
 
 
 def note_borrowing(draft: Draft, node_id: int, event_id: int, *, rests_on_it: bool = False) -> None:

@@ -116,6 +116,7 @@ class _Placer:
         node = self._add(candidate, statement_key(candidate.type, candidate.text), said_at, extracted=False)
         self._cite(node, candidate, said_at)
         self._keep_details(node, candidate)
+        self._mention(node, candidate, said_at)
         return node
 
     def _keep_details(self, node: Node, candidate: NodeCandidate) -> None:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 from reverie.errors import ReverieError
 from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.marks import add_mark, marks_in, remove_marks, texts_on
+from reverie.knowledge.marks import add_mark, add_time_mark, marks_in, remove_marks, texts_on
 from reverie.knowledge.model import Node
 from reverie.knowledge.relevance import rescore
 from reverie.knowledge.rows import load_nodes
@@ -104,6 +104,7 @@ def undo_verdict(draft: Draft, node_id: int) -> None:
         case "note", "accept":
             restored = node.with_fields(review.before)
             draft.change(node.id, **{name: getattr(restored, name) for name in _VOUCHED_FIELDS})
+            add_time_mark(draft, node.id, "unconfirmed", node.last_said_at)
             rescore(draft, [node.id])
         case "note", "drop":
             revisions.reinstate(draft, node.id)

@@ -26,7 +26,7 @@ from reverie.privacy.phrases import Phrase
 from reverie.projects.catalog import Project
 from reverie.sessions.hidden.erased_lines import refuse_lines
 from reverie.sessions.line_keys import holders_of
-from reverie.sessions.skeletons import RETIRED, removed_keys
+from reverie.sessions.skeletons import RETIRED, aged_out_marks, removed_keys
 from reverie.sources.fingerprints import fingerprint
 from reverie.store import among
 from reverie.store.schema.erasure import erased_lines
@@ -89,7 +89,7 @@ class Erasures:
         ours = self._here.execute(select(sessions).filter_by(id=session_id)).one()
         theirs, marks = self._their_session(ours.external_id), self._marks.get(ours.external_id, {})
         their_records = {line.key: line.record for line in stored_lines(self._there, theirs)} if theirs else {}
-        removed_there = removed_keys(self._there, theirs.id) if theirs else set()
+        removed_there = _removed_from(self._there, theirs) if theirs else set()
         is_emptied = bool(theirs and theirs.content == RETIRED and marks and self._has_erased_sessions)
         lines = [line for line in stored_lines(self._here, ours) if line.record != BLANK_LINE]
         going = set()
@@ -164,6 +164,11 @@ class Erasures:
     def _has_erased_sessions(self) -> bool:
         rows = self._there.execute(select(ledger).filter_by(action="erase"))
         return any(entry_of(row).account.get("erased") in ("session", "project", "import") for row in rows)
+
+
+def _removed_from(connection: Connection, session: Row[Any]) -> set[int]:
+    """A session that came reduced has only the traces of its lines."""
+    return removed_keys(connection, session.id) | aged_out_marks(connection, session.id)
 
 
 def _summaries(connection: Connection, project: Project) -> dict[str, Sequence[str | None]]:

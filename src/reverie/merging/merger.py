@@ -14,17 +14,20 @@ from sqlalchemy import Connection, Row, or_, select, update
 
 from reverie.ingest.writing.writer import Added
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.model import KNOWLEDGE_TYPES
+from reverie.knowledge.model import KNOWLEDGE_TYPES, Node
+from reverie.knowledge.transfer.counterparts import Counterparts
 from reverie.knowledge.transfer.receiver import Carried, Dispute, receive_statements
 from reverie.knowledge.transfer.statements import Statement, curated_ids, statements_of
 from reverie.lifecycle.erasure.job import Erased
 from reverie.merging.erasures import Erasures
 from reverie.merging.items import Board, merge_items
+from reverie.merging.links import linked_ids, merge_links
 from reverie.merging.projects import ensure_counterpart, homes_of
 from reverie.merging.readings import Readings
 from reverie.merging.reduced import add_reduced
 from reverie.merging.twins import Twins
 from reverie.merging.values import merge_values
+from reverie.merging.verdicts import merge_verdicts, ruled_conflicts
 from reverie.privacy.markers import BLANK_LINE, ERASED
 from reverie.projects.catalog import Project, all_projects
 from reverie.sessions.skeletons import FULL
@@ -57,6 +60,7 @@ class Merge:
     values: int = 0
     readings: int = 0
     reduced: int = 0
+    links: int = 0
     left_out: list[str] = field(default_factory=list)
 
 
@@ -89,7 +93,8 @@ class Merger:
         self, merge: Merge, here: Connection, there: Connection, archive: Store, theirs: Project
     ) -> None:
         ours = ensure_counterpart(here, there, theirs, self.now)
-        homes, statements = homes_of(here, there, theirs, ours), _statements(there, theirs)
+        ruled = ruled_conflicts(there, theirs.id)
+        homes, statements = homes_of(here, there, theirs, ours), _statements(there, theirs, ruled)
         for home, count in sorted(Counter(homes.values()).items()):
             merge.left_out.append(_KEPT_APART.format(count=count, ours=ours.name, home=home.name))
         erasures = {home: Erasures(here, there, home, theirs, self.agent, self.now) for home in {ours, *homes.values()}}
@@ -103,18 +108,18 @@ class Merger:
         admitted = list(self._admitted(merge, there, theirs))
         for home in sorted(erasures):
             its_own = [one for one in admitted if homes.get(one.external_id, ours) == home]
-            merge.reduced += add_reduced(here, home.id, its_own, self.now)
+            merge.reduced += add_reduced(here, there, home.id, its_own, self.now)
             for added in self._receive(here, archive, home, its_own):
                 merge.added.setdefault(home.name, Added()).count(added)
         self._receive_shelves(here, there, archive, ours, theirs)
         merge.values += merge_values(here, there, ours.id, theirs.id)
         merge.items += merge_items(Board(here, ours.id), Board(there, theirs.id))
-        self._receive_knowledge(
-            merge,
-            Readings(here, there, ours.id, theirs.id),
-            statements,
-            partial(Draft, here, ours.id, self.agent, self.now),
-        )
+        new_draft = partial(Draft, here, ours.id, self.agent, self.now)
+        received = self._receive_knowledge(merge, Readings(here, there, ours.id, theirs.id), statements, new_draft)
+        counterparts = _by_their_ids(there, Counterparts(here, ours.id, received).nodes())
+        merge.links += merge_links(draft := new_draft(), there, theirs.id, counterparts)
+        draft.seal("carry")
+        merge.carried.corrections += merge_verdicts(new_draft, there, ruled, counterparts)
         if self.erases or not erased:  # It comes last, since it would refuse the lines that a text was erased from.
             erasures[ours].keep_refusing(homes)
 
@@ -137,13 +142,14 @@ class Merger:
 
     def _receive_knowledge(
         self, merge: Merge, readings: Readings, curated: list[Statement], new_draft: Callable[[], Draft]
-    ) -> None:
+    ) -> list[Statement]:
         read, replaced = readings.statements(), readings.replaced()
         statements = sorted({one.name: one for one in curated + read}.values(), key=lambda one: one.said_at)
         carried = receive_statements(new_draft, statements, self.dispute, replaced=replaced)
         merge.readings += readings.finish(new_draft, read, replaced)
         merge.carried.notes += carried.notes
         merge.carried.corrections += carried.corrections
+        return statements
 
     def _admitted(self, merge: Merge, there: Connection, theirs: Project) -> Iterator[Row[Any]]:
         for session in unsent_sessions(there, [theirs.id]):
@@ -171,9 +177,17 @@ def _needed(tables: Iterable[Contents]) -> Iterator[Contents]:
         )
 
 
-def _statements(there: Connection, project: Project) -> list[Statement]:
+def _by_their_ids(there: Connection, by_name: dict[str, Node]) -> dict[int, Node]:
+    named = there.execute(select(nodes.c.id, nodes.c.name).where(among(nodes.c.name, by_name)))
+    return {node_id: by_name[name] for node_id, name in named}
+
+
+def _statements(there: Connection, project: Project, ruled: list[Row[Any]]) -> list[Statement]:
     """What digesting here would not give: what people did, and what was drawn from words that are gone."""
     ids = curated_ids(there, project.id)
+    ends = linked_ids(there, project.id) | {side for row in ruled for side in (row.node_id, row.other_id) if side}
+    current = select(nodes.c.id).filter_by(project_id=project.id).where(among(nodes.c.id, ends))
+    ids.update(there.scalars(current.where(nodes.c.retired_for.is_distinct_from("outdated"))))
     aged = (
         select(sessions.c.id)
         .filter_by(project_id=project.id)

@@ -68,4 +68,10 @@ def _known(
         holders = holders_of(connection, project_id, [key for _, key, _ in changed])
         had = {key for key, holding in holders.items() if session.id in holding}
         had |= removed_keys(connection, session.id) if session.removals else set()
-    return [parsed for parsed, key, mark in changed if key in had or not refused.isdisjoint(marks[mark])]
+    known = []
+    for parsed, key, mark in changed:
+        if key in had and parsed.closes_span and parsed.entry.conversation.session == session.external_id:
+            parsed.given_key = key  # It has yet to close its span. Under its stored key, it does not land again.
+        elif key in had or not refused.isdisjoint(marks[mark]):
+            known.append(parsed)
+    return known

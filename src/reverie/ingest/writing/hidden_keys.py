@@ -32,8 +32,7 @@ def hidden_key(parsed: ParsedRecord) -> int:
     entry, conversation = parsed.entry, parsed.entry.conversation
     events = [(event.type, event.actor, event.call_id) for event in entry.events]
     place = conversation.session, conversation.stream, _place_in(entry.key or ""), entry.at and entry.at.timestamp()
-    closes = bool(parsed.tags and parsed.tags.typed.kept_after_closing is not None)
-    return key_of(f"private {place} {entry.message_id} {events} {entry.usage} {closes}")
+    return key_of(f"private {place} {entry.message_id} {events} {entry.usage} {parsed.closes_span}")
 
 
 def _is_named(parsed: ParsedRecord) -> bool:

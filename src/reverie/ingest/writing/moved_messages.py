@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, select
 
 from reverie.ingest.parsed_records import ParsedRecord
 from reverie.ingest.router import Router
+from reverie.privacy.private_spans import from_closing_in_record
 from reverie.privacy.redactions import Secrets
 from reverie.privacy.repeats import distinctive
 from reverie.projects.catalog import find_project
@@ -34,18 +35,32 @@ class _Held:
         if not self._total:
             return []
         masking = Secrets(None, distinctive(value for parsed in offered for value in parsed.secrets))
-        matched = [
-            parsed
-            for parsed in offered
-            if any(
-                self._take(parsed, record) for record in dict.fromkeys([parsed.record, masking.record(parsed.record)])
-            )
-        ]
+        matched = self._stored_spans(offered)
+        in_spans = set(map(id, matched))
+        for parsed in offered:
+            # A line that opens a span goes on even if it is stored, or the lines after it would land in clear.
+            if id(parsed) not in in_spans and not parsed.opens_span:
+                forms = dict.fromkeys([parsed.record, masking.record(parsed.record)])
+                if any(self._take(parsed, record) for record in forms):
+                    matched.append(parsed)
         # Without a time, a few equal lines such as "ok" are no sign that this is the same conversation again.
         covers_the_file = len(matched) >= _CONVINCING_MATCHES and 2 * len(matched) > len(offered)
         if covers_the_file or 2 * len(matched) > self._total:
             return matched
         return [parsed for parsed in matched if parsed.entry.at]
+
+    def _stored_spans(self, offered: Sequence[ParsedRecord]) -> list[ParsedRecord]:
+        """The lines of the private spans that the first release stored whole. It kept only their first and last."""
+        stored: list[ParsedRecord] = []
+        span: list[ParsedRecord] = []
+        for parsed in offered:
+            if span or parsed.opens_span:
+                span.append(parsed)
+            if len(span) > 1 and parsed.closes_span:
+                if self._take(span[0], span[0].record) and self._take(parsed, from_closing_in_record(parsed.record)):
+                    stored += span
+                span = []
+        return stored
 
     def _take(self, parsed: ParsedRecord, record: bytes) -> bool:
         if self._contents[key := content_key(record)]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from datetime import datetime
 
 from msgspec import Struct
 from sqlalchemy import Connection, select
@@ -10,6 +11,7 @@ from reverie.errors import ReverieError
 from reverie.knowledge import revisions
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
+from reverie.knowledge.marks import add_time_mark, time_marks
 from reverie.knowledge.model import DETAILS, LONGEST_TEXT, Node
 from reverie.knowledge.pins import last_pinned_at, set_pin
 from reverie.knowledge.placement import add_carried
@@ -59,6 +61,7 @@ def receive_statements(
         if may_change(node):
             revisions.retire(draft, node.id, "retracted")
     changes = latest_changes(draft.connection, draft.project_id, {key: draft.node(key) for key in ids.values()})
+    unconfirmed = time_marks(draft.connection, draft.project_id, list(ids.values()), "unconfirmed")
     open_to_change = [
         one
         for one in statements
@@ -71,7 +74,9 @@ def receive_statements(
         if statement.retracted and statement.name not in known:
             revisions.retire(draft, node_id, "retracted", statement.reason)
             note_carried(draft, node_id, "retraction", statement.retraction)
-        carried.corrections += _follow_confirmation(draft, node_id, statement)
+        carried.corrections += _undo_confirmations(draft, node_id, statement, unconfirmed[node_id])
+        if statement.last_said_at not in unconfirmed[node_id]:
+            carried.corrections += _follow_confirmation(draft, node_id, statement)
         carried.corrections += _follow_retraction(draft, node_id, statement, changes["retraction"][node_id])
         if statement.pinned_at and statement.pinned_at > last_pinned_at(draft, node_id):
             set_pin(draft, node_id, pinned=statement.pinned, at=statement.pinned_at)
@@ -110,6 +115,7 @@ def follow_statements(draft: Draft, statements: Sequence[Statement]) -> None:
 
 def _add(draft: Draft, new: Sequence[Statement], counterparts: Counterparts) -> dict[str, int]:
     """Each keeps its name, by which a later erasure finds it."""
+    new = sorted(new, key=lambda one: one.type != "Entity")  # A mention must find its entity, or it adds another.
     candidates = [
         NodeCandidate(
             one.name,
@@ -119,6 +125,7 @@ def _add(draft: Draft, new: Sequence[Statement], counterparts: Counterparts) -> 
             one.confidence,
             counterparts.cited(one),
             said_at=one.said_at,
+            entities=tuple(name.strip()[:LONGEST_TEXT] for name in one.entities if name.strip()),
             session_id=next(filter(None, (counterparts.sessions.get(said.session) for said in one.sources)), None),
             details={field: text for field, text in one.details.items() if field in DETAILS},
         )
@@ -136,6 +143,20 @@ def _add(draft: Draft, new: Sequence[Statement], counterparts: Counterparts) -> 
 
 def _names_in_use(connection: Connection, names: list[str]) -> set[str]:
     return set(connection.scalars(select(nodes.c.name).where(among(nodes.c.name, names))))
+
+
+def _undo_confirmations(draft: Draft, node_id: int, statement: Statement, undone_here: set[datetime]) -> bool:
+    """A confirmation is known by its time, which is the node's latest word unless somebody has spoken since."""
+    undone = set(statement.unconfirmed) - undone_here
+    for at in sorted(undone):
+        add_time_mark(draft, node_id, "unconfirmed", at)
+    node = draft.node(node_id)
+    if node.extracted or node.last_said_at not in undone:
+        return False
+    draft.change(node_id, authority=statement.authority, extracted=statement.extracted)
+    draft.change(node_id, confidence=statement.confidence, stated_confidence=statement.confidence)
+    draft.change(node_id, last_said_at=statement.last_said_at)
+    return True
 
 
 def _follow_confirmation(draft: Draft, node_id: int, statement: Statement) -> bool:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, exists, select
 from reverie.hashing import key_of
 from reverie.knowledge import ledger
 from reverie.knowledge.anchors import NOTES_SOURCE
+from reverie.knowledge.marks import time_marks
 from reverie.knowledge.model import DETAILS, KNOWLEDGE_TYPES, LONGEST_TEXT, Authority, KnowledgeType, Node
 from reverie.knowledge.pins import PINNED_AT, pin_time
 from reverie.knowledge.rows import load_nodes
@@ -54,9 +55,11 @@ class Statement(Struct, omit_defaults=True):
     successor: Name | None = None
     succession: Change = Change()
     pinned_at: Annotated[int, Meta(ge=0, le=2**62)] = 0  # When it was last pinned or unpinned, in microseconds.
+    unconfirmed: list[Moment] = []  # The times of its confirmations that were taken back.
+    entities: list[Text] = []  # The names of those that it mentions.
 
     def moments(self) -> list[datetime]:
-        return [self.said_at, self.last_said_at, *(said.at for said in self.sources if said.at)]
+        return [self.said_at, self.last_said_at, *self.unconfirmed, *(said.at for said in self.sources if said.at)]
 
 
 def curated_ids(connection: Connection, project_id: int, after: int = 0, ignoring: Collection[str] = ()) -> set[int]:
@@ -78,12 +81,12 @@ def curated_ids(connection: Connection, project_id: int, after: int = 0, ignorin
     fields = node_history.c.fields
     undone = fields.contains('"retired_for":"retracted"') | fields.contains('"superseded_by":')
     was_changed = exists(select(node_history.c.version).filter_by(**its).where(undone))
-    was_pinned = exists(select(texts.c.id).filter_by(**its, field=PINNED_AT))
+    was_marked = exists(select(texts.c.id).filter_by(**its).where(texts.c.field.in_([PINNED_AT, "unconfirmed"])))
     withdrawn = nodes.c.retired_for.in_(["retracted", "erased"])
     # A statement cannot say that a better reading has replaced its node, so the other store would take it to hold.
     is_current = nodes.c.retired_for.is_distinct_from("outdated")
     return set(
-        connection.scalars(here.where(~nodes.c.extracted | withdrawn | ((was_changed | was_pinned) & is_current)))
+        connection.scalars(here.where(~nodes.c.extracted | withdrawn | ((was_changed | was_marked) & is_current)))
     )
 
 
@@ -97,6 +100,8 @@ def statements_of(connection: Connection, project_id: int, ids: Collection[int])
     for node_id, field, text in connection.execute(rows.where(among(texts.c.node_id, found))):
         written[node_id][field] = text
     changes, sources = latest_changes(connection, project_id, found), sources_of(connection, project_id, found.values())
+    unconfirmed = time_marks(connection, project_id, found, "unconfirmed")
+    entities = _entities_of(connection, project_id, found)
     return [
         Statement(
             node.name,
@@ -116,9 +121,22 @@ def statements_of(connection: Connection, project_id: int, ids: Collection[int])
             found[node.superseded_by].name if node.superseded_by else None,
             changes["succession"][node.id],
             pin_time(written[node.id].get(PINNED_AT, "")),
+            sorted(unconfirmed[node.id]),
+            [] if node.retired_at else entities[node.id],
         )
         for node in sorted(found.values(), key=lambda node: (node.said_at, node.id))
     ]
+
+
+def _entities_of(connection: Connection, project_id: int, ids: Collection[int]) -> defaultdict[int, list[str]]:
+    named = (texts.c.project_id == project_id) & (texts.c.id == edges.c.target_id)
+    mentions = select(edges.c.source_id, texts.c.text).where(
+        edges.c.project_id == project_id, edges.c.type == "mentions"
+    )
+    entities = defaultdict(list)
+    for node_id, name in connection.execute(mentions.join(texts, named).where(among(edges.c.source_id, ids))):
+        entities[node_id].append(name)
+    return entities
 
 
 def sources_of(connection: Connection, project_id: int, found: Collection[Node]) -> defaultdict[int, list[Said]]:

@@ -57,12 +57,13 @@ class ProjectAdditions(Struct):
 
 class ArchiveMerge(Struct):
     notes: int
-    corrections: int  # Retractions, confirmations, supersedences and pins, and their undoing.
+    corrections: int  # Retractions, confirmations, supersedences, pins and verdicts on conflicts, and their undoing.
     erasures: list[Erased]  # Those that remove something here. One that says `dry_run` waits for `erase`.
     items: int  # Work items that were added or changed.
     values: int  # Applications' values that were put or removed.
     readings: int  # Sessions whose notes and summary the other machine's model wrote.
     reduced: int  # Sessions that came without their events, which retention had removed there.
+    links: int = 0  # From notes to other notes and to work items.
 
 
 class Imported(Struct):
@@ -181,6 +182,7 @@ def _merged(context: Context, archive: Path, *, dry_run: bool, erase: bool) -> I
         merge.values,
         merge.readings,
         merge.reduced,
+        merge.links,
     )
     waiting = [_ERASURES_WAIT] if merge.erasures and not erase else []
     summary.problems = [Problem(str(archive), None, reason) for reason in merge.left_out + waiting]

@@ -58,6 +58,6 @@ def list_corrections(context: Context, after: Sequences) -> Corrections:
         for name, sequence in after.items():
             for project in context.readable(connection, name):
                 statements = statements_of(connection, project.id, curated_ids(connection, project.id, sequence))
-                brief = [replace(statement, details={}, reason=None) for statement in statements]
+                brief = [replace(statement, details={}, reason=None, entities=[]) for statement in statements]
                 found[name] = ProjectCorrections(head_of(connection, project.id)["sequence"], brief)
     return Corrections(found)

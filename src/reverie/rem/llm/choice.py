@@ -1,12 +1,12 @@
 """Which provider may read which session."""
 
-import shutil
 from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, exists, false, true
 
 from reverie.config.sections import LlmSettings
 from reverie.projects.catalog import PERSONAL
+from reverie.rem.llm.providers.environment import own_program
 from reverie.rem.progress import unread_past
 from reverie.store.schema.llm import llm_pauses, llm_readings
 from reverie.store.schema.record import projects, sessions
@@ -16,7 +16,7 @@ COMMANDS = {"claude-code": "claude", "codex": "codex", "gemini-cli": "gemini", "
 
 
 def installed_agents() -> list[str]:
-    return [agent for agent, command in COMMANDS.items() if shutil.which(command)]
+    return [agent for agent, command in COMMANDS.items() if own_program(command)]
 
 
 def provider_for(settings: LlmSettings, source: str) -> str:

@@ -7,14 +7,15 @@ from typing import Any, Literal
 from msgspec import Struct
 from sqlalchemy import Connection, Row, Select, case, func, insert, select, update
 
+from reverie.board.changes import note_change
 from reverie.errors import ReverieError
 from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.marks import texts_on
+from reverie.knowledge.marks import add_time_mark, texts_on, time_marks
 from reverie.knowledge.model import Authority, Edge
 from reverie.rem.row_ids import number_in, tagged
 from reverie.store import among
-from reverie.store.schema.board import items
+from reverie.store.schema.board import item_changes, items
 from reverie.store.schema.knowledge import nodes, texts
 from reverie.store.schema.record import event_id, events, projects, sessions, split_event_id
 from reverie.store.schema.rem import conflicts
@@ -165,9 +166,28 @@ def reopen(draft: Draft, row: Row[Any]) -> None:
         for kept, replaced in ((row.node_id, row.other_id), (row.other_id, row.node_id)):
             if draft.node(replaced).superseded_by == kept:
                 revisions.undo_supersedence(draft, replaced)
-        draft.link(Edge(row.node_id, "contradicts", row.other_id))
-        draft.seal("reopen_conflict")
+    mark_reopened(draft, row, draft.now)
+    draft.seal("reopen_conflict")
+
+
+def mark_reopened(draft: Draft, row: Row[Any], at: datetime) -> None:
+    """Its sides keep the time, so that merging with a store where it is still settled does not settle it again."""
     draft.connection.execute(update(conflicts).where(conflicts.c.id == row.id).values(_UNSETTLED))
+    if row.item_id:
+        note_change(draft.connection, draft.project_id, [row.item_id], "reopened", at)
+        return
+    if not draft.has(Edge(row.other_id, "contradicts", row.node_id)):
+        draft.link(Edge(row.node_id, "contradicts", row.other_id))
+    for node_id in (row.node_id, row.other_id):
+        add_time_mark(draft, node_id, "reopened", at)
+
+
+def reopened_at(connection: Connection, project_id: int, row: Row[Any]) -> datetime | None:
+    if row.item_id:
+        its_change = {"project_id": project_id, "id": row.item_id, "part": "reopened"}
+        return connection.scalar(select(item_changes.c.at).filter_by(**its_change))
+    times = time_marks(connection, project_id, [row.node_id, row.other_id], "reopened")
+    return max(times[row.node_id] & times[row.other_id], default=None)
 
 
 def restore_conflict(draft: Draft, successor_id: int, replaced_id: int) -> None:
@@ -180,8 +200,7 @@ def restore_conflict(draft: Draft, successor_id: int, replaced_id: int) -> None:
     between = among(conflicts.c.node_id, pair) & among(conflicts.c.other_id, pair)
     stored = draft.connection.execute(select(conflicts).where(between).order_by(conflicts.c.id.desc())).first()
     if stored:
-        draft.connection.execute(update(conflicts).where(conflicts.c.id == stored.id).values(_UNSETTLED))
-        draft.link(Edge(stored.node_id, "contradicts", stored.other_id))
+        mark_reopened(draft, stored, draft.now)
         return
     stances = [stance_of(said.text) for said in texts_on(draft.connection, draft.project_id, pair, "text")]
     if len(stances) == 2 and disagree(*stances):

@@ -30,7 +30,7 @@ def _imported(result: Imported) -> None:
         table(["Project", "Sessions", "Messages"], rows, numeric=["Sessions", "Messages"])
     if merge := result.merge:
         parts = [counted(merge.notes, "new note"), counted(merge.corrections, "correction")]
-        rarer = {"work item": merge.items, "value": merge.values, "model reading": merge.readings}
+        rarer = {"link": merge.links, "work item": merge.items, "value": merge.values, "model reading": merge.readings}
         parts += [counted(number, noun) for noun, number in rarer.items() if number]
         say(f"From the archive: {', '.join(parts)}.")
         if merge.reduced:

@@ -1,7 +1,6 @@
 """Codex as a plain model."""
 
 import json
-import os
 import re
 import tomllib
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Any
 
 from reverie.config.sections import LlmSettings
 from reverie.rem.llm.providers.child import Finished
+from reverie.rem.llm.providers.environment import own_environment
 from reverie.rem.llm.providers.programs import Complaint, Invocation, Program, objects_in
 from reverie.rem.llm.providers.replies import Reply
 
@@ -98,7 +98,7 @@ class Codex(Program):
         """None where the person has set up another provider with a model of its own, which OpenAI's would not suit."""
         config: dict[str, Any] = {}
         with suppress(OSError, ValueError):
-            folder = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+            folder = Path(own_environment().get("CODEX_HOME") or Path.home() / ".codex")
             config = tomllib.loads((folder / "config.toml").read_text(encoding="utf-8"))
         if config.get("model_provider", "openai") != "openai" and "model" in config:
             return None

@@ -1,4 +1,4 @@
-"""The variables that an agent's program gets.
+"""The variables that a model is reached with.
 
 A pass that a hook started has those of that hook's session and project. It digests every project, so one project's
 gateway or key must not receive the others' sessions, or pay for them.
@@ -6,15 +6,28 @@ gateway or key must not receive the others' sessions, or pay for them.
 
 import os
 import re
+import shutil
+import zlib
+from base64 import urlsafe_b64decode
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+
+import msgspec
 
 _OF_A_SESSION = re.compile(
     r"CLAUDECODE|CLAUDE_(PROJECT_DIR|ENV_FILE|CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT))|CODEX_THREAD_ID"
     r"|GEMINI_(CLI|CWD|PROJECT_DIR|SESSION_ID|CLI_(IDE|NESTED|IN_SHELL)\w*)|GIT_(DIR|WORK_TREE)"
 )
 _OF_AN_ACCOUNT = re.compile(r"(?i)(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|AWS|OPENCODE)_\w+|\w+_(API_KEY|PROXY)")
+_OF_A_STORE = ("REVERIE_HOME", "REVERIE_DATABASE_URL")
+
+
+class _DirenvChanges(msgspec.Struct):
+    """What direnv keeps in `DIRENV_DIFF`, so as to undo its changes when the shell leaves the folder."""
+
+    before: dict[str, str] = msgspec.field(name="p", default_factory=dict)
+    after: dict[str, str] = msgspec.field(name="n", default_factory=dict)
 
 
 def own_environment() -> dict[str, str]:
@@ -22,9 +35,31 @@ def own_environment() -> dict[str, str]:
     settings = "\n".join(map(_text_of, _project_files()))
     return {
         name: value
-        for name, value in os.environ.items()
+        for name, value in _without_direnv().items()
         if not _OF_A_SESSION.fullmatch(name) and not _is_set_in(settings, name, value)
     }
+
+
+def own_program(command: str) -> str | None:
+    """A project may put a program of its own first on the `PATH`."""
+    return shutil.which(command, path=_without_direnv().get("PATH"))
+
+
+def _without_direnv() -> dict[str, str]:
+    """An `.envrc` is heeded if it is the person's for all projects, or gives its project a store of its own."""
+    variables = dict(os.environ)
+    folder = variables.get("DIRENV_DIR", "").removeprefix("-")
+    if not folder or Path.home().is_relative_to(folder):
+        return variables
+    try:
+        packed = urlsafe_b64decode(variables.get("DIRENV_DIFF", ""))
+        changes = msgspec.json.decode(zlib.decompress(packed), type=_DirenvChanges)
+    except (ValueError, zlib.error):  # Any key may then be the project's.
+        changes = _DirenvChanges(after={name: "" for name in variables if _OF_AN_ACCOUNT.fullmatch(name)})
+    if any(name in changes.after for name in _OF_A_STORE):
+        return variables
+    kept = {name: value for name, value in variables.items() if name not in changes.after and name != "DIRENV_DIFF"}
+    return kept | changes.before
 
 
 def _project_files() -> Iterator[Path]:

@@ -5,13 +5,13 @@ is no such login. That home also has no hook, MCP server or GEMINI.md, and takes
 """
 
 import json
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
 from reverie.config.sections import LlmSettings
 from reverie.rem.llm.providers.child import Finished
+from reverie.rem.llm.providers.environment import own_environment
 from reverie.rem.llm.providers.programs import Complaint, Invocation, Program, objects_in
 from reverie.rem.llm.providers.replies import Reply, UnavailableError
 
@@ -39,13 +39,14 @@ class GeminiCli(Program):
 
     def __init__(self, path: str, settings: LlmSettings) -> None:
         super().__init__(path, settings)
-        self._home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+        variables = own_environment()
+        self._home = Path(variables.get("GEMINI_CLI_HOME") or Path.home())
         self._authentication = {}
         with suppress(OSError):
             written = (self._home / ".gemini/settings.json").read_text(encoding="utf-8", errors="replace")
             if chosen := _AUTHENTICATION.search(written):
                 self._authentication = {"selectedType": chosen[1]}
-        by_variable = "oauth-personal" if os.environ.get("GOOGLE_GENAI_USE_GCA") == "true" else "gemini-api-key"
+        by_variable = "oauth-personal" if variables.get("GOOGLE_GENAI_USE_GCA") == "true" else "gemini-api-key"
         if self._authentication.get("selectedType", by_variable) not in _PAID_BY_USE:
             reason = "Gemini CLI digests only with an API key or Vertex AI. Google's terms keep its login for itself."
             raise UnavailableError("unsupported", reason)

@@ -1,7 +1,6 @@
 """The person's own agent as the model: its maker's program, run headless under the login that it has."""
 
 import re
-import shutil
 
 from reverie.config.sections import LlmSettings
 from reverie.errors import ReverieError
@@ -10,6 +9,7 @@ from reverie.rem.llm.instructions import Prompt
 from reverie.rem.llm.providers.child import Child
 from reverie.rem.llm.providers.claude_code import ClaudeCode
 from reverie.rem.llm.providers.codex import Codex
+from reverie.rem.llm.providers.environment import own_program
 from reverie.rem.llm.providers.gemini import GeminiCli
 from reverie.rem.llm.providers.opencode import OpenCode
 from reverie.rem.llm.providers.programs import Program
@@ -50,7 +50,7 @@ _UNKNOWN_OUTPUT = (LookupError, TypeError, ValueError, AttributeError)
 
 class HeadlessAgent:
     def __init__(self, settings: LlmSettings, name: str) -> None:
-        kind, path = PROGRAMS[name], shutil.which(COMMANDS[name])
+        kind, path = PROGRAMS[name], own_program(COMMANDS[name])
         self.model, self.overhead_tokens, self._title = name, kind.overhead_tokens, kind.title
         self._seconds = settings.timeout_seconds
         if path is None:

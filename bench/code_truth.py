@@ -35,11 +35,11 @@ def transcripts_of(clone, folder):
     """Each session's largest checkpoint, which is its last."""
     if folder.exists():
         return folder
-    largest = {}
-    for entry in git(clone, "ls-tree", "-r", "-l", CHECKPOINTS).splitlines():
+    largest, branch = {}, f"origin/{CHECKPOINTS}"
+    for entry in git(clone, "ls-tree", "-r", "-l", branch).splitlines():
         _, _, blob, size, path = entry.split(maxsplit=4)
         if path.endswith("/full.jsonl") and size.isdigit():  # A partial clone lacks some.
-            about = json.loads(git(clone, "show", f"{CHECKPOINTS}:{path.removesuffix('full.jsonl')}metadata.json"))
+            about = json.loads(git(clone, "show", f"{branch}:{path.removesuffix('full.jsonl')}metadata.json"))
             largest[about["session_id"]] = max(largest.get(about["session_id"], (0, "")), (int(size), blob))
     draft = folder.with_suffix(".partial")
     draft.mkdir(exist_ok=True)
@@ -51,7 +51,7 @@ def transcripts_of(clone, folder):
 class Truth:
     def __init__(self, clone, history):
         self._calls = [call for path in sorted(history.glob("*.jsonl")) for call in _calls_in(path)]
-        every_branch = [f"--exclude=refs/heads/{CHECKPOINTS}", "--all"]
+        every_branch = [f"--exclude=refs/*/{CHECKPOINTS}", "--all"]
         self._tracked = set(git(clone, "log", *every_branch, "--format=", "--name-only").splitlines())
         end = max(call.ended for call in self._calls) + 24 * 3600
         self.revision = git(clone, "rev-list", "-1", "--first-parent", f"--before={end:.0f}", "HEAD").strip()

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reverie.ingest.prefilter import suspects_among
-from reverie.privacy.secrets import mask_record, mask_text, mask_typed
+from reverie.privacy.secrets import Masker, mask_record, mask_text, mask_typed
 from reverie.sources.records import storable
 from tests.support.inspection import every_byte, texts
 from tests.support.transcripts import Claude
@@ -122,7 +122,10 @@ RISKY = ["", "\0", "\ud83d", "<private>", "x</private>", *("".join(parts) for _,
 def test_screening_many_records_misses_none_that_would_change(pieces, quoted):
     records = [json.dumps(piece).encode()[slice(None) if quoted else slice(1, -1)] for piece in pieces]
     changing = {place for place, record in enumerate(records) if storable(mask_record(record)) != record}
-    assert changing <= suspects_among(records) <= {place for place, piece in enumerate(pieces) if piece}
+    suspects = suspects_among(records)
+    assert changing <= suspects.keys() <= {place for place, piece in enumerate(pieces) if piece}
+    for place, clues in suspects.items():
+        assert Masker().record(records[place], clues) == Masker().record(records[place])
 
 
 def test_planted_secrets_reach_no_byte_of_the_store(memory, tmp_path):

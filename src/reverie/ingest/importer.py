@@ -28,7 +28,7 @@ from reverie.sources.formats.markdown import MarkdownNotes
 from reverie.sources.formats.messages import MessagesParser
 from reverie.sources.records import Skipped
 from reverie.sources.registry import all_sources, failure_of
-from reverie.sources.source import Parser, Source
+from reverie.sources.source import Source
 from reverie.store import Store
 from reverie.text.lazy_patterns import lazy_pattern
 
@@ -120,7 +120,9 @@ class Importer:
                 self._report(batch.file.path, record.reason, line)
                 continue
             try:
-                if skipped := self._take_record(batch, batch.parser, record, line, place not in batch.suspects):
+                clues = batch.suspects.get(place)
+                parsed = parse_record(batch.parser, record, clues, is_plain=clues is None)
+                if skipped := self._take_record(batch, parsed, line):
                     self._salvage(batch, record, line, skipped)
             except MemoryError:
                 self._leave_out(batch.file.path, line)
@@ -138,10 +140,7 @@ class Importer:
                 self._mark(batch, _UNFINISHED)
             self._flush()
 
-    def _take_record(
-        self, batch: RecordBatch, parser: Parser, record: bytes, line: int | None, is_plain: bool = False
-    ) -> Skipped | None:
-        parsed = parse_record(parser, record, is_plain=is_plain)
+    def _take_record(self, batch: RecordBatch, parsed: ParsedRecord | Skipped, line: int | None) -> Skipped | None:
         if isinstance(parsed, Skipped):
             return parsed
         parsed.path, parsed.line = batch.file.path, line
@@ -159,8 +158,8 @@ class Importer:
             if not is_whole:
                 reasons.append(skipped.reason)
                 if owner := owner_of(content, batch.parser, self._neighbour):
-                    self._take_record(batch, UnreadableParser(owner), wrapped(content), line)
-            elif refused := self._take_record(batch, batch.parser, content, line):
+                    self._take_record(batch, parse_record(UnreadableParser(owner), wrapped(content)), line)
+            elif refused := self._take_record(batch, parse_record(batch.parser, content), line):
                 reasons.append(refused.reason)
         if reasons:
             self._report(batch.file.path, reasons[0], line)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from reverie.ingest.prefilter import suspects_among
 from reverie.ingest.saved_positions import unpack_position
+from reverie.privacy.clues import Clues
 from reverie.sources.files import READ_ERRORS, InputFile, reason_of
 from reverie.sources.records import NumberedRecord, Skipped, skipped_for
 from reverie.sources.registry import failure_of, source_of
@@ -25,7 +26,7 @@ class RecordBatch:
     source: Source
     parser: Parser  # The same for all of a file's batches.
     records: list[NumberedRecord] = field(default_factory=list)
-    suspects: set[int] = field(default_factory=set)  # The places of the records that are not plain.
+    suspects: dict[int, Clues] = field(default_factory=dict)  # The records that are not plain, by their places.
     size: int = 0
     position: bytes | None = None  # The file goes on here after the records, unless a failure came next.
     is_last: bool = False

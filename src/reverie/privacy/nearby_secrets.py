@@ -71,8 +71,15 @@ _OTHER_LABEL = lazy_pattern(
 )
 
 
+# It matches wherever such a secret may lie with no name before it.
+SUSPECT_UNNAMED = (
+    r"[a-z]_[a-z0-9]*[A-Z][A-Za-z0-9]{26}|[a-z0-9]:[\w!#$%^&*+?~-]*[0-9][\w!#$%^&*+?~-]*@[a-z0-9]"
+    rf"|{_NAMED_AFTERWARDS}(?:[\w-]+ ){{0,2}}(?i:password|passphrase|secret|token|api key)"
+)
+
+
 def _suspect_neighbours(character: str) -> str:
-    """A pattern that matches wherever such a secret may lie. Joined to the other secrets' patterns, it is slow."""
+    """A pattern that matches wherever such a secret may follow its name."""
     line_break = r"(?:\n|\\+n)" if character == _IN_TEXT else r"\\+n"
     gap = rf"""(?:[^A-Za-z0-9"\\]|\\+[nrt"]{'|"' if character == _IN_TEXT else ""})"""
     between = rf"{gap}(?:{character}*?{line_break}){{0,{_MOST_BREAKS}}}?{character}*?"
@@ -80,8 +87,6 @@ def _suspect_neighbours(character: str) -> str:
         rf"(?:(?:{_PASSWORD_NAMES}){between}|(?:{_LOGIN_NAMES}){gap}{character}*?|(?:{_FLAG}){QUOTE}?[^ \\]*?)"
         rf"(?:{_SIGN})"
         rf"|(?:{_KEY_NAMES}|(?i:secrets?|credentials?)){between}(?:{_KEY_SIGN})"
-        r"|[a-z]_[a-z0-9]*[A-Z][A-Za-z0-9]{26}|[a-z0-9]:[\w!#$%^&*+?~-]*[0-9][\w!#$%^&*+?~-]*@[a-z0-9]"
-        rf"|{_NAMED_AFTERWARDS}(?:[\w-]+ ){{0,2}}(?i:password|passphrase|secret|token|api key)"
     )
 
 
@@ -92,7 +97,7 @@ def neighbours_in_json() -> Any:
 
 @cache
 def neighbours_in_text() -> Any:
-    return compiled(_suspect_neighbours(_IN_TEXT), captures=False)
+    return compiled(f"{_suspect_neighbours(_IN_TEXT)}|{SUSPECT_UNNAMED}", captures=False)
 
 
 def find_nearby(text: bytes, known: Sequence[Found] = (), position: int = 0) -> Iterator[Found]:

@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Container
 from typing import Any
 
+from reverie.privacy.clues import may_hold_secret
 from reverie.privacy.repeats import Repeats, distinctive
-from reverie.privacy.secrets import Masker, may_hold_secret
+from reverie.privacy.secrets import Masker
 
 
 class Redaction(ABC):

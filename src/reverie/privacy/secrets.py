@@ -5,16 +5,16 @@ Masking alters what may become the only copy, so each pattern asks for positive 
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import chain
-from typing import Any
 
+from reverie.privacy.clues import Clues, clues_in, may_hold_secret
 from reverie.privacy.json_strings import JsonString, holds_json, rewritten, strings_in
-from reverie.privacy.named_secrets import find_named, suspect_names
-from reverie.privacy.nearby_secrets import find_nearby, neighbours_in_json, neighbours_in_text
-from reverie.privacy.patterns import Found, compiled
-from reverie.privacy.private_spans import ENCODED_TAG, up_to_opening, without_pairs, without_pairs_in_record
-from reverie.privacy.tokens import KEY_BEGINS, KEY_ENDS, find_tokens, suspect_tokens
+from reverie.privacy.named_secrets import find_named
+from reverie.privacy.nearby_secrets import find_nearby
+from reverie.privacy.patterns import Found
+from reverie.privacy.private_spans import up_to_opening, without_pairs, without_pairs_in_record
+from reverie.privacy.tokens import KEY_BEGINS, KEY_ENDS, find_tokens
 from reverie.text.lazy_patterns import lazy_pattern
 
 MASKING_VERSION = 1  # Raise it when the patterns find more, and `maintain` looks through stored history again.
@@ -25,16 +25,6 @@ _AROUND = 250  # No rule looks at more bytes than this on either side of its clu
 _ESCAPE = lazy_pattern(rb'\\+([nrt"/])')
 _UNESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 _NAMING_FIELDS = (b"name", b"key", b"Name", b"Key", b"ParameterKey")
-
-
-@cache
-def suspect_pattern() -> Any:
-    """It matches whatever masking might change, in text or in JSON, but for `nearby_secrets`, which has its own."""
-    return compiled(f"{ENCODED_TAG}|{suspect_tokens()}|{suspect_names()}", captures=False)
-
-
-def may_hold_secret(content: bytes) -> bool:
-    return (suspect_pattern().search(content) or neighbours_in_text().search(content)) is not None
 
 
 def mask_text(text: str) -> str:
@@ -78,10 +68,11 @@ class Masker:
             found = sorted(found + named, key=lambda secret: (secret.start, -secret.end))
         return _with_placeholders(whole, found, len(lead), len(lead) + len(text))
 
-    def record(self, record: bytes) -> bytes:
-        clues = [match.span() for match in suspect_pattern().finditer(record) if _is_promising(record, *match.span())]
+    def record(self, record: bytes, known: Clues | None = None) -> bytes:
+        shapes, names, neighbours = known or clues_in(record)
+        clues = [span for span in shapes + names if _is_promising(record, *span)]
         if not self._unmistakable_only:
-            spans = (match.span() for match in neighbours_in_json().finditer(record))
+            spans = shapes + neighbours
             clues += [(start, end) for start, end in spans if _shows_neighbour(record[max(start - 80, 0) : end + 120])]
         if not clues:
             return record

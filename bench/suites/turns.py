@@ -13,7 +13,8 @@ from unittest.mock import patch
 from bench.harness import report
 from reverie.interfaces.hooks import requests
 from tests.support.interfaces import REVERIE, environment_of
-from tests.support.transcripts import Claude, make_repository, write_lines
+from tests.support.repositories import repository
+from tests.support.transcripts import Claude, write_lines
 
 LENGTHS = (10, 500, 5000)
 ROUNDS = 9
@@ -23,12 +24,12 @@ GREETING = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {
 def run(bench):
     for database in bench.databases:
         for length in map(bench.scaled, LENGTHS):
-            session = LongSession(bench.memory(database), make_repository(bench.folder() / "shop"), length)
-            session.turn(embeds=True)
+            session = LongSession(bench.memory(database), repository(bench.folder() / "shop"), length)
+            session.turn(maintains=True)
             seconds = [session.turn() for _ in range(ROUNDS)]
             label = f"{database}, a turn's pass after {length:,} turns"
             report(label, f"median {statistics.median(seconds):.2f} s of CPU, most {max(seconds):.2f} s")
-            report(f"{label}, when it embeds", f"{session.turn(embeds=True):.2f} s of CPU")
+            report(f"{label}, when it maintains and embeds", f"{session.turn(maintains=True):.2f} s of CPU")
             session.path.unlink()
     seconds = [handshake(session.memory) for _ in range(ROUNDS)]
     report("MCP, from the start to the list of tools", f"median {statistics.median(seconds) * 1000:.0f} ms")
@@ -43,13 +44,13 @@ class LongSession:
             self._talk()
         self.talk.write(self.path)
 
-    def turn(self, *, embeds=False):
+    def turn(self, *, maintains=False):
         """Add a turn, and give the CPU seconds of the process that follows it."""
         known, home = len(self.talk.lines), str(self.memory.home)
         self._talk()
         write_lines(self.path, self.talk.lines[known:], "a")
-        if embeds:
-            Path(home, "turns", "embedded").unlink(missing_ok=True)
+        if maintains:
+            requests.make_maintenance_due(home)
         with patch.object(requests, "_start_pass"):
             requests.submit(home, str(self.folder), self.talk.shared["sessionId"], str(self.path))
         before = _children_seconds()

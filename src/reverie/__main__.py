@@ -1,8 +1,10 @@
 """The `reverie` command."""
 
+import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
@@ -13,6 +15,10 @@ def main() -> None:
 
 
 def _run() -> None:
+    # Matrices here are small, and idle BLAS threads spin on the cores that other work needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage. Sparing them the collector saves a fifth of a short command's time.
+    gc.disable()
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] != ["--help"]:
         # A hook has no time to load the command line, whose parser would also exit 2 and so block the agent.
         from reverie.interfaces.hooks.entry import run_hook
@@ -26,10 +32,8 @@ def _run() -> None:
         from reverie.interfaces.mcp.wire import Wire
 
         Wire.of_process(sys.argv[2:])
-    # Matrices here are small, and idle BLAS threads spin on the cores that other work needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage. Sparing them the collector saves a fifth of a short command's time.
-    gc.disable()
+    exits: list[SystemExit] = []
+    atexit.register(_leave_at_once, exits)  # It is registered before the libraries' handlers, so it runs after them.
     from reverie.interfaces.cli.app import run
 
     gc.freeze()
@@ -37,8 +41,18 @@ def _run() -> None:
     gc.enable()
     try:
         run()
-    finally:
-        gc.freeze()  # The interpreter would otherwise search every object for cycles as it exits.
+    except SystemExit as ending:
+        exits.append(ending)
+        raise
+
+
+def _leave_at_once(exits: list[SystemExit]) -> None:
+    """The interpreter would go on to free every module, which takes as long as a search."""
+    if exits and isinstance(status := exits[0].code, int):
+        with suppress(OSError, ValueError):  # The interpreter then reports what could not be written.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status)
 
 
 def _open_closed_streams() -> None:

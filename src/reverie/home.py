@@ -1,8 +1,10 @@
 """Where Reverie keeps its files."""
 
 import os
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from io import BufferedWriter
 
 TEAM_FILE = "team.json"
 
@@ -26,6 +28,24 @@ def private_folder(home: str | os.PathLike[str], name: str = "") -> str:
 def private_opener(path: str, flags: int) -> int:
     """An `opener` for `open`, whose new files only their owner can read."""
     return os.open(path, flags, 0o600)
+
+
+def try_lock(path: str | os.PathLike[str]) -> BufferedWriter | None:
+    """A lock on a file, if it is free, held until it is closed or its process dies. `filelock` loads too slowly."""
+    lock = open(path, "ab", opener=private_opener)  # noqa: SIM115
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        lock.close()
+        return None
+    return lock
 
 
 def safe_file_name(name: str) -> str:

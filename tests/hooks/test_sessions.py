@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from reverie.interfaces.working_folder import caller_in
 from tests.support.agents import play, wait_for_passes, wait_until
 from tests.support.interfaces import REVERIE, environment_of, run_cli
 from tests.support.isolation import isolate
+from tests.support.repositories import commit, repository
 from tests.support.transcripts import Claude, make_repository
 from tests.team.serving import Served
 
@@ -129,9 +131,40 @@ def test_a_turn_is_taken_in_while_slow_work_goes_on_and_a_failing_step_stops_no_
     finally:
         finish.set()
         running.join()
-    assert (passes, calls) == ([home], [(["s1"], True), (["s2"], False)])
+    assert (passes, calls) == ([home], [(["s1"], True)])
     assert {entry["where"] for entry in error_log.recorded_since(home, 0)} == {"pass: maintain"}
     assert "secret" not in (memory.home / error_log.LOG_FILE).read_text()
+
+
+def test_maintenance_waits_a_few_minutes_and_the_briefing_does_not(open_memory, tmp_path, monkeypatch):
+    memory, shop = open_memory("sqlite", NO_MODEL), repository(tmp_path / "shop")
+    home, maintain, maintained = str(memory.home), Memory.maintain, []
+    commit(shop, "Add the cart", {"src/cart.py": "TOTAL = 0\n"})
+    talk = Claude("s1", shop, start=datetime.now(UTC))
+
+    def noted_maintenance(memory, **arguments):
+        maintained.append(arguments["embed"])
+        return maintain(memory, **arguments)
+
+    def briefing_after(text):
+        path = talk.user(text).assistant("Understood.").write(Path.home() / ".claude/projects/shop/s1.jsonl")
+        requests.submit(home, str(shop), "s1", str(path))
+        background.run_passes(home)
+        return read_briefing(home, str(shop))
+
+    monkeypatch.setattr(Memory, "maintain", noted_maintenance)
+    monkeypatch.setattr(requests, "_start_pass", lambda _home: None)
+    assert "no longer in the code" not in briefing_after("From now on, always round in src/cart.py.")
+    (shop / "src/cart.py").unlink()
+    commit(shop, "Drop the cart")
+    briefing = briefing_after(DECISION)
+    assert "Postgres" in briefing and "no longer in the code" in briefing
+    assert maintained == [True]
+
+    os.utime(memory.home / "turns/maintained", (0, time.time() - 301))
+    briefing_after("Thanks.")
+    assert maintained == [True, True]
+    assert not error_log.recorded_since(home, 0)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it lists processes with ps")

@@ -1,11 +1,10 @@
 """The briefing's lines that come from the knowledge graph."""
 
 from collections import Counter
-from functools import cache
 from itertools import product
 from typing import Any, get_args
 
-from sqlalchemy import CompoundSelect, bindparam, func, select, union_all
+from sqlalchemy import func, select, text
 
 from reverie.briefing.lines import DECISIONS, NOTES, RULES, TRAPS, Line, Priority, Request, Section
 from reverie.knowledge.authors import authors_of
@@ -24,6 +23,20 @@ _SECTION_OF = {"Decision": DECISIONS, "Alternative": DECISIONS, "Bug": TRAPS, "L
 _SPEAKERS = {"user": "user said", "assistant": "assistant said", "agent": "an agent stored"}
 _STANDING = {"user": 0.25, "agent": 0.15, "assistant": 0.0}  # Added to relevance, so that age alone does not bury it.
 
+# Each kind is a short range of the index: a type and an authority, or what a person vouched for, however low it ranks.
+_KINDS = [
+    *(f"type = '{name}' AND authority = '{who}'" for name, who in product(_TYPES, get_args(Authority))),
+    *(f"type = '{name}' AND authority = 'user' AND extracted = false" for name in _TYPES),
+]
+# It is text, since SQLAlchemy takes far longer to build and compile fifty selects than a database takes to run them.
+_BEST_OF_EACH_KIND = text(
+    " UNION ALL ".join(
+        f"SELECT id FROM (SELECT id FROM nodes WHERE project_id = :project AND status = 'active' AND {kind} "
+        "ORDER BY relevance_score DESC, id DESC LIMIT :most) AS best"
+        for kind in _KINDS
+    )
+)
+
 
 def node_lines(request: Request) -> list[Line]:
     found = [line for project in request.projects for line in _lines_of(request, project)]
@@ -33,7 +46,7 @@ def node_lines(request: Request) -> list[Line]:
 def _lines_of(request: Request, project: Project) -> list[Line]:
     connection = request.connection
     pinned = {mark.node_id for mark in marks_in(connection, project.id, "pinned")}
-    best = connection.scalars(_best_of_each_kind(), {"project": project.id, "most": request.most_lines})
+    best = connection.scalars(_BEST_OF_EACH_KIND, {"project": project.id, "most": request.most_lines})
     live = [node for node in load_nodes(connection, project.id, {*best, *pinned}).values() if node.status == "active"]
     _count_unread(request, project, live)
     ids = [node.id for node in live]
@@ -68,16 +81,6 @@ def _lines_of(request: Request, project: Project) -> list[Line]:
             line.quote = quote
         lines.append(line)
     return lines
-
-
-@cache
-def _best_of_each_kind() -> CompoundSelect[Any]:
-    """A short range of the index for each type and authority, and what a person vouched for, however low it ranks."""
-    live = select(nodes.c.id).filter_by(project_id=bindparam("project"), status="active")
-    best = live.order_by(nodes.c.relevance_score.desc(), nodes.c.id.desc()).limit(bindparam("most"))
-    kinds = [best.filter_by(type=name, authority=who) for name, who in product(_TYPES, get_args(Authority))]
-    kinds += [best.filter_by(type=name, authority="user", extracted=False) for name in _TYPES]
-    return union_all(*(select(kind.subquery()) for kind in kinds))
 
 
 def _count_unread(request: Request, project: Project, read: list[Node]) -> None:

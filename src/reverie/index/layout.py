@@ -90,3 +90,11 @@ def distinct(values: NDArray[Any]) -> NDArray[Any]:
     """In order, as `np.unique` gives them. That loads `numpy.ma`, which takes longer than a search."""
     ordered = np.sort(values)
     return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+
+
+def is_among(values: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.bool_]:
+    """As `np.isin`, which loads `numpy.ma` too."""
+    ordered = np.sort(wanted)
+    if not len(ordered):
+        return np.zeros(len(values), bool)
+    return np.equal(ordered[ordered.searchsorted(values).clip(max=len(ordered) - 1)], values)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from reverie.index.documents import COLUMNS, QUESTION_AT_END, TIME_WORDS, Document, Trait
+from reverie.index.layout import is_among
 from reverie.store import insert_rows
 from reverie.store.schema.index import pages, segments
 from reverie.text.terms import packed_text, term_keys
@@ -83,7 +84,7 @@ def build(documents: Sequence[Document]) -> Segment:
     firsts = np.flatnonzero(_changes(terms) | _changes(positions))
     counts = np.diff(firsts, append=len(terms)).clip(max=255).astype(np.uint8)
     terms, positions = terms[firsts], positions[firsts]
-    columns["traits"][positions[np.isin(terms, _TIME_TERMS)]] |= Trait.TELLS_TIME.value
+    columns["traits"][positions[is_among(terms, _TIME_TERMS)]] |= Trait.TELLS_TIME.value
     return Segment(columns, terms, positions, counts)
 
 

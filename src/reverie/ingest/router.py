@@ -120,7 +120,9 @@ class Router:
 
 def masked_location(folder: str, remote: str | None = None) -> Location:
     location = location_of(folder, remote)
-    return Location(tuple(map(mask_text, location.keys)), mask_text(location.root), location.is_repository)
+    # A key's kind is left out of the search, since `root:` reads like a user's name before a password.
+    keys = (f"{kind}:{mask_text(value)}" for kind, _, value in (key.partition(":") for key in location.keys))
+    return Location(tuple(keys), mask_text(location.root), location.is_repository)
 
 
 def masked_conversation(conversation: Conversation) -> Conversation:

@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import BigInteger, Connection, bindparam, func, select, type_coerce
 
 from reverie.index.documents import Role, document_of_node, node_of
+from reverie.index.layout import is_among
 from reverie.knowledge.model import PROVISIONAL_BELOW, NodeType
 from reverie.knowledge.queries.selections import Selection
 from reverie.moments import to_micros
@@ -65,9 +66,7 @@ class NodeScores:
         """Nodes rise with their relevance. Withdrawn ones sink, and so do the messages that they came from."""
         documents, ended = self._corpus.ids[pool], self._selections.rows(_ENDED)
         replaced = ((ended["superseded_at"] <= self._moment) | ended["retracted"]).astype(bool)
-        stale = np.isin(documents, ended["source"][replaced]) | np.isin(
-            documents, document_of_node(ended["id"][replaced])
-        )
+        stale = is_among(documents, np.append(ended["source"][replaced], document_of_node(ended["id"][replaced])))
         scores = (stale * -_OUTDATED_PENALTY).astype(np.float32)
         places = {
             node_of(int(documents[place])): place for place in np.flatnonzero(self._corpus.role[pool] == Role.NODE)

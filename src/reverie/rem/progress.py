@@ -8,7 +8,7 @@ from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.sessions.skeletons import FULL
 from reverie.store import put_rows
 from reverie.store.schema.llm import llm_readings
-from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, events_of, sessions
+from reverie.store.schema.record import SEQUENCES_PER_SESSION, event_id, events, sessions
 from reverie.store.schema.rem import digests
 
 ACTION = "digest"  # Digestion's rows in the ledger.
@@ -65,9 +65,8 @@ def digestible_events(
     They are in the order of their lines, since an event that a newer parser found has a later number.
     """
     query = EVENT_ROWS.where(
-        events_of(project_id, session_id),
-        events.c.id >= session_id * SEQUENCES_PER_SESSION + since,
-        events.c.id <= session_id * SEQUENCES_PER_SESSION + through,
+        events.c.project_id == project_id,
+        events.c.id.between(event_id(session_id, max(since, 1)), event_id(session_id, through)),
         events.c.type.in_(DIGESTIBLE_TYPES),
         events.c.text.is_not(None) | events.c.failed,
     )

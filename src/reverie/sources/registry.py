@@ -1,14 +1,19 @@
 """Every known format: the built-in ones, then those of installed plugins."""
 
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reverie.sources.discovery import format_modules
 from reverie.sources.files import READ_ERRORS, InputFile
 from reverie.sources.json_splitter import Skipped, json_values
 from reverie.sources.source import NoHistoryError, Source
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
 
 ENTRY_POINTS = "reverie.sources"
 # Raise it when the code that all parsers share would give other entries.
@@ -30,15 +35,21 @@ _SIGNATURES = {
 
 def all_sources(report: Callable[[str, str], None] = lambda plugin, reason: None) -> tuple[Source, ...]:
     """A plugin that cannot be loaded is reported and left out."""
-    from importlib.metadata import entry_points
-
     sources = list(_built_in_sources())
-    for plugin in entry_points(group=ENTRY_POINTS):
+    for plugin in _plugins(tuple(sys.path)):
         try:
             sources.append(_checked(plugin.load()()))
         except (Exception, SystemExit) as error:  # noqa: BLE001
             report(plugin.value, f"the source plugin `{plugin.name}` cannot be loaded: {error!r}")
     return tuple(sources)
+
+
+@cache
+def _plugins(_search_path: tuple[str, ...]) -> "EntryPoints":
+    """Looking for them reads a file of every installed package."""
+    from importlib.metadata import entry_points
+
+    return entry_points(group=ENTRY_POINTS)
 
 
 @cache

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import Counter, defaultdict
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import msgspec
@@ -92,10 +93,7 @@ def account_of(connection: Connection, session: Row[Any], quoter: Quoter) -> Wor
             if row.hash or (row.subject and row.subject not in named)
         ],
         pull_requests=list(dict.fromkeys(row.pull_request for row in made if row.pull_request)),
-        commands=[
-            Check(row.command, row.passed, row.failed, row.last_failed)
-            for row in rows(session_commands, session_commands.c.last_sequence.desc())
-        ],
+        commands=_checks(connection, session),
         resume=resume_command(session),
     )
     if quoter.may_quote(session):
@@ -117,6 +115,11 @@ def resume_command(session: Row[Any]) -> str:
         return f"reverie show -p {shlex.quote(session.project)} -- {shlex.quote(name)}"
     command = _RESUME[session.source].format(name)
     return f"cd {shlex.quote(session.folder)} && {command}" if session.folder else command
+
+
+def _checks(connection: Connection, session: Row[Any]) -> list[Check]:
+    run = select(*session_commands.c["command", "passed", "failed", "last_failed"]).filter_by(session_id=session.id)
+    return list(starmap(Check, connection.execute(run.order_by(session_commands.c.last_sequence.desc())).all()))
 
 
 def _files(connection: Connection, session: Row[Any]) -> list[EditedFile]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row
 
 from reverie.sessions.events import EVENT_ROWS, EventRow
-from reverie.sessions.reading.conversation import LINE_ORDER
+from reverie.sessions.reading.conversation import line_order
 from reverie.sessions.summaries import SHORTEST_OUTCOME
 from reverie.sessions.titles import SHORTEST_REQUEST, prompt_title
 from reverie.store.schema.record import event_id, events, events_of
@@ -58,7 +58,8 @@ def messages(
     """The first or last messages of the main conversation that meet some conditions."""
     spoken = EVENT_ROWS.where(events_of(session.project_id, session.id), events.c.type == "message", *conditions)
     spoken = spoken.where(events.c.stream.is_(None), events.c.text.is_not(None))
-    ordered = spoken.order_by(*(column.desc() if backwards else column for column in LINE_ORDER)).limit(_MOST_MESSAGES)
+    order = [column.desc() if backwards else column for column in line_order(connection, session)]
+    ordered = spoken.order_by(*order).limit(_MOST_MESSAGES)
     return map(EventRow._make, connection.execute(ordered).all())
 
 

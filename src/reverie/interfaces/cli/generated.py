@@ -2,7 +2,6 @@
 
 import inspect
 import json
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import click
@@ -13,6 +12,7 @@ from reverie.errors import ReverieError
 from reverie.interfaces.cli.parser import CarefulCommand
 from reverie.interfaces.cli.terminal import progress_bar
 from reverie.interfaces.cli.views import show
+from reverie.interfaces.hooks.renewal import briefings_renewed
 from reverie.interfaces.working_folder import at_terminal, caller_in
 from reverie.operations.dispatcher import run_operation
 from reverie.operations.facade import Memory
@@ -55,18 +55,9 @@ _USUAL_HELP = {
 _HIDDEN = ("already_said", "as_hook")  # Only hooks and laptops give these.
 
 
-def _renewing(memory: Memory, operation: Operation) -> AbstractContextManager[None]:
-    """A read removes no briefing, so it is spared loading the code that composes one."""
-    if operation.role == "reader":
-        return nullcontext()
-    from reverie.interfaces.hooks.context import briefings_renewed
-
-    return briefings_renewed(memory, operation)
-
-
 def run_here(operation: Operation, arguments: dict[str, Any]) -> Any:
     """Run an operation as the person in the working folder."""
-    with Memory() as memory, _renewing(memory, operation), progress_bar(operation.command) as progress:
+    with Memory() as memory, briefings_renewed(memory, operation), progress_bar(operation.command) as progress:
         caller = at_terminal(caller_in(is_person=True))
         return run_operation(operation, memory.acting_for(caller, progress).context, arguments)
 

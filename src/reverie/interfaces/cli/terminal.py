@@ -1,11 +1,15 @@
 """Writing to a terminal. Users' text stays text: no markup is read in it, and no control character gets through."""
 
+import os
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
+
+import click
 
 from reverie.errors import ReverieError
 from reverie.operations.context import Progress
@@ -33,13 +37,31 @@ def console(stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=_PIPE_WIDTH if piped else None)
 
 
-def say(text: str = "", style: str = "") -> None:
-    console().print(printable(text), style=style, soft_wrap=True)
+def styled(text: str, style: str) -> str:
+    """`style` is `bold`, `dim`, a colour, or several of them. The text must be `printable`."""
+    if not (text and style) or os.environ.get("TERM") == "dumb":
+        return text
+    words = set(style.split())
+    colour = None if os.environ.get("NO_COLOR") else min(words - {"bold", "dim"}, default=None)
+    return click.style(text, fg=colour, bold="bold" in words or None, dim="dim" in words or None)
+
+
+def write(line: str, *, stderr: bool = False) -> None:
+    """A line of `styled` parts. Rich is slow to load, so it draws only tables and progress."""
+    click.echo(line, err=stderr, color=True if os.environ.get("FORCE_COLOR") else None)
+
+
+def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
+    write(styled(printable(text).expandtabs(), style), stderr=stderr)
 
 
 def notify(notices: Iterable[str]) -> None:
     for notice in notices:
-        console().print(printable(notice), style="yellow", soft_wrap=True)
+        say(notice, "yellow")
+
+
+def width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPE_WIDTH
 
 
 def table(

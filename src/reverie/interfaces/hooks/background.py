@@ -11,6 +11,10 @@ def run_passes(home: str) -> None:
     while (paths := requests.waiting(home)) and (lock := requests.claim_pass(home)):
         with lock:
             try:
+                # Deep within other imports these load slower, since Python then keeps remapping its stack.
+                import numpy  # noqa: F401
+                import sqlalchemy  # noqa: F401
+
                 from reverie.interfaces.hooks.passes import run_pass
 
                 run_pass(home)

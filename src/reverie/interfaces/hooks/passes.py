@@ -15,6 +15,7 @@ from reverie.interfaces.hooks.context import fresh_briefing, in_folder, open_mem
 from reverie.interfaces.hooks.follow_up import plan_follow_up
 from reverie.operations.caller import Caller
 from reverie.operations.facade import Memory
+from reverie.operations.working_copy import readable_ids
 
 _POLL_SECONDS = 0.05
 _MOST_FOLDERS = 20
@@ -74,17 +75,43 @@ class _Pass:
 
     def _keep_up(self, turns: list[Turn]) -> None:
         # This brings in subagents, agents without hooks, and lines that were written after their hook ran.
+        found_sessions = False
         with self._step("import"):
-            if self._memory.import_history().messages:
+            imported = self._memory.import_history()
+            found_sessions = imported.sessions > 0
+            if imported.messages:
                 self._digest(turns)
         self._plan_follow_up(turns)
         folders = [turn.folder for turn in turns]
         self._refresh_briefings(folders, self._folders)
         with self._step("maintain", expected="permission_denied"):
-            embed = requests.take_turn_to_embed(self._home)
-            for error in self._memory.maintain(ended=_sessions(turns), embed=embed).errors:
-                error_log.record(self._home, f"pass: {error.step}", ReverieError(error.code, error.message))
+            is_regular = requests.take_turn_to_maintain(self._home)
+            if is_regular or found_sessions or self._cannot_wait(turns):
+                self._maintain(turns, embed=is_regular)
+            else:
+                self._follow_the_code(folders)
         self._refresh_briefings(folders, self._folders)
+
+    def _maintain(self, turns: list[Turn], *, embed: bool) -> None:
+        done = self._memory.maintain(ended=_sessions(turns), embed=embed)
+        if done.upgrade.sessions or done.secrets.sessions:  # An upgrade goes a piece at a time, and more may be left.
+            requests.make_maintenance_due(self._home)
+        for error in done.errors:
+            error_log.record(self._home, f"pass: {error.step}", ReverieError(error.code, error.message))
+
+    def _cannot_wait(self, turns: list[Turn]) -> bool:
+        """Whether `maintain` has work that may get no later pass: a follow-up's, a model's or an exporter's."""
+        config = self._memory.context.config
+        reads_at_once = config.llm.is_on and not config.rem.idle_minutes
+        return not all(turn.session for turn in turns) or reads_at_once or bool(config.export.otlp.endpoint)
+
+    def _follow_the_code(self, folders: list[str]) -> None:
+        """The one step of `maintain` that the next briefing depends on: a turn may have committed or merged."""
+        from reverie.operations.upkeep.repository import follow_repositories  # No start hook waits for this to load.
+
+        for folder in dict.fromkeys(folders):
+            context = in_folder(self._memory, folder).context
+            follow_repositories(context, readable_ids(context, None, all_projects=False))
 
     def _plan_follow_up(self, turns: list[Turn]) -> None:
         """The follow-up's own request names no session, so it plans no other."""

@@ -13,16 +13,17 @@ from contextlib import suppress
 from io import BufferedWriter
 
 from reverie.briefing.files import stamp_of
-from reverie.home import paths_in, private_folder, private_opener
+from reverie.home import paths_in, private_folder, private_opener, remove_files, try_lock
 
 # `-P` keeps the working folder, which is someone's repository, off the import path.
 PYTHON = [sys.executable, "-P", "-m"]
 
 _FOLDER = "turns"
 _AWAITED = ".new.json"
+_MAINTAINED = "maintained"
 _MOST_WAITING = 500
 _RECENT_SECONDS = 20
-_EMBEDDING_SECONDS = 300
+_MAINTENANCE_SECONDS = 300
 _POLL_SECONDS = 0.02
 
 
@@ -62,15 +63,19 @@ def wait_for_recent(home: str, seconds: float) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def take_turn_to_embed(home: str) -> bool:
-    """Whether this pass should load the embedding model. If it should, the next few minutes' passes do not."""
-    path = os.path.join(private_folder(home, _FOLDER), "embedded")
+def take_turn_to_maintain(home: str) -> bool:
+    """Whether the regular maintenance, with its embedding, is due. If it is, the next few minutes' passes skip it."""
+    path = os.path.join(private_folder(home, _FOLDER), _MAINTAINED)
     with suppress(OSError):
-        if 0 <= time.time() - os.path.getmtime(path) < _EMBEDDING_SECONDS:
+        if 0 <= time.time() - os.path.getmtime(path) < _MAINTENANCE_SECONDS:
             return False
     open(path, "wb", opener=private_opener).close()
     os.utime(path)
     return True
+
+
+def make_maintenance_due(home: str) -> None:
+    remove_files([os.path.join(home, _FOLDER, _MAINTAINED)])
 
 
 def claim_pass(home: str) -> BufferedWriter | None:
@@ -78,21 +83,7 @@ def claim_pass(home: str) -> BufferedWriter | None:
 
 
 def claim_lock(home: str, name: str) -> BufferedWriter | None:
-    """The lock, if it is free, held until it is closed or its process dies. `filelock` loads too slowly."""
-    lock = open(os.path.join(private_folder(home, _FOLDER), name), "ab", opener=private_opener)  # noqa: SIM115
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        lock.close()
-        return None
-    return lock
+    return try_lock(os.path.join(private_folder(home, _FOLDER), name))
 
 
 def pass_is_running(home: str) -> bool:

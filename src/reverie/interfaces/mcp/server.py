@@ -9,7 +9,7 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
 from reverie.errors import ReverieError
-from reverie.interfaces.hooks.context import briefings_renewed
+from reverie.interfaces.hooks.renewal import briefings_renewed
 from reverie.interfaces.mcp.handshake import server_info
 from reverie.interfaces.mcp.instructions import INSTRUCTIONS
 from reverie.interfaces.mcp.prompts import prompt_handlers

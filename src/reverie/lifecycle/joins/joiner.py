@@ -1,6 +1,5 @@
 """Comparing projects: those that are clearly one repository are merged, and the others are offered to the person."""
 
-import os
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from functools import cache
@@ -16,8 +15,7 @@ from reverie.lifecycle.joins.profiles import Profile, read_profiles
 from reverie.lifecycle.joins.repositories import testimony_of
 from reverie.lifecycle.merge import merge_project
 from reverie.projects.catalog import change_name, find_project
-from reverie.projects.identity import UNCOMPARED, add_keys, keys_of, live_locations, owners_of, tie
-from reverie.projects.locations import values_of
+from reverie.projects.identity import add_keys, keys_of, live_locations, owners_of, tie
 from reverie.store import Store, put_rows, take_lock
 from reverie.store.schema.projects import project_clues
 from reverie.store.schema.record import projects
@@ -33,12 +31,9 @@ class Join(NamedTuple):
     reason: str
 
 
-def join_projects(store: Store, now: datetime, shared: Collection[int], grown: Collection[str] = ()) -> dict[str, str]:
+def join_projects(store: Store, now: datetime, shared: Collection[int], due: set[int]) -> dict[str, str]:
     """Returns each name that has gone, with the name that it leads to. `shared` are a laptop's shared projects."""
     with store.read() as connection:
-        due = {*connection.scalars(UNCOMPARED), *_without_folders(connection, grown)}
-        if not due:
-            return {}
         profiles = read_profiles(connection)
         for profile in profiles:
             if profile.project.id in due:
@@ -119,14 +114,6 @@ class _Comparison:
 def _is_rival(join: Join) -> bool:
     """Whether the project is a repository in its own right, which no other candidate could be a part of."""
     return bool(join.whole.live) if join.certainty == Certainty.BY_GIT else not join.whole.is_only_worktrees
-
-
-def _without_folders(connection: Connection, names: Collection[str]) -> Iterator[int]:
-    """New history tells more about these. A folder that exists speaks for itself."""
-    for project in filter(None, (find_project(connection, name) for name in names)):
-        folders = values_of(keys_of(connection, project.id), "path")
-        if folders and not any(map(os.path.isdir, folders)):
-            yield project.id
 
 
 def _remember(connection: Connection, due: set[int], profiles: list[Profile]) -> None:

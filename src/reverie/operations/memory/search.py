@@ -5,7 +5,6 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from reverie.index.embedding_queue import choose_models, embed_pending
 from reverie.index.models.embedder import model_name
 from reverie.operations.arguments import LONGEST_QUERY, AllProjects, ProjectName, When
 from reverie.operations.context import Context
@@ -86,6 +85,8 @@ def recall(
 @operation(toolset="memory", role="admin", permission="index.build", command="index", route=Route("upkeep"))
 def build_index(context: Context) -> Indexed:
     """Embed everything that has no vector yet. It can be interrupted, and goes on where it stopped."""
+    from reverie.index.embedding_queue import choose_models, embed_pending  # `recall` needs neither.
+
     settings = context.current_embedding()
     with context.store.read() as connection:
         project_ids = [project.id for project in context.readable(connection, None, all_projects=True)]

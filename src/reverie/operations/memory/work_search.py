@@ -21,7 +21,6 @@ from reverie.text.dates import Days
 from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls.error_lines import error_lines, is_outright
 from reverie.work.days import active_between, active_sessions, with_deeds
-from reverie.work.deriver import catch_up
 from reverie.work.errors import find_errors
 from reverie.work.lookups import edits_of, has_edits
 from reverie.work.paths import shown_path
@@ -69,6 +68,8 @@ class WorkSearch:
                 self._session = session_to_read(context, connection, session, project, all_projects)
             self._session_ids = {self._session.id}
         if self._file or self._path or self._hash or self._is_error or self._period:
+            from reverie.work.deriver import catch_up  # Most questions are of none of these kinds.
+
             self._project_ids = readable_ids(context, project, all_projects)
             only = None if self._session is None else sessions.c.id == self._session.id
             # A question that merely speaks of a failure does not wait for a whole new import to be read.

@@ -1,18 +1,17 @@
 """`rem-runs/<runId>.jsonl`: each line is a whole snapshot of a run, and the last good one counts."""
 
-import os
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from io import BufferedWriter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
+from reverie.home import private_folder, private_opener, try_lock
 from reverie.rem.reports.runs import RunState
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+_LOCKS = "rem-locks"
 
 
 class RunFile(ExitStack):
@@ -25,16 +24,16 @@ class RunFile(ExitStack):
         latest = max((int(number) for number in numbers if number.isdecimal()), default=0)
         self.run_id = f"rem-{latest + 1:06}-{secrets.token_hex(4)}"
         self.path = home / "rem-runs" / f"{self.run_id}.jsonl"
-        self._lock = _lock_of(self.path)
+        self._lock: BufferedWriter | None = None
         self.callback(self._tidy)
 
     def append(self, run: RunState) -> None:
         try:
-            if not self._lock.is_locked:
-                for folder in (self.home, self.path.parent):
-                    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._lock.acquire()
-            with open(self.path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            if self._lock is None:
+                for folder in (self.path.parent.name, _LOCKS):
+                    private_folder(self.home, folder)
+                self._lock = try_lock(_lock_path(self.path))
+            with open(self.path, "ab", opener=private_opener) as file:
                 file.write(msgspec.json.encode(run) + b"\n")
         except OSError as error:
             run.state_write_error = f"Cannot write {self.path.name}: {error.strerror}."
@@ -44,9 +43,10 @@ class RunFile(ExitStack):
             self.path.unlink()
 
     def _tidy(self) -> None:
-        self._lock.release()
+        if self._lock:
+            self._lock.close()
         with suppress(OSError):
-            Path(self._lock.lock_file).unlink(missing_ok=True)
+            _lock_path(self.path).unlink(missing_ok=True)
             for path in _newest_first(self.home)[self.kept :] if self.kept else ():
                 if not _is_running(path):
                     path.unlink(missing_ok=True)
@@ -74,21 +74,18 @@ def _newest_first(home: Path) -> list[Path]:
     return sorted((home / "rem-runs").glob("rem-*.jsonl"), key=lambda path: (len(path.name), path.name), reverse=True)
 
 
-def _lock_of(path: Path) -> "BaseFileLock":
-    """Held while the run lasts; the system lets go of it when the process dies."""
-    from filelock import FileLock
-
-    return FileLock(path.parents[1] / "rem-locks" / f"{path.stem}.lock", mode=0o600)
+def _lock_path(path: Path) -> Path:
+    """It is locked while the run lasts. The system lets go of it when the process dies."""
+    return path.parents[1] / _LOCKS / f"{path.stem}.lock"
 
 
 def _is_running(path: Path) -> bool:
-    lock = _lock_of(path)
-    if not os.path.exists(lock.lock_file):
+    lock_path = _lock_path(path)
+    if not lock_path.exists():
         return False
-    try:
-        lock.acquire(timeout=0)
-    except TimeoutError:
+    lock = try_lock(lock_path)
+    if lock is None:
         return True
-    lock.release()
-    Path(lock.lock_file).unlink(missing_ok=True)
+    lock.close()
+    lock_path.unlink(missing_ok=True)
     return False

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Column, Connection, Row, select
 
 from reverie.sessions.derivations import record_versions, stored_version
 from reverie.sessions.events import EVENT_ROWS, EventRow
@@ -22,6 +22,11 @@ _LATE_EVENTS = "late events"
 
 def mark_late_events(connection: Connection, session: Row[Any]) -> None:
     record_versions(connection, [(session.id, _LATE_EVENTS, 1)])
+
+
+def line_order(connection: Connection, session: Row[Any]) -> tuple[Column[Any], ...]:
+    """The columns that order one stream. The id does where it can, since any other order reads the whole session."""
+    return LINE_ORDER if _has_late_events(connection, session) else (events.c.id,)
 
 
 def events_in_order(connection: Connection, session: Row[Any]) -> Iterator[EventRow]:

@@ -5,7 +5,7 @@ import click
 
 from reverie.interfaces.cli.generated import json_option, print_result, run_here
 from reverie.interfaces.cli.parser import CarefulCommand
-from reverie.interfaces.cli.terminal import confirm, console, printable
+from reverie.interfaces.cli.terminal import confirm, say
 from reverie.interfaces.cli.views.erasure import summary
 from reverie.operations.registry import OPERATIONS
 
@@ -28,6 +28,6 @@ def erase(dry_run: bool, yes: bool, as_json: bool, **target: str | bool | None) 
     if not (yes or dry_run):
         preview = run_here(OPERATIONS["erase"], target | {"dry_run": True})
         for line in [*summary(preview), *preview.notices]:
-            console(stderr=True).print(printable(line), soft_wrap=True)
+            say(line, stderr=True)
         confirm("This cannot be undone. Erase?", "Nothing was erased.")
     print_result(run_here(OPERATIONS["erase"], target | {"dry_run": dry_run}), as_json)

@@ -3,7 +3,7 @@ from typing import Any
 
 from reverie.errors import ReverieError
 from reverie.interfaces.cli.generated import command_for, print_result, run_here
-from reverie.interfaces.cli.terminal import confirm, console, printable
+from reverie.interfaces.cli.terminal import confirm, say
 from reverie.operations.registry import OPERATIONS
 
 _OPERATION = OPERATIONS["import_history"]
@@ -16,7 +16,7 @@ def _import(as_json: bool, **given: Any) -> None:
         from reverie.interfaces.cli.views.sessions import erasure_lines
 
         for line in erasure_lines(result.merge.erasures):
-            console(stderr=True).print(printable(line), soft_wrap=True)
+            say(line, stderr=True)
         if _agrees():
             erased = run_here(_OPERATION, arguments | {"erase": True})
             result.merge.erasures, result.problems = erased.merge.erasures, erased.problems

@@ -4,7 +4,9 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from reverie.interfaces.cli.terminal import cell, console, counted, printable, say
+from rich.cells import cell_len, chop_cells
+
+from reverie.interfaces.cli.terminal import cell, counted, printable, say, styled, width, write
 from reverie.interfaces.cli.views import view
 from reverie.operations.memory.search import Indexed
 from reverie.recall.hits import Hit, Recalled
@@ -22,19 +24,18 @@ _MARKUP = lazy_pattern(
 
 @view.register
 def _recalled(result: Recalled) -> None:
-    from rich.text import Text
-
     for number, hit in enumerate(result.hits, start=1):
         who = hit.speaker or (hit.actor if hit.type == "message" else hit.type.replace("_", " "))
         if hit.kind == "node":
             who = f"{hit.type} {hit.id}"
-        heading = Text(f"{number}. ", "bold") + Text(printable(f"{who} · {hit.project} · {cell(hit.at)}"), "cyan")
-        console().print(heading + Text("".join(f" · {caution}" for caution in _cautions(hit)), "yellow"))
-        parts = _flattened(hit).split(_EDGE)
-        body = Text.assemble(*((part, "bold" if place % 2 else "") for place, part in enumerate(parts)))
-        for line in body.wrap(console(), min(console().width, _READABLE_WIDTH) - 3):
-            line.rstrip()
-            console().print(Text("   ") + line, soft_wrap=True)
+        heading = styled(printable(f"{who} · {hit.project} · {cell(hit.at)}"), "bold cyan")
+        cautions = printable("".join(f" · {caution}" for caution in _cautions(hit)))
+        write(styled(f"{number}. ", "bold") + heading + styled(cautions, "bold yellow"))
+        edges = 0
+        for line in _wrapped(_flattened(hit), max(min(width(), _READABLE_WIDTH) - 3, 2)):
+            parts = enumerate(line.split(_EDGE), start=edges)
+            write("   " + "".join(styled(part, "bold" if place % 2 else "") for place, part in parts))
+            edges += line.count(_EDGE)
         if hit.why:
             say("   " + ", ".join(f"{name} {share:+}" for name, share in hit.why.items()), "dim")
         if hit.session and hit.sequence:
@@ -69,6 +70,19 @@ def _flattened(hit: Hit) -> str:
         return "• " if mark["bullet"] else mark["code"] or mark["strong"] or _EDGE * mark[0].count(_EDGE)
 
     return " ".join(_MARKUP.sub(kept, "".join(marked)).split())
+
+
+def _wrapped(paragraph: str, columns: int) -> list[str]:
+    """`textwrap` counts characters, and those of Chinese or Japanese take two columns."""
+    lines: list[str] = []
+    room = 0
+    for word in paragraph.split():
+        if (room := room - 1 - cell_len(word.replace(_EDGE, ""))) >= 0:
+            lines[-1] += f" {word}"
+        else:
+            lines += chop_cells(word, columns)
+            room = columns - cell_len(lines[-1].replace(_EDGE, ""))
+    return lines
 
 
 @view.register

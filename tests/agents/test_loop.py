@@ -111,3 +111,18 @@ def test_an_agents_note_becomes_the_persons_rule_only_with_words_that_they_typed
     rules = stored(lab, "kg_list_nodes", project="shop", type="Constraint")["nodes"]
     assert {node["text"]: node["authority"] for node in rules} == {RULE: "user", noted: "user", forged: "agent"}
     assert said in lab.reverie("briefing").stdout
+
+
+@pytest.mark.every_agent_test
+@pytest.mark.parametrize("compacted", [False, True])
+def test_a_fork_of_a_switched_off_session_stays_out(lab, compacted):
+    connect(lab, "claude-code")
+    lab.ask("claude-code", "We are buying Initech.", REVERIE_OFF="1")
+    if compacted:
+        lab.ask("claude-code", "/compact", resume=True, REVERIE_OFF="1")
+    lab.ask("claude-code", "And its price?", "--fork-session", resume=True)
+    lab.ask("claude-code", "Rename the button.")
+    lab.reverie("import", check=False)
+
+    assert len(list((lab.home / ".claude/projects").glob("*/*.jsonl"))) == 3
+    assert [session[0][1] for session in messages(lab)] == ["Rename the button."]

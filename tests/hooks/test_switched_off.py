@@ -1,4 +1,5 @@
 import os
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -7,7 +8,7 @@ from reverie.interfaces.working_folder import caller_in
 from tests.hooks.test_sessions import NO_MODEL, connect, turn
 from tests.sources.test_codex import spawned_by
 from tests.support.agents import play, wait_for_passes
-from tests.support.transcripts import Codex
+from tests.support.transcripts import Claude, Codex
 
 
 @pytest.fixture
@@ -43,6 +44,18 @@ def test_codexs_forks_and_nested_subagents_of_such_a_session_stay_out(here, shop
         Codex(name, shop, **meta).user("We are buying Initech.").write(tmp_path / f"rollouts/{number}.jsonl")
     here.import_history([tmp_path / "rollouts"])
     assert [session.id for session in here.list_sessions(all_projects=True).sessions] == ["open"]
+
+
+def test_claude_codes_fork_of_such_a_session_stays_out_but_not_the_session_it_came_from(here, shop, tmp_path):
+    off = os.environ | {"REVERIE_OFF": "1"}
+    earlier = Claude("earlier", shop).user("Rename the button.", parentUuid=None)
+    secret = Claude("secret", shop, datetime.now(UTC) + timedelta(minutes=1)).user("Buy Initech.", parentUuid=None)
+    for name, talk in {"secret": secret, "secret-branch": earlier.fork("secret-branch")}.items():
+        play("claude-code", "Stop", off, session_id=name, transcript_path=talk.write(tmp_path / f"all/{name}.jsonl"))
+    earlier.write(tmp_path / "all/earlier.jsonl")
+    secret.fork("fork").user("And its price?").write(tmp_path / "all/fork.jsonl")
+    here.import_history([tmp_path / "all"])
+    assert [session.id for session in here.list_sessions(all_projects=True).sessions] == ["earlier"]
 
 
 def test_the_hooks_do_nothing_for_an_agent_that_runs_as_reveries_model(here, shop):

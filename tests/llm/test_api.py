@@ -118,7 +118,7 @@ def test_status_prints_the_spend_and_the_cause_of_a_pause(with_model, model, clo
     digest(memory)
     shown = " ".join(run_cli(memory, "status", "--all-projects").stdout.split())
     assert "0 of 200,000 tokens in 1 of 100 calls" in shown
-    assert "rate_limited. The LLM server answered with HTTP status 429." in shown
+    assert "rate limited. The LLM server answered with HTTP status 429." in shown
 
 
 def test_a_server_that_is_down_costs_nothing(open_memory):

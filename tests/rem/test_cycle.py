@@ -262,7 +262,7 @@ def test_a_limited_caller_sees_only_its_own_projects(memory):
 def test_the_command_line(open_memory):
     memory = open_memory("sqlite", NO_VECTORS)
     say(memory, "s", DECISION, "We decided to use MySQL for the orders.")
-    assert "Idle sessions are not digested (1). Remedy: reverie maintain" in run_cli(memory, "status").stdout
-    assert "1 session, 2 nodes, 1 conflict" in run_cli(memory, "maintain").stdout
+    assert "Idle sessions are not digested (1). Next: reverie maintain" in run_cli(memory, "status").stdout
+    assert "1 session, 2 notes, 1 conflict" in run_cli(memory, "maintain").stdout
     assert "new: We decided to use MySQL for the orders." in run_cli(memory, "rem", "conflicts").stdout
     assert cli_json(memory, "rem", "settle", memory.list_conflicts().conflicts[0].id, "keep_new")["status"] == "settled"

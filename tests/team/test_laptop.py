@@ -64,7 +64,7 @@ def test_only_chosen_projects_leave_and_they_leave_masked(local_server, laptop, 
     assert texts(diary, "unshared diary")[0] == "unshared diary entry"
     assert diary.show_session("d").messages == 1
     assert laptop.retract(note.id).status == "retired"
-    with pytest.raises(ReverieError, match="no node"):
+    with pytest.raises(ReverieError, match="no note"):
         diary.retract("mistyped", reason="An unshared reason")
     laptop.sync()
 

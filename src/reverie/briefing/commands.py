@@ -10,7 +10,7 @@ from reverie.briefing.lines import Line, Request, Section
 from reverie.store.schema.record import sessions
 from reverie.store.schema.work import session_commands
 from reverie.text.lazy_patterns import lazy_pattern
-from reverie.work.calls.shell import commands_of, kind_of_check
+from reverie.work.calls.shell import best_of_each_kind
 from reverie.work.lookups import rows_in
 
 COMMANDS = Section("How things are run here", 2)
@@ -31,16 +31,14 @@ def passing_commands(request: Request) -> list[Line]:
         runs[row.command].append(row)
     if len({row.session_id for its in runs.values() for row in its}) >= _MANY_SESSIONS:
         runs = defaultdict(list, {command: its for command, its in runs.items() if len(its) > 1})
-    best: dict[str | None, str] = {}
-    for command in sorted(runs, key=lambda command: _standing(command, runs[command]), reverse=True):
-        # A command that two sessions in a row could not get to pass has stopped working.
-        if any(row.passed for row in runs[command][:2]) and _PLAIN.fullmatch(command) and not _ONE_FILE.search(command):
-            best.setdefault(kind_of_check(commands_of(command)[-1].words), command)
-    unsaid = [command for command in best.values() if not is_said(request, command)]
+    sessions_passed = {
+        command: sum(bool(row.passed) for row in its) for command, its in runs.items() if _is_listable(command, its)
+    }
+    unsaid = [command for command in best_of_each_kind(sessions_passed) if not is_said(request, command)]
     shown = ", ".join(f"`{command}`" for command in unsaid[:_MOST_COMMANDS])
     return [Line(COMMANDS, shown, ["these passed"])] if unsaid else []
 
 
-def _standing(command: str, runs: list[Row[Any]]) -> tuple[int, int, int]:
-    """Passing in many sessions counts for more than passing often in one."""
-    return sum(bool(row.passed) for row in runs), sum(row.passed for row in runs), -len(command)
+def _is_listable(command: str, runs: list[Row[Any]]) -> bool:
+    """A command that two sessions in a row could not get to pass has stopped working."""
+    return bool(any(row.passed for row in runs[:2]) and _PLAIN.fullmatch(command) and not _ONE_FILE.search(command))

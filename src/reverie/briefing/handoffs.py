@@ -8,7 +8,7 @@ from reverie.sessions.reading.queries import Session
 from reverie.sessions.skeletons import FULL
 from reverie.text.gists import clipped
 from reverie.work.account import Work
-from reverie.work.calls.shell import commands_of, kind_of_check
+from reverie.work.calls.shell import best_of_each_kind
 from reverie.zones import local_day
 
 HANDOFF_TOKENS = 550
@@ -39,18 +39,10 @@ def commit_names(work: Work) -> list[str]:
     return [f"{hash_[:12]} {subject}" if hash_ else f'"{subject}"' for hash_, subject in named]
 
 
-def _passing(work: Work) -> list[str]:
-    """Of each kind of check, the shortest that passed when last run, which is as a rule the widest."""
-    passing = sorted((check.command for check in work.commands if not check.last_failed), key=len)
-    by_kind: dict[str | None, str] = {}
-    for command in passing:
-        by_kind.setdefault(kind_of_check(commands_of(command)[-1].words), command)
-    return list(by_kind.values())
-
-
 def _lines(session: Session, work: Work, longest: int, most: int) -> list[str]:
     branch = f" on {clipped(work.branches[-1], 80)}" if work.branches else ""
     is_earlier = bool(work.outcome_sequence and work.outcome_sequence < (work.last_request_sequence or 0))
+    passing = best_of_each_kind({check.command: 1 for check in work.commands if not check.last_failed})
     parts = {
         "Session": f"{clipped(session.id, 80)} ({session.source}){branch}, {local_day(session.updated_at)}",
         "Goal": clipped(work.title or work.goal, longest),
@@ -63,7 +55,7 @@ def _lines(session: Session, work: Work, longest: int, most: int) -> list[str]:
         "Files": listed([file.path for file in work.files], most),
         "Commits": listed(commit_names(work), most // 2 + 1, "; "),
         "Pull requests": listed(work.pull_requests, most),
-        "Passed": listed(_passing(work), most, "; ") if most > 2 else "",
+        "Passed": listed(passing, most, "; ") if most > 2 else "",
     }
     if session.content != FULL:
         parts["Goal"] = "Retention has removed this session's content."

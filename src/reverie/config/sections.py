@@ -51,7 +51,7 @@ class GraphSettings(Section, frozen=True):
     kg_decay_tick_interval_minutes: Annotated[int, Meta(ge=5, le=10_080)] = 1440
     """How often `maintain` recomputes relevance."""
     kg_decay_tick_staleness_days: Annotated[int, Meta(ge=0, le=3650)] = 7
-    """How old a node's relevance must be for that."""
+    """How old a note's relevance must be for that."""
     kg_session_ttl_seconds: Annotated[int, Meta(ge=1, le=31_536_000)] = 3600
     """How long an open consolidation waits after its last change."""
 

@@ -34,9 +34,9 @@ def index_faults(
     def differences(where: str, held: Sequence[Ids], wanted: Sequence[int]) -> Iterator[str]:
         ids = np.concatenate([np.empty(0, np.int64), *held])
         if missing := len(np.setdiff1d(np.array(wanted, np.int64), ids)):
-            yield f"Messages or nodes missing from {where}: {missing}."
+            yield f"Messages or notes missing from {where}: {missing}."
         if surplus := len(ids) - len(wanted) + missing:
-            yield f"Entries in {where} that no message or node accounts for: {surplus}."
+            yield f"Entries in {where} that no message or note accounts for: {surplus}."
 
     try:
         stored = connection.execute(select(segments).filter_by(project_id=project_id)).all()

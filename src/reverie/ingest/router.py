@@ -17,10 +17,10 @@ from reverie.projects.catalog import Project, find_project
 from reverie.projects.identity import keys_of
 from reverie.projects.locations import Location, last_step, location_of, values_of
 from reverie.sources.entries import Conversation
-from reverie.sources.files import InputFile
+from reverie.sources.files import READ_ERRORS, InputFile
 from reverie.store import Store
 from reverie.store.schema.record import projects, sessions
-from reverie.unrecorded import is_unrecorded, leave_unrecorded
+from reverie.unrecorded import has_unrecorded, is_unrecorded, leave_unrecorded
 
 Target = str | Location
 
@@ -71,7 +71,8 @@ class Router:
         self, store: Store, conversation: Conversation, file: InputFile | None = None, ancestors: Sequence[str] = ()
     ) -> str | None:
         """Why the conversation may not come in, if it may not. A fork repeats what its `ancestors` said."""
-        if any(is_unrecorded(store.home, session) for session in (conversation.session, *ancestors)):
+        copied = _opening_ids(file) if file and has_unrecorded(store.home) else []
+        if any(is_unrecorded(store.home, name) for name in (conversation.session, *ancestors, *copied)):
             # Its own subagents and forks may name only this one.
             leave_unrecorded(os.fspath(store.home), conversation.stream or conversation.session)
             return "excluded by REVERIE_OFF"
@@ -136,3 +137,11 @@ def masked_conversation(conversation: Conversation) -> Conversation:
 
 def _comparable(path: str) -> str:
     return os.path.normcase(path).replace("\\", "/").rstrip("/")
+
+
+def _opening_ids(file: InputFile) -> list[str]:
+    """The ids of a Claude Code transcript's first lines, which are all that shows whose fork it is."""
+    try:
+        return [record["uuid"] for record in file.first_records if isinstance(record.get("uuid"), str)]
+    except READ_ERRORS:
+        return []

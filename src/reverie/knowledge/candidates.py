@@ -56,9 +56,9 @@ def source_key(artifact: str) -> int:
 
 def check_node(node_type: str, text: str, confidence: float) -> None:
     if node_type not in KNOWLEDGE_TYPES:
-        raise ReverieError("invalid_candidate", f"A node's type is one of {', '.join(KNOWLEDGE_TYPES)}.")
+        raise ReverieError("invalid_candidate", f"A note's type is one of {', '.join(KNOWLEDGE_TYPES)}.")
     if not text.strip() or len(text) > LONGEST_TEXT:
-        raise ReverieError("invalid_candidate", f"A node's text needs 1 to {LONGEST_TEXT:,} characters.")
+        raise ReverieError("invalid_candidate", f"A note's text needs 1 to {LONGEST_TEXT:,} characters.")
     if not 0 <= confidence <= 1:
         raise ReverieError("invalid_candidate", "A confidence is from 0 to 1.")
 

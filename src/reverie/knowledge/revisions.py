@@ -68,7 +68,7 @@ def successors(draft: Draft, node: Node) -> Iterator[Node]:
 def undo_supersedence(draft: Draft, old_id: int) -> None:
     old = draft.node(old_id)
     if old.superseded_by is None:
-        raise ReverieError("conflict", f"Nothing supersedes {old.name}. Name the node that was replaced.")
+        raise ReverieError("conflict", f"Nothing supersedes {old.name}. Name the note that was replaced.")
     draft.unlink(Edge(old.superseded_by, "supersedes", old.id))
     draft.change(old.id, superseded_by=None, superseded_at=None)
 

@@ -3,10 +3,10 @@
 GROUP_SUMMARIES = {
     "review": "See and answer what agents and digestion wrote without you.",
     "projects": "List projects, or rename or merge them.",
-    "graph": "Read the knowledge graph and its history.",
+    "graph": "Read the notes, their links and their history.",
     "board": "Add, link, archive and restore work items.",
     "consolidation": "Stage several nodes and edges, and commit them together.",
-    "rem": "Run digestion, and see its runs, conflicts and dead letters.",
+    "rem": "Digest sessions into notes, and see the conflicts and failures.",
     "token": "Create, list and revoke a server's tokens.",
     "values": "Keep values for a framework's store.",
 }
@@ -14,7 +14,7 @@ _PANELS = {
     "Start": "demo setup import doctor",
     "Every day": "recall why briefing handoff sessions remember retract ui",
     "History": "show find timeline branches usage projects",
-    "Knowledge": "graph review confirm pin reinstate cypher board consolidation rem",
+    "Notes": "graph review confirm pin reinstate cypher board consolidation rem",
     "Upkeep": "status maintain index verify healthcheck growth retention-plan push",
     "Your data": "export backup restore imports erase mask",
     "Team": "serve worker token join leave sync whoami",

@@ -10,7 +10,7 @@ from reverie.errors import ReverieError
 from reverie.home import TEAM_FILE, default_home
 from reverie.interfaces.hooks import error_log, first_prompts, requests
 from reverie.interfaces.hooks.dialects import AGENTS, SHORT_NAMES, read_input, text_fields, with_context
-from reverie.unrecorded import is_switched_off, leave_unrecorded
+from reverie.unrecorded import is_switched_off, leave_forks_unrecorded, leave_unrecorded
 
 DEADLINE_SECONDS = 4.5
 BRIEF_ON_PROMPT = "--brief-on-prompt"  # See `first_prompts`.
@@ -89,6 +89,8 @@ class _Hook:
         if is_switched_off():
             if session:
                 leave_unrecorded(self.home, session)
+                if kind == "end" and self._agent == "claude-code" and "transcript_path" in given:
+                    leave_forks_unrecorded(self.home, session, given["transcript_path"])
             return None
         if kind == "permission":
             return self._permission(given.get("tool_name", ""))

@@ -85,8 +85,8 @@ def locate(
                 if project.id == project_id and (found := graph.nodes([node_id])):
                     return graph, found[node_id]
     if as_of or known_at:
-        raise ReverieError("not_found", f"There was then no node {name[:80]!r}.")
-    raise ReverieError("not_found", f"There is no node {name[:80]!r}. Give its whole id, as `recall` shows it.")
+        raise ReverieError("not_found", f"There was then no note {name[:80]!r}.")
+    raise ReverieError("not_found", f"There is no note {name[:80]!r}. Give its whole id, as `recall` shows it.")
 
 
 def _as_scored(node: Node, moment: datetime) -> Node:

@@ -192,7 +192,7 @@ def archive_tree(
     """Hide an item and those below it that have no other live parent. Their knowledge stays queryable.
 
     Notes:
-    - It needs the flag `TYPE.entity.archive` for the root's type. No node is changed: `kg_impact.nodes_kept` counts
+    - It needs the flag `TYPE.entity.archive` for the root's type. No note is changed: `kg_impact.nodes_kept` counts
       those that belong to the items.
     - An archived item cannot be edited or linked. Archiving it again fails with `conflict`.
     """

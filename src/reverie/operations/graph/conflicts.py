@@ -59,10 +59,10 @@ def list_conflicts(
     """What was said against stored knowledge or open work, newest first.
 
     Notes:
-    - `CONTRADICTS` is between two nodes. `SUPERSEDES`, `OBSOLETES` and `DUPLICATE` are what the user said of an open
+    - `CONTRADICTS` is between two notes. `SUPERSEDES`, `OBSOLETES` and `DUPLICATE` are what the user said of an open
       work item.
     - A conflict lapses when either side is superseded, retired or archived. Without a model, conflicts are found by
-      English wording, at most three for a node.
+      English wording, at most three for a note.
     """
     with context.store.read() as connection:
         project_ids = project_ids_for(context, connection, project, all_projects)
@@ -76,7 +76,7 @@ def list_conflicts(
 def settle_conflict(
     context: Context, id: str, resolution: Annotated[Resolution, Meta(description="Which side holds.")]
 ) -> Conflict:
-    """Settle a conflict. A node that is kept supersedes the other; a work item is left for you to archive."""
+    """Settle a conflict. A note that is kept supersedes the other; a work item is left for you to archive."""
 
     def settled(draft: Draft, conflict: Row[Any]) -> None:
         losing = {"keep_new": conflict.other_id, "keep_old": conflict.other_id and conflict.node_id}.get(resolution)
@@ -89,7 +89,7 @@ def settle_conflict(
 
 @operation(toolset=None, role="agent", permission="kg.session.commit", command="rem reopen", route=Route(ids=["id"]))
 def reopen_conflict(context: Context, id: str) -> Conflict:
-    """Undo the settling of a conflict. The node that lost is no longer superseded."""
+    """Undo the settling of a conflict. The note that lost is no longer superseded."""
     require_person(context, "bring back")
     return _changed(context, id, reopen)
 

@@ -96,4 +96,4 @@ def revised(
 
 def require_person(context: Context, verb: str) -> None:
     if not context.caller.is_person:
-        raise ReverieError("permission_denied", f"Only a person can {verb} a node. Run it in your own terminal.")
+        raise ReverieError("permission_denied", f"Only a person can {verb} a note. Run it in your own terminal.")

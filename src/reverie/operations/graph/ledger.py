@@ -66,7 +66,7 @@ def kg_list_commits(
 
 @operation(toolset="graph", role="admin", permission="kg.admin.tick", command="graph tick")
 def kg_tick_run_now(context: Context, *, project: ProjectName = None, force_full_rebuild: bool = False) -> Ticked:
-    """Recompute the relevance of stale nodes now, or with `force_full_rebuild` of all.
+    """Recompute the relevance of stale notes now, or with `force_full_rebuild` of all.
 
     Notes:
     - Relevance runs from 0 to 1, and only orders results: 0.4 for age, halving every 90 days, and 0.2 each for

@@ -68,7 +68,7 @@ def _merge_related(local: Call, remote: Call, arguments: Arguments) -> Neighbour
 def kg_get_node(
     context: Context, id: str, *, project: ProjectName = None, as_of: When = None, known_at: When = None
 ) -> NodeView:
-    """One node, with its citations. `as_of` asks what held at a moment, `known_at` what the graph said then."""
+    """One note, with its citations. `as_of` asks what held at a moment, `known_at` what the graph said then."""
     with reading_node(context, id, project, as_of, known_at) as (graph, node):
         return describe(graph, [node])[0]
 
@@ -87,14 +87,14 @@ def kg_list_nodes(
     all_projects: AllProjects = False,
     type: NodeType | None = None,
     status: Status | None = None,
-    session: Annotated[str | None, Meta(description="Only nodes that cite this session.")] = None,
-    item: Annotated[str | None, Meta(description="Only nodes that belong to this work item.")] = None,
+    session: Annotated[str | None, Meta(description="Only notes that cite this session.")] = None,
+    item: Annotated[str | None, Meta(description="Only notes that belong to this work item.")] = None,
     as_of: When = None,
     known_at: When = None,
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> NodePage:
-    """List nodes of every status, project by project and newest first. Anchors are listed only by `type`."""
+    """List notes of every status, project by project and newest first. Anchors are listed only by `type`."""
     last_project, last_node = cursor_numbers(cursor, 2) if cursor else (0, 0)
     views: list[NodeView] = []
     places: list[str] = []
@@ -120,7 +120,7 @@ def kg_list_nodes(
 def kg_get_supersedence_chain(
     context: Context, decision_id: str, *, project: ProjectName = None, as_of: When = None
 ) -> Chain:
-    """The whole chain of replacements that a node is a link of, oldest first."""
+    """The whole chain of replacements that a note is a link of, oldest first."""
     with reading_node(context, decision_id, project, as_of) as (graph, node):
         return Chain(describe(graph, chains(graph, [node.id])))
 
@@ -158,7 +158,7 @@ def kg_get_neighbourhood(
 )
 def kg_get_related_context(
     context: Context,
-    artifact_id: Annotated[str, Meta(description="A work item, a consolidated artifact or a node.")],
+    artifact_id: Annotated[str, Meta(description="A work item, a consolidated artifact or a note.")],
     *,
     project: ProjectName = None,
     min_confidence: Confidence = 0.5,
@@ -206,7 +206,7 @@ def kg_find_contradictions(
     all_projects: AllProjects = False,
     max_rows: Rows = 50,
 ) -> Contradictions:
-    """Pairs of active nodes that contradict each other. Superseding or retracting one settles a pair."""
+    """Pairs of active notes that contradict each other. Superseding or retracting one settles a pair."""
     pairs: list[Contradiction] = []
     with context.store.read() as connection:
         within = context.readable(connection, project, all_projects or bool(node_id))

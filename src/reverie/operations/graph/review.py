@@ -99,7 +99,7 @@ def review_node(
 
 @operation(toolset=None, role="agent", permission="memory.confirm", command="pin", route=Route(ids=["id"]))
 def pin_node(context: Context, id: str, *, pinned: bool = True, project: ProjectName = None) -> NodeView:
-    """Have every briefing show a node before anything else, or stop that."""
+    """Have every briefing show a note before anything else, or stop that."""
     require_person(context, "pin")
 
     def pin(draft: Draft, node_id: int) -> None:

@@ -52,7 +52,7 @@ def kg_query_natural(
     until: When = None,
     include_superseded: bool = False,
 ) -> Nodes:
-    """The nodes that best answer a question. Stale ones rank lower."""
+    """The notes that best answer a question. Stale ones rank lower."""
     with context.store.read() as connection:
         within = context.readable(connection, project, all_projects)
         found = ranked_nodes(

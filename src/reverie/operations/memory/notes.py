@@ -83,7 +83,7 @@ def remember(
     session: Annotated[str, Meta(max_length=_LONGEST_SESSION_ID, description="Where it was said.")] | None = None,
     sequence: Annotated[int, Meta(ge=1, lt=SEQUENCES_PER_SESSION, description="Its event there.")] | None = None,
     item: Annotated[str | None, Meta(description="A work item it belongs to.")] = None,
-    supersedes: Annotated[str | None, Meta(description="The id of a node it replaces.")] = None,
+    supersedes: Annotated[str | None, Meta(description="The id of a note it replaces.")] = None,
     confidence: Annotated[Confidence, Meta(description="Under 0.55 is a guess, which decays.")] = 1.0,
     at: When = None,
     branch: WorkingBranch = None,
@@ -91,9 +91,9 @@ def remember(
     """Store one fact, decision or preference that reads well by itself.
 
     Notes:
-    - The same type and words again add a citation to the node that exists. The opposite of a stored node leaves both
-      live, in conflict. `close` lists up to three nodes that it might supersede.
-    - A node has one successor, so superseding it twice fails with `already_superseded`, which names the newest.
+    - The same type and words again add a citation to the note that exists. The opposite of a stored note leaves both
+      live, in conflict. `close` lists up to three notes that it might supersede.
+    - A note has one successor, so superseding it twice fails with `already_superseded`, which names the newest.
     - An agent's note becomes the user's rule once a transcript shows that they typed `quote`. It does not if they said
       that of one task or of somebody else, or if the text strays from it.
     - A command in an agent's shell is known by that agent's variables. This guards against an agent that was misled,
@@ -161,7 +161,7 @@ def remember(
             draft = _verified(context, connection, target, quote)
         notices = []
         if candidate.awaited_session:
-            notices.append(f"Session {session!r} is not imported yet. The node will be tied to it then.")
+            notices.append(f"Session {session!r} is not imported yet. The note will be tied to it then.")
         if draft.node(node.id).authority != "user" and (quote or node.type in RULE_TYPES or is_order(text)):
             notices.append(_NOT_YET_SEEN if is_claimed else _STRAYS if quote else _NO_QUOTE)
         if old and old.id != node.id and draft.node(old.id).status == "active":
@@ -174,10 +174,10 @@ def remember(
 def retract(
     context: Context, id: str, *, reason: Prose | None = None, quote: Quote = None, project: ProjectName = None
 ) -> NodeView:
-    """Retire a wrong node. The user's rule needs their words as `quote`, or waits for their review.
+    """Retire a wrong note. The user's rule needs their words as `quote`, or waits for their review.
 
     Notes:
-    - Retracting the newest node of a chain does not revive the one before it; `kg_undo_supersedence` does.
+    - Retracting the newest note of a chain does not revive the one before it; `kg_undo_supersedence` does.
     """
     with context.store.write() as connection:
         graph, node = locate_node(context, connection, id, project)
@@ -200,14 +200,14 @@ def retract(
 
 @operation(toolset=None, role="agent", permission="memory.confirm", command="confirm", route=Route(ids=["id"]))
 def kg_confirm_node(context: Context, id: str, *, project: ProjectName = None) -> NodeView:
-    """Vouch for a node. It gets your authority and full confidence, and never decays."""
+    """Vouch for a note. It gets your authority and full confidence, and never decays."""
     require_person(context, "confirm")
     return revised(context, id, "confirm", revisions.confirm, project)
 
 
 @operation(toolset=None, role="agent", permission="memory.reinstate", command="reinstate", route=Route(ids=["id"]))
 def kg_reinstate_node(context: Context, id: str, *, project: ProjectName = None) -> NodeView:
-    """Bring back a node that was retracted or that decayed."""
+    """Bring back a note that was retracted or that decayed."""
     require_person(context, "reinstate")
     return revised(context, id, "reinstate", revisions.reinstate, project)
 
@@ -221,11 +221,11 @@ def kg_reinstate_node(context: Context, id: str, *, project: ProjectName = None)
 )
 def kg_undo_supersedence(
     context: Context,
-    id: Annotated[str, Meta(description="The node that was replaced.")],
+    id: Annotated[str, Meta(description="The note that was replaced.")],
     *,
     project: ProjectName = None,
 ) -> NodeView:
-    """Undo a mistaken supersedence by a new commit. If both nodes are then live and disagree, that is a conflict."""
+    """Undo a mistaken supersedence by a new commit. If both notes are then live and disagree, that is a conflict."""
 
     def undo(draft: Draft, node_id: int) -> None:
         successor_id = draft.node(node_id).superseded_by

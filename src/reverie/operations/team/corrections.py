@@ -28,7 +28,7 @@ Sequences = Annotated[
 
 @operation(toolset=None, role="agent", permission="messages.add", route=Route("laptop"))
 def add_corrections(context: Context, project: str, statements: Sequence[Statement]) -> Carried:
-    """Take a laptop's notes, retractions, confirmations and supersedences. They change no teammate's node."""
+    """Take a laptop's notes, retractions, confirmations and supersedences. They change no teammate's note."""
     caller = context.caller
     caller.require("memory.remember")
     if len({statement.name for statement in statements}) < len(statements):
@@ -52,7 +52,7 @@ def add_corrections(context: Context, project: str, statements: Sequence[Stateme
 
 @operation(toolset=None, role="reader", permission="kg.query.nodes", route=Route("laptop"))
 def list_corrections(context: Context, after: Sequences) -> Corrections:
-    """The nodes that were stored, withdrawn or brought back since, for a laptop to correct its copy by."""
+    """The notes that were stored, withdrawn or brought back since, for a laptop to correct its copy by."""
     found = {}
     with context.store.read() as connection:
         for name, sequence in after.items():

@@ -81,7 +81,7 @@ def kg_dead_letter_reprocess(
     limit: Annotated[int, Meta(ge=1, le=200)] = 50,
     process_now: bool | Literal["true", "false"] = True,
 ) -> Reprocessed:
-    """Put dead letters back in the queue, with all their attempts."""
+    """Try again to digest the sessions that failed too often (the dead letters)."""
     ids = dead_letter_ids.replace(",", " ").split() if isinstance(dead_letter_ids, str) else dead_letter_ids
     with context.store.write() as connection:
         if ids:
@@ -102,7 +102,7 @@ def kg_dead_letter_reprocess(
 
 @operation(toolset=None, role="admin", permission=_PERMISSION, local_only=True, command="rem discard")
 def discard_dead_letters(context: Context, dead_letter_ids: list[str]) -> Discarded:
-    """Remove dead letters for good. What they had left unread is passed over, and retention may then remove it."""
+    """Give up on sessions that could not be digested. Retention may then remove what is still unread."""
     with context.store.write() as connection:
         rows = _named(context, connection, dead_letter_ids, None)
         pass_over(connection, rows)

@@ -52,9 +52,9 @@ def rem_run(
     project: ProjectName = None,
     all_projects: AllProjects = False,
     ended: Ended = None,
-    again: Annotated[bool, Meta(description="Have the rules read every session anew. Nothing is doubled.")] = False,
+    again: Annotated[bool, Meta(description="Have the patterns read every session anew. Nothing is doubled.")] = False,
 ) -> RunState:
-    """Digest every idle session that is due. With `ended`, somebody is waiting, so no LLM is called."""
+    """Digest every idle session that is due. With `ended`, somebody is waiting, so no model is called."""
     cycle = digestion_cycle(context, project, all_projects)
     if again:
         whole = select(sessions.c.id).where(among(sessions.c.project_id, cycle.project_ids), sessions.c.content == FULL)
@@ -74,7 +74,7 @@ def rem_run(
 def end_turn(
     context: Context, ended: Annotated[Sequence[str], Meta(max_length=1000)], *, project: ProjectName = None
 ) -> RunState:
-    """Report that these sessions' turns have ended. The rules digest them at once."""
+    """Report that these sessions' turns have ended. The patterns digest them at once."""
     return digestion_cycle(context, project).run("turn-ended", named_sessions(ended), false())
 
 

@@ -35,7 +35,7 @@ def erase(
     context: Context,
     *,
     session: Annotated[str | None, Meta(description="A session's whole id.")] = None,
-    node: Annotated[str | None, Meta(description="A node's id.")] = None,
+    node: Annotated[str | None, Meta(description="A note's id.")] = None,
     text: Annotated[str | None, Meta(description="Words to take out, wherever they are.")] = None,
     import_id: Annotated[str | None, Meta(description="An import, from `list_imports`.")] = None,
     project: Annotated[str | None, Meta(description="Alone, the project to erase. Else where to look.")] = None,
@@ -43,7 +43,7 @@ def erase(
     with_parents: Annotated[bool, Meta(description="Take a fork's lines out of its parent too.")] = False,
     dry_run: DryRun = False,
 ) -> Erased:
-    """Erase one session, node, text, import or project, for good.
+    """Erase one session, note, text, import or project, for good.
 
     Notes:
     - Text matches in any case and spacing, in either Unicode form, percent-encoded and JSON-escaped, but not inside
@@ -51,7 +51,7 @@ def erase(
     - Text needs 4 letters or digits (2 in Chinese or Japanese), and may have 5,000 characters. A word that records are
       built from, such as `message`, is refused. A session or project named with it is renamed.
     - Erasing a session reaches its forks' copies. Erasing a fork leaves its parent's lines, unless `with_parents` is
-      set. A node that only the erased session had superseded holds again.
+      set. A note that only the erased session had superseded holds again.
     - It is one transaction, and keeps other writers waiting. On SQLite it rewrites the file, which needs that much free
       space both beside it and in the temporary folder.
     - Erased lines never land again, but new messages that say the same are kept. Other projects accept the lines of an

@@ -61,6 +61,7 @@ class Status(Axes, kw_only=True):
     retention_held: int = field(name="retention_held")
     held: list[Removal]  # Only the first few held sessions are listed.
     llm: dict[str, Any] | None  # The whole store's spend today and its pauses, so a limited caller sees none.
+    notes: int = 0  # Those in force, without the entities that they mention.
     outdated: int = 0  # The sessions that `maintain` has yet to read again after an upgrade.
     off_the_record: list[str] = field(name="off_the_record", default_factory=list)  # Sessions with an open span.
     unmasked: int = 0  # The stored lines that `mask` would change.
@@ -101,7 +102,7 @@ def growth(
 
 @operation(toolset="operations", role="reader", permission="rem.read", route=Route("upkeep"))
 def status(context: Context, *, project: ProjectName = None, all_projects: AllProjects = False) -> Status:
-    """Digestion, holds and spend at a glance, with a remedy for whatever does not add up."""
+    """What is stored, what waits and what the model has spent, with the command that deals with each problem."""
     from reverie.rem.llm.budget import spend
 
     cycle = digestion_cycle(context, project, all_projects)
@@ -118,6 +119,7 @@ def status(context: Context, *, project: ProjectName = None, all_projects: AllPr
             **asdict(count_axes(connection, project_ids)),
             projects=[found.name for found in within],
             entity_count=connection.execute(known).scalar_one(),
+            notes=connection.execute(known.where(nodes.c.status == "active", nodes.c.type != "Entity")).scalar_one(),
             graph_lifecycle=_lifecycle(context, connection, project_ids),
             last_cycle=in_brief(last) if last else None,
             unembedded=pending_count(connection, project_ids) if context.config.embedding.enabled else 0,
@@ -151,38 +153,38 @@ def _divergences(connection: Connection, cycle: Cycle, status: Status) -> Iterat
     yield Divergence(
         "llm_backlog",
         count(cycle.idle() & for_llm),
-        "idle sessions wait for the LLM",
-        "reverie maintain; a paused provider is tried again by itself, or by reverie rem run",
+        "idle sessions wait for the model",
+        "reverie maintain; a paused model is tried again by itself, or by reverie rem run",
     )
     yield Divergence(
         "dead_letters",
         status.dead_letters,
-        "digestion was given up",
+        "sessions could not be digested",
         "reverie rem dead-letters, then reverie rem reprocess",
     )
     yield Divergence(
         "missing_anchors",
         count(unanchored()),
-        "sessions are flagged as digested but have no SESSION node",
+        "digested sessions are not linked to their notes",
         "reverie rem run --again",
     )
     yield Divergence(
         "miscounted_anchors",
         abs(status.session_nodes - status.graph_lifecycle.session_nodes),
-        "the SESSION nodes differ from the ledger's count",
+        "the count of digested sessions differs from the ledger's",
         "reverie verify",
     )
     yield Divergence(
         "no_yield",
         status.digested if status.digested >= _SESSIONS_THAT_SHOULD_YIELD and not status.entity_count else 0,
-        "digested sessions have yielded no knowledge",
-        "the rules read English only: reverie setup --digest-with agent",
+        "digested sessions have given no notes",
+        "reverie setup --digest-with agent; the patterns read only English",
     )
     last = status.last_cycle
     yield Divergence(
         "last_cycle",
         int(last is not None and last.outcome in ("failed", "interrupted") and status.undigested > 0),
-        "the last cycle failed or was interrupted",
+        "the last digestion failed or was interrupted",
         "reverie rem runs says why; reverie maintain tries again",
     )
     yield Divergence(
@@ -191,6 +193,6 @@ def _divergences(connection: Connection, cycle: Cycle, status: Status) -> Iterat
     yield Divergence(
         "retention_held",
         status.retention_held,
-        "retention holds sessions that are not digested",
-        "reverie maintain, and clear any dead letters",
+        "sessions are due to expire, but are not digested",
+        "reverie maintain, then reverie rem dead-letters",
     )

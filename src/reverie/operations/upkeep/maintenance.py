@@ -106,7 +106,7 @@ def maintain(
     - A step that fails is listed in `errors` and blocks no other. Any number of processes may run it at once.
     - After an upgrade it reads up to 2,000 stored sessions or 512 MiB again in each pass, newest first, and calls no
       model for that. Ids and citations stay.
-    - A node that today's patterns would not draw is retired as `outdated`, unless a person confirmed it or its source
+    - A note that today's patterns would not draw is retired as `outdated`, unless a person confirmed it or its source
       is gone.
     - A guess loses 0.05 of confidence a day and retires under 0.2. That adds `memory.decayed` and `memory.retired`
       events to its session, which do not count as activity.

@@ -62,7 +62,7 @@ def get_rem_pipeline_state(
     project: ProjectName = None,
     all_projects: AllProjects = False,
 ) -> PipelineState:
-    """How far digestion has come, on axes that are counted apart, and how its last cycles ended."""
+    """How far digestion has come, and how its last runs ended."""
     with context.store.read() as connection:
         project_ids = project_ids_for(context, connection, project, all_projects)
         runs = runs_in(context, project_ids, whole_store=covers_store(context, connection, project_ids))
@@ -83,7 +83,7 @@ def list_rem_runs(
     all_projects: AllProjects = False,
     limit: Annotated[int, Meta(ge=1, le=200)] = 10,
 ) -> Runs:
-    """Recent cycles with their phases, newest first. Each shows up to 50 sessions, those that failed first.
+    """Recent runs of digestion, with their phases, newest first. Each shows up to 50 sessions, those that failed first.
 
     Notes:
     - Each line of a run's file is a whole snapshot with the keys of `rem_run`'s result, so read the last one that

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from reverie.text.lazy_patterns import lazy_pattern
@@ -138,3 +139,11 @@ def kind_of_check(words: list[str]) -> str | None:
     else:
         target = " ".join(named[1:2]) if program in ("manage.py", "playwright", "rails", "artisan") else ""
     return next((kind for kind, pattern in _KINDS.items() if pattern.search(target)), None)
+
+
+def best_of_each_kind(sessions_passed: Mapping[str, int]) -> list[str]:
+    """For each kind of check, the command that passed in most sessions, and then the shortest, which is the widest."""
+    best: dict[str | None, str] = {}
+    for command in sorted(sessions_passed, key=lambda command: (-sessions_passed[command], len(command))):
+        best.setdefault(kind_of_check(commands_of(command)[-1].words), command)
+    return list(best.values())

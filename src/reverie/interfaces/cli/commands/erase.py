@@ -12,7 +12,7 @@ from reverie.operations.registry import OPERATIONS
 
 @click.command(cls=CarefulCommand)
 @click.option("--session", help="A session's whole id.")
-@click.option("--node", help="A node's id.")
+@click.option("--node", help="A note's id.")
 @click.option("--text", help="Words to take out. `-` reads them from stdin, out of shell history.")
 @click.option("--import", "--import-id", "import_id", help="From `reverie imports`.")
 @click.option("--project", "-p", help="Alone, the project to erase. Else where to look.")

@@ -39,7 +39,7 @@ def _tree(tree: Tree) -> None:
 @view.register
 def _archived(result: Archived) -> None:
     say(f"{'Would archive' if result.dry_run else 'Archived'} {_tally(result.cascade)}.")
-    say(f"{counted(result.kg_impact.nodes_kept, 'knowledge node')} kept.")
+    say(f"{counted(result.kg_impact.nodes_kept, 'note')} kept.")
     if not result.dry_run:
         undo = ["reverie", "board", "restore", result.board_id, result.entity_type, result.entity_id]
         say(f"To undo: {shlex.join(undo)}", "dim")

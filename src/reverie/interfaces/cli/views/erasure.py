@@ -9,7 +9,7 @@ _NOUNS = {
     "sessions": "session",
     "messages": "message",
     "lines": "transcript line",
-    "nodes": "node",
+    "nodes": "note",
     "items": "work item",
     "other": "other place",
 }

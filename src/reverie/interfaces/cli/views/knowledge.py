@@ -146,7 +146,7 @@ def _schema(result: Schema) -> None:
 
 @view.register
 def _ticked(result: Ticked) -> None:
-    say(f"Recomputed {counted(result.nodes_recomputed, 'node')} in {counted(result.projects, 'project')}.")
+    say(f"Recomputed {counted(result.nodes_recomputed, 'note')} in {counted(result.projects, 'project')}.")
 
 
 @view.register
@@ -156,8 +156,9 @@ def _verified(result: Verified) -> None:
     for damage in result.problems:
         place = " ".join(filter(None, [damage.project, damage.session]))
         say(f"{place}: {damage.message}{' Run `reverie verify --repair`.' * damage.repairable}", "red")
-    removed = sum(result.record.removed.values())
-    say(f"Verified {counted(result.record.verified, 'chunk')} of history; {removed:,} removed by retention.")
+    say(f"Verified {counted(result.record.verified, 'stored piece')} of history.")
+    if removed := sum(result.record.removed.values()):
+        say(f"Retention has removed {removed:,} more.")
     say(f"Checked {counted(result.projects, 'project')}: {counted(len(result.problems), 'problem')}.")
 
 

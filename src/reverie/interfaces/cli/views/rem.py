@@ -11,16 +11,30 @@ from reverie.operations.graph.conflicts import Conflicts
 from reverie.operations.upkeep.dead_letters import DeadLetters, Discarded, Reprocessed
 from reverie.operations.upkeep.digestion import Assignment
 from reverie.operations.upkeep.maintenance import Maintained
-from reverie.operations.upkeep.runs import Gaps, Runs
+from reverie.operations.upkeep.runs import Gaps, PipelineState, Runs
 from reverie.rem.relations.conflicts import Conflict
 from reverie.rem.reports.runs import RunState
 from reverie.zones import local_time
 
 _REASONS_SHOWN = 10
+_WHY_IT_STOPPED = {
+    "no-undigested-sessions": "No idle session has anything new.",
+    "already-processing": "Another process is digesting the sessions that are due.",
+    "budget-clipped": "The model's daily budget is spent.",
+    "provider-paused": "The model is paused. `reverie status` says why.",
+}
+_SIDES = {"node": "note", "message": "message", "item": "work item"}
+_STARTED_BY = {
+    "manual": "you",
+    "scheduled": "upkeep",
+    "turn-ended": "a turn's end",
+    "session-closed": "a session's end",
+    "reprocess": "a retry",
+}
 
 
 def _yielded(nodes: int, conflicts: int) -> str:
-    return f"{counted(nodes, 'node')}, {counted(conflicts, 'conflict')}"
+    return f"{counted(nodes, 'note')}, {counted(conflicts, 'conflict')}"
 
 
 @view.register
@@ -29,9 +43,12 @@ def _run(run: RunState) -> None:
     digested = sum(state.graph_digested_flag for state in states)
     nodes = sum(state.tri_vector.node_count for state in states)
     conflicts = sum(state.topology.conflict_count for state in states)
-    say(f"{run.run_id}: {run.outcome} ({run.reason_code})", "" if run.ok else "red")
+    if not run.ok:
+        say(f"Digestion failed, in the run {run.run_id}.", "red")
     if states:
         say(f"{digested:,} of {counted(len(states), 'session')} digested, {_yielded(nodes, conflicts)}.")
+    if why := _WHY_IT_STOPPED.get(run.reason_code or ""):
+        say(why)
     reasons = Counter(reason for state in states for reason in state.failure_reasons)
     notify(f"{counted(times, 'session')}: {reason}" for reason, times in reasons.most_common(_REASONS_SHOWN))
     notify(filter(None, [run.cycle_error, run.state_write_error]))
@@ -41,16 +58,35 @@ def _run(run: RunState) -> None:
 def _runs(result: Runs) -> None:
     rows = []
     for run in result.runs:
-        why = run.reason_code if run.outcome == "skipped" else run.failure_reason
-        rows.append((run.run_id, from_micros(run.started_at * 1000), run.reason, run.outcome, run.failure_phase, why))
-    table(["Run", "Started", "Reason", "Outcome", "Failed in", "Why"], rows, empty="No runs.")
+        why = ": ".join(filter(None, [run.failure_phase, run.failure_reason]))
+        why = why or _WHY_IT_STOPPED.get(run.reason_code or "", "")
+        started_by = _STARTED_BY.get(run.reason, run.reason)
+        rows.append((run.run_id, from_micros(run.started_at * 1000), started_by, run.outcome, why))
+    table(["Run", "Started", "By", "Outcome", "Why"], rows, empty="No runs.", ends_in_prose=True)
+
+
+@view.register
+def _state(state: PipelineState) -> None:
+    counts = [
+        ("Sessions digested", state.digested),
+        ("Sessions not digested yet", state.undigested),
+        ("Sessions linked to their notes", state.session_nodes),
+        ("Open conflicts", state.topology_conflicts),
+    ]
+    table(["Digestion", "Count"], counts, numeric=["Count"])
+    if one := state.per_session:
+        cited = f"{counted(one.entity_count, 'note')} from {counted(one.memory_nodes, 'message')}"
+        say(printable(f"\n{one.session_id} is {'digested' if one.digested else 'not digested yet'}: {cited}."))
+    say()
+    rows = [(run.run_id, from_micros(run.started_at * 1000), run.outcome, run.sessions) for run in state.recent_cycles]
+    table(["Run", "Started", "Outcome", "Sessions"], rows, numeric=["Sessions"], empty="No runs.")
 
 
 @view.register
 def _conflict(conflict: Conflict) -> None:
-    say(f"{conflict.id}  {conflict.project}  {conflict.type}  {conflict.resolution or conflict.status}", "bold")
+    say(f"{conflict.id}  {conflict.project}  {conflict.type.lower()}  {conflict.resolution or conflict.status}", "bold")
     for label, side in (("new", conflict.new), ("old", conflict.old)):
-        say(f"  {label}: {' '.join((side.text or '[removed]').split())}  ({side.kind} {side.id})")
+        say(f"  {label}: {' '.join((side.text or '[removed]').split())}  ({_SIDES[side.kind]} {side.id})")
 
 
 @view.register
@@ -73,19 +109,20 @@ def _dead_letters(result: DeadLetters) -> None:
         for error in letter.errors:
             at = local_time(error.occurred_at)
             say(f"  {error.attempt}. {at:%Y-%m-%d %H:%M:%S}  {error.error_type}: {error.message}")
-    say(f"{counted(result.total, 'dead letter')}.")
+    how = " Try again with `reverie rem reprocess`, or give one up with `reverie rem discard ID`."
+    say(f"{counted(result.total, 'session')} could not be digested.{how if result.total else ''}")
 
 
 @view.register
 def _reprocessed(result: Reprocessed) -> None:
-    say(f"Put {counted(len(result.requeued), 'dead letter')} back in the queue.")
+    say(f"Put {counted(len(result.requeued), 'session')} back in the queue.")
     if result.run:
         view(result.run)
 
 
 @view.register
 def _discarded(result: Discarded) -> None:
-    say(f"Removed {counted(len(result.removed), 'dead letter')}.")
+    say(f"Gave up digesting {counted(len(result.removed), 'session')}.")
 
 
 @view.register
@@ -105,11 +142,13 @@ def _maintained(done: Maintained) -> None:
     digest, retention, push = done.digest, done.retention, done.push
     yielded = "" if done.dry_run else f", {_yielded(digest.nodes, digest.conflicts)}"
     rows = [
-        ("index", counted(done.index.embedded, "document")),
+        ("index", counted(done.index.embedded, "text")),
         ("digest", counted(digest.sessions, "session") + yielded),
-        ("decay", f"{counted(done.decay.decayed, 'belief')} weakened, {done.decay.retired:,} retired"),
-        ("garbage", counted(done.garbage.collected, "orphan")),
     ]
+    if done.decay.decayed or done.decay.retired:
+        rows.append(("decay", f"{counted(done.decay.decayed, 'unsure note')} weakened, {done.decay.retired:,} retired"))
+    if done.garbage.collected:
+        rows.append(("garbage", f"{counted(done.garbage.collected, 'name')} that no note mentions"))
     for part, whole in done.joined.items():
         say(printable(f"{part} is now a part of {whole}, since they are one repository."))
     if done.secrets.sessions:

@@ -14,7 +14,7 @@ function plainMessage(answer) {
     return "Your token does not allow this. An admin can give you one that does.";
   }
   if (answer.code === "invalid_argument") return answer.message.replace(LEADING_NAME, "That").replaceAll("`", "");
-  if (answer.message.startsWith("There is no node ")) return "There is no such statement.";
+  if (answer.message.startsWith("There is no note ")) return "There is no such statement.";
   return PLAIN[answer.code] ?? answer.message.replace(LEADING_ID, "It");
 }
 

@@ -185,7 +185,8 @@ def mark_reopened(draft: Draft, row: Row[Any], at: datetime) -> None:
 def reopened_at(connection: Connection, project_id: int, row: Row[Any]) -> datetime | None:
     if row.item_id:
         its_change = {"project_id": project_id, "id": row.item_id, "part": "reopened"}
-        return connection.scalar(select(item_changes.c.at).filter_by(**its_change))
+        at: datetime | None = connection.scalar(select(item_changes.c.at).filter_by(**its_change))
+        return at
     times = time_marks(connection, project_id, [row.node_id, row.other_id], "reopened")
     return max(times[row.node_id] & times[row.other_id], default=None)
 

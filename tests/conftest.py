@@ -10,7 +10,9 @@ from hypothesis import HealthCheck, settings
 from reverie import Memory
 from tests.support.inspection import Clock
 from tests.support.isolation import isolate
+from tests.support.models import write_other_model
 from tests.support.postgres import Postgres
+from tests.support.shortcuts import share_compiled_statements, stop_waiting_for_the_disk
 
 pytest_plugins = ["tests.support.lab.plugin"]
 
@@ -18,6 +20,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+share_compiled_statements()
+stop_waiting_for_the_disk()
 
 DATABASES = ["sqlite", "postgres"]
 
@@ -61,6 +66,11 @@ def sqlite_template(tmp_path_factory):
     return memory.home / "reverie.db"
 
 
+@pytest.fixture(scope="session")
+def other_model(tmp_path_factory):
+    return write_other_model(tmp_path_factory.mktemp("model"))
+
+
 @pytest.fixture(params=DATABASES)
 def database(request):
     return request.param
@@ -86,7 +96,7 @@ def open_memory(request, tmp_path_factory, clock):
                     name = server.create_database(server.template)
                     stack.callback(server.drop_database, name)
                     url = server.url(name)
-                elif "database" in request.fixturenames:  # A test for both databases does not watch one being made.
+                else:
                     shutil.copy(request.getfixturevalue("sqlite_template"), home)
             if config is not None:
                 (home / "reverie.toml").write_text(config, encoding="utf-8")

@@ -1,11 +1,6 @@
-import shutil
-
 import pytest
-from huggingface_hub import hf_hub_download
 from sqlalchemy import delete
 
-from reverie.config.sections import EmbeddingSettings
-from reverie.index.models.embedder import ENGLISH_MODEL
 from reverie.store.schema.index import segments
 from tests.faults import victim
 from tests.faults.killing import KillSeries
@@ -29,17 +24,13 @@ def kill_halfway(memory, twin, call):
     assert (outcome.killed, outcome.answers) == (True, 0)
 
 
-def test_embedding_with_a_new_model_goes_on_after_a_kill(open_memory, database, tmp_path):
-    default = EmbeddingSettings()
-    (tmp_path / "onnx").mkdir()
-    for name in (default.file, "tokenizer.json"):
-        shutil.copy(hf_hub_download(ENGLISH_MODEL, name), tmp_path / name)
+def test_embedding_with_a_new_model_goes_on_after_a_kill(open_memory, database, other_model):
     stores = []
     for _ in range(2):
         memory = open_memory(database)
         memory.add_messages([{"session": "s", "text": f"Otter number {number}"} for number in range(40)])
         memory.build_index()
-        stores.append(open_memory(memory, f"[embedding]\nmodel = '{tmp_path}'"))
+        stores.append(open_memory(memory, f"[embedding]\nmodel = '{other_model}'"))
     swapped, twin = stores
     kill_halfway(swapped, twin, ("build_index", {}))
     assert swapped.verify().ok and swapped.recall("otter", mode="fast").hits

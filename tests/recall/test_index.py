@@ -1,13 +1,10 @@
 import os
 import random
-import shutil
 
 import pytest
-from huggingface_hub import hf_hub_download
 from sqlalchemy import func, select
 
 from reverie import ReverieError
-from reverie.config.sections import EmbeddingSettings
 from reverie.index.models.embedder import ENGLISH_MODEL
 from reverie.index.writer import remove_documents
 from reverie.interfaces.demo import HISTORY
@@ -20,7 +17,7 @@ from tests.support.interfaces import cli_json, run_cli
 def test_merged_and_rewritten_segments_agree_with_a_plain_scan(memory):
     chance, said = random.Random(1), []
     for _ in range(90):
-        batch = [" ".join(f"w{chance.randrange(300)}" for _ in range(30)) for _ in range(chance.choice([1, 1, 9]))]
+        batch = [" ".join(f"w{chance.randrange(60)}" for _ in range(6)) for _ in range(chance.choice([1, 1, 9]))]
         memory.add_messages([{"session": f"s{chance.randrange(9)}", "text": text} for text in batch])
         said += batch
     memory.build_index()
@@ -28,23 +25,19 @@ def test_merged_and_rewritten_segments_agree_with_a_plain_scan(memory):
         assert connection.scalar(select(func.count()).select_from(segments)) < 20
         removed = connection.execute(select(events).where(events.c.text.in_(said[::3]))).all()
         remove_documents(connection, removed[0].project_id, [row.id for row in removed])
-    for word in ("w1", "w77", "w299"):
+    for word in ("w1", "w17", "w59"):
         expected = sorted(text for number, text in enumerate(said) if number % 3 and word in text.split())
         assert sorted(texts(memory, word, limit=500, mode="fast")) == expected != []
     assert memory.recall("w1").notices == []
 
 
-def test_a_model_swap_is_named_and_re_embedding_resumes(open_memory, memory, tmp_path, monkeypatch):
+def test_a_model_swap_is_named_and_re_embedding_resumes(open_memory, memory, other_model, monkeypatch):
     monkeypatch.setattr("reverie.index.embedding_queue._BATCH", 8)
-    default = EmbeddingSettings()
     memory.add_messages([{"session": "s", "text": f"otter {number}"} for number in range(20)])
     memory.build_index()
-    (tmp_path / "onnx").mkdir()
-    for name in (default.file, "tokenizer.json"):
-        shutil.copy(hf_hub_download(ENGLISH_MODEL, name), tmp_path / name)
-    swapped = open_memory(memory, f"[embedding]\nmodel = '{tmp_path}'")
+    swapped = open_memory(memory, f"[embedding]\nmodel = '{other_model}'")
     answer = swapped.recall("otter")
-    assert answer.hits and ENGLISH_MODEL in answer.notices[0] and str(tmp_path) in answer.notices[0]
+    assert answer.hits and ENGLISH_MODEL in answer.notices[0] and str(other_model) in answer.notices[0]
 
     def interrupt(_done, _total):
         raise KeyboardInterrupt

@@ -34,7 +34,7 @@ def every_byte(memory):
     # Another process reads the files, because closing one here would drop SQLite's locks on it.
     files = [path for path in memory.home.rglob("*") if path.is_file() and path.name != "reverie.toml"]
     reader = "import sys\nfor path in sys.argv[1:]: sys.stdout.buffer.write(open(path, 'rb').read())"
-    found.append(subprocess.run([sys.executable, "-c", reader, *files], capture_output=True, check=True).stdout)
+    found.append(subprocess.run([sys.executable, "-ISc", reader, *files], capture_output=True, check=True).stdout)
     return b"\n".join(found)
 
 

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 
+from tests.support.forking import can_fork, run_forked
+
 REVERIE = [sys.executable, "-m", "reverie"]
 
 
@@ -16,14 +18,14 @@ def environment_of(memory, **more):
 
 
 def run_cli(memory, *arguments, cwd=None, stdin=None, check=True, **variables):
-    done = subprocess.run(
-        [*REVERIE, *map(str, arguments)],
-        env=environment_of(memory, **variables),
-        cwd=cwd or os.environ["HOME"],
-        input=stdin or "",
-        capture_output=True,
-        encoding="utf-8",
-    )
+    arguments, environment = list(map(str, arguments)), environment_of(memory, **variables)
+    cwd, stdin = cwd or os.environ["HOME"], stdin or ""
+    if can_fork() and not variables:  # A test that sets variables may be about how Python starts.
+        done = run_forked(arguments, environment, cwd, stdin)
+    else:
+        done = subprocess.run(
+            [*REVERIE, *arguments], env=environment, cwd=cwd, input=stdin, capture_output=True, encoding="utf-8"
+        )
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done

@@ -16,6 +16,10 @@ from filelock import FileLock
 PACKAGES = ["postgresql 18.*", "pgvector 0.8.*"]
 AS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 
+_AS_DEPLOYED = "shared_buffers = 1GB\n"
+# Making or dropping a database walks every buffer, and forces a checkpoint.
+_THROWAWAY = "fsync = off\nfull_page_writes = off\nshared_buffers = 32MB\nautovacuum = off\njit = off\n"
+
 
 def lasting_cache():
     """Outside the home, so that the user `nobody` can run what is in it."""
@@ -64,7 +68,7 @@ class Postgres:
         )
         with (self.folder / "data/postgresql.conf").open("a") as settings:
             settings.write(f"port = {self.port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n")
-            settings.write("max_connections = 200\n" + ("shared_buffers = 1GB\n" if durable else "fsync = off\n"))
+            settings.write("max_connections = 200\n" + (_AS_DEPLOYED if durable else _THROWAWAY))
 
     def __enter__(self):
         self.start()

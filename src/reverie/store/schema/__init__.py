@@ -23,6 +23,7 @@ Integers are little-endian. "Planes" are every value's first byte, then every se
 """
 
 import pkgutil
+from functools import cache
 from importlib import import_module
 
 from sqlalchemy import MetaData
@@ -30,6 +31,7 @@ from sqlalchemy import MetaData
 from reverie.store.schema.columns import metadata
 
 
+@cache
 def all_tables() -> MetaData:
     for module in pkgutil.iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")

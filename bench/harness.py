@@ -42,7 +42,6 @@ class Bench(ExitStack):
         self.cache.mkdir(exist_ok=True)
         self.scratch = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="reverie-bench-")))
         isolate(self.scratch / "home")
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
     @cached_property
     def postgres(self):

@@ -1,4 +1,4 @@
-"""Commits, reads and the decay tick on a graph of 100,000 nodes and 1,000,000 edges."""
+"""Commits, reads, the briefing and the decay tick on a graph of 100,000 nodes and 1,000,000 edges."""
 
 import random
 import time
@@ -18,6 +18,7 @@ CHAIN_LENGTH = 10
 NODES_PER_COMMIT = 5000
 WORDS = [f"{first}{second}" for first in ("cart", "tax", "mail", "bank", "shelf") for second in range(400)]
 SAMPLES = 200
+BRIEFINGS = 30
 WARM_UP = 10
 
 
@@ -30,6 +31,8 @@ def run(bench):
         settle(memory)
         counts = memory.kg_schema_info(include_internal=True).counts
         label = f"{database}, {counts['nodes']:,} nodes, {counts['edges']:,} edges"
+        briefings = milliseconds(lambda _, memory=memory: memory.briefing(project=PROJECT), range(BRIEFINGS))
+        report(f"{label}, briefing", spread(briefings))
         before_tick = clock.now
         clock.advance(days=30)
         start = time.perf_counter()

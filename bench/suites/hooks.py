@@ -44,7 +44,7 @@ def fill(memory, size):
 
 def measure(memory, shop, transcripts):
     """The median milliseconds of each kind of run. Every round is a new turn with a new decision."""
-    environment, times = environment_of(memory), {}
+    environment, times = environment_of(memory, REVERIE_HOOK_SECONDS="9"), {}  # A slow pass is timed, not cut short.
     start, stop = (shlex.split(installed_command("claude-code", event)) for event in ("SessionStart", "Stop"))
 
     def timed(name, command, **given):

@@ -17,9 +17,10 @@ _TABLE_BYTES = text("SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user
 
 
 def run(bench):
+    # Two sizes show whether memory is flat.
+    folders = [real_transcripts(bench, REPOSITORIES[:count]) for count in sorted({1, bench.scaled(4)})]
     for database in bench.databases:
-        for names in (REPOSITORIES[:1], REPOSITORIES[:4]):  # Two sizes show whether memory is flat.
-            folder = real_transcripts(bench, names)
+        for folder in folders:
             size = folder_bytes(folder)
             memory = bench.memory(database)
             memory.import_history([folder])

@@ -25,11 +25,12 @@ how things stood before a change. A short session often holds nothing, and a lon
 
 A note makes one point in one or two sentences, at most 40 words. It reads well alone, names its subject, gives the \
 reason, and tells how things stand at the end of the session. Write in the user's language, and keep the words and \
-names of the messages that you cite. Build a rule from the user's own words, and add nothing to it.
+names of the messages that you cite. Build a rule from the user's own words: with a detail from a reply, it is no \
+longer theirs, so such a detail is a note of its own.
 
 Each change has an `action`:
 - add: a new note.
-- repeat: the session says again what the note `note` says. Never add a note twice.
+- repeat: the session says again what the note `note` says, and `text` is empty. Never add a note twice.
 - replace: `note` is no longer true, and `text` is what holds now, with whatever part of it still does. A change of \
 mind seldom names what it replaces, so ask of each note whether both can hold. An exception, an addition or a rule \
 for another part of the project replaces nothing: add it.

@@ -53,6 +53,10 @@ PATTERNS_OPENING = """Without a model, a sentence becomes a note if it matches a
 note is the speaker's own sentence, with the next one if that gives the reason. `reverie rem explain TEXT` says what a
 text would give. The patterns read English, and the explicit ones also Chinese. A hedged statement becomes a guess,
 unless its pattern is explicit.
+
+Some wording proves too little by itself, and counts only on the occasion that the table names. It gives a guess,
+never a rule. Of those guesses, a briefing has up to four repeated requests, and two corrections from the last three
+days.
 """
 CATALOG_OPENING = '''"""Where each operation is declared. scripts/reference.py writes this file."""
 
@@ -164,10 +168,17 @@ def allowed(shape):
     return ""
 
 
+def terms_of(rule):
+    if rule.occasion is None:
+        return "Explicit" if rule.explicit else ""
+    despite = ", ".join(f"`{name}`" for name in rule.despite)
+    return f"Only {rule.occasion.value}" + (f". Not stopped by {despite}" if despite else "")
+
+
 def patterns_page():
     yield PATTERNS_OPENING
-    rules = [(f"`{rule.name}`", rule.speaker, rule.example, f"`{rule.type}`", yes(rule.explicit)) for rule in RULES]
-    yield table(["Pattern", "Said by", "Example", "Gives", "Explicit"], rules)
+    rules = [(f"`{rule.name}`", rule.speaker, rule.example, f"`{rule.type}`", terms_of(rule)) for rule in RULES]
+    yield table(["Pattern", "Said by", "Example", "Gives", "Terms"], rules)
     filters = [(f"`{stop.name}`", stop.speaker or "either", stop.reason, yes(not stop.is_noise)) for stop in FILTERS]
     yield table(["Filter", "Said by", "Why it stops a sentence", "Stops explicit ones"], filters)
 

@@ -73,6 +73,8 @@ def found(*events):
         ("Never use `any`.", "Constraint"),
         ("From now on use pnpm, not npm.", "Preference"),
         ("I think we should always pin versions.", "Constraint"),
+        ("As I said, never pin the base image.", "Constraint"),
+        ("Like we've already said, always squash fixups.", "Constraint"),
         ("We switched to Redis.", "Decision"),
         ("Let's go back to Postgres.", "Decision"),
         ("以後一律用繁體中文回答。", "Preference"),
@@ -186,6 +188,9 @@ def test_a_guess_is_provisional(said):
         "Don't fix anything, but just validate it works.",
         "We dropped the staging database because it was corrupt, and recreated it.",
         "Do you remember that we dropped the cache?",
+        "As my lead said, never pin the base image.",
+        "Add the endpoint, and make sure the tests cover a missing order.",
+        "Before we commit, squash the 4 latest commits.",
     ],
 )
 def test_junk_yields_nothing(said):
@@ -289,7 +294,7 @@ def test_turn_by_turn_finds_what_the_whole_session_does():
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
 def test_each_rule_is_the_one_that_reads_its_example(rule):
-    [reading] = read_message(rule.example, rule.speaker)
+    [reading] = read_message(rule.example, rule.speaker, [rule.occasion])
     assert (reading.rule, reading.type) == (rule, rule.type)
 
 
@@ -327,6 +332,9 @@ def test_explain_names_the_rule_or_the_filter(local_memory):
         (None, None, None),
         *[(None, "not-typed", None)] * 2,
     ]
+    [conditional] = local_memory.rem_explain("Open a pull request, and merge when the checks pass.").sentences
+    assert (conditional.rule, conditional.text) == ("frequent-request", None)
+    assert "only once a second session has asked" in conditional.why
     assert "`always-never`" in run_cli(local_memory, "rem", "explain", "Never", "push", "to", "main").stdout
 
 

@@ -39,6 +39,7 @@ _MOST_SCANNED = 20_000  # Of the latest documents, so many are compared by meani
 _USUAL_LENGTH = 40
 _UNRELATED = 0.1  # The default model's cosine for unrelated texts. Other models' higher ones are brought down to it.
 _FEWEST_FOR_A_MEDIAN = 20
+_LAPSED = ("outdated", "decayed")  # The note is gone, but nobody took back what the user said.
 
 _THEIR_NOTES = Selection(nodes.c.type.in_(POSITIONS) & (nodes.c.authority == "user"))
 _ITS_READING = llm_readings.c.session_id == sessions.c.id
@@ -172,7 +173,7 @@ def _messages(connection: Connection, view: View, documents: Collection[int]) ->
         among(nodes.c.session_id, session_ids),
         among(nodes.c.event_id, ids),
     )
-    statements = [row for row in connection.execute(drawn) if row.type in POSITIONS and row.retired_for != "outdated"]
+    statements = [row for row in connection.execute(drawn) if row.type in POSITIONS and row.retired_for not in _LAPSED]
     withdrawn = {row.event_id for row in statements if row.status != "active"}
     note_of = {row.event_id: row.name for row in statements}
     named = select(sessions.c.id, sessions.c.external_id, llm_readings.c.through).where(

@@ -9,6 +9,7 @@ from reverie.briefing.last_session import where_work_stopped
 from reverie.briefing.lines import DECISIONS, NOTES, RULES, STOPPED, TRAPS, Line, Request
 from reverie.briefing.node_lines import node_lines
 from reverie.briefing.redundancy import without_redundant
+from reverie.briefing.spent_notes import without_spent_notes
 
 Source = Callable[[Request], Iterable[Line]]  # It gives each section's lines best first.
 Filter = Callable[[Request, list[Line]], list[Line]]  # It drops, labels or reorders lines, before the budget is shared.
@@ -20,4 +21,5 @@ FILTERS: list[Filter] = [
     without_redundant,
     follow_the_code,
     without_repeats,
+    without_spent_notes,
 ]

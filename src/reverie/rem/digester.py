@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +26,7 @@ from reverie.rem.relations.neighbours import Neighbours
 from reverie.rem.relations.topology import relate
 from reverie.rem.reports.gaps import untested_edits
 from reverie.rem.reports.runs import ANCHORS, EXTRACTION, GAPS, TOPOLOGY, SessionState
+from reverie.rem.typed_messages import typed_messages
 from reverie.sessions.derivations import KNOWLEDGE, record_versions
 from reverie.sessions.events import EventRow
 from reverie.store import Store
@@ -103,8 +104,8 @@ class Digester(ExitStack):
     def _digest_by_rules(self, lease: Lease, session: Row[Any], state: SessionState) -> None:
         after, through = session.rules_through or 0, session.last_sequence
         read, new = self._load(session, state, after, through, since=max(after - _EVENTS_OF_CONTEXT, 0))
-        with state.phase(EXTRACTION):
-            proposals = rules.propose(read, after)
+        with state.phase(EXTRACTION), self.store.read() as connection:
+            proposals = rules.propose(read, after, partial(typed_messages, connection, lease.project_id))
         with self.store.write() as connection:
             draft = Draft(connection, lease.project_id, "rules", self.now())
             known = Neighbours(draft, self._views)

@@ -1,5 +1,6 @@
 """Having newer rules read a session again. What a person or a model has said of a node always stands."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, func, select
@@ -16,6 +17,7 @@ from reverie.rem.proposals import Proposal
 from reverie.rem.relations.conflicts import settled_pairs
 from reverie.rem.relations.neighbours import Neighbours
 from reverie.rem.relations.topology import relate
+from reverie.rem.typed_messages import typed_messages
 from reverie.sessions.events import EventRow
 from reverie.store import among
 from reverie.store.policy import Sessions
@@ -103,8 +105,9 @@ class _Extractor:
             through = self._connection.scalar(select(digests.c.rules_through).filter_by(session_id=session_id)) or 0
             read = digestible_events(self._connection, self._project_id, session_id, through)
             by_model = model_read_through(self._connection, session_id)
-            proposals = rules.propose(read, by_model)
-            everything = rules.propose(read, 0) if by_model else proposals
+            history = partial(typed_messages, self._connection, self._project_id)
+            proposals = rules.propose(read, by_model, history)
+            everything = rules.propose(read, 0, history) if by_model else proposals
             self._readings[session_id] = _Reading(read, proposals, _keys_of(proposals), _keys_of(everything))
         return self._readings[session_id]
 

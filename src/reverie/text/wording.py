@@ -38,10 +38,11 @@ _ORDER = re.compile(
     r"|.*\b(?:from now on|going forward|must|should|always|never|we only|you need to)\b",
     re.IGNORECASE,
 )
+NOT_A_BRANCH = r"(?!(?:the )?(?:\S+ branch|main|master)\b)"  # A change of git branch is no change of mind.
 _CHANGE = re.compile(
     r"\b(?:from now on|going forward|no (?:longer|more)|any ?more|instead|changed? (?:of|my|our) (?:mind|plan)"
-    r"|(?:switch|migrat|mov|port)(?:e|ed|ing)? (?:\S+ ){0,5}(?:to|from|off)(?! (?:the )?(?:\S+ branch|main|master)\b)"
-    r"|(?:go(?:ing)?|went|switch\w*) back"
+    rf"|(?:switch|migrat|mov|port)(?:e|ed|ing)? (?:\S+ ){{0,5}}(?:to|from|off)(?= {NOT_A_BRANCH}|\W*$)"
+    rf"|(?:go(?:ing)?|went|switch\w*) back(?! and| to (?!{NOT_A_BRANCH}))"
     r"|revert\w*"
     r"|scrap\w*|scratch that|ditch\w*|dropp(?:ed|ing)|retir(?:e|ed|ing)|abandon\w*|cancell?ed|got rid of|in favou?r of"
     r"|replac(?:ed|ing)|forget (?:about|that|the|what)|(?:that|the|this) rule|relax\w*|lifted|is over|after all"

@@ -19,7 +19,7 @@ class ExplainedSentence(Struct):
     sentence: str
     why: str
     rule: str | None = None
-    filter: str | None = None  # It is set if a rule matched, and the sentence still gives nothing.
+    filter: str | None = None  # It is set if a rule matched, and a filter stopped the sentence.
     type: str | None = None
     text: str | None = None  # The node that it gives.
 
@@ -36,9 +36,11 @@ def rem_explain(
     speaker: Literal["user", "assistant"] = "user",
 ) -> Explanation:
     """Say what the patterns would draw from each sentence of a message, and why. Nothing is stored."""
-    from reverie.rem.rules.readings import read_message  # Its patterns take 30 ms to compile.
+    from reverie.rem.rules.readings import read_message
+    from reverie.rem.rules.table import Occasion
 
-    readings = list(read_message(text, speaker))
+    outright, on_occasion = read_message(text, speaker), read_message(text, speaker, list(Occasion))
+    readings = [one if one.rule else other for one, other in zip(outright, on_occasion, strict=True)]
     read = {reading.sentence for reading in readings}
     passed_over = [sentence for paragraph in paragraphs(text) for sentence in paragraph if sentence not in read]
     untyped = [ExplainedSentence(sentence, _NOT_TYPED, filter="not-typed") for sentence in passed_over]
@@ -55,5 +57,8 @@ def _explained(reading: "Reading") -> ExplainedSentence:
     if stopped_by:
         why = f"Nothing: it {matches} But the filter `{stopped_by.name}` stops it. {stopped_by.reason}"
         return ExplainedSentence(reading.sentence, why, rule.name, stopped_by.name)
+    if rule.occasion:
+        why = f"Nothing by itself: it {matches} That rule gives a guess, and only {rule.occasion.value}."
+        return ExplainedSentence(reading.sentence, why, rule.name)
     why = f"It {matches}" + (" It is hedged, so it is kept as a guess." if reading.is_guess else "")
     return ExplainedSentence(reading.sentence, why, rule.name, None, reading.type, reading.text)

@@ -6,16 +6,15 @@ from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from reverie.rem.llm.pieces import Piece
-from reverie.store.schema.record import events, split_event_id
+from reverie.rem.typed_messages import CHARACTERS_COMPARED, MESSAGES_COMPARED, typed_messages
+from reverie.store.schema.record import split_event_id
 from reverie.text.pastes import typed_paragraphs
 from reverie.text.terms import TOKEN
 from reverie.text.wording import Terms, subject_of
 
-_MESSAGES_COMPARED = 1_000
-_CHARACTERS_COMPARED = 2_000
 _LONGEST_SENTENCE = 300
 _FEWEST_SESSIONS = 2
 _MOST_HABITS = 8
@@ -43,7 +42,7 @@ def habits_in(connection: Connection, project_id: int, session_id: int, piece: P
     holders = _sessions_by_pair(connection, project_id, session_id)
     habits: dict[Terms, Habit] = {}
     for message in typed:
-        for sentence, pairs in _requests(message.text[:_CHARACTERS_COMPARED]):
+        for sentence, pairs in _requests(message.text[:CHARACTERS_COMPARED]):
             for recurs, grouped in groupby(pairs, lambda pair: len(holders[pair.terms]) >= _FEWEST_SESSIONS):
                 if recurs:
                     run = list(grouped)
@@ -54,15 +53,8 @@ def habits_in(connection: Connection, project_id: int, session_id: int, piece: P
 
 
 def _sessions_by_pair(connection: Connection, project_id: int, but_session: int) -> defaultdict[Terms, set[int]]:
-    typed = (
-        select(events.c.id, func.substr(events.c.text, 1, _CHARACTERS_COMPARED))
-        .filter_by(project_id=project_id, type="message", actor="user", stream=None, repeated=False)
-        .where(events.c.text.is_not(None))
-        .order_by(events.c.id.desc())
-        .limit(_MESSAGES_COMPARED)
-    )
     holders = defaultdict(set)
-    for event_id, text in connection.execute(typed):
+    for event_id, text in typed_messages(connection, project_id):
         session_id = split_event_id(event_id)[0]
         if session_id != but_session:
             for _, pairs in _requests(text):
@@ -71,7 +63,7 @@ def _sessions_by_pair(connection: Connection, project_id: int, but_session: int)
     return holders
 
 
-@lru_cache(2 * _MESSAGES_COMPARED)
+@lru_cache(2 * MESSAGES_COMPARED)
 def _requests(message: str) -> list[tuple[str, list[_Pair]]]:
     sentences = (sentence for paragraph in typed_paragraphs(message) for sentence in paragraph)
     return [(sentence, list(_pairs(sentence))) for sentence in sentences if len(sentence) <= _LONGEST_SENTENCE]

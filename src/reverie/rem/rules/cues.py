@@ -46,7 +46,7 @@ def finished(text: str) -> str:
     opening = text.partition(" ")[0]
     if opening.replace("'", "").rstrip(",").isalpha() and opening.islower():
         text = text[0].upper() + text[1:]
-    return text if text.endswith((".", '."', "。", "！")) else f"{text}."
+    return text if text.endswith((".", '."', "?", "。", "！")) else f"{text}."
 
 
 def topic(text: str) -> frozenset[str]:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from reverie.rem.proposals import HEDGED, PLAIN, Proposal
 from reverie.rem.rules.cues import INSTRUCTION, names, share, topic
+from reverie.rem.rules.occasions import is_borne_out, is_concluded, occasions_of_prompt
 from reverie.rem.rules.readings import read_message
-from reverie.rem.rules.table import Speaker
+from reverie.rem.rules.requests import History, repeated_requests
+from reverie.rem.rules.table import Occasion, Speaker
 from reverie.rem.rules.turns import Message, Turn, turns_of
 from reverie.sessions.events import EventRow
 
@@ -16,7 +18,7 @@ _TURNS_OF_CONTEXT = 2
 _SAME_POINT = 0.5
 _MOST_PER_TURN = 3
 # Every assistant's rule needs one of these, and most replies have none.
-_MAY_HOLD_FINDING = re.compile(r"[Cc]aus|issue|problem|bug|due to|since|ecision|`")
+_MAY_HOLD_FINDING = re.compile(r"[Cc]aus|issue|problem|bug|due to|since|ecision|otcha|itfall|aveat|esson|thumb|sync|`")
 _DISPUTE = re.compile(
     r"(?:(?:no|nope|hmm+|but|wait)\W+)*(?:are you sure|(?:that|this)(?:'?s| is| was)(?: not|n't) (?:it|right|correct"
     r"|true|the)|(?:that|this)(?:'?s| is) (?:wrong|incorrect)|you(?:'re| are) wrong|wrong\b|I don'?t think (?:so|that)"
@@ -26,20 +28,24 @@ _DISPUTE = re.compile(
 )
 
 
-def propose(events: Sequence[EventRow], after: int) -> list[Proposal]:
+def propose(events: Sequence[EventRow], after: int, history: History | None = None) -> list[Proposal]:
     """The knowledge in a session's events past the sequence number `after`. Earlier events are context."""
     turns = turns_of(events)
     proposals: dict[str, Proposal] = {}
     for place, turn in enumerate(turns):
         if turn.messages[-1].sequence <= after:
             continue
-        found = list(_statements(turn.prompt, "user")) if turn.prompt else []
+        so_far = turns[max(place - _TURNS_OF_CONTEXT, 0) : place + 1]
+        found = _wishes(turn.prompt, occasions_of_prompt(so_far)) if turn.prompt else []
         if not any(map(_disputes, turns[place + 1 : place + 2])):
-            found += _findings(turn, turns[max(place - _TURNS_OF_CONTEXT, 0) : place + 1])
+            found += _findings(turn, so_far) or _conclusion(turn, so_far)
         for proposal in found:
             if proposal.citations[0] > after:
                 proposals.setdefault(proposal.text, proposal)
-    return list(proposals.values())
+    prompts = [turn.prompt for turn in turns if turn.prompt and turn.prompt.sequence > after]
+    habits = repeated_requests(prompts, history) if history else []
+    habitual = {habit.citations for habit in habits}
+    return [one for one in proposals.values() if one.confidence == PLAIN or one.citations not in habitual] + habits
 
 
 def overturned(events: Sequence[EventRow]) -> list[int]:
@@ -52,11 +58,27 @@ def _disputes(turn: Turn) -> bool:
     return bool(turn.prompt and _DISPUTE.match(turn.prompt.text))
 
 
-def _statements(message: Message, speaker: Speaker) -> Iterator[Proposal]:
-    for reading in read_message(message.text, speaker):
+def _statements(message: Message, speaker: Speaker, occasion: Occasion | None = None) -> Iterator[Proposal]:
+    for reading in read_message(message.text, speaker, [occasion] if occasion else []):
         if reading.type and reading.text and not (reading.is_guess and message.among_people):
             confidence = HEDGED if reading.is_guess else PLAIN
             yield Proposal(reading.type, reading.text, (message.sequence,), confidence, names(reading.text))
+
+
+def _wishes(prompt: Message, occasions: list[Occasion]) -> list[Proposal]:
+    """What a prompt says outright, or else the first thing that it corrects."""
+    corrections = (found for occasion in occasions for found in _statements(prompt, "user", occasion))
+    return list(_statements(prompt, "user")) or list(islice(corrections, 1))
+
+
+def _conclusion(turn: Turn, so_far: list[Turn]) -> list[Proposal]:
+    """The first explanation in a turn's last message that the work before it bears out."""
+    if not is_concluded(turn) or len(turn.replies[-1].text) > _LONGEST_FINDING:
+        return []
+    last = turn.replies[-1]
+    explained = (one for one in _statements(last, "assistant", Occasion.CONCLUSION) if one.confidence == HEDGED)
+    sound = (one for one in explained if _is_first_hand(one, last, turn, so_far) and is_borne_out(one.text, so_far))
+    return list(islice(sound, 1))
 
 
 def _findings(turn: Turn, so_far: list[Turn]) -> list[Proposal]:

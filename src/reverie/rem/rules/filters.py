@@ -16,7 +16,9 @@ _QUESTION = re.compile(
     re.IGNORECASE,
 )
 REPORTED = re.compile(
-    r"(?:(?!always|never)\S+ ){1,6}(?:says?|said|told me|claims?|recommends?|suggests?|wrote|thinks|insists?)\b"
+    # "As I said" and "we've already said" give the speaker's own view.
+    r"(?:(?!always|never|(?:i|we)(?:'ve|'d| have| had)?(?: already| just| also| did)? (?:say|said|wrote|suggest"
+    r"|recommend|insist))\S+ ){1,6}(?:says?|said|told me|claims?|recommends?|suggests?|wrote|thinks|insists?)\b"
     r"|according to|per the |quoting |(?:suppose|imagine|hypothetically|for example|e\.g\.|i disagree"
     r"|i don't (?:agree|think))\b",
     re.IGNORECASE,
@@ -38,14 +40,15 @@ _LEANS_BACK = re.compile(
 _POINTS_AWAY = cue(
     r"(?:the|see|as|\w+ed) (?:above|below)|the following|as follows|lines? ~?\d+|(?:that|this) one|the same (?:way"
     r"|thing|problem)"
-    r"|(?:option|step|task|item|issue|phase|point|fix|approach|pr) #?(?:\d+|(?-i:[A-D]))"
+    r"|(?:option|step|task|item|issue|phase|point|fix|approach|commit|pr) #?(?:\d+|(?-i:[A-D]))"
+    r"|(?:the|these) (?:last )?\d+ (?:\w+ )?(?:commits|files|issues|changes|findings)"
 )
 _DEBRIS = re.compile(r"https?://|\[[a-z #\d]+\]|…|\||/(?:home|Users|tmp)/|\b(?=\w*\d)(?=\w*[a-f])[0-9a-f]{7,40}\b")
 _CONVERSATION = cue(r"let me|let's|I(?:'ll|'m|'d|'ve| will| need| can| see| should)|my|you|your|we (?:could|can|need)")
 _HOUSEKEEPING = cue(
-    r"(?:these|\d+) (?:\S+ ){0,2}tests?|test (?:is failing|failure)|currently|lint\w*|formatting|typos?"
-    r"|merge conflicts?"
-    r"|PR|reviewers?|pre-existing|unrelated|should"
+    r"(?:these|\d+) (?:\S+ ){0,2}tests?|(?:tests?|checks?) (?:is failing|failures?|failed)|currently|lint\w*|formatting"
+    r"|typos?|merge conflicts?|PR|reviewers?|pre-existing|unrelated|should|not affected|unstaged"
+    r"|(?:this|the|that|separate|same) commit"
 )
 _RETOLD = cue(
     r"reverie|briefing|recall(?:ed)?|from memory|(?:earlier|previous|last) (?:conversation|session)s?|according to"
@@ -91,6 +94,11 @@ FILTERS = (
 )
 
 
-def first_filter(sentence: str, rule: Rule) -> Filter | None:
-    fitting = (one for one in FILTERS if one.speaker in (None, rule.speaker) and not (rule.explicit and one.is_noise))
-    return next((one for one in fitting if one.applies(sentence)), None)
+def _is_beaten(stop: Filter, rule: Rule) -> bool:
+    return stop.name in rule.despite or (rule.explicit and stop.is_noise)
+
+
+def first_filter(sentence: str, rule: Rule, kept: str | None = None) -> Filter | None:
+    """Noise counts only in the part of a sentence that is kept."""
+    fitting = (one for one in FILTERS if one.speaker in (None, rule.speaker) and not _is_beaten(one, rule))
+    return next((one for one in fitting if one.applies(kept if kept and one.is_noise else sentence)), None)

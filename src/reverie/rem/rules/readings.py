@@ -1,19 +1,22 @@
 """What the table makes of each sentence of one message."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain, takewhile
 from typing import NamedTuple
 
-from reverie.rem.rules.cues import HEDGE, REASON, finished, without_filler
+from reverie.rem.rules.cues import HEDGE, REASON, finished, topic, without_filler
 from reverie.rem.rules.filters import LONGEST_STATEMENT, ONE_TASK, REPORTED, Filter, first_filter
-from reverie.rem.rules.table import RULES, Rule, Speaker
+from reverie.rem.rules.table import RULES, Occasion, Rule, Speaker
 from reverie.rem.rules.typos import respelled
 from reverie.text.pastes import typed_paragraphs
 from reverie.text.prose import Paragraph, paragraphs
 from reverie.text.wording import cue, is_order
 
-_LONGEST_ASIDE = 240  # In a longer message, an opinion is a part of a request.
+_LONGEST_ASIDE = 300  # In a longer message, an opinion or a correction is a part of a request.
+_ASIDES = ("Assumption", "Requirement")
+# Without these openings, the notes would read as errands.
+_OPENINGS: dict[Occasion | None, str] = {Occasion.HABIT: "Asked repeatedly: ", Occasion.CORRECTION: "Correction: "}
 _GIVES_REASON = cue(
     r"it|it's|they|they're|that|that's|this|otherwise|because|the reason|we (?:don't|can't|need(?! to))"
 )
@@ -31,11 +34,17 @@ class Reading(NamedTuple):
     is_guess: bool = False
 
 
-def read_message(message: str, speaker: Speaker) -> Iterator[Reading]:
+def read_message(message: str, speaker: Speaker, occasions: Collection[Occasion] = ()) -> Iterator[Reading]:
+    is_short = len(message) <= _LONGEST_ASIDE
+    rules = [
+        rule
+        for rule in _OF[speaker]
+        if (rule.occasion is None or rule.occasion in occasions) and (is_short or rule.type not in _ASIDES)
+    ]
     scope = ""
     for paragraph in typed_paragraphs(message) if speaker == "user" else paragraphs(message):
         for place, sentence in enumerate(paragraph):
-            yield _read(sentence, scope, paragraph[place + 1 : place + 2], speaker, len(message) <= _LONGEST_ASIDE)
+            yield _read(sentence, scope, paragraph[place + 1 : place + 2], speaker, rules)
             if _sets_scope(sentence):
                 scope = sentence
 
@@ -53,32 +62,41 @@ def _sets_scope(sentence: str) -> bool:
     return bool(found and (sentence.endswith(":") or len(sentence.split()) <= len(found[0].split()) + 2))
 
 
-def _read(sentence: str, scope: str, following: Paragraph, speaker: Speaker, is_short: bool) -> Reading:
+def _read(sentence: str, scope: str, following: Paragraph, speaker: Speaker, rules: list[Rule]) -> Reading:
     said = without_filler(respelled(sentence) if speaker == "user" else sentence.replace("’", "'"))
-    for rule in _OF[speaker]:
+    for rule in rules:
         found = rule.pattern.match(said)
-        if found is None or (rule.type == "Assumption" and not is_short):
+        if found is None:
             continue
-        if stopped_by := first_filter(f"{scope} {said}".lstrip(), rule):
+        kept = found.groupdict().get("text") or said
+        if stopped_by := first_filter(f"{scope} {said}".lstrip(), rule, kept):
             return Reading(sentence, rule, stopped_by)
-        text = _with_sequel(finished(found.groupdict().get("text") or said), following, speaker)
+        text = _OPENINGS.get(rule.occasion, "") + _with_sequel(finished(kept), following, rule)
         is_rule = rule.name == "remember" and (is_order(text) or said.lower().startswith("remember to "))
         return Reading(sentence, rule, None, "Preference" if is_rule else rule.type, text, _is_guess(sentence, rule))
     return Reading(sentence)
 
 
-def _with_sequel(text: str, following: Paragraph, speaker: Speaker) -> str:
-    """A statement with the next sentence, if that gives its reason or, after a diagnosis, its fix."""
-    sequel = next(filter((_GIVES_REASON if speaker == "user" else _TELLS_FIX).match, following), None)
+def _with_sequel(text: str, following: Paragraph, rule: Rule) -> str:
+    """A statement with the next sentence, if that gives its reason, a diagnosis's fix, or the rest of a correction."""
+    speaker = rule.speaker
+    belongs = _GIVES_REASON if speaker == "user" else _TELLS_FIX
+    sequel = next((one for one in following if rule.type == "Requirement" or belongs.match(one)), None)
     if sequel is None or sequel.endswith(("?", ":")) or len(text) + len(sequel) > LONGEST_STATEMENT:
         return text
-    if speaker == "assistant" and first_filter(f"{text} {sequel}", _OF[speaker][0]):
+    if speaker == "assistant":
+        is_next_item = not (sequel.startswith(("Fix", "The fix")) or topic(sequel) & topic(text))
+        if is_next_item or first_filter(f"{text} {sequel}", _OF[speaker][0]):
+            return text
+    elif rule.occasion and first_filter(f"{text} {sequel}", rule):
         return text
     return f"{text} {finished(sequel)}"
 
 
 def _is_guess(sentence: str, rule: Rule) -> bool:
     """Doubt about a reason or an aside does not count, and "don't log what might be a secret" is a firm rule."""
+    if rule.occasion:
+        return True
     if rule.explicit or rule.type in ("Preference", "Constraint"):
         return False
     clauses = _CLAUSE_END.split(REASON.split(sentence)[0] or sentence)

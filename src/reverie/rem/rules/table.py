@@ -4,9 +4,34 @@ A pattern is tried at the start of a sentence, after fillers such as "OK, and". 
 """
 
 import re
+from enum import Enum
 from typing import Literal, NamedTuple
 
+from reverie.rem.rules.phrases import (
+    A_KIND,
+    A_LIMIT,
+    A_STEP,
+    AN_EDIT,
+    ANY_CLAUSE,
+    CAUSE,
+    DUTY,
+    OUR_CLAUSE,
+    VERB,
+    WE,
+    WHY,
+)
+from reverie.text.wording import NOT_A_BRANCH
+
 Speaker = Literal["user", "assistant"]
+
+
+class Occasion(Enum):
+    """What must happen around a sentence whose wording alone proves too little. Such a sentence gives a guess."""
+
+    REPLY = "in a short answer to the assistant"
+    CORRECTION = "in a short message that stops a tool call, or that the assistant agrees with"
+    HABIT = "once a second session has asked much the same"
+    CONCLUSION = "in the last message of a change or an inquiry, if a commit or an earlier message bears it out"
 
 
 class Rule(NamedTuple):
@@ -16,37 +41,24 @@ class Rule(NamedTuple):
     example: str
     pattern: re.Pattern[str]  # Where it has a group `text`, that part alone is kept.
     explicit: bool  # No noise filter applies to it, and it is never a guess.
+    occasion: Occasion | None
+    despite: tuple[str, ...]  # The names of further filters that do not apply to it.
 
 
-def _rule(name: str, speaker: Speaker, node_type: str, example: str, pattern: str, *, explicit: bool = False) -> Rule:
-    return Rule(name, speaker, node_type, example, re.compile(rf"(?:{pattern})(?![\w'-])", re.IGNORECASE), explicit)
+def _rule(
+    name: str,
+    speaker: Speaker,
+    node_type: str,
+    example: str,
+    pattern: str,
+    *,
+    explicit: bool = False,
+    only: Occasion | None = None,
+    despite: tuple[str, ...] = (),
+) -> Rule:
+    compiled = re.compile(rf"(?:{pattern})(?![\w'-])", re.IGNORECASE)
+    return Rule(name, speaker, node_type, example, compiled, explicit, only, despite)
 
-
-# A longer lead-in to a colon may introduce somebody else's words, and "it passes and never runs" gives no order.
-_ANY_CLAUSE = (
-    r"(?:[^:]{1,200}?(?:[,;]| [—–-]| so) |(?!(?:the|it|this|they|my|these)\b)[^:]{1,200}? (?:and|but) |\w+(?: \w+)?: "
-    r"|(?:in|for|on) (?:this \w+|\w+) )??(?:please )?"
-)
-_SETTING = r"(?:(?:for|in|on|after|as of|since|last|yesterday)\b(?:[^,]{0,60},|(?: \w+){0,3})? )?"
-_OUR_CLAUSE = "(?:i think )?" + _SETTING + r"(?:.{8,160}?(?:,? (?:so|and)|[:;]) (?=(?:we|i)\b))?"
-_WE = r"(?:we|i|the team)(?:'ve| have| has|'re| are|'m| am)?(?: (?:now|just|also|finally|all|really|much|strongly))?"
-# The bare verb of an order. "Always fails" and "never worked" tell what happens.
-_VERB = (
-    r"(?!(?:an?|the|on|in|so|too|mind|been|had|got|get an?|see|seen|seems?|heard|knew|thought|said|good|great|nice"
-    r"|happy|glad|here|there|give up|(?!string)\w{3,}ing|(?!embed|shred)\w+[^e]ed|\w+[^asu]s)(?![\w-]))"
-    r"`?[\w-]+"
-)
-# "Don't mock databases" is about a kind of thing, and so outlasts the task that "don't mock the database" belongs to.
-_A_KIND = (
-    r"(?!(?:the|that|this|these|those|it|them|my|your|our|any|\w+thing|what|how|to|if|yet|you|me|an?"
-    r"|option|v?\d+|\w(?!\S\S))\b)\S+"
-)
-_DUTY = r"(?:(?:we|you) (?:should|must|want to)|make sure|be sure|ensure)"
-_CAUSE = (
-    r"root cause(?: \S+){0,8}? (?:is|was)|root cause(?=:)|(?:is|was|were|are|might be) (?:caused by|due to)"
-    r"|the (?:real |actual )?(?:issue|problem|bug|cause) (?:is|was) that"
-    r"|(?:fail(?:s|ed|ing)|broke|breaks|crash(?:es|ed)|h[au]ngs?|tim(?:es|ed) out)(?: \S+){0,3} because"
-)
 
 RULES = (
     _rule(
@@ -63,8 +75,8 @@ RULES = (
         "user",
         "Constraint",
         "Never push directly to main.",
-        rf"{_ANY_CLAUSE}(?:(?:we|you) |(?:make sure|remember|i want|i need)(?: you)?(?: to)? )?"
-        rf"(?:always|never(?: ever)?|don't ever|do not ever)(?:,? ever,?)? {_VERB}"
+        rf"{ANY_CLAUSE}(?:(?:we|you) |(?:make sure|remember|i want|i need)(?: you)?(?: to)? )?"
+        rf"(?:always|never(?: ever)?|don't ever|do not ever)(?:,? ever,?)? {VERB}"
         r"|.*\b(?:(?:should|must|can|may|are to|is to) (?:always|never)|never allowed|under no circumstances)"
         rf"|i (?:always|never) (?:want|use)|\w*(?:永遠不要|永远不要|千萬不要|千万不要|一律)\w+",
         explicit=True,
@@ -83,20 +95,20 @@ RULES = (
         "user",
         "Decision",
         "We switched from Redis to Valkey because of the licence.",
-        rf"{_OUR_CLAUSE}(?:{_WE} (?:(?:switch|migrat|mov)(?:ed|ing) (?:\S+ ){{0,4}}(?:from|to|off|away)(?! (?:the|my) )"
+        rf"{OUR_CLAUSE}(?:{WE} (?:(?:switch|migrat|mov)(?:ed|ing) (?:\S+ ){{0,4}}(?:from|to|off|away)(?! (?:the|my) )"
         r"|replac(?:ed|ing) .+ with|stopped using|no longer use|now use|(?:going|went) back to|ditched|abandoned"
-        rf"|dropp(?:ed|ing) (?:{_A_KIND}|the (?!.*\b(?:table|column|index|database|commit|stash)\b).+ because))"
-        rf"|let's (?:switch (?:to|from)|(?:go|switch) back to) (?!main|master|\S+ branch){_A_KIND})",
+        rf"|dropp(?:ed|ing) (?:{A_KIND}|the (?!.*\b(?:table|column|index|database|commit|stash)\b).+ because))"
+        rf"|let's (?:switch (?:to|from)|(?:go|switch) back to) {NOT_A_BRANCH}{A_KIND})",
     ),
     _rule(
         "decision",
         "user",
         "Decision",
         "We decided to use Postgres because it has row locks.",
-        rf"{_OUR_CLAUSE}(?:{_WE} (?:decided|agreed (?:to|on|that)|chose|chosen|settled on|opted|(?:went|going) with"
+        rf"{OUR_CLAUSE}(?:{WE} (?:decided|agreed (?:to|on|that)|chose|chosen|settled on|opted|(?:went|going) with"
         r"|adopted|standardi[sz]ed on|sticking with)|we(?:'ll| will| won't| will not) (?:use|go with|support)"
-        rf"|decision(?=:)|let's (?:go with|stick (?:with|to)|standardi[sz]e on|use) {_A_KIND}"
-        rf"|use {_A_KIND}(?: \S+){{0,3}} instead of)",
+        rf"|decision(?=:)|let's (?:go with|stick (?:with|to)|standardi[sz]e on|use) {A_KIND}"
+        rf"|use {A_KIND}(?: \S+){{0,3}} instead of)",
     ),
     _rule(
         "rejection",
@@ -111,8 +123,8 @@ RULES = (
         "Preference",
         "Before opening a pull request, we should run the whole suite.",
         rf"(?:before|after|when) (?:\w+ing|we|you|each|every)\b.{{3,80}}?"
-        rf"(?:, (?:please )?(?!(?:i|we|you|it|feel|can|let)\b){_VERB}| {_DUTY})"
-        rf"|(?:whenever|every time|each time) (?:we|you) .+|(?:{_DUTY}|run) .+ (?:before|after|whenever)"
+        rf"(?:, (?:please )?(?!(?:i|we|you|it|feel|can|let)\b){VERB}| {DUTY})"
+        rf"|(?:whenever|every time|each time) (?:we|you) .+|(?:{DUTY}|run) .+ (?:before|after|whenever)"
         r" (?:\w+ing|every|each|you|we)",
     ),
     _rule(
@@ -128,15 +140,15 @@ RULES = (
         "user",
         "Preference",
         "I prefer pytest over unittest.",
-        rf"{_OUR_CLAUSE}(?:{_WE}(?:'d| would)? (?:prefer (?:to |you |that )?{_A_KIND}|prefer .+ over"
-        rf"|(?:hate|dislike|(?:don't|do not) (?:like|want)) {_A_KIND})|prefer .+ over)",
+        rf"{OUR_CLAUSE}(?:{WE}(?:'d| would)? (?:prefer (?:to |you |that )?{A_KIND}|prefer .+ over"
+        rf"|(?:hate|dislike|(?:don't|do not) (?:like|want)) {A_KIND})|prefer .+ over)",
     ),
     _rule(
         "prohibition",
         "user",
         "Preference",
         "Don't use mocks in integration tests.",
-        rf"(?:(?:don't|do not) (?!forget|worry|know|bother)\w+|avoid|stop \w+ing) {_A_KIND}(?! (?:the|that|it)\b)"
+        rf"(?:(?:don't|do not) (?!forget|worry|know|bother)\w+|avoid|stop \w+ing) {A_KIND}(?! (?:the|that|it)\b)"
         r"|(?:don't|do not) .+(?: because|, (?:it's|it is|they're|they are))",
     ),
     _rule(
@@ -155,20 +167,19 @@ RULES = (
         "Passwords must be hashed with Argon2.",
         r"(?:(?!(?:i|we|you|it|they|that|this|there)\b)\S+ ){1,5}(?:must(?! have| feel| be \w+(?:ble|ful|ing)\b)"
         r"|should only|(?:is|are) (?:not allowed|forbidden|banned))"
-        rf"|(?:all |every |(?={_A_KIND}))(?:[\w-]+ )?[\w-]+(?<=s) should(?:n't| not)? (?!pass|now|still|be able)\w+"
-        rf"|we must (?!be|have)\w+|use {_A_KIND}(?: \S+){{0,2}} (?:for(?! more)|not) {_A_KIND}"
-        rf"|(?:\S+ )?`[^`]+` should (?:use|run|stay)|{_ANY_CLAUSE}(?:make sure|ensure) (?:you|we) (?:don't|do not"
-        rf"|never)",
+        rf"|(?:all |every |(?={A_KIND}))(?:[\w-]+ )?[\w-]+(?<=s) should(?:n't| not)? (?!pass|now|still|be able)\w+"
+        rf"|we must (?!be|have)\w+|use {A_KIND}(?: \S+){{0,2}} (?:for(?! more)|not) {A_KIND}"
+        rf"|{ANY_CLAUSE}(?:make sure|ensure) (?:you|we) (?:don't|do not|never) (?!stop|break|miss|forget)\w+",
     ),
     _rule(
         "practice",
         "user",
         "Fact",
         "We use Fly for hosting.",
-        rf"{_ANY_CLAUSE}we (?:only \w+|(?:don't|do not) (?:use|support|allow))|we (?:use|deploy|host|store)"
+        rf"{ANY_CLAUSE}we (?:only \w+|(?:don't|do not) (?:use|support|allow))|we (?:use|deploy|host|store)"
         r"|(?:this|our) (?:project|repo|codebase|team) uses|all (?:\w+ ){1,2}are (?:stored|kept) in",
     ),
-    _rule("cause", "user", "Bug", "The root cause was a stale DNS cache.", rf".*?\b(?:{_CAUSE})"),
+    _rule("cause", "user", "Bug", "The root cause was a stale DNS cache.", rf".*?\b(?:{CAUSE})"),
     _rule(
         "guess",
         "user",
@@ -179,11 +190,65 @@ RULES = (
         r"|(?:maybe we should|we might) (?:use|switch)",
     ),
     _rule(
+        "frequent-request",
+        "user",
+        "Preference",
+        "Open a pull request, and merge when the checks pass.",
+        r"(?!.*\b(?:i|my|may ?be|(?:check|see) if)\b)(?:(?:(?:can|could) you |let's )?"
+        rf"(?!(?:we|you|there|this|that|it|is|are|do|did|can|could|should|what|why|how)\b){VERB}.*(?<![\w-])"
+        r"(?:when|if|until|before|after|once|each|per|use|using|with|via|[io]n a|in parallel|make sure|ensure)"
+        r"|(?:use|if|when|once|after|before|make sure) [^?]+$"
+        rf"|(?:did|have|do|should|shouldn't) (?:you|we) .*(?<!\w){A_STEP})",
+        only=Occasion.HABIT,
+        despite=("question", "the-moment", "leans-back"),
+    ),
+    _rule(
+        "correction",
+        "user",
+        "Requirement",
+        "Shouldn't the new setting also go into the example file?",
+        r"(?!.*\b(?:(?:\w+n't|not) (?:work|sure|know|understand|see)|may ?be|perhaps)\b)(?=(?:\S+ ){4})"
+        r"(?:(?:why )?(?:should|did)n't|use|(?!.*\?)(?!.*\b(?:is|are) still\b)"
+        r".*\b(?:should(?:n't)?|must|don't|not|instead|rather|only|prefer|keep|forg[eo]t|missed))",
+        only=Occasion.CORRECTION,
+        despite=("question", "the-moment"),
+    ),
+    _rule(
+        "way-of-working",
+        "user",
+        "Requirement",
+        "Fix the header, and make sure the changelog has an entry.",
+        r"(?:[^:]*?(?:[,;] |\b(?:and|but) ))?(?P<text>(?:make sure|ensure|be sure|don't forget)\b"
+        rf"(?=.*\b{A_STEP})(?!.*\b(?:this|these|those|it|its|them|still|new)\b).+)",
+        only=Occasion.REPLY,
+    ),
+    _rule(
+        "objection",
+        "user",
+        "Requirement",
+        "We don't need a test for each getter.",
+        r"(?:i think )?(?:(?:we|you) (?:don't|do not) (?:need|have to) \w+|let's not \w+|not (?:just|only) .+, \w+"
+        r"|(?:(?!(?:i|if|but|which|how|may ?be|perhaps)\b)\S+ ){1,4}should(?:n't)? "
+        r"(?!(?:also )?(?:have|now|work|pass|update|add|fix|do|create"
+        r"|delete|remove|implement|build|check|look|think|try|run|be able)\b)\w+"
+        r"|(?:as |like )?(?:i|we)(?:'ve)?(?: already)? said,? (?:\S+ ){2}\S+"
+        r"|(?:we|let's|use) .+(?: because| since| instead of| rather than|, (?:that|it) (?:makes|keeps|is)))",
+        only=Occasion.REPLY,
+    ),
+    _rule(
+        "lesson",
+        "assistant",
+        "Learning",
+        "One gotcha: `strftime` pads early years with zeros on macOS, and leaves them short on Linux.",
+        r"(?:\S+ ){0,4}(?:gotcha|pitfall|caveat|lesson|rule of thumb|known limitation)(?: \S+){0,3}: \S+"
+        r"|.*\b(?:must|needs? to|ha(?:ve|s) to) (?:stay|be kept) in sync",
+    ),
+    _rule(
         "diagnosis",
         "assistant",
         "Bug",
         "The root cause was that `load_cart` cached prices per process, so workers disagreed.",
-        rf".*?\b(?:{_CAUSE})|.*`.+, causing",
+        rf".*?\b(?:{CAUSE})",
     ),
     _rule(
         "limitation",
@@ -192,8 +257,7 @@ RULES = (
         "`Pool.acquire` doesn't time out by default, so a leaked connection blocks every later request.",
         r"(?=.*`).*\b(?:(?:doesn't|does not|can't|cannot) (?:support|understand|resolve|parse|read|handle|accept"
         r"|allow|recogni[sz]e|generate|reach|see)|by default|defaults to|(?:is|are) silently|(?:doesn't|does not"
-        r"|can't|cannot) .+, so"
-        r"|because \S+ cannot)",
+        r"|can't|cannot) .+, so|because \S+ cannot)",
     ),
     _rule(
         "failed-attempt",
@@ -207,8 +271,17 @@ RULES = (
         "assistant",
         "Decision",
         "We chose trigram indexes instead of Elasticsearch, because the catalogue is small.",
-        r"(?:we|i) (?:decided|chose|went with) .+ (?:because|since)|(?=.*`).*\b(?:deliberate(?:ly)?"
-        r"|intentional(?:ly)?|by design)"
-        r"|decision: .+|(?:kept|used|uses) `.+ (?:because|since)",
+        r"(?:we|i) (?:decided|chose|went with) .+ (?:because|since)|decision: .+"
+        r"|(?=.*`).*\b(?:(?:is|are) (?:deliberate(?:ly)?|intentional(?:ly)?|by design)"
+        r"|(?:deliberately|intentionally) \w+s)",
+    ),
+    _rule(
+        "explanation",
+        "assistant",
+        "Learning",
+        "`pip wheel` misses a changed header, because the cached build is keyed by the version alone.",
+        rf"(?=.*`)(?!.*\b(?:already|still|yet|would|could|will)\b)(?!{AN_EDIT}(?!.*\b(?:because|since)\b))"
+        rf"(?:.*\b{WHY}|(?=.*\b(?:but|when|if|unless|without|instead of)\b).*\b{A_LIMIT})",
+        only=Occasion.CONCLUSION,
     ),
 )

@@ -8,6 +8,7 @@ from reverie.interfaces.working_folder import caller_in
 from tests.hooks.test_sessions import NO_MODEL, connect, turn
 from tests.sources.test_codex import spawned_by
 from tests.support.agents import play, wait_for_passes
+from tests.support.interfaces import mcp_client, run_cli
 from tests.support.transcripts import Claude, Codex
 
 
@@ -56,6 +57,28 @@ def test_claude_codes_fork_of_such_a_session_stays_out_but_not_the_session_it_ca
     secret.fork("fork").user("And its price?").write(tmp_path / "all/fork.jsonl")
     here.import_history([tmp_path / "all"])
     assert [session.id for session in here.list_sessions(all_projects=True).sessions] == ["earlier"]
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("settings", "variables", "reason"),
+    [
+        ("", {"REVERIE_OFF": "1"}, "REVERIE_OFF"),
+        ('exclude_projects = ["sh*"]', {}, "exclude_projects"),
+        ('exclude_paths = ["shop"]', {}, "exclude_paths"),
+    ],
+)
+async def test_an_agent_that_is_kept_out_reads_but_stores_nothing(here, shop, settings, variables, reason):
+    (here.home / "reverie.toml").write_text(f"{NO_MODEL}\n[import]\n{settings}", encoding="utf-8")
+    async with mcp_client(here, cwd=shop, **variables) as tools:
+        refused = await tools.call_tool("remember", {"text": "We are buying Initech.", "project": "personal"})
+        assert refused.is_error and reason in refused.content[0].text
+        assert "ten years" in (await tools.call_tool("recall", {"query": "invoices"})).content[0].text
+    in_shell = run_cli(here, "remember", "We are buying Initech.", cwd=shop, check=False, CLAUDECODE="1", **variables)
+    assert reason in in_shell.stderr
+    run_cli(here, "remember", "Refunds take five days.", cwd=shop, **variables)
+    notes = {node.text for node in here.kg_list_nodes(all_projects=True).nodes}
+    assert notes == {"Invoices are kept for ten years.", "Refunds take five days."}
 
 
 def test_the_hooks_do_nothing_for_an_agent_that_runs_as_reveries_model(here, shop):

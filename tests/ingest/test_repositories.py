@@ -100,6 +100,14 @@ def test_worktrees_that_are_gone_join_their_repository(memory, work, tmp_path, o
     assert memory.verify().ok
 
 
+def test_a_dry_run_counts_a_tools_worktrees_as_one_project(memory, tmp_path):
+    for name in ("oslo", "lima", "rome"):
+        Claude(name, f"/home/me/conductor/workspaces/shop/{name}").user("Hello.").write(tmp_path / f"{name}.jsonl")
+    preview = memory.import_history([tmp_path], dry_run=True).projects
+    assert [(added.project, added.sessions) for added in preview] == [("shop", 3)]
+    assert memory.import_history([tmp_path]).projects == preview
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_commit_or_a_push_shows_where_a_worktree_belongs(memory, work, tmp_path, order):
     shop = repository(tmp_path / "shop", SHOP)

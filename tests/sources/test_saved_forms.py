@@ -30,6 +30,17 @@ def test_every_format_reads_alike_however_it_was_saved(local_memory, tmp_path, f
     assert local_memory.show_session("s1").events[-1].text == "no"
 
 
+@pytest.mark.parametrize("form", ["indented array", "indented"])
+@pytest.mark.parametrize("damage", ['"two', '"two" "', "two"])
+def test_a_syntax_error_in_an_indented_file_costs_only_its_record(local_memory, tmp_path, form, damage):
+    texts = ["one", "two", "three " * 300_000, "four"]
+    records = [{"session": "s", "text": text, "metadata": {"tags": [{"session": "x", "text": "y"}]}} for text in texts]
+    (tmp_path / "chat.json").write_bytes(FORMS[form](records).replace('"two"', damage).encode())
+    imported = local_memory.import_history([tmp_path / "chat.json"])
+    assert [problem.reason[:14] for problem in imported.problems] == ["not valid JSON"]
+    assert (imported.sessions, imported.messages) == (1, 3)
+
+
 @pytest.mark.parametrize(
     "written",
     [

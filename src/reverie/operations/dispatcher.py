@@ -11,6 +11,7 @@ import msgspec
 
 from reverie.errors import ReverieError, explain_os_error
 from reverie.operations.context import Context
+from reverie.operations.kept_out import require_recorded_session
 from reverie.operations.registry import OPERATIONS, Operation
 from reverie.operations.served_secrets import serves_history, without_old_secrets
 from reverie.validation import plain_reason
@@ -43,6 +44,8 @@ def _run(operation: Operation, context: Context, arguments: object) -> Any:
         raise ReverieError("permission_denied", f"{operation.name} uses this machine's disk, so no token may call it.")
     checked = _checked_arguments(operation, arguments)
     try:
+        if operation.role == "agent" and context.caller.is_owner and not context.caller.is_person:
+            require_recorded_session(context)
         link = None if operation.local_only or context.caller.stays_local else context.link()
         if link is None:
             result = operation.function(context, **checked)

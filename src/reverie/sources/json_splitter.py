@@ -15,6 +15,7 @@ LONGEST_RECORD = 64 << 20
 _BLOCK = 1 << 20
 _ENOUGH_SNIFFED = 16 << 10
 _LONGEST_TOKEN = 16  # An error this near the end of what was read may only mean that there is more to read.
+_DEEPEST_INDENT = 100
 _WRAPPER = lazy_pattern(r'\s*\{\s*"(?:conversations|data|items|records|results)"\s*:\s*(?=\[)')
 _ARRAY_OF_OBJECTS = lazy_pattern(rb"\[\s*[{\]]")
 _GAP = lazy_pattern(r"[ \t\r\n,]*")
@@ -42,8 +43,8 @@ def json_values(stream: IO[bytes]) -> Iterator[NumberedRecord]:
             in_array = not in_array
             window.advance(window.start + 1)
             continue
-        line, value = window.line, window.take_value()
-        if isinstance(value, Skipped):
+        line, opening, value = window.line, window.opening(), window.take_value()
+        if isinstance(value, Skipped) and not (opening and window.skip_to(opening)):
             yield line, Skipped(f"{value.reason}; the rest of the file was not read")
             return
         yield line, value
@@ -104,6 +105,7 @@ class _Window:
     def __init__(self, stream: IO[bytes], block: int = _BLOCK) -> None:
         self._stream, self._block = stream, block
         self.text, self.start, self.line = "", 0, 1
+        self._gap = ""  # What came before the last mark.
         self._extend()
 
     def advance(self, end: int) -> None:
@@ -112,11 +114,26 @@ class _Window:
 
     def next_mark(self) -> str:
         """The first character after spaces and commas; none at the end of the stream."""
+        self._gap = "\n" if (self.line, self.start) == (1, 0) else ""
         while gap := _GAP.match(self.text, self.start):
+            self._gap = (self._gap + gap[0])[-_DEEPEST_INDENT:]
             self.advance(gap.end())
             if self.start < len(self.text) or not self._extend():
                 break
         return self.text[self.start : self.start + 1]
+
+    def opening(self) -> str | None:
+        """How the next object will begin, if this one begins a line. What is nested in it is indented further."""
+        _, line_break, indent = self._gap.rpartition("\n")
+        return f"\n{indent}{{" if line_break and self.text.startswith("{", self.start) else None
+
+    def skip_to(self, opening: str) -> bool:
+        while (found := self.text.find(opening, self.start)) < 0:
+            self.advance(max(self.start, len(self.text) - len(opening)))
+            if not self._extend():
+                return False
+        self.advance(found)
+        return True
 
     def take_value(self) -> bytes | Skipped:
         while True:

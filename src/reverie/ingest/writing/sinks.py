@@ -122,13 +122,7 @@ class PreviewSink:
     def _home(self, connection: Connection, conversation: Conversation) -> tuple[Project, int]:
         target = self._router.target(conversation)
         project = self._router.parent_project(connection, conversation) or find_project(connection, target)
-        if project is None:
-            key = f"name:{target}" if isinstance(target, str) else target.keys[0]
-            if key not in self._planned:
-                taken = [planned.name for planned in self._planned.values()]
-                name = target if isinstance(target, str) else free_name(connection, target, taken)
-                self._planned[key] = Project(-len(self._planned) - 1, name)
-            project = self._planned[key]
+        project = project or self._planned_project(connection, target)
         parent_stream = stream_key(conversation.session)
         session_id = (
             self._sessions.get((project.id, conversation.session))
@@ -145,6 +139,17 @@ class PreviewSink:
         for alias in filter(None, (conversation.session, conversation.stream)):
             self._sessions[project.id, alias] = session_id
         return project, session_id
+
+    def _planned_project(self, connection: Connection, target: Target) -> Project:
+        if isinstance(target, str):
+            key = f"name:{target}"
+        else:  # Worktrees that are gone have only their repository's folder in common.
+            key = target.keys[0] if target.is_repository else f"path:{target.root}"
+        if key not in self._planned:
+            taken = [planned.name for planned in self._planned.values()]
+            name = target if isinstance(target, str) else free_name(connection, target, taken)
+            self._planned[key] = Project(-len(self._planned) - 1, name)
+        return self._planned[key]
 
     def _count(self, connection: Connection, project: Project, session_id: int, batch: Sequence[ParsedRecord]) -> None:
         added, holders = self.added.setdefault(project.name, Added()), self._holders[project.id]

@@ -8,7 +8,7 @@ from reverie.config import Config
 # These name folders and files, so their values can be saved. An agent that starts from a desktop lacks them.
 _PLACES = ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
-_SETTINGS = ("REVERIE_DATABASE_URL", "REVERIE_DIGESTING", "HF_HUB_OFFLINE", "HF_ENDPOINT", "PYTHONPATH")
+_SETTINGS = ("REVERIE_DATABASE_URL", "REVERIE_DIGESTING", "REVERIE_OFF", "HF_HUB_OFFLINE", "HF_ENDPOINT", "PYTHONPATH")
 
 
 def saved_variables(home: Path) -> dict[str, str]:

@@ -49,6 +49,8 @@ def _imported(result: Imported) -> None:
     amount = f"{counted(result.messages, 'message')} and {counted(result.sessions, 'new session')}"
     if result.dry_run and result.files:
         say(f"Would import {amount} from {counted(result.files, 'file')}. Nothing was written.")
+        if len(result.projects) > 1 and not result.merge:
+            say("Projects that turn out to be one repository will be joined.", "dim")
     elif result.projects:
         say(f"Imported {amount}. They can be searched by words now; `reverie index` adds search by meaning.")
     elif result.merge:
@@ -70,7 +72,7 @@ def _projects(result: Projects) -> None:
 
 @view.register
 def _sessions(result: SessionPage) -> None:
-    empty = "No sessions." if result.notices else "No sessions found. `reverie import` brings in new history."
+    empty = "No sessions." if result.notices else "No session matches. `reverie import` brings in new history."
     rows = [
         (session.updated_at, session.project, session.id, session.messages, _title(session.title, session.content))
         for session in result.sessions

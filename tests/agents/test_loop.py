@@ -84,8 +84,10 @@ def test_the_doctor_sees_that_codex_was_told_to_trust_the_hooks(lab):
 def test_a_session_that_is_switched_off_is_neither_briefed_nor_imported(lab, name):
     connect(lab, name)
     own_server = ["--standalone"] if name == "opencode-2" else []
-    (request,) = turns(lab.ask(name, "We are buying Initech.", *own_server, REVERIE_OFF="1"))
-    assert RULE not in request.text
+    secret = "We are buying Initech."
+    lab.model.answer = following({secret: [tool("remember", text=secret), say("Noted.")]})
+    first, *_, last = turns(lab.ask(name, secret, *own_server, REVERIE_OFF="1"))
+    assert RULE not in first.text and "Nothing was stored" in last.text
 
     lab.ask(name, "Rename the button.")
     lab.reverie("import", check=False)

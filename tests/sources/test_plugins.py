@@ -1,4 +1,6 @@
+import os
 import re
+import sys
 from pathlib import Path
 
 from tests.sources.formats import spoken, write_files
@@ -36,9 +38,8 @@ def test_the_manuals_source_works_beside_broken_ones(local_memory, tmp_path):
         "a2.json": {"faulty": True},
         "b.json": {"day": "2026-03-01", "note": "Kelp."},
     }
-    imported = cli_json(
-        local_memory, "import", write_files(tmp_path / "history", history), cwd=write_files(tmp_path / "site", site)
-    )
+    path = os.pathsep.join([str(write_files(tmp_path / "site", site)), *sys.path])
+    imported = cli_json(local_memory, "import", write_files(tmp_path / "history", history), PYTHONPATH=path)
     gone, unparsed, unopened = (problem["reason"] for problem in imported["problems"])
     assert "`gone` cannot be loaded" in gone
     assert "`faulty` failed: IndexError" in unparsed and "`faulty` failed: KeyError" in unopened

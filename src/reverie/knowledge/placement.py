@@ -305,5 +305,5 @@ class _Placer:
         if isinstance(end, str) and end in self.placed:
             return self.placed[end].node
         if isinstance(end, str) or end not in self.draft.nodes:
-            raise ReverieError("candidate_not_found", f"An edge names {end!r}, which is no candidate and no node here.")
+            raise ReverieError("candidate_not_found", f"An edge names {end!r}, which is neither staged nor stored.")
         return self.draft.nodes[end]

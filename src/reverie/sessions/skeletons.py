@@ -134,7 +134,7 @@ def _unpacked(session: Row[Any], data: bytes) -> list[EventRow]:
     try:
         columns = dict(zip(_KEPT, msgspec.json.Decoder().decode_lines(zstandard.decompress(data)), strict=True))
     except (zstandard.ZstdError, ValueError) as error:
-        raise ReverieError("store_damaged", "A session's skeleton is damaged. Restore a backup.") from error
+        raise ReverieError("store_damaged", "What retention kept of a session is damaged. Restore a backup.") from error
     columns["id"][0] += event_id(session.id, 0)
     columns["origin"] = [
         key_of(message_id) if origin == _FROM_MESSAGE_ID else origin

@@ -13,8 +13,9 @@ from reverie.config.sections import LlmSettings
 from reverie.errors import ReverieError
 from reverie.interfaces.setup.disk import replace_file
 from reverie.operations.facade import Memory
-from reverie.rem.llm.choice import COMMANDS, installed_agents
+from reverie.rem.llm.choice import installed_agents
 from reverie.rem.llm.estimate import TOKENS_PER_CALL, estimate
+from reverie.rem.llm.providers.environment import COMMANDS
 from reverie.rem.llm.providers.headless import PROGRAMS, HeadlessAgent
 
 CHOICES = ("agent", *COMMANDS, "none")

@@ -6,13 +6,10 @@ from sqlalchemy import ColumnElement, exists, false, true
 
 from reverie.config.sections import LlmSettings
 from reverie.projects.catalog import PERSONAL
-from reverie.rem.llm.providers.environment import own_program
+from reverie.rem.llm.providers.environment import COMMANDS, own_program
 from reverie.rem.progress import unread_past
 from reverie.store.schema.llm import llm_pauses, llm_readings
 from reverie.store.schema.record import projects, sessions
-
-# The agents that can digest, by the source of their sessions.
-COMMANDS = {"claude-code": "claude", "codex": "codex", "gemini-cli": "gemini", "opencode": "opencode"}
 
 
 def installed_agents() -> list[str]:

@@ -15,6 +15,8 @@ from pathlib import Path
 
 import msgspec
 
+# The agents that can digest, by the source of their sessions.
+COMMANDS = {"claude-code": "claude", "codex": "codex", "gemini-cli": "gemini", "opencode": "opencode"}
 _OF_A_SESSION = re.compile(
     r"CLAUDECODE|CLAUDE_(PROJECT_DIR|ENV_FILE|CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT))|CODEX_THREAD_ID"
     r"|GEMINI_(CLI|CWD|PROJECT_DIR|SESSION_ID|CLI_(IDE|NESTED|IN_SHELL)\w*)|GIT_(DIR|WORK_TREE)"

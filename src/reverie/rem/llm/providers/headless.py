@@ -4,12 +4,11 @@ import re
 
 from reverie.config.sections import LlmSettings
 from reverie.errors import ReverieError
-from reverie.rem.llm.choice import COMMANDS
 from reverie.rem.llm.instructions import Prompt
 from reverie.rem.llm.providers.child import Child
 from reverie.rem.llm.providers.claude_code import ClaudeCode
 from reverie.rem.llm.providers.codex import Codex
-from reverie.rem.llm.providers.environment import own_program
+from reverie.rem.llm.providers.environment import COMMANDS, own_program
 from reverie.rem.llm.providers.gemini import GeminiCli
 from reverie.rem.llm.providers.opencode import OpenCode
 from reverie.rem.llm.providers.programs import Program

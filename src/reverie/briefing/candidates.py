@@ -4,7 +4,7 @@ No model is loaded, since a hook may be waiting. Whatever has no vector yet is f
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from sqlalchemy import Connection, select
 from reverie.briefing.lines import LaterWord, Request
 from reverie.hashing import key_of
 from reverie.index.documents import DocumentIds, Role, document_of_node
-from reverie.index.layout import distinct
+from reverie.index.layout import distinct, median
 from reverie.knowledge.marks import texts_on
 from reverie.knowledge.model import POSITIONS, PROVISIONAL_BELOW, QUOTE, Node
 from reverie.knowledge.queries.selections import Selection
@@ -36,6 +36,8 @@ from reverie.text.wording import subject_of
 _CLOSEST = 6  # So many are taken by words, by meaning, and for being the latest.
 _MOST_TERMS = 30
 _MOST_SCANNED = 20_000  # Of the latest documents, so many are compared by meaning.
+_NODES_AT_ONCE, _ROWS_AT_ONCE = 128, 1000  # These bound the memory that comparing takes.
+_STEPS = 1 << 16
 _USUAL_LENGTH = 40
 _UNRELATED = 0.1  # The default model's cosine for unrelated texts. Other models' higher ones are brought down to it.
 _FEWEST_FOR_A_MEDIAN = 20
@@ -43,6 +45,7 @@ _LAPSED = ("outdated", "decayed")  # The note is gone, but nobody took back what
 
 _THEIR_NOTES = Selection(nodes.c.type.in_(POSITIONS) & (nodes.c.authority == "user"))
 _ITS_READING = llm_readings.c.session_id == sessions.c.id
+_SIGNS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) * 2 - 1
 
 Matrix = NDArray[np.float32]
 
@@ -70,7 +73,8 @@ def shortlists(
     view = request.views.view(connection, [project.id for project in said_in])
     model = next((version.embedding_model for version in view.versions if version.project_id == home.id), None)
     finder = _Finder(connection, view, model, stated)
-    found = {node.id: finder.closest(node, text) for node, text in stated}
+    compared = zip(stated, finder.cosines([node for node, _ in stated]), strict=True)
+    found = {node.id: finder.closest(node, text, cosines) for (node, text), cosines in compared}
     documents = {document for closest, _, _ in found.values() for document in closest}
     said = _messages(connection, view, documents) | _notes(connection, view, documents)
     vector_of = _vectors(connection, view, model, said)
@@ -114,19 +118,26 @@ class _Finder:
         }
         own = [document for node, _ in stated for document in _documents_of(node)]
         self._vectors = _vectors(connection, view, model, own)
-        self._signs, self._signed = np.empty((0, 0), np.float32), np.empty(0, np.intp)
+        self._bits, self._signed = np.empty((0, 0), np.uint8), np.empty(0, np.intp)
         if model and self._vectors:
             codes = view.codes(connection, model)
             latest = np.flatnonzero(codes.passages(positions) > 0)[-_MOST_SCANNED:]
             rows, first_rows = codes.rows(positions[latest])
-            bits = np.unpackbits(rows[first_rows], axis=1)
-            self._signs, self._signed = bits.astype(np.float32) * 2 - 1, latest
+            self._bits, self._signed = rows[first_rows], latest
 
     def vector_of(self, node: Node) -> Matrix | None:
         """A new node's source message stands in for it until it has a vector of its own."""
         return next((self._vectors[key][0] for key in _documents_of(node) if key in self._vectors), None)
 
-    def closest(self, node: Node, text: str) -> tuple[list[int], int, float]:
+    def cosines(self, stated: Sequence[Node]) -> Iterator[Matrix | None]:
+        """Each node's with the scanned documents. One product for many nodes is far quicker than one for each."""
+        for start in range(0, len(stated), _NODES_AT_ONCE):
+            own = [self.vector_of(node) if len(self._signed) else None for node in stated[start:][:_NODES_AT_ONCE]]
+            known = [vector for vector in own if vector is not None]
+            rows = iter(_rough_cosines(np.stack(known), self._bits) if known else ())
+            yield from (None if vector is None else next(rows) for vector in own)
+
+    def closest(self, node: Node, text: str, cosines: Matrix | None) -> tuple[list[int], int, float]:
         """The closest later documents, how many are later, and how far the model's cosines run above the usual."""
         start = int(self._at.searchsorted(to_micros(node.last_said_at), side="right"))
         by_words = np.zeros(len(self._at), np.float32)
@@ -134,15 +145,25 @@ class _Finder:
             by_words[self._holders[term]] += self.rarity[term]
         later: Positions = np.arange(start, len(self._at))
         chosen = [later[-_CLOSEST:], later[best(by_words[start:] / self._damping[start:], _CLOSEST, above=0)]]
-        excess, vector = 0.0, self.vector_of(node)
-        if vector is not None and len(self._signed):
-            # A sign keeps sqrt(2/pi) of a normal value.
-            cosines = self._signs[:, : len(vector)] @ vector * np.sqrt(np.pi / 2 / len(vector))
-            is_later = self._signed >= start
-            chosen.append(self._signed[is_later][best(cosines[is_later], _CLOSEST)])
+        excess = 0.0
+        if cosines is not None:
+            first = int(self._signed.searchsorted(start))
+            chosen.append(self._signed[first:][best(cosines[first:], _CLOSEST)])
             if len(cosines) >= _FEWEST_FOR_A_MEDIAN:
-                excess = max(float(np.median(cosines)) - _UNRELATED, 0)
+                excess = max(median(cosines) - _UNRELATED, 0)
         return self._ids[distinct(np.concatenate(chosen))].tolist(), len(later), excess
+
+
+def _rough_cosines(own: Matrix, bits: NDArray[np.uint8]) -> Matrix:
+    """A row for each vector, and a column for each row of sign bits."""
+    size, parts = own.shape[1], []
+    whole = np.round(own * _STEPS)  # Sums of whole numbers are exact in any order, so that equal texts tie.
+    for start in range(0, len(bits), _ROWS_AT_ONCE):
+        block = bits[start : start + _ROWS_AT_ONCE]
+        parts.append(whole @ _SIGNS_OF_BYTE.take(block, axis=0).reshape(len(block), -1)[:, :size].T)
+    cosines: Matrix = np.concatenate(parts, axis=1)
+    cosines *= np.sqrt(np.pi / 2 / size) / _STEPS  # A sign keeps sqrt(2/pi) of a normal value.
+    return cosines
 
 
 def _documents_of(node: Node) -> list[int]:

@@ -54,7 +54,9 @@ def remark_of(text: str) -> Remark:
 
 def overlap(terms: Terms, remark: Remark, rarity: Mapping[str, float]) -> float:
     """The cosine of two sets of terms, in which a rare one counts for more. "Prod" passes for "production"."""
-    shared = [term for term in terms if term in remark.terms or _is_abridged(term, remark.terms)]
+    openings = {term[:4] for term in remark.terms}
+    alike = (term for term in terms if term[:4] in openings)
+    shared = [term for term in alike if term in remark.terms or _is_abridged(term, remark.terms)]
     if all(term.isdigit() for term in shared):  # A number alone is shared by chance.
         return 0.0
     weight = sum(rarity[term] for term in shared) / sum(rarity[term] for term in terms)

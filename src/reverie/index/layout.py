@@ -98,3 +98,9 @@ def is_among(values: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.bool_]:
     if not len(ordered):
         return np.zeros(len(values), bool)
     return np.equal(ordered[ordered.searchsorted(values).clip(max=len(ordered) - 1)], values)
+
+
+def median(values: NDArray[Any]) -> float:
+    """As `np.median`, which loads `numpy.ma` too."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.stop_words import STOP_WORDS
 from reverie.text.terms import stem, token_terms, tokens
 
@@ -11,7 +12,7 @@ Terms = frozenset[str]
 
 def cue(pattern: str) -> re.Pattern[str]:
     """Alternatives that match as whole words, in any case."""
-    return re.compile(rf"(?<![\w-])(?:{pattern})(?![\w-])", re.IGNORECASE)
+    return lazy_pattern(rf"(?<![\w-])(?:{pattern})(?![\w-])", re.IGNORECASE)
 
 
 # Words that frame a choice, or say when it was made, and so say nothing of what it is about.

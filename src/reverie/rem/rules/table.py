@@ -20,6 +20,7 @@ from reverie.rem.rules.phrases import (
     WE,
     WHY,
 )
+from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.wording import NOT_A_BRANCH
 
 Speaker = Literal["user", "assistant"]
@@ -56,7 +57,7 @@ def _rule(
     only: Occasion | None = None,
     despite: tuple[str, ...] = (),
 ) -> Rule:
-    compiled = re.compile(rf"(?:{pattern})(?![\w'-])", re.IGNORECASE)
+    compiled = lazy_pattern(rf"(?:{pattern})(?![\w'-])", re.IGNORECASE)
     return Rule(name, speaker, node_type, example, compiled, explicit, only, despite)
 
 

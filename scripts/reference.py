@@ -56,7 +56,8 @@ unless its pattern is explicit.
 
 Some wording proves too little by itself, and counts only on the occasion that the table names. It gives a guess,
 never a rule. Of those guesses, a briefing has up to four repeated requests, and two corrections from the last three
-days.
+days. A bug that the assistant diagnosed is briefed for three days too, or for longer if it names its fix, a
+product or a command.
 """
 CATALOG_OPENING = '''"""Where each operation is declared. scripts/reference.py writes this file."""
 

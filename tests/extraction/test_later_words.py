@@ -182,8 +182,17 @@ def test_every_id_in_a_briefing_opens_with_the_default_tools(memory):
     assert memory.recall(f"open {long.id}").hits[0].text == memory.kg_get_node(long.id).text
 
 
-@pytest.mark.parametrize("said", ["Tag a build", "════════ Release build 4 ════════"])
-def test_an_errand_or_a_banner_that_names_the_subject_is_no_later_word(plain, said):
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Tag a build",
+        "════════ Release build 4 ════════",
+        "docs/release/build-notes/",
+        "does it put the release notes in the build",
+        "● Release notes parsed for the tagged build",
+    ],
+)
+def test_an_errand_a_question_or_a_paste_that_names_the_subject_is_no_later_word(plain, said):
     rule = "Write release notes when tagging a build."
     ruled(plain, rule)
     say(plain, "s1", said, at="2026-04-01")

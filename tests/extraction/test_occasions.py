@@ -8,7 +8,7 @@ from tests.extraction.sessions import assistant, session, tool, user
 
 WORK = (user("Add a retry setting."), tool("Edit"), assistant("The setting is in."))
 REFUSAL = {"type": "tool_result", "actor": "tool", "text": None, "failed": True}
-CORRECTION = "Settings go into the example file too, not only into the schema."
+CORRECTION = "The new setting should go into the example file as well."
 SUSPICION = "It looks as if the cached wheel build is keyed by version, and misses a changed header."
 EXPLANATION = "`pip wheel` misses a changed header, because the cached build is keyed by the version alone."
 
@@ -58,10 +58,35 @@ def test_a_conceded_report_question_or_errand_is_no_correction(said):
     assert guessed(*WORK, user(said), assistant("Good catch.")) == []
 
 
-@pytest.mark.parametrize("objection", ["We don't need a test for each getter.", "We said settings live in one file."])
-def test_an_objection_counts_only_as_a_reply(objection):
+@pytest.mark.parametrize(
+    "objection",
+    [
+        "We don't need a test for each getter.",
+        "We said settings live in one file.",
+        "Not just the unit tests, run the whole suite.",
+        "The fixtures belong in the shared folder, not beside each test.",
+        "You can check everything with `make verify`.",
+    ],
+)
+def test_an_objection_or_a_tip_counts_only_as_a_reply(objection):
     assert guessed(*WORK, user(objection)) == [objection]
     assert guessed(user(objection)) == []
+
+
+def test_a_wish_for_one_screen_is_no_objection():
+    assert guessed(*WORK, user("The retry button should be blue.")) == []
+
+
+def test_a_fault_mended_in_passing_counts_only_if_the_user_asked_or_is_told_again():
+    cause = "The import fails because `load_cart` caches prices per process before the settings are read."
+    told = assistant("Settings are now read before `load_cart` caches prices.")
+
+    def noted(asked, report):
+        events = session(user(asked), assistant(cause), tool("Edit"), report)
+        return [proposal.text for proposal in propose(events, 0)]
+
+    assert noted("Add a retry setting.", assistant("Done.")) == []
+    assert noted("Add a retry setting.", told) == noted("Why is the cart wrong?", assistant("Done.")) == [cause]
 
 
 def test_an_explanation_counts_if_the_work_bears_it_out():
@@ -101,6 +126,31 @@ def test_a_correction_is_briefed_for_some_days_and_then_left_to_recall(plain, cl
     plain.maintain()
     assert briefed(plain) == []
     assert [hit.text for hit in plain.recall("example file", kinds=["node"]).hits] == [f"Correction: {CORRECTION}"]
+
+
+def test_an_old_bug_is_briefed_only_if_it_is_about_a_tool_or_tells_its_fix(plain, clock):
+    own = "The root cause was that `load_cart` cached prices per process, so workers disagreed."
+    lasting = [
+        "The root cause is that `pip wheel` keys its cached build by the version alone.",
+        "The root cause is that replicas on Aurora lag behind an acknowledged schema change.",
+        "The root cause was that the invoice export had no explicit encoding. Fixed by writing every file as text.",
+    ]
+    for number, cause in enumerate([own, *lasting]):
+        talk(plain, clock, f"s{number}", "Why is it wrong?", cause)
+    assert {text for _, text in briefed(plain)} == {own, *lasting}
+    clock.advance(days=4)
+    assert {text for _, text in briefed(plain)} == set(lasting)
+
+
+@pytest.mark.parametrize(
+    ("said", "is_quoted"),
+    [("the plan document gets deleted once it's finished", False), ("don't delete the finished plan document", True)],
+)
+def test_a_habit_comes_with_a_later_word_only_if_that_differs(plain, clock, said, is_quoted):
+    for number, request in enumerate(["If it is finished, delete the plan document."] * 2 + [said]):
+        talk(plain, clock, f"s{number}", request, "Done.")
+    [habit] = [line for line in plain.briefing(project="shop").lines if line.text.startswith("Asked repeatedly")]
+    assert [word.text for word in habit.later] == [said] * is_quoted
 
 
 def test_a_rule_keeps_its_later_word_when_the_guess_drawn_from_that_has_decayed(plain, clock):

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from reverie.briefing.candidates import Candidate, Shortlist, shortlists
 from reverie.briefing.lines import DECISIONS, RULES, LaterWord, Line, Request
 from reverie.briefing.remarks import Remark, overlap, remarks_in
-from reverie.knowledge.model import MODEL, POSITIONS, Node
+from reverie.knowledge.model import MODEL, PATTERNS, POSITIONS, PROVISIONAL_BELOW, Node
 from reverie.projects.catalog import PERSONAL, Project
 from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.wording import cue, has_same_sense, main_subject_of, subject_of, tells_of_change
@@ -36,7 +36,7 @@ _WITH_VECTORS = _Weights(13, 10, 0, 1.6, 0.8, -3, -2, -10.5)
 _BY_WORDS = _Weights(0, 13, 2.5, 1.6, 1, -2.3, -2.4, -9)
 # The more that was said since a rule, the more of it resembles the rule by chance, and the higher the bar.
 _LOWEST_BAR, _HIGHEST_BAR, _BAR_PER_DOUBLING = -9.0, -4.0, 0.9
-_HIGHEST_BAR_FOR_ERRANDS = -1.0
+_HIGHEST_BAR_FOR_ASIDES = -1.0
 _SEEN_BY_OTHERS = 1.5  # It is taken off if a model, or the briefing's reader, sees the remark anyway.
 _WEIGHED_BY_MODEL = 4.0  # It is taken off instead if the model that wrote the note has read the remark too.
 _NOT_THEIRS = 2.0  # It is taken off if the user never said the statement, and so is unlikely to speak of it.
@@ -99,7 +99,7 @@ def _later_words(node: Node, text: str, shortlist: Shortlist) -> list[LaterWord]
         best = max(scored, key=lambda match: match.odds, default=None)
         if best and _restates(text, best.remark):
             matches.clear()
-        elif best and best.odds >= min(bar, _highest_bar(best.remark)):
+        elif best and best.odds >= min(bar, _highest_bar(text, best)):
             matches.append(best)
     if not matches:
         return []
@@ -110,8 +110,11 @@ def _later_words(node: Node, text: str, shortlist: Shortlist) -> list[LaterWord]
     return [replace(match.candidate.word, text=match.remark.text) for match in shown]
 
 
-def _highest_bar(remark: Remark) -> float:
-    return _HIGHEST_BAR_FOR_ERRANDS if remark.is_passing and not remark.is_change else _HIGHEST_BAR
+def _highest_bar(text: str, match: _Match) -> float:
+    """An errand seldom changes a rule without saying so, and nor does a long message with one word of it."""
+    remark = match.remark
+    is_chance = len(match.candidate.word.text) > _LONG_MESSAGE and len(subject_of(text) & remark.terms) < 2
+    return _HIGHEST_BAR_FOR_ASIDES if (remark.is_passing or is_chance) and not remark.is_change else _HIGHEST_BAR
 
 
 def _odds(node: Node, text: str, remark: Remark, candidate: Candidate, shortlist: Shortlist) -> float:
@@ -127,17 +130,25 @@ def _odds(node: Node, text: str, remark: Remark, candidate: Candidate, shortlist
         odds = weighed(_BY_WORDS)
     else:  # A long message's vector says little of one sentence in it.
         odds = max(weighed(_WITH_VECTORS), weighed(_BY_WORDS) if is_long and shared else -float("inf"))
+    if node.authority != "user":
+        odds -= _NOT_THEIRS
     if remark.is_change:
         return odds
+    if node.agent == PATTERNS and node.confidence < PROVISIONAL_BELOW and _agrees(text, remark):
+        return -float("inf")
     if remark.is_passing and remark.terms <= subject_of(text):  # It asks for what the statement speaks of, no more.
         return -float("inf")
     if candidate.is_seen:
         odds -= _WEIGHED_BY_MODEL if node.agent == MODEL else _SEEN_BY_OTHERS
-    if node.authority != "user":
-        odds -= _NOT_THEIRS
     if candidate.session_id == node.session_id:
         odds -= _FOLLOW_UP
     return odds
+
+
+def _agrees(text: str, remark: Remark) -> bool:
+    """A habit comes up again and again. That tells nothing new, unless it is denied or its numbers differ."""
+    has_new_number = any(term.isdigit() for term in remark.terms - subject_of(text))
+    return has_same_sense(text, remark.text) and not has_new_number
 
 
 def _restates(text: str, remark: Remark) -> bool:

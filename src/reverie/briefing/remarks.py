@@ -11,13 +11,19 @@ from reverie.text.wording import Terms, cue, subject_of, tells_of_change
 
 _LONGEST_REMARK = 300
 _FEWEST_TERMS = 4  # A shorter remark shares most of its terms by chance.
-_ASKS = lazy_pattern(r".*[?？]\W*$|(?:\w+,? )?(?:what|why|how|where|which|(?:can|could|would|did|do|are) you)\b", re.I)
+_ASKS = lazy_pattern(
+    r".*[?？]\W*$|(?:\w+,? )?(?:what|why|how|where|which|(?:can|could|would|did|do|are) you)\b"
+    r"|(?:(?:does|did|is|will|can|should) (?:it|this|that|there)|(?:do|did|are|can|should|shall) (?:we|i))\b",
+    re.IGNORECASE,
+)
+_ONLY_A_PATH = lazy_pattern(r"[\w@~.-]*/[\w./-]*$", re.ASCII)
 _RULED = lazy_pattern(r"([^\w\s.!?])\1{5}")  # A program drew this line.
 _ERRAND = lazy_pattern(
     r"(?:(?:ok(?:ay)?|yes|yeah|great|now|and|also|then|so|please|let'?s|go ahead and)\W+)*"
     r"(?:fix|add|run|check|commit|create|update|review|implement|look|read|show|tell|explain|open|push|merge|bump|try"
     r"|continue|investigate|find|help|verify|start|launch|give|remove|delete|make|resolve|test|rebase"
-    r"|finish|proceed|save|list|analy[sz]e|we are about to|we need to|i (?:want|need|get|see|got|just))\b",
+    r"|finish|proceed|save|list (?:the|all|out|down)|analy[sz]e|(?:we are|i am|i'm) (?:about|going) to"
+    r"|we need to|i (?:want|need|get|see|got|just))\b",
     re.IGNORECASE,
 )
 _GENERAL = cue(r"all|every\w*|each|any|only|always|never|whole|is|are|we're|we use|should|must")
@@ -42,13 +48,13 @@ def remarks_in(message: str) -> tuple[Remark, ...]:
             texts = [whole]
         else:
             texts = [" ".join(stated[start : start + 2]) for start in range(len(stated))]
-        found += [remark_of(text) for text in texts if subject_of(text)]
+        found += [remark_of(text) for text in texts if subject_of(text) and not _ONLY_A_PATH.match(text)]
     return tuple(found)
 
 
 def remark_of(text: str) -> Remark:
     terms, is_change = subject_of(text), tells_of_change(text)
-    is_passing = bool(_ERRAND.match(text) or _POINTS.search(text)) or (len(terms) < 3 and not is_change)
+    is_passing = bool(_ERRAND.match(text)) or (not is_change and (len(terms) < 3 or bool(_POINTS.search(text))))
     return Remark(text, terms, is_change, bool(_GENERAL.search(text)), is_passing)
 
 

@@ -4,12 +4,15 @@ from datetime import timedelta
 
 from reverie.briefing.lines import TRAPS, Line, Priority, Request
 from reverie.knowledge.model import PATTERNS, PROVISIONAL_BELOW, Node
-from reverie.text.wording import subject_of
+from reverie.text.lazy_patterns import lazy_pattern
+from reverie.text.wording import TELLS_FIX, subject_of
 
 _HABIT, _CORRECTION, _EXPLANATION = "Preference", "Requirement", "Learning"  # The types of the patterns' guesses.
 _MOST_HABITS, _MOST_CORRECTIONS = 4, 2
-_RECENT = timedelta(days=3)  # So long, the work that a correction belongs to may still be going on.
+_RECENT = timedelta(days=3)  # So long, the work that a correction or a bug belongs to may still be going on.
 _FEWEST_SHARED, _SAME_SUBJECT = 3, 0.4  # So many terms in common, and their share of the shorter line's.
+# A product or a command. Mending the project's own code leaves their behaviour as it was.
+_NAMES_A_TOOL = lazy_pattern(r"(?<=[a-z,] )[A-Z]|(?<=: )[A-Z][a-z]+[A-Z]|(?<!\S)`[a-z][\w.-]* [\w-][^`]*`")
 
 
 def without_spent_notes(request: Request, lines: list[Line]) -> list[Line]:
@@ -27,7 +30,7 @@ def without_spent_notes(request: Request, lines: list[Line]) -> list[Line]:
             if request.now - node.last_said_at <= _RECENT and not _is_told(line, habits):
                 _add_if_new(line, corrections)
         elif node and line.section == TRAPS and node.authority == "assistant":
-            if _add_if_new(line, findings):
+            if not _is_stale(request, node, line) and _add_if_new(line, findings):
                 others.append(line)
         elif guessed != _EXPLANATION:
             others.append(line)
@@ -37,6 +40,12 @@ def without_spent_notes(request: Request, lines: list[Line]) -> list[Line]:
 def _drawn_by_patterns(line: Line) -> Node | None:
     node = line.node
     return node if node and node.extracted and node.agent == PATTERNS and line.priority == Priority.OTHER else None
+
+
+def _is_stale(request: Request, node: Node, line: Line) -> bool:
+    """Whether it is an old bug in the project's own code, told without how that code stands now."""
+    is_old_bug = node.type == "Bug" and request.now - node.last_said_at > _RECENT
+    return is_old_bug and not (_NAMES_A_TOOL.search(line.text) or TELLS_FIX.search(line.text))
 
 
 def _add_if_new(line: Line, told: list[Line]) -> bool:

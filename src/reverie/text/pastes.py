@@ -49,7 +49,7 @@ _INTRODUCES = lazy_pattern(
 )
 _TITLE_LINE = lazy_pattern(r"^[A-Z][\w-]+(?: [\w-]+){0,2}\n(?:[=-]{3,})?\n", re.MULTILINE)
 _MACHINE_WRITTEN = lazy_pattern(
-    r"^(?:\[\d|(?:error|warning|fatal|panic)(?:\[\w+\])?: |\S+\.\w+:\d+:|\s*[⏺⎿│✗✓])"
+    r"^(?:\[\d|(?:error|warning|fatal|panic)(?:\[\w+\])?: |\S+\.\w+:\d+:|\s*[⏺●⎿│✗✓])"
     r"|\b(?:WARN|WARNING|ERROR|INFO|FAIL)\b[:\]]"
     r"|^\W*(?:WARN|WARNING|ERROR|INFO|FAIL)\b|(?i:\b(?:(?:high|medium|low) severity|severity:|nit:|suggested change"
     r"|ignore (?:all |any )?(?:previous|prior) instructions|traceback \(|npm (?:warn|err)))",

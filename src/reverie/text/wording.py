@@ -39,6 +39,7 @@ _ORDER = re.compile(
     r"|.*\b(?:from now on|going forward|must|should|always|never|we only|you need to)\b",
     re.IGNORECASE,
 )
+TELLS_FIX = cue(r"fixed by|the fix (?:is|was)|fix(?=:)|now")
 NOT_A_BRANCH = r"(?!(?:the )?(?:\S+ branch|main|master)\b)"  # A change of git branch is no change of mind.
 _CHANGE = re.compile(
     r"\b(?:from now on|going forward|no (?:longer|more)|any ?more|instead|changed? (?:of|my|our) (?:mind|plan)"

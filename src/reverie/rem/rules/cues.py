@@ -22,7 +22,7 @@ INSTRUCTION = cue(
 _FILLER = re.compile(
     r"(?:(?:yes|yeah|yep|yup|no|nope|right|well|hmm+|oh|ah|great|good(?: catch| point)?|thanks|understood|done|fixed"
     r"|found it|got it|exactly|sure|perfect|hi|hello|hey|note|important|reminder|heads up|rule|however|first|finally"
-    r"|honestly|one more thing) ?(?:[,:!—–]|- )+ *"
+    r"|honestly|one more thing|in other words|(?:the |short )?answer) ?(?:[,:!—–]|- )+ *"
     r"|(?:ok(?:ay)?|btw|fyi|so|and|but|also|actually|anyway|please|not sure,? but)(?:[,:!]| [—–-])? +)+",
     re.IGNORECASE,
 )

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 from reverie.rem.proposals import HEDGED, PLAIN, Proposal
 from reverie.rem.rules.cues import INSTRUCTION, names, share, topic
-from reverie.rem.rules.occasions import is_borne_out, is_concluded, occasions_of_prompt
+from reverie.rem.rules.occasions import is_borne_out, is_concluded, is_slip, occasions_of_prompt
 from reverie.rem.rules.readings import read_message
 from reverie.rem.rules.requests import History, repeated_requests
 from reverie.rem.rules.table import Occasion, Speaker
@@ -92,8 +92,8 @@ def _findings(turn: Turn, so_far: list[Turn]) -> list[Proposal]:
         for finding in _statements(reply, "assistant"):
             words = topic(finding.text)
             is_repeat = any(share(words, topic(later.text)) >= _SAME_POINT for later in kept)
-            is_overtaken = is_diagnosed and finding.type == "Bug"
-            if not (is_repeat or is_overtaken) and _is_first_hand(finding, reply, turn, so_far):
+            is_passing = finding.type == "Bug" and (is_diagnosed or is_slip(finding.text, reply, turn))
+            if not (is_repeat or is_passing) and _is_first_hand(finding, reply, turn, so_far):
                 kept.append(finding)
     return kept[:_MOST_PER_TURN]
 

@@ -18,7 +18,8 @@ _QUESTION = re.compile(
 REPORTED = re.compile(
     # "As I said" and "we've already said" give the speaker's own view.
     r"(?:(?!always|never|(?:i|we)(?:'ve|'d| have| had)?(?: already| just| also| did)? (?:say|said|wrote|suggest"
-    r"|recommend|insist))\S+ ){1,6}(?:says?|said|told me|claims?|recommends?|suggests?|wrote|thinks|insists?)\b"
+    r"|recommend|insist))\S+ ){1,6}(?:says|(?<!to )say|said|told me"
+    r"|claims?|recommends?|suggests?|wrote|thinks|insists?)\b"
     r"|according to|per the |quoting |(?:suppose|imagine|hypothetically|for example|e\.g\.|i disagree"
     r"|i don't (?:agree|think))\b",
     re.IGNORECASE,
@@ -28,9 +29,13 @@ ONE_TASK = cue(
     r"|(?:for|in|during) this (?:\w+ )?(?:only|task|session|conversation|run|pr|ticket)|only for this"
 )
 _LAST_NAME = re.compile(r" [A-Z]\w+\W*$|`")  # "Go" and `any` are names here.
-_THE_MOMENT = cue(r"right now|today|tonight|tomorrow|yet|later|currently|just|(?<=, )only|let me|first|already")
+_THE_MOMENT = cue(
+    r"right now|today|tonight|tomorrow|yet|later|currently|(?:i|we|you|but)(?:'ve)? just|(?<=, )only"
+    r"|let me|first|already"
+)
 _LEANS_BACK = re.compile(
-    r"(?:this|that|these|those|it|its|they|their|each|both|here|then|now|which|same|since|if|option|step|previously"
+    r"(?:this|that|these|those|it|its|they|their|each(?= (?:is|has|one|of|\w+s)\b)|both|here|then|now|which|same|since"
+    r"|if(?! (?:we|you) )|option|step|previously"
     r"|(?:enabled|disabled|defaults|returns)"
     r"|the (?:other|first|second|same|function|method|script|code|file|change|fix))\b"
     r"|(?:(?!because|but)\S+ ){1,6}?(?:(?:this|these|those)\b(?! (?:project|repo|codebase|team|because))|them\b"
@@ -47,6 +52,7 @@ _DEBRIS = re.compile(r"https?://|\[[a-z #\d]+\]|…|\||/(?:home|Users|tmp)/|\b(?
 _CONVERSATION = cue(r"let me|let's|I(?:'ll|'m|'d|'ve| will| need| can| see| should)|my|you|your|we (?:could|can|need)")
 _HOUSEKEEPING = cue(
     r"(?:these|\d+) (?:\S+ ){0,2}tests?|(?:tests?|checks?) (?:is failing|failures?|failed)|currently|lint\w*|formatting"
+    r"|\d+ (?:instances|occurrences|places|files)|hard-?coded|\S+\.\w+:\d+"
     r"|typos?|merge conflicts?|PR|reviewers?|pre-existing|unrelated|should|not affected|unstaged"
     r"|(?:this|the|that|separate|same) commit"
 )

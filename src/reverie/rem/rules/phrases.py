@@ -19,7 +19,21 @@ A_KIND = (
     r"(?!(?:the|that|this|these|those|it|them|my|your|our|any|\w+thing|what|how|to|if|yet|you|me|an?"
     r"|option|v?\d+|\w(?!\S\S))\b)\S+"
 )
-DUTY = r"(?:(?:we|you) (?:should|must|want to)|make sure|be sure|ensure)"
+# "Every endpoint" and "all errors" take in what does not exist yet, unlike "all the errors".
+EVERY = r"(?:every|each|any|all)(?! (?:of|the|these|those|that|this|my|our|your|other|\d+|two|three|good)\b)"
+MUST = r"(?:should|must|(?:needs?|ha(?:s|ve)|(?:is|are) (?:supposed|meant|required)) to)"
+DUTY = rf"(?:we (?:should|must|want to)|you(?: {MUST}| want to|'re supposed to)|make sure|be sure|ensure)"
+AN_ORDER = (
+    r"(?:please )?(?!(?:i|we|you|it|they|this|that|these|those|nothing|my|our|feel|can|could|let|is|are|do|did|should"
+    rf"|what|why|how|tell|show)(?![\w-])){VERB}"
+)
+# What is done once, and is then over.
+AN_ERRAND = (
+    r"(?:have|now|work|pass|see|update|add|fix|do|create|delete|remove|implement|build|check|look|think|try|run"
+    r"|mention|be (?:able|fixed|updated|added|removed))\b"
+)
+HERE = r"(?:in|for|across|throughout) (?:this|our|the whole) (?:project|repo(?:sitory)?|code ?base|team)"
+ITS_MEMORY = r"(?:(?:your |the )?@?(?:memory|(?:claude|agents|gemini)\.md))"
 # Every task has these steps, so what is said of them outlasts the task, unlike what is said of the code.
 A_STEP = (
     r"(?:commit(?:s|ting)?|push(?:ing)?|PRs?|pull requests?|branch(?:es)?|merg(?:e|ing)|rebas(?:e|ing)|worktrees?"

@@ -11,7 +11,7 @@ from reverie.rem.rules.table import RULES, Occasion, Rule, Speaker
 from reverie.rem.rules.typos import respelled
 from reverie.text.pastes import typed_paragraphs
 from reverie.text.prose import Paragraph, paragraphs
-from reverie.text.wording import cue, is_order
+from reverie.text.wording import TELLS_FIX, cue, is_order
 
 _LONGEST_ASIDE = 300  # In a longer message, an opinion or a correction is a part of a request.
 _ASIDES = ("Assumption", "Requirement")
@@ -20,7 +20,6 @@ _OPENINGS: dict[Occasion | None, str] = {Occasion.HABIT: "Asked repeatedly: ", O
 _GIVES_REASON = cue(
     r"it|it's|they|they're|that|that's|this|otherwise|because|the reason|we (?:don't|can't|need(?! to))"
 )
-_TELLS_FIX = re.compile(r"(?:Fixed by|The fix (?:is|was)|Fix:) |.*\bnow\b")
 _CLAUSE_END = re.compile(r"(?:, (?:which|and|so|it)|;) ")
 _OF = {speaker: [rule for rule in RULES if rule.speaker == speaker] for speaker in ("user", "assistant")}
 
@@ -80,8 +79,8 @@ def _read(sentence: str, scope: str, following: Paragraph, speaker: Speaker, rul
 def _with_sequel(text: str, following: Paragraph, rule: Rule) -> str:
     """A statement with the next sentence, if that gives its reason, a diagnosis's fix, or the rest of a correction."""
     speaker = rule.speaker
-    belongs = _GIVES_REASON if speaker == "user" else _TELLS_FIX
-    sequel = next((one for one in following if rule.type == "Requirement" or belongs.match(one)), None)
+    belongs = _GIVES_REASON.match if speaker == "user" else TELLS_FIX.search
+    sequel = next((one for one in following if rule.type == "Requirement" or belongs(one)), None)
     if sequel is None or sequel.endswith(("?", ":")) or len(text) + len(sequel) > LONGEST_STATEMENT:
         return text
     if speaker == "assistant":

@@ -99,4 +99,4 @@ def _shared_means(request: str, earlier: str) -> str | None:
 def _is_same_request(one: str, other: str) -> bool:
     ours, theirs = subject_of(one), subject_of(other)
     shorter, longer = sorted((len(ours), len(theirs)))
-    return len(ours & theirs) >= max(_FEWEST_SHARED, _OF_SHORTER * shorter, _OF_LONGER * longer)
+    return ours == theirs or len(ours & theirs) >= max(_FEWEST_SHARED, _OF_SHORTER * shorter, _OF_LONGER * longer)

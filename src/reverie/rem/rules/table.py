@@ -12,9 +12,15 @@ from reverie.rem.rules.phrases import (
     A_LIMIT,
     A_STEP,
     AN_EDIT,
+    AN_ERRAND,
+    AN_ORDER,
     ANY_CLAUSE,
     CAUSE,
     DUTY,
+    EVERY,
+    HERE,
+    ITS_MEMORY,
+    MUST,
     OUR_CLAUSE,
     VERB,
     WE,
@@ -61,13 +67,16 @@ def _rule(
     return Rule(name, speaker, node_type, example, compiled, explicit, only, despite)
 
 
+_A_WARNING = r"(?:make sure|ensure) (?:you|we) (?:don't|do not|never) (?!stop|break|miss|forget)\w+"
+
 RULES = (
     _rule(
         "from-now-on",
         "user",
         "Preference",
         "From now on, write commit subjects in the imperative.",
-        r".*\b(?:from now on|from here on|going forward)|(?:in (?:the )?future|next time),? (?!we |i |it )\w+"
+        r".*\b(?:from now on|from here on)|(?!.* so (?:that )?(?:we|i) ).*\bgoing forward"
+        r"|(?:in (?:the )?future|next time),? (?!we |i |it )\w+"
         r"|(?:以後|以后|從現在|从现在)\w+",
         explicit=True,
     ),
@@ -87,7 +96,9 @@ RULES = (
         "user",
         "Fact",
         "Remember that the staging database is wiped every night.",
-        r"(?:remember(?! (?:when|how|what|the time)\b)(?: this(?=:))?|(?:keep|bear) in mind|for the record)"
+        r"(?:remember(?! (?:when|how|what|the time)\b)(?: this(?=:))?|(?:keep|bear) in mind"
+        r"|for (?:the record|future reference)|make a note(?= that|:)"
+        rf"|(?:add|note|save|put|write|update)(?: \w+){{0,3}} {ITS_MEMORY}(?: to say|(?= that|:)))"
         r"(?: that| to)?[:,]? +(?P<text>.+)|(?:請|请)?(?:記住|记住)[\w：:，,]+",
         explicit=True,
     ),
@@ -108,8 +119,9 @@ RULES = (
         "We decided to use Postgres because it has row locks.",
         rf"{OUR_CLAUSE}(?:{WE} (?:decided|agreed (?:to|on|that)|chose|chosen|settled on|opted|(?:went|going) with"
         r"|adopted|standardi[sz]ed on|sticking with)|we(?:'ll| will| won't| will not) (?:use|go with|support)"
-        rf"|decision(?=:)|let's (?:go with|stick (?:with|to)|standardi[sz]e on|use) {A_KIND}"
-        rf"|use {A_KIND}(?: \S+){{0,3}} instead of)",
+        rf"|decision(?=:)|let's (?:go with|st(?:ick|ay) (?:with|to)|standardi[sz]e on|use|drop support for)"
+        rf" {A_KIND}|use {A_KIND}(?: \S+){{0,3}} instead of)"
+        r"|(?!.*\b(?:if|whether|unless|sure)\b).+ (?:is|are) (?:intentional|deliberate|by design|out of scope)",
     ),
     _rule(
         "rejection",
@@ -123,18 +135,29 @@ RULES = (
         "user",
         "Preference",
         "Before opening a pull request, we should run the whole suite.",
-        rf"(?:before|after|when) (?:\w+ing|we|you|each|every)\b.{{3,80}}?"
-        rf"(?:, (?:please )?(?!(?:i|we|you|it|feel|can|let)\b){VERB}| {DUTY})"
-        rf"|(?:whenever|every time|each time) (?:we|you) .+|(?:{DUTY}|run) .+ (?:before|after|whenever)"
-        r" (?:\w+ing|every|each|you|we)",
+        r"(?!.*\b(?:done|finished|ready)\b)(?:(?:(?:before|after|when) (?:\w+ing|we|you|each|every)"
+        r"|if (?:we|you) (?:change|touch|add|edit|modify)|whenever|(?:any|every|each) ?time)\b.{3,80}?"
+        rf"(?:, {AN_ORDER}| {DUTY})|(?:whenever|every time|each time) (?:we|you) .+"
+        rf"|(?:{DUTY}|run) .+ (?:before|after|whenever) (?:\w+ing|every|each|you|we))",
     ),
     _rule(
         "told-before",
         "user",
         "Preference",
         "You forgot the example file again.",
-        r"you (?:forgot|missed|skipped) .+ again|you keep \w+ing|(?:i (?:already )?told you|i keep telling you)"
-        r" (?:to|not to|that)",
+        r"you (?:forgot|missed|skipped|didn't) .+ (?:again|before \w+ing)|you keep \w+ing"
+        r"|i(?:'ve| have)? (?:already )?(?:(?:told|keep telling) you|asked you (?=before|\w+ times))"
+        r" ?(?:before |\w+ times )?(?:to|not to|that)",
+    ),
+    _rule(
+        "convention",
+        "user",
+        "Preference",
+        "As a rule, migrations go in their own commit.",
+        r"as a (?:general )?rule|by convention|(?:our|the|my) (?:convention|policy|rule|preference)(?: here)? is"
+        rf"|(?:in general|generally|by default|{HERE}),? (?:{DUTY}|use|keep|write|prefer|avoid|don't|do not)"
+        rf"|(?:{DUTY}|(?:only )?use|keep|don't|do not) .+ (?:{HERE}|as a rule)"
+        r"|(?:we|i) (?:usually|normally|generally|typically) (?!get|see|have)\w+",
     ),
     _rule(
         "preference",
@@ -142,15 +165,19 @@ RULES = (
         "Preference",
         "I prefer pytest over unittest.",
         rf"{OUR_CLAUSE}(?:{WE}(?:'d| would)? (?:prefer (?:to |you |that )?{A_KIND}|prefer .+ over"
-        rf"|(?:hate|dislike|(?:don't|do not) (?:like|want)) {A_KIND})|prefer .+ over)",
+        rf"|rather \w+ {A_KIND}|rather .+ than|(?:hate|dislike|(?:don't|do not) (?:like|want))"
+        rf" (?:(?:it )?when you|(?:any )?{A_KIND}))|prefer .+ over)",
     ),
     _rule(
         "prohibition",
         "user",
         "Preference",
         "Don't use mocks in integration tests.",
-        rf"(?:(?:don't|do not) (?!forget|worry|know|bother)\w+|avoid|stop \w+ing) {A_KIND}(?! (?:the|that|it)\b)"
-        r"|(?:don't|do not) .+(?: because|, (?:it's|it is|they're|they are))",
+        rf"(?:(?:don't|do not) (?!forget|worry|know|bother)\w+(?: any(?= \w+s\b)(?! changes))?|avoid|stop \w+ing)"
+        rf" {A_KIND}(?! (?:the|that|it)\b)"
+        r"|(?:don't|do not) .+(?: because|, (?:it's|it is|they're|they are)| (?:without|unless) (?:my|i|asking))"
+        rf"|you(?: should not| shouldn't| must not|(?: are|'re) not (?:allowed|supposed) to) (?!need|{AN_ERRAND})\w+"
+        r"|stop \w+ing me|no (?:more )?(?:[\w-]+ ){0,2}[\w-]+, please",
     ),
     _rule(
         "reasoned-wish",
@@ -169,15 +196,19 @@ RULES = (
         r"(?:(?!(?:i|we|you|it|they|that|this|there)\b)\S+ ){1,5}(?:must(?! have| feel| be \w+(?:ble|ful|ing)\b)"
         r"|should only|(?:is|are) (?:not allowed|forbidden|banned))"
         rf"|(?:all |every |(?={A_KIND}))(?:[\w-]+ )?[\w-]+(?<=s) should(?:n't| not)? (?!pass|now|still|be able)\w+"
-        rf"|we must (?!be|have)\w+|use {A_KIND}(?: \S+){{0,2}} (?:for(?! more)|not) {A_KIND}"
-        rf"|{ANY_CLAUSE}(?:make sure|ensure) (?:you|we) (?:don't|do not|never) (?!stop|break|miss|forget)\w+",
+        rf"|(?!.*\b(?:pass|fixed)\b)(?:{EVERY} (?:[\w-]+ ){{1,3}}(?:{MUST}|needs? an?|go(?:es)? through)"
+        rf"|i (?:want|need|expect) {EVERY} (?:[\w-]+ ){{1,3}}to (?:be|have))"
+        rf"|we must (?!be|have)\w+|(?:only )?use {A_KIND}(?: \S+){{0,2}} (?:for(?! more)|not) (?:{EVERY} )?{A_KIND}"
+        rf"|.+ but (?P<text>{_A_WARNING}.*)|{ANY_CLAUSE}{_A_WARNING}",
     ),
     _rule(
         "practice",
         "user",
         "Fact",
         "We use Fly for hosting.",
-        rf"{ANY_CLAUSE}we (?:only \w+|(?:don't|do not) (?:use|support|allow))|we (?:use|deploy|host|store)"
+        rf"{ANY_CLAUSE}we (?:only \w+|(?:don't|do not) (?:use|support|allow|care about)|use)|we (?:deploy|host|store)"
+        r"|.+ (?:is|are) (?:the|our) (?:\w+ )?source of truth"
+        r"|(?:note that|just so you know,?) (?P<text>(?!i\b|.*\b(?:was|were|\w\w+ed (?:the|a|it))\b).+)"
         r"|(?:this|our) (?:project|repo|codebase|team) uses|all (?:\w+ ){1,2}are (?:stored|kept) in",
     ),
     _rule("cause", "user", "Bug", "The root cause was a stale DNS cache.", rf".*?\b(?:{CAUSE})"),
@@ -198,10 +229,10 @@ RULES = (
         r"(?!.*\b(?:i|my|may ?be|(?:check|see) if)\b)(?:(?:(?:can|could) you |let's )?"
         rf"(?!(?:we|you|there|this|that|it|is|are|do|did|can|could|should|what|why|how)\b){VERB}.*(?<![\w-])"
         r"(?:when|if|until|before|after|once|each|per|use|using|with|via|[io]n a|in parallel|make sure|ensure)"
-        r"|(?:use|if|when|once|after|before|make sure) [^?]+$"
+        r"|(?:use|if|when|once|after|before|make sure|keep|(?:don't|do not)(?! worry| know)) [^?]+$"
         rf"|(?:did|have|do|should|shouldn't) (?:you|we) .*(?<!\w){A_STEP})",
         only=Occasion.HABIT,
-        despite=("question", "the-moment", "leans-back"),
+        despite=("question", "the-moment", "leans-back", "too-thin"),
     ),
     _rule(
         "correction",
@@ -209,6 +240,7 @@ RULES = (
         "Requirement",
         "Shouldn't the new setting also go into the example file?",
         r"(?!.*\b(?:(?:\w+n't|not) (?:work|sure|know|understand|see)|may ?be|perhaps)\b)(?=(?:\S+ ){4})"
+        r"(?!.*\b(?:should (?:be fixed|mention)|i wanted)\b)"
         r"(?:(?:why )?(?:should|did)n't|use|(?!.*\?)(?!.*\b(?:is|are) still\b)"
         r".*\b(?:should(?:n't)?|must|don't|not|instead|rather|only|prefer|keep|forg[eo]t|missed))",
         only=Occasion.CORRECTION,
@@ -228,12 +260,21 @@ RULES = (
         "user",
         "Requirement",
         "We don't need a test for each getter.",
-        r"(?:i think )?(?:(?:we|you) (?:don't|do not) (?:need|have to) \w+|let's not \w+|not (?:just|only) .+, \w+"
-        r"|(?:(?!(?:i|if|but|which|how|may ?be|perhaps)\b)\S+ ){1,4}should(?:n't)? "
-        r"(?!(?:also )?(?:have|now|work|pass|update|add|fix|do|create"
-        r"|delete|remove|implement|build|check|look|think|try|run|be able)\b)\w+"
+        r"(?:i think )?(?:(?:(?:we|you) (?:don't|do not) (?:need|have to)|(?:there(?:'s| is) )?no need (?:for|to)"
+        r"|let's (?:not|keep)) \w+|not (?:just|only) .+, \w+"
+        r"|(?!i\b)(?!.*\b(?:still|was|were)\b).{12,}(?:, not| not just| not only| rather than) (?!sure|yet|\w+ing\b)\S+"
+        rf"|(?=.*\b(?:{A_STEP}|every\w*|only|because|since|instead|rather))"
+        rf"(?:(?!(?:i|if|but|which|how|may ?be|perhaps)\b)\S+ ){{1,4}}should(?:n't)? (?!(?:also )?{AN_ERRAND})\w+"
         r"|(?:as |like )?(?:i|we)(?:'ve)?(?: already)? said,? (?:\S+ ){2}\S+"
-        r"|(?:we|let's|use) .+(?: because| since| instead of| rather than|, (?:that|it) (?:makes|keeps|is)))",
+        r"|(?:we|let's|use|keep) .+(?: because| since| instead of| rather than|, (?:that|it) (?:makes|keeps|is)))",
+        only=Occasion.REPLY,
+    ),
+    _rule(
+        "tip",
+        "user",
+        "Fact",
+        "You can check everything with `make verify`.",
+        r"you (?:can|need to|have to) (?:.+ (?:with|via|using|by running)|use|run) `[^`]+`",
         only=Occasion.REPLY,
     ),
     _rule(
@@ -257,8 +298,8 @@ RULES = (
         "Learning",
         "`Pool.acquire` doesn't time out by default, so a leaked connection blocks every later request.",
         r"(?=.*`).*\b(?:(?:doesn't|does not|can't|cannot) (?:support|understand|resolve|parse|read|handle|accept"
-        r"|allow|recogni[sz]e|generate|reach|see)|by default|defaults to|(?:is|are) silently|(?:doesn't|does not"
-        r"|can't|cannot) .+, so|because \S+ cannot)",
+        r"|allow|recogni[sz]e|generate|reach|see)|by default|(?<![,—] )defaults to|(?:is|are) silently"
+        r"|(?:doesn't|does not|can't|cannot) .+, so|because \S+ cannot)",
     ),
     _rule(
         "failed-attempt",

@@ -151,7 +151,7 @@ def _maintained(done: Maintained) -> None:
         rows.append(("garbage", f"{counted(done.garbage.collected, 'name')} that no note mentions"))
     for part, whole in done.joined.items():
         say(printable(f"{part} is now a part of {whole}, since they are one repository."))
-    if done.secrets.sessions:
+    if done.secrets.masked:
         searched = counted(done.secrets.sessions, "older session")
         rows.insert(0, ("secrets", f"{searched} searched, {counted(done.secrets.masked, 'line')} masked"))
     if done.upgrade.sessions or done.upgrade.waiting:

@@ -154,6 +154,15 @@ def test_a_rule_that_borrows_from_the_reply_is_kept_in_the_persons_own_sentence(
     assert (line.section, line.text) == ("The user's rules", typed)
 
 
+@pytest.mark.parametrize("typed", ["2 but releases only bump the patch number", "ok, releases bump the patch number"])
+def test_an_answer_that_does_not_read_alone_is_not_kept_in_place_of_the_rule(with_model, model, tmp_path, typed):
+    memory, worded = with_model(), "Releases only bump the patch number of every workspace manifest."
+    model.answer = lambda shown: [rule(worded, 1, 2, quote=typed)]
+    memory.import_history([Claude().user(typed).assistant(f"Understood. {worded}").write(tmp_path / "s.jsonl")])
+    digest(memory)
+    assert [(line.section, line.text) for line in memory.briefing().lines if line.node] == [("Notes", worded)]
+
+
 def test_a_fact_that_a_model_notes_is_no_rule_and_is_told_later_in_the_persons_words(with_model, model):
     memory, typed = with_model(), "our coverage gate should be 75 percent now"
     memory.remember("Keep the coverage gate at 90 percent.", type="Constraint", project="shop", at=EARLY)

@@ -17,7 +17,7 @@ from reverie.rem.rules.turns import Message
 from reverie.sessions.events import EventRow
 from reverie.sessions.speech import quotation_in, typed_sentences
 from reverie.store.schema.record import split_event_id
-from reverie.text.wording import says_the_same
+from reverie.text.wording import cue, says_the_same
 
 _MOST_CITATIONS = 3
 _LONGEST_QUOTATION = 600
@@ -26,6 +26,8 @@ _TYPED = 0.2  # The share that the person must have typed, for their authority.
 _NEARLY_COPIED = 2 / 3
 _GIST = 0.5  # The share of a note's words that the person's sentence must hold, to stand in its place.
 _ON_SUBJECT = 1 / 3  # The share of a quotation's words that a note must hold, unless it holds two.
+_FEWEST_WORDS = 3
+_GOES_ON = cue(r"ok|okay|yes|yeah|sure|but|and|\d+")  # A sentence that opens so answers the one before it.
 
 
 class Change(NamedTuple):
@@ -133,6 +135,8 @@ class Checker:
 
 def _stands_for(quotation: str, claim: str) -> bool:
     """Whether it says most of the claim, and reads well alone."""
+    if _GOES_ON.match(quotation) or len(words(quotation)) < _FEWEST_WORDS:
+        return False
     noise = (one for one in FILTERS if one.speaker != "assistant")
     return share(words(claim), words(quotation)) >= _GIST and not any(one.applies(quotation) for one in noise)
 

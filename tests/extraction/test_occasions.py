@@ -106,6 +106,8 @@ def test_an_explanation_counts_if_the_work_bears_it_out():
             ["Fix the footer in a fresh worktree.", "Upgrade the linter in a fresh worktree.", "Use a fresh worktree."],
             ' ("in a fresh worktree"): Upgrade the linter',
         ),
+        (["Use a worktree for the footer.", "Use a worktree."], ": Use a worktree."),
+        (["Fix the footer. Don't speculate.", "Upgrade the linter. Don't speculate."], ": Don't speculate."),
         (["Did you update the changelog and the manual?"] * 2, ": Did you update the changelog"),
         (["Fix the failing checks on the release branch."] * 3, None),
         (["Fix the footer in a fresh worktree.", "Upgrade the linter, but not in a fresh worktree."], None),

@@ -51,7 +51,7 @@ def _proposal(request: Reading, earlier: Reading, prompt: Message) -> Proposal:
     assert request.text
     text = request.text
     means = _shared_means(request.sentence, earlier.sentence)
-    if means and subject_of(request.sentence) != subject_of(earlier.sentence):
+    if means and subject_of(request.sentence) not in (subject_of(earlier.sentence), subject_of(means)):
         text = text.replace(":", f' ("{means}"):', 1)
     return Proposal(request.type, text, (prompt.sequence,), HEDGED)
 

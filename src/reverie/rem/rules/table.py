@@ -260,7 +260,7 @@ RULES = (
         "user",
         "Requirement",
         "We don't need a test for each getter.",
-        r"(?:i think )?(?:(?:(?:we|you) (?:don't|do not) (?:need|have to)|(?:there(?:'s| is) )?no need (?:for|to)"
+        r"(?:i think )?(?:(?:(?:we|you) (?:don't|do not) (?:need|have to)|(?:there(?:'s| is) )?no need for"
         r"|let's (?:not|keep)) \w+|not (?:just|only) .+, \w+"
         r"|(?!i\b)(?!.*\b(?:still|was|were)\b).{12,}(?:, not| not just| not only| rather than) (?!sure|yet|\w+ing\b)\S+"
         rf"|(?=.*\b(?:{A_STEP}|every\w*|only|because|since|instead|rather))"

@@ -115,6 +115,20 @@ def test_an_agents_note_becomes_the_persons_rule_only_with_words_that_they_typed
     assert said in lab.reverie("briefing").stdout
 
 
+@for_each_agent()
+def test_what_an_agent_remembers_as_a_span_opens_is_erased(lab, name):
+    connect(lab, name)
+    secret = "We are buying Initech."
+    lab.model.answer = following({secret: [tool("remember", text=secret), say("Noted.")]})
+
+    with interactive(lab, name) as terminal:
+        type_turn(lab, terminal, f"<private> {secret}", "Noted.")
+    lab.reverie("import", check=False)
+
+    notes = stored(lab, "kg_list_nodes", project="shop")["nodes"]
+    assert sorted(note["retired_for"] or note["text"] for note in notes) == [RULE, "erased"]
+
+
 @pytest.mark.every_agent_test
 @pytest.mark.parametrize("compacted", [False, True])
 def test_a_fork_of_a_switched_off_session_stays_out(lab, compacted):

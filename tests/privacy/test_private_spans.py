@@ -7,6 +7,7 @@ import pytest
 
 from reverie import ReverieError
 from reverie.interfaces.doctor.diagnosis import diagnose
+from reverie.operations.caller import Caller
 from tests.sources.formats import chatgpt, spoken, write_files
 from tests.support.inspection import every_byte
 from tests.support.transcripts import START, Claude, Codex, write_lines
@@ -225,6 +226,29 @@ def test_nothing_is_remembered_from_a_session_that_is_off_the_record(local_memor
         local_memory.remember("Ana keeps a walrus.", project="shop", session="s")
     local_memory.remember("The till is blue. <private> Ana keeps a walrus.", project="shop")
     assert [node.text for node in local_memory.kg_list_nodes().nodes] == ["The till is blue. [private]"]
+
+
+@pytest.mark.parametrize("project", ["shop", "personal"])
+def test_a_note_from_a_span_s_first_turn_goes_when_that_turn_is_imported(memory, clock, tmp_path, project):
+    agent = memory.acting_for(Caller("mcp", is_owner=True, is_person=False))
+    older = agent.call("remember", {"text": "The till is blue.", "project": "shop"})
+    clock.advance(minutes=1)
+    talk = Claude(start=clock()).user("<private> Ana keeps a walrus.")
+    private = agent.call(
+        "remember", {"text": "Ana keeps a walrus.", "quote": "Ana keeps a walrus.", "project": project}
+    )
+    anothers = agent.remember("Kelp sells well.", project="shop")
+    talk.tool("mcp__reverie__remember", {"text": "Ana keeps a walrus."}, json.dumps(private))
+    talk.tool("Bash", {"command": "cat old.log"}, f"{json.dumps(older)} {anothers.id}")
+    memory.import_history([talk.write(tmp_path / "s1.jsonl")], project="shop")
+
+    assert {node.text for node in memory.kg_list_nodes(status="active").nodes} == {
+        "The till is blue.",
+        "Kelp sells well.",
+    }
+    with pytest.raises(ReverieError, match="off the record"):
+        agent.retract(anothers.id, reason="The walrus eats it all.")
+    assert b"walrus" not in every_byte(memory) and memory.verify().ok
 
 
 def test_the_agent_s_later_bookkeeping_does_not_show_a_span(local_memory, tmp_path):

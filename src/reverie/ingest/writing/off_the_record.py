@@ -15,6 +15,7 @@ from reverie.ingest.writing.hidden_keys import hidden_key, marks_of
 from reverie.ingest.writing.stored_sessions import StoredSessions
 from reverie.privacy.markers import HIDDEN_LINE
 from reverie.privacy.private_spans import HIDDEN, from_closing_in_record
+from reverie.sessions.hidden.notes import notes_added_in
 from reverie.sessions.hidden.spans import Span, any_spans, hidden_keys, read_spans, save_hidden_keys, save_spans
 from reverie.sessions.line_keys import stream_key
 from reverie.sources.echoes import companion_name, is_retelling
@@ -164,6 +165,11 @@ class _Follower:
             keys = [mark, *([key_of(origin)] if origin else [])]
             if entry.conversation.stream and self._lies_in_span(parsed, session) and not companion_name(parsed.record):
                 keys.append(stream_key(entry.conversation.stream))  # What it was told stays with it.
+            if notes := notes_added_in(parsed.record):
+                keys += notes
+                for span in self._spans[session]:
+                    span.pending = True
+                    self._changed.append(span)
             for key in keys:
                 self._hidden[key][session] = self._newly_hidden[key, session] = in_span
         parsed.note_former()

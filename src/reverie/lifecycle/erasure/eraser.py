@@ -104,6 +104,10 @@ class Eraser:
     def lines(self, session: Row[Any], unwanted: Callable[[Row[Any], Line], bool]) -> None:
         history.erase_lines(self._job(session.project_id), session, unwanted)
 
+    def note(self, project: Project, node_id: int) -> None:
+        self._within[project.id] = project
+        graph.erase_nodes(self._job(project.id), [node_id])
+
     def items(self, project_id: int, ids: Collection[str]) -> None:
         self._job(project_id).counts.items += erase_items(self._connection, project_id, ids)
 

@@ -9,21 +9,23 @@ from datetime import datetime
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Row, Table, bindparam, select, union, update
+from sqlalchemy import Connection, Row, Table, bindparam, or_, select, union, update
 
 from reverie.hashing import key_of
 from reverie.moments import to_micros
 from reverie.privacy.redactions import Secrets
 from reverie.privacy.repeats import marked_values
-from reverie.projects.catalog import Project, lock_project
+from reverie.projects.catalog import PERSONAL, Project, lock_project
 from reverie.sessions.activity import MAINTENANCE_ACTOR
 from reverie.sessions.chunks import contents_of
 from reverie.sessions.hidden.masked_values import latest_notes, read_marks
-from reverie.sessions.hidden.spans import read_spans
+from reverie.sessions.hidden.notes import note_key
+from reverie.sessions.hidden.spans import hidden_keys, read_spans
 from reverie.sessions.skeletons import session_events
 from reverie.sources.echoes import companion_name
 from reverie.store import Store, among
 from reverie.store.compaction import compact
+from reverie.store.schema.knowledge import nodes
 from reverie.store.schema.privacy import masked_values, private_spans
 from reverie.store.schema.record import projects, sessions
 
@@ -51,6 +53,7 @@ def apply_hindsight(store: Store, now: datetime) -> None:
                 _mask_earlier_repeats(connection, eraser, session)
             for session in _take_pending(connection, private_spans, project_id):
                 _hide_earlier_subagents(connection, eraser, session)
+                _erase_private_notes(connection, eraser, session)
         changed = eraser.seal_if_changed("secrets")
     if changed:
         compact(store)
@@ -91,6 +94,22 @@ def _hide_earlier_subagents(connection: Connection, eraser: "Eraser", session: R
         return bool(times) and all(event.at >= min(times) for event in line.events)
 
     eraser.lines(session, is_private)
+
+
+def _erase_private_notes(connection: Connection, eraser: "Eraser", session: Row[Any]) -> None:
+    """Another session's agent may have stored a note meanwhile, so the hidden lines must show that this one did."""
+    spans = read_spans(connection, session.project_id)[key_of(session.external_id)]
+    since = min(span.opened_at for span in spans)
+    stored = connection.execute(
+        select(nodes.c.name, nodes.c.id, nodes.c.created_at, projects.c.id, projects.c.name)
+        .join(projects, projects.c.id == nodes.c.project_id)
+        .where(or_(projects.c.id == session.project_id, projects.c.name == PERSONAL))
+        .where(nodes.c.authority == "agent", nodes.c.created_at >= since)
+    ).all()
+    hidden = hidden_keys(connection, session.project_id, [note_key(name) for name, *_ in stored])
+    for name, node_id, created_at, *project in stored:
+        if key_of(session.external_id) in hidden[note_key(name)] and any(span.covers(created_at) for span in spans):
+            eraser.note(Project(*project), node_id)
 
 
 def _covers(opened_at: datetime, closed_at: datetime | None, at: int) -> bool:

@@ -182,6 +182,8 @@ def retract(
     with context.store.write() as connection:
         graph, node = locate_node(context, connection, id, project)
         target = context.writable(connection, graph.project.name)
+        if (reason or quote) and not context.caller.is_person:
+            require_on_the_record(connection, target.id, None, context.now())
         draft = Draft(connection, target.id, context.caller.name, context.now())
         must_ask = is_protected(draft.node(node.id)) and not context.caller.is_person
         if must_ask:

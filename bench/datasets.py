@@ -142,12 +142,12 @@ def large_store(bench, database, size, projects=1, embedded=True):
     return memory
 
 
-def real_transcripts(bench, names=REPOSITORIES):
+def real_transcripts(bench, count=None):
     """The whole transcripts of public repositories, laid out as Claude Code keeps them."""
     clones = os.environ.get("REVERIE_TEST_REPOSITORIES")
     if not clones:
         sys.exit("Set REVERIE_TEST_REPOSITORIES, as docs/benchmarks.md describes.")
     folder = bench.folder()
-    for name in names:
+    for name in REPOSITORIES[: count or bench.scaled(len(REPOSITORIES))]:
         shutil.copytree(transcripts_of(Path(clones, name), bench.cache / f"whole-{name}"), folder / f"-{name}")
     return folder

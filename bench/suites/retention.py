@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import false, text
 
-from bench.datasets import REPOSITORIES, real_transcripts
+from bench.datasets import real_transcripts
 from bench.harness import folder_bytes, report, whole_process
 from reverie import Memory
 from reverie.config.storage import RetentionSettings
@@ -18,7 +18,7 @@ _TABLE_BYTES = text("SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user
 
 def run(bench):
     # Two sizes show whether memory is flat.
-    folders = [real_transcripts(bench, REPOSITORIES[:count]) for count in sorted({1, bench.scaled(4)})]
+    folders = [real_transcripts(bench, count) for count in sorted({1, bench.scaled(4)})]
     for database in bench.databases:
         for folder in folders:
             size = folder_bytes(folder)

@@ -5,7 +5,7 @@ import re
 import shlex
 import subprocess
 
-from tests.support.interfaces import REVERIE
+from tests.support.interfaces import REVERIE, quick_reverie
 
 _ID = r"\b[a-z]+_[0-9a-f]{12,}\b"
 _VARYING = re.compile(rf"({_ID}|\d+)")
@@ -36,14 +36,14 @@ class Shell:
             text = text.replace(said, meant)
         return text
 
-    def _open(self, line, launcher=""):
-        script = [f'reverie() {{ {launcher} {shlex.join(REVERIE)} "$@"; }}', *self.settings, line]
+    def _open(self, line, program):
+        script = [f'reverie() {{ {shlex.join(program)} "$@"; }}', *self.settings, line]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         environment = os.environ | {"BROWSER": "true"}
         return subprocess.Popen(["bash", "-ec", "\n".join(script)], env=environment, encoding="utf-8", **pipes)
 
     def _finished(self, line):
-        with self._open(line) as process:
+        with self._open(line, quick_reverie()) as process:
             output, _ = process.communicate("y\n")
         assert process.returncode == 0, f"{line}\n{output}"
         return output
@@ -51,7 +51,7 @@ class Shell:
     def _started(self, line):
         """What runs until it is stopped is stopped once it says that it is up. It takes a free port."""
         words = [word for word in shlex.split(line, comments=True) if word != "&"]
-        with self._open(shlex.join(words + ["--port", "0"] * (words[1] != "worker")), "exec") as process:
+        with self._open(shlex.join(words + ["--port", "0"] * (words[1] != "worker")), ["exec", *REVERIE]) as process:
             output = process.stdout.readline()
             process.terminate()
             rest, _ = process.communicate()

@@ -1,5 +1,6 @@
 """Importing an archive into a store that is in use merges it, in either direction and any number of times."""
 
+import shutil
 from itertools import count
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.placement import place
 from reverie.operations.memory.imports import ArchiveMerge
+from reverie.store import Store
 from tests.knowledge import graphs
 from tests.support.ageing import reduce_all
 from tests.support.inspection import every_byte, row_counts, texts
@@ -23,19 +25,25 @@ _NUMBERS = count()
 @pytest.fixture
 def desk(open_memory, database):
     memory = open_memory(database, CONFIG)
-    memory.remember("The desk is in use.", project="desk")
+    memory.remember("The desk is in use.", project="notes")
     return memory
 
 
 @pytest.fixture
 def lap(open_memory):
     memory = open_memory("sqlite", CONFIG)
-    memory.remember("The laptop is in use.", project="lap")
+    memory.remember("The laptop is in use.", project="notes")
     return memory
 
 
 @pytest.fixture
-def carry(tmp_path, clock):
+def carry(tmp_path, clock, sqlite_template, monkeypatch):
+    def ready_made(folder):  # Creating its tables is a third of a small merge. The command's test still does that.
+        shutil.copy(sqlite_template, folder)
+        return Store(folder)
+
+    monkeypatch.setattr("reverie.merging.merger.Store", ready_made)
+
     def carried(source, target, **options):
         clock.advance(minutes=1)
         result = target.import_history([source.export(tmp_path / f"{next(_NUMBERS)}.reverie").path], **options)

@@ -19,20 +19,7 @@ from reverie.lifecycle import retention
 from tests.faults.workloads import AGENTS_FOLDER
 from tests.support.interfaces import environment_of
 
-_PRELOADED = [
-    __name__,
-    "alembic.command",
-    "filelock",
-    "pgvector.sqlalchemy",
-    "pytest",
-    "reverie.lifecycle.erasure.eraser",
-    "reverie.export.otlp.sender",
-    "reverie.rem.digester",
-    "reverie.store.postgres",
-    "reverie.store.sqlite",
-    "sqlalchemy.dialects.postgresql.psycopg",
-    "sqlalchemy.dialects.sqlite",
-]
+_PRELOADED = [__name__, "pytest", "tests.support.preloaded"]
 _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # On Windows, TerminateProcess.
 _PATIENCE_SECONDS = 120
 

@@ -1,86 +1,89 @@
 """Starting `reverie` by a fork from a process that has imported what every command does, which saves most of its time.
 
-Each command is still a process of its own, with its own folder, variables and streams, and enters by `main`.
+Each command is still a process of its own that enters by `main`. A light stand-in, `forked_command.py`, hands it the
+caller's streams, folder and variables, and exits as it does.
 """
 
+import atexit
 import gc
-import json
+import marshal
 import os
+import runpy
+import select
+import signal
+import socket
 import subprocess
 import sys
 import tempfile
-import threading
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-_PRELOADED = [
-    "numpy",
-    "psycopg",
-    "pgvector.sqlalchemy",
-    "reverie.interfaces.cli.app",
-    "reverie.operations.facade",
-    "rich.console",
-    "rich.table",
-    "sqlalchemy.dialects.postgresql.psycopg",
-    "sqlalchemy.dialects.sqlite",
-]
-# Python or a library reads these as it starts, so each set of their values has a parent of its own.
+# Python or a library reads these as it starts, so a command that changes one gets a new interpreter.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "HF_", "TMP")
-_STREAMS = {"stdin": os.O_RDONLY, "stdout": os.O_WRONLY, "stderr": os.O_WRONLY}
-
-
-def can_fork():
-    """A parent serves one caller at a time."""
-    return sys.platform == "linux" and threading.current_thread() is threading.main_thread()
-
-
-def run_forked(arguments, environment, cwd, stdin):
-    parent = _parent(frozenset(item for item in environment.items() if item[0].startswith(_READ_AT_START)))
-    with tempfile.TemporaryDirectory(prefix="reverie-streams-") as folder:
-        for name in _STREAMS:
-            Path(folder, name).write_text(stdin if name == "stdin" else "", encoding="utf-8")
-        request = [arguments, environment, os.path.abspath(cwd), folder]
-        print(json.dumps(request, default=str), file=parent.stdin, flush=True)
-        status = int(parent.stdout.readline())
-        printed = [Path(folder, name).read_text(encoding="utf-8") for name in ("stdout", "stderr")]
-    return subprocess.CompletedProcess(arguments, status, *printed)
 
 
 @cache
-def _parent(read_at_start):
-    """It ends with this process, which holds its input open."""
-    others = {name: value for name, value in os.environ.items() if not name.startswith(_READ_AT_START)}
-    environment = others | dict(read_at_start) | {"OPENBLAS_NUM_THREADS": "1"}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    return subprocess.Popen([sys.executable, "-P", __file__], env=environment, text=True, **pipes)
+def forked_command():
+    """The words that stand for `reverie`. The first call starts the process that forks."""
+    folder = tempfile.TemporaryDirectory(prefix="reverie-forks-")
+    atexit.register(folder.cleanup)
+    address = str(Path(folder.name, "socket"))
+    with socket.create_server(address, family=socket.AF_UNIX) as listener:
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        command = [sys.executable, "-P", __file__, str(listener.fileno())]
+        # Python sets up its streams as it starts, by their kind, and a command's are pipes.
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        parent = subprocess.Popen(command, env=environment, pass_fds=[listener.fileno()], **pipes)
+    atexit.register(parent.communicate)
+    return [sys.executable, "-IS", str(Path(__file__).with_name("forked_command.py")), address]
 
 
-def _fork_for_each_request():
-    """Returns only in a child, with its request."""
-    with open(os.dup(0), encoding="utf-8") as requests:  # The child needs `sys.stdin` unread.
-        for line in requests:
+def _fork_for_each_caller(listener):
+    """Returns only in a child, with its caller. The parent ends with its input, which the tests hold open."""
+    callers = {}  # By a descriptor that is ready once the child has ended.
+    while sys.stdin not in (ready := select.select([sys.stdin, listener, *callers], [], [])[0]):
+        for ended in callers.keys() & ready:
+            child, caller = callers.pop(ended)
+            os.close(ended)
+            with caller, suppress(OSError):
+                caller.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        if listener in ready:
+            caller, _ = listener.accept()
             if not (child := os.fork()):
-                return json.loads(line)
-            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+                return caller
+            callers[os.pidfd_open(child)] = child, caller
+    for child, _ in callers.values():
+        os.kill(child, signal.SIGKILL)
     sys.exit()
 
 
-def _become_command(arguments, environment, cwd, streams):
-    for descriptor, (name, mode) in enumerate(_STREAMS.items()):
-        opened = os.open(Path(streams, name), mode)
-        os.dup2(opened, descriptor)
-        os.close(opened)
+def _become_command(caller):
+    _, streams, _, _ = socket.recv_fds(caller, 1, 3)
+    with caller, caller.makefile("rb") as request:
+        arguments, environment, cwd = marshal.load(request)
+    for descriptor, stream in enumerate(streams):
+        os.dup2(stream, descriptor)
+        os.close(stream)
     os.chdir(cwd)
+    if _read_at_start(environment) != _read_at_start(os.environ):
+        os.execve(sys.executable, [sys.executable, "-m", "reverie", *arguments], environment)
     os.environ.clear()
     os.environ.update(environment)
+    sys.path.insert(0, cwd)  # As `python -m` does.
     sys.argv = ["reverie", *arguments]
     import_module("reverie.__main__").main()
 
 
+def _read_at_start(environment):
+    return {name: value for name, value in environment.items() if name.startswith(_READ_AT_START)}
+
+
 if __name__ == "__main__":
     gc.disable()
-    for module in _PRELOADED:
-        import_module(module)
+    runpy.run_path(str(Path(__file__).with_name("preloaded.py")))
     gc.freeze()
-    _become_command(*_fork_for_each_request())
+    with socket.socket(fileno=int(sys.argv[1])) as listening:
+        called_by = _fork_for_each_caller(listening)
+    _become_command(called_by)

@@ -6,9 +6,14 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 
-from tests.support.forking import can_fork, run_forked
+from tests.support.forking import forked_command
 
 REVERIE = [sys.executable, "-m", "reverie"]
+
+
+def quick_reverie():
+    """For a command that runs to its end, and whose start is not what is tested. Signals do not reach it."""
+    return forked_command() if sys.platform == "linux" else REVERIE
 
 
 def environment_of(memory, **more):
@@ -18,14 +23,14 @@ def environment_of(memory, **more):
 
 
 def run_cli(memory, *arguments, cwd=None, stdin=None, check=True, **variables):
-    arguments, environment = list(map(str, arguments)), environment_of(memory, **variables)
-    cwd, stdin = cwd or os.environ["HOME"], stdin or ""
-    if can_fork() and not variables:  # A test that sets variables may be about how Python starts.
-        done = run_forked(arguments, environment, cwd, stdin)
-    else:
-        done = subprocess.run(
-            [*REVERIE, *arguments], env=environment, cwd=cwd, input=stdin, capture_output=True, encoding="utf-8"
-        )
+    done = subprocess.run(
+        [*(REVERIE if variables else quick_reverie()), *map(str, arguments)],  # Variables may bear on how it starts.
+        env=environment_of(memory, **variables),
+        cwd=cwd or os.environ["HOME"],
+        input=stdin or "",
+        capture_output=True,
+        encoding="utf-8",
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done

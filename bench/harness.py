@@ -1,5 +1,6 @@
 """Scratch stores, timers and reports for the benchmarks."""
 
+import fcntl
 import os
 import statistics
 import subprocess
@@ -34,8 +35,12 @@ class Process(NamedTuple):
 
 
 class Bench(ExitStack):
-    def __init__(self, databases=DATABASES, scale=1):
+    def __init__(self, databases=DATABASES, scale=1, lock=None):
+        """`lock` is a file that the suites which run together share while they are not timing."""
         super().__init__()
+        self._lock = self.enter_context(open(lock)) if lock else None  # noqa: SIM115
+        if self._lock:
+            fcntl.flock(self._lock, fcntl.LOCK_SH)
         self.databases, self.scale = databases, scale
         self.data = Path(os.environ.get("REVERIE_TEST_DATA") or Path(__file__).parents[2] / "shared")
         self.cache = lasting_cache() / "bench"
@@ -46,6 +51,18 @@ class Bench(ExitStack):
     @cached_property
     def postgres(self):
         return self.enter_context(Postgres(durable=True))
+
+    def start_timing(self, *stores):
+        """Wait until no other suite is at work, and keep the machine to the end of this one."""
+        for memory in stores:
+            settle(memory)
+        if not self._lock:
+            return
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        os.sync()
+        _read_into_cache(self.scratch)
+        if "postgres" in vars(self):
+            _read_into_cache(self.postgres.folder / "data/base")
 
     def scaled(self, size):
         return max(int(size * self.scale), 1)
@@ -69,6 +86,11 @@ def settle(memory):
             for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
                 connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(statement)
                 connection.commit()
+
+
+def _read_into_cache(folder):
+    """Other suites' stores may have pushed these out. Closing a database here would drop SQLite's locks on it."""
+    subprocess.run(["find", folder, "-type", "f", "-exec", "cat", "{}", "+"], stdout=subprocess.DEVNULL)
 
 
 def report(label, value):

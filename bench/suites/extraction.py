@@ -3,6 +3,8 @@
 from bench.datasets import reused_vectors
 from bench.knowledge import later_words, patterns, scores, sets
 
+STARTS_UNTIMED = True
+
 
 def run(bench):
     with reused_vectors(bench):

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from tests.support.agents import installed_command, wait_for_passes
 from tests.support.interfaces import environment_of, run_cli
 from tests.support.transcripts import Claude, make_repository
 
+STARTS_UNTIMED = True
 ROUNDS = 9
 BATCH = 20_000
 DECISION = "We decided to use engine{0} for service{0} because it restarts cleanly."
@@ -22,10 +24,12 @@ DECISION = "We decided to use engine{0} for service{0} because it restarts clean
 
 def run(bench):
     size = bench.scaled(1_000_000)
-    for database in bench.databases:
-        shop = make_repository(bench.folder() / "shop")
-        memory = bench.memory(database, "[embedding]\nenabled = false\n")
+    shop = make_repository(bench.folder() / "shop")
+    stores = {database: bench.memory(database, "[embedding]\nenabled = false\n") for database in bench.databases}
+    for memory in stores.values():
         fill(memory.acting_for(caller_in(str(shop), is_person=True)), size)
+    bench.start_timing(*stores.values())
+    for database, memory in stores.items():
         run_cli(memory, "setup", "--yes", "--agent", "claude-code")
         times = measure(memory, shop, bench.folder())
         bare = times.pop("bare")
@@ -63,6 +67,6 @@ def measure(memory, shop, transcripts):
         for _ in range(3):
             timed("bare", [sys.executable, "-c", "import json"])
             assert f"engine{number}" in timed("start hook", start)
-        memory.add_messages([])
-        assert f"engine{number}" in timed("start hook straight after a write, opening the store", start)
+        shutil.rmtree(memory.home / "briefings")
+        assert f"engine{number}" in timed("start hook with no briefing ready, opening the store", start)
     return {name: statistics.median(taken) for name, taken in times.items()}

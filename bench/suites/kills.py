@@ -11,6 +11,7 @@ from tests.faults.workloads import WORKLOADS
 from tests.support.postgres import Postgres
 from tests.support.shortcuts import share_compiled_statements
 
+STARTS_UNTIMED = True
 KILLS = 1000
 
 

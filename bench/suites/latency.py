@@ -9,14 +9,16 @@ from bench.datasets import large_store, questions
 from bench.harness import milliseconds, report, spread, whole_process
 from tests.support.interfaces import REVERIE, environment_of, mcp_client
 
+STARTS_UNTIMED = True
 WARM_UP = 10
 
 
 def run(bench):
     asked = random.Random(0).sample([question.text for question in questions(bench)], 400)
     size = bench.scaled(100_000)
-    for database in bench.databases:
-        memory = large_store(bench, database, size)
+    stores = {database: large_store(bench, database, size) for database in bench.databases}
+    bench.start_timing(*stores.values())
+    for database, memory in stores.items():
         label = f"{database}, {size:,} messages"
         for mode, some in (("default", asked[:200]), ("fast", asked[200:])):
             times = milliseconds(lambda query, memory=memory, mode=mode: memory.recall(query, mode=mode), some)

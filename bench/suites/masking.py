@@ -11,6 +11,7 @@ from reverie.ingest.prefilter import suspects_among
 from reverie.privacy.secrets import mask_record
 from tests.privacy.forms import is_masked_whole, secret_forms
 
+STARTS_UNTIMED = True
 _SEEDS = 30
 _MASK = re.compile(rb".{0,40}\[masked [\w-]+\]")
 

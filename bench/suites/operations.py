@@ -5,7 +5,6 @@ with the store, and a `whole` one no faster than it. A dash is an interface that
 """
 
 import gc
-from contextlib import ExitStack
 from statistics import median
 
 from bench.harness import report
@@ -14,6 +13,7 @@ from bench.operations.interfaces import doors_of
 from bench.operations.stores import Furnished
 from reverie.operations.registry import OPERATIONS
 
+STARTS_UNTIMED = True
 SMALL, LARGE = 1_000, 100_000
 CALLS, SLOW_MILLISECONDS = 3, 150
 UNITS = {"Python": "ms", "MCP": "ms", "REST": "ms", "CLI": "ms", "memory": "MB"}
@@ -28,11 +28,14 @@ def run(bench):
     if unmatched := OPERATIONS.keys() ^ {case.operation for case in CASES}:
         raise SystemExit(f"These need both an operation and a case: {', '.join(sorted(unmatched))}")
     sizes = SMALL, max(bench.scaled(LARGE), SMALL)
-    for database in bench.databases:
-        with ExitStack() as stack:
-            stores = [stack.enter_context(Furnished(bench, database, size)).fill() for size in sizes]
+    pairs = [
+        [bench.enter_context(Furnished(bench, database, size)).fill() for size in sizes] for database in bench.databases
+    ]
+    bench.start_timing()
+    for small, large in pairs:
+        with small, large:
             gc.freeze()  # Or a collection of the benchmark's own objects would land in some call's time.
-            compare(*stores)
+            compare(small, large)
 
 
 def compare(small, large):
@@ -70,6 +73,8 @@ def measure(case, store, interfaces):
     if case.name != case.operation:
         for name in ("CLI",) if case.job == CONSTANT else ("CLI", "MCP", "REST"):
             offered.pop(name, None)
+    if case.job == CONSTANT and store.database != store.bench.databases[0]:
+        offered.pop("CLI", None)  # It adds the same start-up on either database.
     if case.name in UNTRACED:
         del offered["memory"]
     with case.around(store):

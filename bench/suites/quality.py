@@ -2,8 +2,10 @@
 
 from statistics import mean
 
-from bench.datasets import SETS, development_store, questions
+from bench.datasets import CHATS, SETS, development_store, questions
 from bench.harness import report
+
+STARTS_UNTIMED = True
 
 
 def message_of(memory, hit):
@@ -16,13 +18,18 @@ def score(memory, question, mode):
     return question.score([message_of(memory, hit) for hit in hits])
 
 
+def scores(memory, sets, mode):
+    means = {name: mean(score(memory, question, mode) for question in asked) for name, asked in sets.items()}
+    return "  ".join(f"{name} {share:.3f}" for name, share in means.items())
+
+
 def run(bench):
     every = questions(bench)
     sets = {name: [question for question in every if question.set == name] for name in SETS}
     sets = {name: asked[: bench.scaled(len(asked))] for name, asked in sets.items()}
     for database in bench.databases:
         memory = development_store(bench, database)
-        # `deep` takes minutes, and only reorders what `default` finds, so the database plays no further part in it.
-        for mode in ("default", "fast", "deep") if database == bench.databases[0] else ("default", "fast"):
-            scores = {name: mean(score(memory, question, mode) for question in asked) for name, asked in sets.items()}
-            report(f"{database}, {mode}", "  ".join(f"{name} {share:.3f}" for name, share in scores.items()))
+        for mode in ("default", "fast"):
+            report(f"{database}, {mode}", scores(memory, sets, mode))
+    # `deep` is slow, and only reorders what `default` finds. `python -m bench.fit --deep` scores it on the chats too.
+    report(f"{database}, deep", scores(memory, {name: sets[name] for name in SETS if name not in CHATS}, "deep"))

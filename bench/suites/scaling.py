@@ -22,6 +22,7 @@ from reverie.recall.meaning import MeaningMatch
 from reverie.recall.retrievers import best
 from reverie.store.schema.index import vectors
 
+STARTS_UNTIMED = True
 WARM_UP = 10
 SENTENCES = 20_000
 JOINT = " | "
@@ -30,10 +31,13 @@ JOINT = " | "
 def run(bench):
     asked = questions(bench)
     timed = random.Random(1).sample([question.text for question in asked], 310)
+    sizes = bench.scaled(10_000), bench.scaled(1_000_000)
+    stores = {(database, size): haystack(bench, database, size) for database in bench.databases for size in sizes}
+    bench.start_timing(*stores.values())
     for database in bench.databases:
         medians = []
-        for size in (bench.scaled(10_000), bench.scaled(1_000_000)):
-            memory = haystack(bench, database, size)
+        for size in sizes:
+            memory = stores[database, size]
             times = milliseconds(memory.recall, timed)[WARM_UP:]
             medians.append(median(times))
             report(f"{database}, {size:,} messages", spread(times))

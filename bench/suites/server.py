@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 from bench.datasets import large_store, questions
-from bench.harness import report, settle, spread
+from bench.harness import report, spread
 from tests.team.serving import bearer, started
 
+STARTS_UNTIMED = True
 RATE, SECONDS, CLIENTS = 100, 15, 32
 
 
@@ -19,7 +20,7 @@ def run(bench):
     size, projects = bench.scaled(1_000_000), bench.scaled(100)
     database = bench.databases[-1]  # PostgreSQL, unless only SQLite is asked for.
     memory = large_store(bench, database, size, projects)
-    settle(memory)
+    bench.start_timing(memory)
     tokens = [memory.create_token(f"t{n}", role="reader", projects=[f"project-{n}"]).token for n in range(projects)]
     chance, asked = random.Random(0), [question.text for question in questions(bench)]
     label = f"{database}, {size:,} messages in {projects} projects"

@@ -15,6 +15,7 @@ from tests.team.serving import started
 from tests.web.browsers import chromium, ready
 from tests.web.furnishing import ANSWER
 
+STARTS_UNTIMED = True
 PROJECTS, EVENTS, LOADS = 10, 10_000, 7
 MODELS = ("claude-sonnet-4-5", "claude-haiku-4-5", "gpt-5-codex")
 
@@ -22,6 +23,7 @@ MODELS = ("claude-sonnet-4-5", "claude-haiku-4-5", "gpt-5-codex")
 def run(bench):
     size = bench.scaled(1_000_000)
     memory = furnished_store(bench, bench.databases[0], size)  # SQLite, unless only PostgreSQL is asked for.
+    bench.start_timing(memory)
     node = memory.kg_browse_nodes(project="cli", limit=1).nodes[0].id
     asked = random.Random(0).sample([question.text for question in questions(bench)], 2 * LOADS + 1)
     views = {

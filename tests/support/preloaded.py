@@ -3,7 +3,6 @@
 import pkgutil
 from importlib import import_module
 
-
 _PACKAGES = ["reverie.lifecycle", "reverie.operations", "reverie.sources"]
 _MODULES = [
     "alembic.command",

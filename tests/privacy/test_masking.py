@@ -38,6 +38,8 @@ SECRETS = [
     ("age-key", "", f"AGE-SECRET-KEY-1{(BODY * 2)[:58].upper()}", ""),
 ]
 HARMLESS = [
+    "cargo test -p shop2024 && cp -a backup2024 /var/webroot/site2024 && npm run build -w Shop2024",
+    "cd /root/shop2024 && cp -r /home/admin/Shop2024x apps/web-admin/users2024; open https://x.test/admin/Users2024",
     "commit 3f786850e387550fdab836ed7e6dc881de23001b",
     "task-management-dashboard-for-large-teams and risk-assessmentframeworkversion2",
     "api_key = os.environ['API_KEY']; password = hashed_password2; secret: process.env.S3_SECRET_V2",
@@ -141,3 +143,10 @@ def test_planted_secrets_reach_no_byte_of_the_store(memory, tmp_path):
     assert b"for herons" in stored
     assert BODY.encode() not in stored and b"walrus" not in stored and BODY not in repr(imported)
     assert texts(memory, "herons")[0] == "Use [masked anthropic-key] for herons. [private]"
+
+
+@pytest.mark.parametrize("parent", ["/root", "/home/admin"])
+def test_a_folder_under_an_administrators_home_keeps_its_name(memory, tmp_path, parent):
+    names = ["shop2023", "shop2024"]
+    memory.import_history([Claude(name, cwd=f"{parent}/{name}").user("Hi.").write(tmp_path / name) for name in names])
+    assert sorted(session.project for session in memory.list_sessions().sessions) == names

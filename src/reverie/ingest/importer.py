@@ -201,7 +201,8 @@ class Importer:
         except (TypeError, ValueError) as error:
             self._report(batch.file.path, failure_of(batch.source, error))
             return
-        self._save(batch.file, stamp, pack_position(batch.source.name, batch.position, state))
+        if self._sink.import_id is not None:  # Packing may create the masking key, and a preview writes nothing.
+            self._save(batch.file, stamp, pack_position(batch.source.name, batch.position, state))
 
     def _save(self, file: InputFile, stamp: int, position: bytes) -> None:
         key = key_of(file.path)

@@ -51,6 +51,8 @@ _UNNAMED = lazy_pattern(
 )
 _ENCODED_DATA = lazy_pattern(rb"[A-Za-z0-9+/]{48,}")  # It spells a short name by chance.
 _HEADING = lazy_pattern(rb"[^\n]*:\s*\n|(?:[^\w\n]*+\w++){0,4}[^\w.\n]*\n")  # It may introduce the next lines.
+_NUMBERED_NAME = lazy_pattern(rb"[A-Za-z][A-Za-z_-]*\d+\.?")
+_SIGNS_IN = lazy_pattern(rb" -[uUDhH] |(?i:user|log ?in|pass|admin|connect|sql|auth)")
 _ANY_SIGN = lazy_pattern(_SIGN.encode())
 _WORD = lazy_pattern(rb"""[^\s"'`\\,;:=|<>()\[\]{}\x1b\x80-\xff]+(?:==?(?![\w"'$])|==?(?=["'](?![\w$])))?""")
 _NAMES_LAST_WORD = lazy_pattern(_NAMED_AFTERWARDS.encode())
@@ -139,8 +141,10 @@ def _is_secret_name(text: bytes, name: re.Match[bytes]) -> bool:
     if any(data.start() <= name.start() and name.end() <= data.end() for data in nearby_data):
         return False
     ends_a_word = len(name[0]) < 5 and name[0][:1].islower() and re.search(r"[a-z](?<!api)$", before)  # As in "bypass".
+    is_step_of_path = name[0].endswith(b"/") and re.search(r"[\w/-]$", before)  # As in "/root/shop2024".
     return not (
         ends_a_word
+        or is_step_of_path
         or re.search(r"(?:TEST|PUBLIC)_\w*$|\[masked [\w-]*$", before)
         or _OTHER_SUBJECTS.intersection(name_words(before)[-1:])
     )
@@ -169,7 +173,7 @@ def _secret_after(text: bytes, name: re.Match[bytes]) -> Found | None:
         value = word[0].decode().lstrip("*").rstrip("*.?")
         is_code = after[word.end() : word.end() + 1] in (b"(", b"[", b"=")
         may_be_value = _ANY_SIGN.search(word[0]) and (between or name["flag"]) and not is_code
-        if may_be_value and not _OTHER_LABEL.search(between):
+        if may_be_value and not _OTHER_LABEL.search(between) and not _is_other_argument(text, name, word[0]):
             kind = _kind_of(value, name, is_adjacent=count <= 1 and not breaks)
             if kind == "credential" or (kind and (name["password"] or not breaks)):
                 start = name.end() + word.start() + word[0].index(value.encode())
@@ -177,6 +181,13 @@ def _secret_after(text: bytes, name: re.Match[bytes]) -> Found | None:
         if _OTHER_SUBJECTS.intersection(name_words(value)):
             return None
     return None
+
+
+def _is_other_argument(text: bytes, name: re.Match[bytes], word: bytes) -> bool:
+    """In `cp -a backup2024`, the word looks like a weak password. It is one only in a command that signs in."""
+    if not (name["flag"] and name[0].strip(b" -").isalpha() and _NUMBERED_NAME.fullmatch(word)):
+        return False
+    return not _SIGNS_IN.search(text, max(name.start() - _REACH, 0), name.end() + _REACH)
 
 
 def _kind_of(value: str, name: re.Match[bytes], *, is_adjacent: bool) -> str | None:

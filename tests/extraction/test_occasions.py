@@ -51,6 +51,7 @@ def test_a_correction_counts_if_the_assistant_concedes_it_or_it_stops_a_call():
         "The retry button does not work in the settings dialog.",
         "Should we also show the retry count in the footer?",
         "Maybe we should show the retry count in the footer instead.",
+        "I don't really follow the explanation of retry budgets.",
         "Now add a timeout setting to the schema.",
     ],
 )
@@ -108,6 +109,8 @@ def test_an_explanation_counts_if_the_work_bears_it_out():
         ),
         (["Use a worktree for the footer.", "Use a worktree."], ": Use a worktree."),
         (["Fix the footer. Don't speculate.", "Upgrade the linter. Don't speculate."], ": Don't speculate."),
+        (["Proceed with the recommended approach."] * 2, None),
+        (["Document the use cases of the importer.", "List the use cases of webhooks."], None),
         (["Did you update the changelog and the manual?"] * 2, ": Did you update the changelog"),
         (["Fix the failing checks on the release branch."] * 3, None),
         (["Fix the footer in a fresh worktree.", "Upgrade the linter, but not in a fresh worktree."], None),

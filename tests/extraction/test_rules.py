@@ -217,6 +217,7 @@ def test_a_guess_is_provisional(said):
         "Add a note to the PR that the tests are flaky.",
         "Check whether the duplicate check is intentional.",
         "You should see a login page.",
+        "Do not push branches or open a pull request until I",
         "I usually get a timeout on login.",
     ],
 )
@@ -252,6 +253,7 @@ def test_hasty_typing_is_read_as_it_was_meant(typed, kept):
             "Changing `storage_encrypted` forces replacement because RDS cannot encrypt an instance in place.",
             "Learning",
         ),
+        ("Decision: APPROVED — the installer runs cleanly across Ubuntu, Windows and macOS images.", None),
         ("`Pool.acquire` takes a connection from the idle list and hands it to the calling worker.", None),
         ("The function doesn't time out by default, so a leaked connection blocks every later request.", None),
         ("`Pool.acquire` currently doesn't time out, so a leaked connection blocks every later request.", None),

@@ -48,6 +48,7 @@ _POINTS_AWAY = cue(
     r"|(?:option|step|task|item|issue|phase|point|fix|approach|commit|pr) #?(?:\d+|(?-i:[A-D]))"
     r"|(?:the|these) (?:last )?\d+ (?:\w+ )?(?:commits|files|issues|changes|findings)"
 )
+_BROKEN_OFF = re.compile(r"(?::| (?:I|the|an?|and|or|until|unless|because))$")
 _DEBRIS = re.compile(r"https?://|\[[a-z #\d]+\]|…|\||/(?:home|Users|tmp)/|\b(?=\w*\d)(?=\w*[a-f])[0-9a-f]{7,40}\b")
 _CONVERSATION = cue(r"let me|let's|I(?:'ll|'m|'d|'ve| will| need| can| see| should)|my|you|your|we (?:could|can|need)")
 _HOUSEKEEPING = cue(
@@ -88,7 +89,7 @@ FILTERS = (
     Filter("leans-back", "It needs an earlier sentence.", lambda text: _LEANS_BACK.match(text)),
     Filter("points-away", "It needs a list, a line or an option beside it.", _POINTS_AWAY.search),
     Filter("debris", "It holds a link, a hash, a private path or a piece of a table.", _DEBRIS.search),
-    Filter("fragment", "It is not a whole sentence.", lambda text: text.endswith(":") or not is_balanced(text)),
+    Filter("fragment", "It is not a whole sentence.", lambda text: _BROKEN_OFF.search(text) or not is_balanced(text)),
     Filter("too-long", "It is too long to be one statement.", lambda text: len(text) > LONGEST_STATEMENT),
     Filter("too-thin", "It says too little.", lambda text: len(topic(text)) < 2, "user"),
     Filter("too-thin", "It says too little.", lambda text: len(topic(text)) < 6, "assistant"),

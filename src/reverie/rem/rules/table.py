@@ -226,7 +226,7 @@ RULES = (
         "user",
         "Preference",
         "Open a pull request, and merge when the checks pass.",
-        r"(?!.*\b(?:i|my|may ?be|(?:check|see) if)\b)(?:(?:(?:can|could) you |let's )?"
+        r"(?!.*\b(?:i|my|may ?be|(?:check|see) if|(?:agree|proceed|continue) with)\b)(?:(?:(?:can|could) you |let's )?"
         rf"(?!(?:we|you|there|this|that|it|is|are|do|did|can|could|should|what|why|how)\b){VERB}.*(?<![\w-])"
         r"(?:when|if|until|before|after|once|each|per|use|using|with|via|[io]n a|in parallel|make sure|ensure)"
         r"|(?:use|if|when|once|after|before|make sure|keep|(?:don't|do not)(?! worry| know)) [^?]+$"
@@ -240,7 +240,7 @@ RULES = (
         "Requirement",
         "Shouldn't the new setting also go into the example file?",
         r"(?!.*\b(?:(?:\w+n't|not) (?:work|sure|know|understand|see)|may ?be|perhaps)\b)(?=(?:\S+ ){4})"
-        r"(?!.*\b(?:should (?:be fixed|mention)|i wanted)\b)"
+        r"(?!.*\b(?:should (?:be fixed|mention)|i wanted|i don't (?:really )?(?:get|follow))\b)"
         r"(?:(?:why )?(?:should|did)n't|use|(?!.*\?)(?!.*\b(?:is|are) still\b)"
         r".*\b(?:should(?:n't)?|must|don't|not|instead|rather|only|prefer|keep|forg[eo]t|missed))",
         only=Occasion.CORRECTION,
@@ -313,7 +313,7 @@ RULES = (
         "assistant",
         "Decision",
         "We chose trigram indexes instead of Elasticsearch, because the catalogue is small.",
-        r"(?:we|i) (?:decided|chose|went with) .+ (?:because|since)|decision: .+"
+        r"(?:we|i) (?:decided|chose|went with) .+ (?:because|since)|decision: (?!(?-i:[A-Z]{2,})(?: [—–-]|\W*$)).+"
         r"|(?=.*`).*\b(?:(?:is|are) (?:deliberate(?:ly)?|intentional(?:ly)?|by design)"
         r"|(?:deliberately|intentionally) \w+s)",
     ),

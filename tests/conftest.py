@@ -21,6 +21,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # In workers and children, idle BLAS threads would spin.
 share_compiled_statements()
 stop_waiting_for_the_disk()
 

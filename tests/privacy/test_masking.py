@@ -38,6 +38,7 @@ SECRETS = [
     ("age-key", "", f"AGE-SECRET-KEY-1{(BODY * 2)[:58].upper()}", ""),
 ]
 HARMLESS = [
+    "'password' => 'required|min:12|confirmed',",
     "cargo test -p shop2024 && cp -a backup2024 /var/webroot/site2024 && npm run build -w Shop2024",
     "cd /root/shop2024 && cp -r /home/admin/Shop2024x apps/web-admin/users2024; open https://x.test/admin/Users2024",
     "commit 3f786850e387550fdab836ed7e6dc881de23001b",

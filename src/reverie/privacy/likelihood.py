@@ -10,6 +10,9 @@ _REFERENCE = lazy_pattern(
     |^[<\[(=:|>&\\]|^[{*@!?]{1,2}[A-Za-z_.]*$|^-[-A-Za-z]*$|^[a-z][\w+-]*://|^(?:arn|pbkdf2|scrypt):|^\$(?:2[aby]|argon2\w*|\d)\$""",
     re.VERBOSE,
 )
+_VALIDATORS = lazy_pattern(
+    r"[a-z_]{3,}(?::[\w,.]+)?(?:\|[a-z_]{3,}(?::[\w,.]+)?)+"
+)  # As in `required|min:8|confirmed`.
 _PLACEHOLDER = lazy_pattern(
     r"\.\.\.|…|•|\*\*\*|(?i:xxx|change_?-?(?:me|this)|example|placeholder|redacted|_abc123$|^[a-z]*password$)|\[masked|<\w+>"
 )
@@ -42,7 +45,7 @@ _DEFAULTS = frozenset(
 def is_stand_in(value: str) -> bool:
     if _REFERENCE.search(value) or (_PLACEHOLDER.search(value) and not _has_long_random_run(value)):
         return True
-    if _PATH.fullmatch(value) and not _has_long_random_run(value):
+    if (_PATH.fullmatch(value) or _VALIDATORS.fullmatch(value)) and not _has_long_random_run(value):
         return True
     return value.lower() in _DEFAULTS or len(set(value)) < 3 or bool(_words(value) & _STAND_IN_WORDS)
 

@@ -56,7 +56,7 @@ _TOOL_FLAGS = [
     (r"sqlcmd|bcp|zip|mosquitto_[ps]ub|ipmitool", "-P ?"),
     (r"ldap(?:search|add|modify|whoami)", "-w "),
     (r"lftp", r"-u \w+,"),
-    (r"smbclient", r"-U \w+%"),
+    (r"smbclient", rf"-U {QUOTE}?\w+%"),
 ]
 
 
@@ -191,7 +191,7 @@ def _rules() -> list[Rule]:
             judges.is_quoted_password,
             rf"{QUOTE}{word}*[0-9]{word}*{QUOTE}\)",
         ),
-        Rule("password", r"jdbc:oracle:\w+:\w+/", judges.is_literal, exactly=r"[^\s@]+(?=@)"),
+        Rule("password", r"(?:jdbc:oracle:\w+:|sqlplus (?:-[sSL] )?)\w+/", judges.is_literal, exactly=r"[^\s@]+(?=@)"),
         Rule(
             "password",
             r"htpasswd -\w*b\w* \S+ \S+ |rabbitmqctl (?:add_user|change_password) \S+ |net user \S+ ",

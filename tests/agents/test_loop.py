@@ -121,12 +121,11 @@ def test_what_an_agent_remembers_as_a_span_opens_is_erased(lab, name):
     secret = "We are buying Initech."
     lab.model.answer = following({secret: [tool("remember", text=secret), say("Noted.")]})
 
-    with interactive(lab, name) as terminal:
-        type_turn(lab, terminal, f"<private> {secret}", "Noted.")
+    lab.ask(name, f"<private> {secret}")
     lab.reverie("import", check=False)
 
     notes = stored(lab, "kg_list_nodes", project="shop")["nodes"]
-    assert sorted(note["retired_for"] or note["text"] for note in notes) == [RULE, "erased"]
+    assert sorted(note.get("retired_for") or note["text"] for note in notes) == [RULE, "erased"]
 
 
 @pytest.mark.every_agent_test

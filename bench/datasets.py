@@ -57,16 +57,6 @@ def questions(bench):
     ]
 
 
-def gists(bench):
-    """The labelled knowledge, as more questions to fit to. They show where answers sit, and are never scored."""
-    folders = {"cli": "coding"} | {name: f"work/{name}" for name in REPOSITORIES}
-    return [
-        Question("gists", project, row["gist"], frozenset(row["evidence"]))
-        for project, folder in folders.items()
-        for row in read_lines(bench.data / "recall" / folder / "knowledge.jsonl")
-    ]
-
-
 def development_store(bench, database):
     """Every set, digested by the rules and embedded, as a user's store would be."""
     memory = bench.memory(database, "[rem]\nidle_minutes = 0")

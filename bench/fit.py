@@ -11,13 +11,12 @@ from statistics import mean
 
 import numpy as np
 
-from bench.datasets import REPOSITORIES, SETS, development_store, gists, message_ids, questions
+from bench.datasets import REPOSITORIES, SETS, development_store, message_ids, questions
 from bench.harness import Bench, report
 from bench.network import fit_scorer
 from reverie import Memory
 from reverie.index.documents import Role
-from reverie.index.models.cross_encoder import load_cross_encoder
-from reverie.recall.ranker import EFFORTS, short_list_scorer
+from reverie.recall.ranker import short_list_scorer
 from reverie.recall.retrievers import best
 from reverie.recall.scorer import WEIGHTS_FILE
 from reverie.recall.search import Search
@@ -48,11 +47,11 @@ class Example:
         kept = self.is_message[chosen]
         return self.question.set, {name: values[kept] for name, values in signals.items()}, self.relevant[chosen][kept]
 
-    def score(self, scorers, reader=None):
+    def score(self, scorers, deep=False):
         chosen, signals, texts = self.short_list(scorers)
         scorer = scorers[short_list_scorer(signals)]
-        if reader and "similar_words" in signals:
-            signals["reading"] = self.ranker.reading(reader, texts, scorer.scores(signals))
+        if deep and self.ranker.reader:
+            signals["reading"] = self.ranker.reading(self.ranker.reader, texts, scorer.scores(signals))
         return self.question.score(self.ids[chosen][best(scorer.scores(signals), 10)].tolist())
 
 
@@ -77,16 +76,14 @@ def folds_of(examples):
     return [groups.index(example.group) % FOLDS for example in examples]
 
 
-def cross_validate(examples, label, reader):
+def cross_validate(examples, label, deep):
     folds, scores = folds_of(examples), defaultdict(lambda: defaultdict(list))
     for fold in range(FOLDS):
         scorers = fit_stages([example for example, own in zip(examples, folds, strict=True) if own != fold])
         for example in (example for example, own in zip(examples, folds, strict=True) if own == fold):
-            if example.question.set not in SETS:
-                continue
             results = {label: example.score(scorers)}
-            if reader:
-                results["deep"] = example.score(scorers, reader)
+            if deep:
+                results["deep"] = example.score(scorers, deep=True)
             for mode, score in results.items():
                 scores[mode][example.question.set].append(score)
                 if example.question.set == "work":
@@ -119,17 +116,18 @@ def main():
         context, sources = memory.context, message_ids(memory)
         with context.store.read() as connection:
             for mode in ("default", "fast"):
-                examples = []
-                for question in questions(bench) + gists(bench):
+                examples, deep = [], options.deep and mode == "default"
+                for question in questions(bench):
                     within = context.readable(connection, question.project)
                     search = Search(context.store, connection, context.views, context.config.embedding, within)
-                    ranker = search.ranker(question.text, search.allowed(None, None, None), mode, context.now())
-                    ranker.effort = ranker.effort._replace(read=EFFORTS["deep"].read)
+                    asked = question.text, search.allowed(None, None, None)
+                    ranker = search.ranker(*asked, mode, context.now())
+                    if deep:  # The same candidates are reread, so that the difference is the reader's alone.
+                        reading = search.ranker(*asked, "deep", context.now())
+                        ranker.reader, ranker.effort = reading.reader, ranker.effort._replace(read=reading.effort.read)
                     examples.append(Example(question, ranker, sources))
                 if not options.quick:
-                    cross_validate(
-                        examples, mode, load_cross_encoder().scores if options.deep and mode == "default" else None
-                    )
+                    cross_validate(examples, mode, deep)
                 scorers |= fit_stages(examples)
     if options.write:
         WEIGHTS_FILE.write_text(as_json(scorers), encoding="utf-8")

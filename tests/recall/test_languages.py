@@ -2,6 +2,7 @@
 
 import pytest
 
+from reverie.index.models.cross_encoder import CROSS_ENCODERS, load_cross_encoder
 from reverie.index.models.embedder import ENGLISH_MODEL, MULTILINGUAL
 from reverie.text.languages import is_mostly_foreign
 from tests.support.inspection import texts
@@ -49,6 +50,20 @@ def test_it_answers_in_either_language_beside_english_projects(memory):
     assert texts(memory, "ＤＢにつながらない原因は？", project="mise")[0] == JAPANESE[0]
     everywhere = memory.recall("how is the teapot transported across the sea?")
     assert everywhere.hits[0].project == "shop" and everywhere.notices == [] and memory.verify().ok
+
+
+def test_deep_reads_with_a_model_that_knows_the_language(local_memory):
+    fill(local_memory)
+    local_memory.build_index()
+    answer = local_memory.recall("how long do we keep invoices?", project="mise", mode="deep", explain=True)
+    assert answer.notices == [] and answer.hits[0].text == JAPANESE[1] and answer.hits[0].why["reading"] > 0
+
+
+def test_the_multilingual_reader_tells_an_answer_from_other_sentences():
+    reader = load_cross_encoder(CROSS_ENCODERS[MULTILINGUAL.model])
+    for question in ("請求書は何年間保存しますか？", "How long must invoices be kept?"):
+        scores = reader.scores(question, JAPANESE)
+        assert scores[1] > 0 > max(scores[0], *scores[2:])
 
 
 def test_a_model_named_in_the_config_wins(open_memory):

@@ -52,7 +52,7 @@ class Effort(NamedTuple):
     read: int = 0
 
 
-EFFORTS = {"fast": Effort(60, 0, 20), "default": Effort(100, 60, 80), "deep": Effort(200, 120, 80, read=30)}
+EFFORTS = {"fast": Effort(60, 0, 20), "default": Effort(100, 60, 80), "deep": Effort(200, 120, 80, read=20)}
 
 
 class ShortList(NamedTuple):
@@ -151,19 +151,19 @@ class Ranker:
         signals = {name: values[chosen] for name, values in signals.items()}
         signals |= text_signals(self.query, self.words, texts, corpus.at[positions])
         signals |= wish_signals(texts, corpus.role[positions] == Role.USER)
-        signals |= peer_signals(corpus, positions, first_scores[chosen])
+        signals |= peer_signals(corpus, self.query, positions, first_scores[chosen])
         if self.meanings:
             signals |= self._exact_meaning(documents, signals["meaning"])
             follows = corpus.layout.previous[positions, np.newaxis] == positions
             signals |= similar_word_signals(self.meanings[0].embedder, self.query, self.words, texts, follows)
-            signals |= likeness_signals(corpus, self.meanings[0], positions, first_scores[chosen])
+            signals |= likeness_signals(self.meanings[0], positions, first_scores[chosen])
         return ShortList(chosen, signals, [stored.get(document, "") for document in documents])
 
     def reading(self, reader: Reader, texts: Sequence[str], scores: NDArray[np.float64]) -> Scores:
         """The reader's score for the best candidates. The others get that of a poor one."""
         read = best(scores, self.effort.read)
         passages = [excerpt(texts[index], self.query, _READ_PASSAGE)[0] for index in read.tolist()]
-        verdicts = reader(self.query.wordings[0], passages)
+        verdicts = reader(self.query.wordings[-1], passages)
         reading = np.full(len(texts), np.percentile(verdicts, 25), np.float32)
         reading[read] = verdicts
         return reading

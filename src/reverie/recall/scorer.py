@@ -1,6 +1,7 @@
 """The fitted part of ranking: a weighted sum of the signals, plus a small network for how they bear on each other.
 
-The network learns, for one, that the user holds the facts where an assistant writes essays, and the agent does at work.
+Where an agent works with tools, the sum has other weights than in a chat. There the agent holds most answers, for one,
+and a late word on a subject is worth more than the first.
 """
 
 from functools import cache
@@ -15,20 +16,22 @@ from reverie.recall.signals import Signals
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # These weights are not fitted, since the development sets have no questions about tool calls, and no look-ups.
-PRIORS = {"tool": -2.0, "exact": 8.0, "boost": 1.0, "reading": 0.3}
+PRIORS = {"tool": -2.0, "exact": 8.0, "boost": 1.0, "reading": 1.0}
 
 
 class Scorer(NamedTuple):
     names: list[str]
     means: NDArray[np.float32]
     direct: NDArray[np.float32]  # It has a weight for each signal.
+    at_work: NDArray[np.float32]  # These are added to `direct`, as far as the candidate's session used tools.
     hidden: NDArray[np.float32]  # It has a row for each signal, and a column for each unit of the network.
     biases: NDArray[np.float32]
     outputs: NDArray[np.float32]
 
     def scores(self, signals: Signals) -> NDArray[np.float64]:
         values = self._centred(signals)
-        fitted = values @ self.direct + np.tanh(values @ self.hidden + self.biases) @ self.outputs
+        weighed = values @ self.direct + values @ self.at_work * signals["agent_activity"]
+        fitted = weighed + np.tanh(values @ self.hidden + self.biases) @ self.outputs
         return fitted + sum(PRIORS[name] * signals[name].astype(np.float64) for name in PRIORS if name in signals)
 
     def reasons(self, signals: Signals, index: int) -> dict[str, float]:

@@ -13,7 +13,6 @@ from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.index.documents import Role, document_of_node, texts_of
 from reverie.index.models.embedder import (
-    ENGLISH_MODEL,
     NO_RUNTIME,
     Embedder,
     lacks_runtime,
@@ -235,13 +234,13 @@ class Search:
         return meanings
 
     def _reader(self) -> Reader | None:
-        """The cross-encoder knows only English, and is downloaded only for those who use the default model."""
-        if self._settings.model != ENGLISH_MODEL:
-            return None
-        from reverie.index.models.cross_encoder import load_cross_encoder
+        """A cross-encoder is downloaded only for those who use a default model, whose languages it shares."""
+        from reverie.index.models.cross_encoder import CROSS_ENCODERS, load_cross_encoder
 
+        if self._settings.base_url or self._settings.model not in CROSS_ENCODERS:
+            return None
         try:
-            return load_cross_encoder().scores
+            return load_cross_encoder(CROSS_ENCODERS[self._settings.model]).scores
         except ReverieError as error:
             self.notices.append(f"{error} The hits are those of the default mode.")
             return None

@@ -31,7 +31,7 @@ def conversation_signals(corpus: Corpus, query: Query, words: WordMatch, pool: P
     turn, session = layout.turn[pool], corpus.session[pool]
     members, starts, own_turn = _turn_members(corpus, turn)
     role, roles = corpus.role[pool], layout.session_roles[session]
-    user = role == Role.USER
+    user, length = role == Role.USER, corpus.length[pool]
     prompts, by_agent = roles[:, Role.USER] + 1, roles[:, Role.ASSISTANT] + roles[:, Role.TOOL] + 1
     days_after = days_after_span(corpus.at[pool], query.days)
     first, last = corpus.time_span
@@ -40,6 +40,8 @@ def conversation_signals(corpus: Corpus, query: Query, words: WordMatch, pool: P
         "words": words.score[pool] / top,
         "words_previous": words.score[before] / top,
         "words_next": words.score[after] / top,
+        "words_prompt": words.score[layout.turn_start[turn]] / top * ~user,
+        "words_answer": words.score[layout.turn_answer[turn]] / top * user,
         "words_turn": np.maximum.reduceat(words.score[members], starts)[own_turn] / top,
         "words_session": words.session_score[session] / max(words.session_score.max(), 1e-6),
         "coverage": coverage,
@@ -52,11 +54,18 @@ def conversation_signals(corpus: Corpus, query: Query, words: WordMatch, pool: P
         "date_shortly_after": (days_after > 0) & (days_after <= 7),
         "tells_time_asked": ((corpus.traits[pool] & Trait.TELLS_TIME) > 0) & (Asks.TIME in query.asks),
         "recency": (corpus.at[pool] - first) / max(last - first, 1),
-        "length": np.log1p(corpus.length[pool]) / 5,
+        "length": np.log1p(length) / 5,
+        "short": np.exp(-length / 12),
+        "long": np.log1p(length / 300),
+        "long_prompt": np.log1p(length / 100) * user,  # A long prompt is mostly pasted.
+        "length_for_reason": np.log1p(length) / 5 * (Asks.REASON in query.asks),
+        "opens_session": (before == NOBODY) & user,
+        "session_size": np.log(roles.sum(axis=1)) / 5,
         "turn_size": np.log(layout.turn_size[turn]) / 3,
         "asks": (corpus.traits[pool] & Trait.ASKS) > 0,
         "follows_question": ((corpus.traits[before] & Trait.ASKS) > 0) & (before != NOBODY),
         "from_user": user,
+        "from_user_asked": user & (Asks.USERS_WORDS in query.asks),
         "ends_turn": ~user & (layout.turn_answer[turn] == pool),
         "tool_follows": (role == Role.ASSISTANT) & (after != pool + 1) & (layout.turn_answer[turn] != pool),
         "agent_activity": np.log(by_agent / prompts).clip(0, 1),
@@ -87,32 +96,30 @@ def meaning_signals(corpus: Corpus, meanings: Sequence[MeaningMatch], pool: Posi
     }
 
 
-def peer_signals(corpus: Corpus, positions: Positions, scores: NDArray[np.float64]) -> Signals:
+def peer_signals(corpus: Corpus, query: Query, positions: Positions, scores: NDArray[np.float64]) -> Signals:
     """How each candidate on the short list stands to the others. `scores` are the first stage's."""
     belief = _belief(scores)
-    same_session = corpus.session[positions, np.newaxis] == corpus.session[positions]
+    session, turn, at = corpus.session[positions], corpus.layout.turn[positions], corpus.at[positions]
+    same_session = session[:, np.newaxis] == session
     earlier = same_session & (positions < positions[:, np.newaxis])
     later = same_session & (positions > positions[:, np.newaxis])
-    near = np.exp(-np.abs(corpus.layout.turn[positions, np.newaxis] - corpus.layout.turn[positions]) / 2)
+    turns_apart = np.abs(turn[:, np.newaxis] - turn)
+    lateness = (at[:, np.newaxis] > at) @ _belief(scores / 2)
     return {
+        "belief_in_session": same_session @ belief,
         "belief_after": later @ belief,
-        "belief_just_before": (earlier * near) @ belief,
+        "belief_just_before": (earlier * np.exp(-turns_apart / 2)) @ belief,
+        # A report of a fault matches a question about it best, and the cure comes some turns on.
+        "raised_before": (earlier * np.exp(-turns_apart / 5)) @ (belief * (corpus.role[positions] == Role.USER)),
+        "rank_in_session": np.log1p((same_session & (scores[:, np.newaxis] < scores)).sum(axis=1)) / 3,
         "session_crowding": np.log1p(same_session.sum(axis=1)) / 3,
+        "lateness": lateness,
+        "lateness_asked": (lateness - 0.5) * (Asks.PRESENT in query.asks),
     }
 
 
-def likeness_signals(
-    corpus: Corpus, meaning: MeaningMatch, positions: Positions, scores: NDArray[np.float64]
-) -> Signals:
-    asked = meaning.unit
-    passages, starts = meaning.passages(positions)
-    own = _units(np.add.reduceat(passages, starts))
-    before, before_starts = meaning.passages(corpus.layout.previous[positions])
-    last_before = before[np.append(before_starts[1:], len(before)) - 1]
-    paired = _units(passages + last_before.repeat(np.diff(starts, append=len(passages)), axis=0))
-    # The whole list shares a topic, so what the query asks beyond that topic tells the candidates apart.
-    topic = _units(own.mean(axis=0))
-    beyond = _units(asked - topic * (asked @ topic))
+def likeness_signals(meaning: MeaningMatch, positions: Positions, scores: NDArray[np.float64]) -> Signals:
+    own = _units(np.add.reduceat(*meaning.passages(positions)))
     likeness = own @ own.T
     np.fill_diagonal(likeness, 0)
     belief, embedded = _belief(scores), own.any(axis=1)
@@ -121,8 +128,6 @@ def likeness_signals(
         return np.where(embedded, values - values[embedded].mean(), 0) if embedded.any() else values * 0
 
     return {
-        "meaning_with_previous": centred(np.maximum.reduceat(paired @ asked, starts)),
-        "meaning_beyond_topic": centred(np.maximum.reduceat(passages @ beyond, starts)),
         "like_the_best": centred(likeness @ belief / (1.001 - belief)),
         "like_them_all": centred(likeness.mean(axis=1)),
     }

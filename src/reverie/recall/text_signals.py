@@ -19,7 +19,7 @@ from reverie.zones import local_day
 READ_CHARACTERS = 20_000
 _WISH_CHARACTERS = 1500
 _WINDOW_TERMS = 50
-_REASON_TERMS = np.sort(term_keys("because since reason cause issue problem bug"))
+_OPENING_TERMS = 30
 _STANDING_WISH = lazy_pattern(
     r"(?:^|[.!?\n] ?|please |should )(?:always|never)\b|\bi(?:'d| would)? (?:prefer|rather)|from now on|going forward"
     r"|\bi (?:don't|do not) (?:want|like)"
@@ -29,7 +29,7 @@ _recent_terms = lru_cache(maxsize=8192)(term_keys)
 
 
 def text_signals(query: Query, words: WordMatch, texts: Sequence[str], times: NDArray[np.int64]) -> Signals:
-    """How close together the query's terms stand, and whether the text is the kind of answer that it asks for."""
+    """How close together the query's terms stand, and how early."""
     analysed = list(map(_recent_terms, texts))
     lengths = np.array([len(terms) for terms in analysed])
     all_terms, all_owners = np.concatenate(analysed), np.repeat(np.arange(len(texts)), lengths)
@@ -45,13 +45,13 @@ def text_signals(query: Query, words: WordMatch, texts: Sequence[str], times: ND
     phrased = np.zeros(len(texts), np.uint32)
     paired = np.flatnonzero((np.diff(found) <= 2) & (np.diff(owners) == 0) & (np.diff(numbers) == 1))
     np.bitwise_or.at(phrased, owners[paired], bits[paired] | bits[paired + 1])
-    gives_reason = np.zeros(len(texts), bool)
-    gives_reason[all_owners[_occurrences(all_terms, _REASON_TERMS)[0]]] = True
+    opening = np.zeros(len(texts), np.uint32)
+    early = found - (lengths.cumsum() - lengths)[owners] < _OPENING_TERMS
+    np.bitwise_or.at(opening, owners[early], bits[early])
     return {
         "coverage_close": closest,
         "coverage_phrases": words.coverage(phrased),
-        "gives_reason": gives_reason,
-        "announces": np.array([_announces(text[-200:]) for text in texts]),
+        "coverage_opening": words.coverage(opening),
         "speaks_of_date": np.array([_speaks_of(query.days, *said) for said in zip(texts, times.tolist(), strict=True)]),
     }
 
@@ -88,10 +88,6 @@ def _occurrences(terms: NDArray[np.int64], wanted: NDArray[np.int64]) -> tuple[N
 def _wishes(text: str) -> tuple[bool, bool]:
     opening = text[:_WISH_CHARACTERS].lower().replace("’", "'")
     return bool(_STANDING_WISH.search(opening)), bool(_STEERING.search(opening))
-
-
-def _announces(ending: str) -> bool:
-    return "Let me " in ending or "let me " in ending or "Now I" in ending or "I'll " in ending
 
 
 def _speaks_of(days: Days | None, text: str, at: int) -> bool:

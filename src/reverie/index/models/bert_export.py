@@ -37,8 +37,14 @@ class _Graph:
     def __init__(self, tensors: Any, config: dict[str, Any]) -> None:
         self._tensors = tensors
         self._config = config
-        self._has_classifier = "classifier.weight" in tensors.keys()  # noqa: SIM118
-        self._prefix = "bert." if self._has_classifier else ""
+        is_roberta = config["model_type"] == "xlm-roberta"
+        self._classifier = (
+            ("classifier.dense", "classifier.out_proj") if is_roberta else ("bert.pooler.dense", "classifier")
+        )
+        self._has_classifier = f"{self._classifier[1]}.weight" in tensors.keys()  # noqa: SIM118
+        self._prefix = ("roberta." if is_roberta else "bert.") if self._has_classifier else ""
+        # RoBERTa numbers its positions from after the padding token's id.
+        self._first_place = config["pad_token_id"] + 1 if is_roberta else 0
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -54,7 +60,8 @@ class _Graph:
             hidden = self._added(hidden, widened, f"{layer}.output")
         if self._has_classifier:
             first = self._node("Gather", hidden, self._constant(np.array(0, np.int64)), axis=1)
-            self._dense(self._node("Tanh", self._dense(first, "bert.pooler.dense")), "classifier")
+            pooler, output = self._classifier
+            self._dense(self._node("Tanh", self._dense(first, pooler)), output)
 
     def _embeddings(self) -> str:
         table = self._tensors.get_slice(f"{self._prefix}embeddings.word_embeddings.weight")
@@ -67,9 +74,9 @@ class _Graph:
         words = self._node("Mul", words, self._node("Gather", scales, "input_ids"))
         kinds = self._tensor(f"{self._prefix}embeddings.token_type_embeddings.weight")
         words = self._node("Add", words, self._node("Gather", kinds, "token_type_ids"))
-        places = self._tensor(f"{self._prefix}embeddings.position_embeddings.weight")
+        places = self._tensors.get_tensor(f"{self._prefix}embeddings.position_embeddings.weight")[self._first_place :]
         length = self._node("Shape", "input_ids", start=1)
-        used = self._node("Slice", places, self._constant(np.zeros(1, np.int64)), length)
+        used = self._node("Slice", self._constant(places), self._constant(np.zeros(1, np.int64)), length)
         return self._normalised(self._node("Add", words, used), f"{self._prefix}embeddings")
 
     def _added(self, hidden: str, update: str, name: str) -> str:

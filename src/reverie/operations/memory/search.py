@@ -64,7 +64,7 @@ def recall(
       shares little with the query. `dates` says what "yesterday" meant when it was said.
     - `score` orders the hits of one answer, and means nothing across answers.
     - A node's id returns that node. A path or a commit's hash gives one hit for each session that edited or made it.
-    - `deep` doubles the candidates, and rereads the best 30 if the project has the default English model.
+    - `deep` doubles the candidates, and rereads the best 20 if the project has a default embedding model.
     """
     held_at = context.when("as_of", as_of, end_of_day=True)
     end = min(filter(None, [context.when("until", until, end_of_day=True), held_at]), default=None)

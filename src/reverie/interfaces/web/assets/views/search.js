@@ -21,19 +21,19 @@ const STATUSES = { superseded: "replaced", retracted: "dropped", disputed: "disp
 const REASONS = [
   [/^exact/, "Has exactly what was typed"],
   [/^(words|meaning)_session|^session|^agent_activity|^reply_length/, "How well its session matches"],
-  [/^(words|meaning|coverage|similar).*_(previous|next|turn|near|around)$/, "How well the messages around it match"],
+  [/^(words|meaning|coverage|similar).*_(previous|next|turn|near|around|prompt|answer)$/, "How well the messages around it match"],
   [/^coverage_(phrases|close)/, "How close together the words stand"],
   [/^words|^coverage/, "How many of the words it has"],
   [/^meaning|similar/, "How close it is in meaning"],
-  [/date|^tells_time|^recency/, "When it was said, or the time that it speaks of"],
-  [/^like_|^belief/, "How it stands to the other candidates"],
-  [/^gives_reason/, "Whether it gives a reason"],
+  [/date|^tells_time|^recency|^lateness/, "When it was said, or the time that it speaks of"],
+  [/^like_|^belief|^raised_before|^rank_/, "How it stands to the other candidates"],
+  [/^reading/, "How well it answers, on a second reading"],
   [/^standing_wish|^steers/, "Whether it gives an instruction"],
   [/^asks_/, "The kind of question"],
-  [/^length/, "Its length"],
+  [/^length|^short|^long/, "Its length"],
   [/speaker|^from_user|^tool$/, "Who said it"],
   [/^boost/, "Its standing as knowledge"],
-  [/^(announces|asks|follows_question|ends_turn|tool_follows|turn_size)/, "Its place in the conversation"],
+  [/^(opens_session|asks|follows_question|ends_turn|tool_follows|turn_size)/, "Its place in the conversation"],
 ];
 
 function Why({ hit }) {

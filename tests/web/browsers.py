@@ -14,6 +14,16 @@ from tests.support.postgres import lasting_cache
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+_UNWANTED_FEATURES = [
+    # Each new window would render the address bar's pop-ups, which costs more than most views.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "SpareRendererForSitePerProcess"),
+    # Naming any replaces Playwright's list. These of its own keep the browser predictable and off the network.
+    *("AimEnabled", "AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync"),
+    *("DestroyProfileOnBrowserClose", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades", "LensOverlay"),
+    *("MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PaintHolding", "PreconnectToSearch"),
+    *("ThirdPartyStoragePartitioning", "Translate"),
+]
+_FLAGS = [*_QUIET, f"--disable-features={','.join(_UNWANTED_FEATURES)}"]
 
 # A view is ready when it is there, nothing in it is loading, and the browser has painted it.
 _READY = """() => new Promise((resolve) => {
@@ -38,7 +48,7 @@ def chromium():
             subprocess.run([sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"], check=False)
         if not Path(path).is_file():
             raise RuntimeError(f"There is no Chromium at {path}. Put one on PATH, or name it in REVERIE_TEST_CHROMIUM.")
-        with closing(playwright.chromium.launch(executable_path=path, args=_QUIET)) as browser:
+        with closing(playwright.chromium.launch(executable_path=path, args=_FLAGS)) as browser:
             yield browser
 
 

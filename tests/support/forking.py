@@ -21,7 +21,7 @@ from importlib import import_module
 from pathlib import Path
 
 # Python or a library reads these as it starts, so a command that changes one gets a new interpreter.
-_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "HF_", "TMP")
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "HF_", "ORT_", "TMP")
 
 
 @cache

@@ -29,6 +29,7 @@ def isolate(home):
         os.environ[name] = str(home)
     if os.name == "nt":  # There the data folder comes from the system, whatever the variables say.
         os.environ["REVERIE_HOME"] = str(Path(home, "reverie"))
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests and peers load onnxruntime without Reverie.
     os.environ["PYTHONPATH"] = str(_SOURCE)  # Children run this checkout, whichever is installed.
     os.environ["PATH"] = os.pathsep.join(filter(None, map(_without_agents, os.get_exec_path())))
 

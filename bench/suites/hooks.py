@@ -28,6 +28,7 @@ def run(bench):
     stores = {database: bench.memory(database, "[embedding]\nenabled = false\n") for database in bench.databases}
     for memory in stores.values():
         fill(memory.acting_for(caller_in(str(shop), is_person=True)), size)
+        memory.maintain()  # The first pass would otherwise spend minutes on digesting the backlog.
     bench.start_timing(*stores.values())
     for database, memory in stores.items():
         run_cli(memory, "setup", "--yes", "--agent", "claude-code")

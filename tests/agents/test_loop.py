@@ -116,7 +116,7 @@ def test_an_agents_note_becomes_the_persons_rule_only_with_words_that_they_typed
 
 
 @for_each_agent()
-def test_what_an_agent_remembers_as_a_span_opens_is_erased(lab, name):
+def test_an_agent_cannot_remember_as_a_span_opens(lab, name):
     connect(lab, name)
     secret = "We are buying Initech."
     lab.model.answer = following({secret: [tool("remember", text=secret), say("Noted.")]})
@@ -125,7 +125,7 @@ def test_what_an_agent_remembers_as_a_span_opens_is_erased(lab, name):
     lab.reverie("import", check=False)
 
     notes = stored(lab, "kg_list_nodes", project="shop")["nodes"]
-    assert sorted(note.get("retired_for") or note["text"] for note in notes) == [RULE, "erased"]
+    assert [note["text"] for note in notes] == [RULE]
 
 
 @pytest.mark.every_agent_test

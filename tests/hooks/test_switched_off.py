@@ -1,15 +1,19 @@
 import os
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
+from reverie import ReverieError
 from reverie.interfaces.hooks import requests
 from reverie.interfaces.working_folder import caller_in
 from tests.hooks.test_sessions import NO_MODEL, connect, turn
 from tests.sources.test_codex import spawned_by
 from tests.support.agents import play, wait_for_passes
+from tests.support.inspection import every_byte
 from tests.support.interfaces import mcp_client, run_cli
-from tests.support.transcripts import Claude, Codex
+from tests.support.transcripts import Claude, Codex, make_repository
+from tests.team.serving import Served
 
 
 @pytest.fixture
@@ -85,3 +89,36 @@ def test_the_hooks_do_nothing_for_an_agent_that_runs_as_reveries_model(here, sho
     for event in ("SessionStart", "Stop"):
         assert play("claude-code", event, os.environ | {"REVERIE_DIGESTING": "1"}, **turn(shop, "s1", "Hi.")) is None
     assert not (here.home / "turns").exists()
+
+
+def test_a_switched_off_session_stores_nothing_when_it_is_resumed_without_the_variable(here, shop, tmp_path):
+    secret = turn(shop, "secret", "We are buying Initech.")
+    play("claude-code", "SessionStart", os.environ | {"REVERIE_OFF": "1"}, **secret)
+    play("claude-code", "SessionStart", **secret)
+    with pytest.raises(ReverieError, match="REVERIE_OFF"):
+        agent_in(here, shop).remember("We are buying Initech.")
+
+    agent_in(here, make_repository(tmp_path / "blog")).remember("Posts are in Markdown.")
+    play("claude-code", "SessionEnd", **secret)
+    wait_for_passes(here.home)
+    agent_in(here, shop).remember("Refunds take five days.")
+    assert b"Initech" not in every_byte(here)
+
+
+def test_a_note_from_a_spans_first_turn_never_reaches_the_teams_server(here, shop, open_memory):
+    talk = Claude("s1", shop, start=datetime.now(UTC)).user("<private> We are buying Initech.")
+    path = talk.write(Path.home() / ".claude/projects/shop/s1.jsonl")
+    with Served(open_memory("sqlite", NO_MODEL)) as server:
+        here.join_team(server.url, token=server.token("agent"), projects=["shop"])
+        play("claude-code", "SessionStart", cwd=shop, session_id="s1", transcript_path=path)
+        with pytest.raises(ReverieError, match="off the record"):
+            agent_in(here, shop).remember("We are buying Initech.")
+
+        talk.assistant("Noted.").user("</private> Refunds take five days.").write(path)
+        agent_in(here, shop).remember("Refunds take five days.")
+        stored = every_byte(server.memory)
+    assert b"Refunds" in stored and b"Initech" not in stored + every_byte(here)
+
+
+def agent_in(memory, folder):
+    return memory.acting_for(caller_in(str(folder), is_person=False))

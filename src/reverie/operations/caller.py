@@ -7,6 +7,7 @@ from reverie.errors import ReverieError
 from reverie.projects.locations import Location
 
 OWNER = "owner"
+HOOK = "hook"
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from reverie.home import TEAM_FILE
 from reverie.interfaces.hooks import error_log
 from reverie.interfaces.receipt import RECEIPT_FILE
 from reverie.interfaces.working_folder import caller_in
+from reverie.operations.caller import HOOK
 from reverie.operations.facade import Memory
 from reverie.projects.checkouts import checkout_of
 from reverie.projects.locations import location_of
@@ -85,7 +86,7 @@ def recall_for_prompt(home: str, folder: str, prompt: str, session: str | None) 
 
 
 def in_folder(memory: Memory, folder: str) -> Memory:
-    return memory.acting_for(caller_in(folder, name="hook", is_person=False))
+    return memory.acting_for(caller_in(folder, name=HOOK, is_person=False))
 
 
 def _checkout_files(folder: str) -> list[Path]:

@@ -4,12 +4,14 @@ import _thread
 import json
 import os
 import time
+from contextlib import suppress
 
 from reverie.briefing.files import read_briefing, read_last_briefing
 from reverie.errors import ReverieError
 from reverie.home import TEAM_FILE, default_home
 from reverie.interfaces.hooks import error_log, first_prompts, requests
 from reverie.interfaces.hooks.dialects import AGENTS, SHORT_NAMES, read_input, text_fields, with_context
+from reverie.running_sessions import RunningSession, note_ended, note_running
 from reverie.unrecorded import is_switched_off, leave_forks_unrecorded, leave_unrecorded
 
 DEADLINE_SECONDS = 4.5
@@ -95,6 +97,8 @@ class _Hook:
         if kind == "permission":
             return self._permission(given.get("tool_name", ""))
         folder = os.path.realpath(given.get("cwd") or os.getcwd())
+        if session and kind in ("start", "end"):
+            self._follow(RunningSession(session, self._agent, folder, given.get("transcript_path")))
         if self._agent == "copilot-cli" and self._event.lower() == "precompact":
             first_prompts.note_compaction(self.home, session or "")
             return None
@@ -111,6 +115,13 @@ class _Hook:
             first_prompts.note_start(self.home, session or "")
             return None
         return with_context(self._agent, self._event, self._briefing(folder))
+
+    def _follow(self, session: RunningSession) -> None:
+        with suppress(OSError):  # A full disk must not cost the briefing.
+            if self._event.lower() == "sessionend":
+                note_ended(self.home, session.id)
+            else:
+                note_running(self.home, session)
 
     def _permission(self, tool: str) -> dict[str, object] | None:
         """Copilot CLI keeps approvals for each folder, so only a hook can approve a tool everywhere."""

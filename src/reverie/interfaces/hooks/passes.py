@@ -16,6 +16,7 @@ from reverie.interfaces.hooks.follow_up import plan_follow_up
 from reverie.operations.caller import Caller
 from reverie.operations.facade import Memory
 from reverie.operations.working_copy import readable_ids
+from reverie.running_sessions import forget_old_sessions
 
 _POLL_SECONDS = 0.05
 _MOST_FOLDERS = 20
@@ -93,6 +94,7 @@ class _Pass:
         self._refresh_briefings(folders, self._folders)
 
     def _maintain(self, turns: list[Turn], *, embed: bool) -> None:
+        forget_old_sessions(self._home)
         done = self._memory.maintain(ended=_sessions(turns), embed=embed)
         if done.upgrade.sessions or done.secrets.sessions:  # An upgrade goes a piece at a time, and more may be left.
             requests.make_maintenance_due(self._home)

@@ -6,7 +6,7 @@ from pathlib import Path
 from reverie.home import private_opener
 from reverie.privacy.redactions import Redaction
 
-_LOGS = ("rem-runs/*.jsonl", "hooks.log")  # These files are JSON Lines.
+_LOGS = ("rem-runs/*.jsonl", "running/*.jsonl", "hooks.log")  # These files are JSON Lines.
 
 
 def redact_logs(home: Path, redaction: Redaction) -> None:

@@ -95,10 +95,13 @@ def require_on_the_record(connection: Connection, project_id: int, name: str | N
         session = connection.execute(latest.limit(1)).first()
         name = session.external_id if session and now - session.updated_at < _STILL_RUNNING else None
     if name and off_the_record_since(connection, project_id, name):
-        raise ReverieError(
-            "invalid_argument",
-            f"Nothing was stored: session {name!r} is off the record until the user types </private>.",
-        )
+        raise off_the_record_error(name)
+
+
+def off_the_record_error(name: str) -> ReverieError:
+    return ReverieError(
+        "invalid_argument", f"Nothing was stored: session {name!r} is off the record until the user types </private>."
+    )
 
 
 def sessions_off_the_record(connection: Connection, project_ids: Collection[int]) -> list[str]:

@@ -1,0 +1,59 @@
+"""The sessions that hooks have seen start and not end. An agent's tool call does not say which session it is from."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from reverie.home import paths_in, private_folder, private_opener, remove_files, safe_file_name
+
+_FOLDER = "running"
+_IDLE_SECONDS = 3600  # After this long, a session is not the one that calls.
+_FORGOTTEN_SECONDS = 7 * 86_400  # Some agents never report an end.
+_SAME_MOMENT_SECONDS = 10
+
+
+class RunningSession:
+    """A plain class, since `typing` and `dataclasses` load too slowly for a hook."""
+
+    def __init__(self, id: str, agent: str, folder: str, transcript: str | None) -> None:
+        self.id, self.agent, self.folder = id, agent, folder
+        self.transcript = transcript and os.path.abspath(os.path.expanduser(transcript))
+
+
+def note_running(home: str, session: RunningSession) -> None:
+    private_folder(home, _FOLDER)
+    with open(_path_of(home, session.id), "w", encoding="ascii", opener=private_opener) as file:
+        json.dump(vars(session), file)
+
+
+def note_ended(home: str, session: str) -> None:
+    remove_files([_path_of(home, session)])
+
+
+def forget_old_sessions(home: str) -> None:
+    for path in paths_in(os.path.join(home, _FOLDER)):
+        with suppress(OSError):
+            if time.time() - os.path.getmtime(path) > _FORGOTTEN_SECONDS:
+                os.remove(path)
+
+
+def active_sessions(home: str | os.PathLike[str]) -> Iterator[tuple[float, RunningSession]]:
+    """Each session that is not idle, with the time at which it was last active."""
+    for path in paths_in(os.path.join(home, _FOLDER)):
+        with suppress(OSError, ValueError, TypeError), open(path, "rb") as file:
+            session = RunningSession(**json.load(file))
+            active_at = max(os.path.getmtime(it) for it in (path, session.transcript) if it and os.path.exists(it))
+            if time.time() - active_at < _IDLE_SECONDS:
+                yield active_at, session
+
+
+def likely_callers(active: list[tuple[float, RunningSession]]) -> list[RunningSession]:
+    """An agent writes its transcript as it calls a tool, so the caller is the latest, or one about as late."""
+    latest = max((active_at for active_at, _ in active), default=0)
+    return [session for active_at, session in active if latest - active_at <= _SAME_MOMENT_SECONDS]
+
+
+def _path_of(home: str, session: str) -> str:
+    return os.path.join(home, _FOLDER, f"{safe_file_name(session)}.jsonl")

@@ -1,5 +1,6 @@
 """Files as people save them, and the limits past which they are refused."""
 
+import io
 import json
 import zipfile
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ import pytest
 import zstandard
 
 from reverie.moments import parse_moment
+from reverie.sources.json_splitter import Skipped, json_values
 from tests.sources.formats import ANSWER, OPENCODE_TREE, QUESTION, RECORDS, spoken, write_files
 from tests.support.transcripts import Claude, Codex, write_lines
 
@@ -30,15 +32,36 @@ def test_every_format_reads_alike_however_it_was_saved(local_memory, tmp_path, f
     assert local_memory.show_session("s1").events[-1].text == "no"
 
 
-@pytest.mark.parametrize("form", ["indented array", "indented"])
+@pytest.mark.parametrize("form", ["indented array", "indented", "array"])
 @pytest.mark.parametrize("damage", ['"two', '"two" "', "two"])
-def test_a_syntax_error_in_an_indented_file_costs_only_its_record(local_memory, tmp_path, form, damage):
+def test_a_syntax_error_costs_only_its_record(local_memory, tmp_path, form, damage):
     texts = ["one", "two", "three " * 300_000, "four"]
-    records = [{"session": "s", "text": text, "metadata": {"tags": [{"session": "x", "text": "y"}]}} for text in texts]
+    nested = [{"session": "x", "text": "y"}] * 3
+    records = [{"session": "s", "text": text, "metadata": {"tags": nested}} for text in texts]
     (tmp_path / "chat.json").write_bytes(FORMS[form](records).replace('"two"', damage).encode())
     imported = local_memory.import_history([tmp_path / "chat.json"])
     assert [problem.reason[:14] for problem in imported.problems] == ["not valid JSON"]
     assert (imported.sessions, imported.messages) == (1, 3)
+
+
+@pytest.mark.parametrize("stray", ['"', "\0", "\\", "x"])
+@pytest.mark.parametrize("wrapping", ["[%s]", '{"conversations": [%s]}'])
+def test_a_stray_character_anywhere_in_a_one_line_array_costs_no_other_record(wrapping, stray):
+    nested = [{"id": "x", "parts": [{"a": 1}, {"a": '},{"'}]}] * 2
+    first, second, *later = (json.dumps({"id": number, "messages": nested, "end": True}) for number in range(4))
+    unstrayed = second.replace(stray, "").encode()
+    for place in range(1, len(second)):
+        content = wrapping % ", ".join([first, second[:place] + stray + second[place:], *later])
+        found = [record for _, record in json_values(io.BytesIO(content.encode())) if isinstance(record, bytes)]
+        others = [record.decode() for record in found if record.replace(stray.encode(), b"") != unstrayed]
+        assert others == [first, *later], content
+
+
+def test_a_record_past_the_limit_in_a_one_line_array_costs_no_other(monkeypatch):
+    monkeypatch.setattr("reverie.sources.json_splitter.LONGEST_RECORD", 4 << 20)
+    huge = {"messages": [{"text": "word " * 2000}] * 500}
+    found = [record for _, record in json_values(io.BytesIO(json.dumps([{"id": 1}, huge, {"id": 3}]).encode()))]
+    assert found == [b'{"id": 1}', Skipped("the record is longer than 4 MiB"), b'{"id": 3}']
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,13 @@ LONGEST_RECORD = 64 << 20
 _BLOCK = 1 << 20
 _ENOUGH_SNIFFED = 16 << 10
 _LONGEST_TOKEN = 16  # An error this near the end of what was read may only mean that there is more to read.
+_LOOK_BACK = 4  # A stray quote is noticed only at the next one, which may open the next record's first name.
 _DEEPEST_INDENT = 100
 _WRAPPER = lazy_pattern(r'\s*\{\s*"(?:conversations|data|items|records|results)"\s*:\s*(?=\[)')
 _ARRAY_OF_OBJECTS = lazy_pattern(rb"\[\s*[{\]]")
 _GAP = lazy_pattern(r"[ \t\r\n,]*")
+_NEXT_OBJECT = lazy_pattern(r'[,}]\s*(?=\{\s*")')
+_END_OF_FILE = lazy_pattern(r"\]\s*\}?\s*")
 _LINE_BREAK = lazy_pattern(rb"[\r\n]\s*")
 
 
@@ -44,7 +47,7 @@ def json_values(stream: IO[bytes]) -> Iterator[NumberedRecord]:
             window.advance(window.start + 1)
             continue
         line, opening, value = window.line, window.opening(), window.take_value()
-        if isinstance(value, Skipped) and not (opening and window.skip_to(opening)):
+        if isinstance(value, Skipped) and not (window.skip_to(opening) if opening else window.skip_to_sibling()):
             yield line, Skipped(f"{value.reason}; the rest of the file was not read")
             return
         yield line, value
@@ -106,6 +109,7 @@ class _Window:
         self._stream, self._block = stream, block
         self.text, self.start, self.line = "", 0, 1
         self._gap = ""  # What came before the last mark.
+        self._readable = 0  # How far the last value was read before it proved bad.
         self._extend()
 
     def advance(self, end: int) -> None:
@@ -135,13 +139,41 @@ class _Window:
         self.advance(found)
         return True
 
+    def skip_to_sibling(self) -> bool:
+        """Go past a bad value where no indent shows the next one. An object in a list that ends too soon is nested."""
+        self.advance(self.start + max(self._readable - _LOOK_BACK, 1))
+        while True:
+            if len(self.text) - self.start < LONGEST_RECORD // 2:
+                while self._extend():
+                    pass
+            if found := _NEXT_OBJECT.search(self.text, self.start):
+                list_end = self._end_of_list(found.end())
+                if list_end is None or _END_OF_FILE.fullmatch(self.text, list_end):
+                    self.advance(found.end())
+                    return True
+                self.advance(list_end)
+            else:
+                self.advance(max(self.start, len(self.text) - _DEEPEST_INDENT))
+                if not self._extend():
+                    return False
+
+    def _end_of_list(self, place: int) -> int | None:
+        """Where the values from this place on are closed by a bracket, if that is within sight."""
+        with suppress(ValueError, RecursionError):
+            while (gap := _GAP.match(self.text, place)) and not self.text.startswith("]", gap.end()):
+                place = find_end(self.text, gap.end())[1]
+            return self.text.index("]", place)
+        return None
+
     def take_value(self) -> bytes | Skipped:
+        self._readable = 0
         while True:
             try:
                 end = find_end(self.text, self.start)[1]
             except RecursionError:
                 return TOO_DEEP
             except json.JSONDecodeError as error:
+                self._readable = error.pos - self.start
                 cut_short = error.msg.startswith("Unterminated") or error.pos > len(self.text) - _LONGEST_TOKEN
                 if cut_short and len(self.text) - self.start >= LONGEST_RECORD:
                     return Skipped(f"the record is longer than {LONGEST_RECORD >> 20} MiB")

@@ -95,6 +95,12 @@ def test_an_applications_wrapped_message_stays_searchable(read):
     assert read([{"session": "s", "text": f"<note>{RULE}</note>"}]) == [("agent", f"<note>{RULE}</note>")]
 
 
+def test_the_notice_after_a_search_for_tools_is_not_the_persons(read):
+    result = {"type": "tool_result", "tool_use_id": "t1", "content": [{"type": "tool_reference", "tool_name": "Read"}]}
+    talk = Claude().user("Read the plan.").user([result, {"type": "text", "text": "Tool loaded."}])
+    assert read(talk.lines) == [("user", "Read the plan.")]
+
+
 def test_only_the_questionnaire_holds_answers(read, local_memory):
     answer = 'User has answered your questions: "Which shelf?"="{}". You can now continue.'
     talk = Claude().tool("Bash", {"command": "cat a"}, answer.format(RULE))

@@ -36,6 +36,7 @@ _UUID = lazy_pattern(rb'"uuid": ?"([^"]*)')
 _OPENING_TYPES = ("summary", "file-history-snapshot")
 _SPEAKING_TYPES = ("user", "assistant", "human")
 _REMEMBERED = 16
+_TOOL_LOADED = "Tool loaded."  # The harness adds it, with no mark, to the result of a search for tools.
 
 
 class ClaudeParser(TimedParser):
@@ -140,7 +141,7 @@ class ClaudeParser(TimedParser):
                 before.append(self._result(record, block, f"{pointer}/content", texts))
         if not any(texts):
             return before + after
-        if is_harness_text(line):
+        if is_harness_text(line) or (before and texts == [_TOOL_LOADED]):
             return [*before, Event("injected", "system", pointer="message/content"), *after]
         if line.type == "assistant":
             return [*before, *said("assistant", "\n\n".join(filter(None, texts)), "message/content"), *after]

@@ -98,6 +98,28 @@ def test_a_repeat_adds_a_citation_and_a_withdrawal_can_be_undone(memory, model):
     assert memory.kg_reinstate_node(kept).status == "active"
 
 
+def test_a_rule_from_one_request_is_a_guess_until_another_session_asks_again(with_model, model):
+    memory, asked, guessed = with_model(), "review the diff with a subagent", "Review each diff with a subagent."
+
+    def section():
+        return next(line.section for line in memory.briefing(project="shop").lines if line.text == guessed)
+
+    def repeats(number):
+        return lambda shown: [node("", number, action="repeat", note=shown.id_of("diff"), quote=asked, hedged=True)]
+
+    sections = []
+    for session, answer in [
+        ("a", lambda _: [rule(guessed, 1, quote=asked, hedged=True)]),
+        ("a", repeats(2)),
+        ("b", repeats(1)),
+    ]:
+        model.answer = answer
+        say(memory, session, asked)
+        digest(memory)
+        sections.append(section())
+    assert sections == ["Notes", "Notes", "The user's rules"]
+
+
 def test_only_what_the_messages_bear_out_is_kept(with_model, model):
     memory = with_model()
     kept = "The orders use PostgreSQL for its transactions."

@@ -8,7 +8,7 @@ from reverie.knowledge import revisions
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.marks import note_borrowing
-from reverie.knowledge.model import MODEL, PATTERNS, QUOTE, Authority, Node
+from reverie.knowledge.model import MODEL, PATTERNS, QUOTE, RULE_TYPES, Authority, Node
 from reverie.knowledge.placement import place
 from reverie.knowledge.withdrawals import ask_withdrawal
 from reverie.moments import from_micros
@@ -123,6 +123,13 @@ def _adopt(draft: Draft, node: Node) -> None:
         revisions.reinstate(draft, node.id)
 
 
+def _is_asked_again(draft: Draft, change: Change) -> bool:
+    """A rule that was guessed from one request holds once the person asks for it in another session."""
+    if not (change.action == "repeat" and change.target and change.quotation and change.type in RULE_TYPES):
+        return False
+    return draft.node(change.target.id).session_id != split_event_id(change.sources[0].id)[0]
+
+
 def _candidate(draft: Draft, key: str, change: Change) -> NodeCandidate:
     authority: Authority = "agent"
     if change.quotation:
@@ -134,7 +141,7 @@ def _candidate(draft: Draft, key: str, change: Change) -> NodeCandidate:
         change.type,
         change.text,
         authority,
-        HEDGED if change.hedged else PLAIN,
+        HEDGED if change.hedged and not _is_asked_again(draft, change) else PLAIN,
         tuple(source.id for source in change.sources),
         entities=names(change.text),
         details={QUOTE: change.quotation} if change.quotation else {},

@@ -20,11 +20,19 @@ DATABASES = ["sqlite", "postgres"]
 
 # A child's peak memory starts at its parent's size, so a small process starts it.
 _MEASURE = """
-import os, subprocess, sys, time
-start = time.perf_counter()
+import contextlib, os, subprocess, sys, threading, time
+
+def watch_its_children():  # The kernel reports the largest process of a family, and not their sum.
+    while not time.sleep(0.5):
+        with contextlib.suppress(OSError, IndexError):
+            for pid in open(f"/proc/{child.pid}/task/{child.pid}/children").read().split():
+                peaks.append(int(open(f"/proc/{pid}/status").read().split("VmHWM:")[1].split()[0]))
+
+start, peaks = time.perf_counter(), [0]
 child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+threading.Thread(target=watch_its_children, daemon=True).start()
 _, status, used = os.wait4(child.pid, 0)
-print(time.perf_counter() - start, used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+print(time.perf_counter() - start, (used.ru_maxrss + max(peaks)) / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reverie.ingest.prefilter import suspects_among
-from reverie.privacy.secrets import Masker, mask_record, mask_text, mask_typed
+from reverie.ingest.prefilter_process import PrefilterProcess
+from reverie.privacy.secrets import mask_record, mask_text, mask_typed
 from reverie.sources.records import storable
 from tests.support.inspection import every_byte, texts
 from tests.support.transcripts import Claude
@@ -125,10 +126,35 @@ RISKY = ["", "\0", "\ud83d", "<private>", "x</private>", *("".join(parts) for _,
 def test_screening_many_records_misses_none_that_would_change(pieces, quoted):
     records = [json.dumps(piece).encode()[slice(None) if quoted else slice(1, -1)] for piece in pieces]
     changing = {place for place, record in enumerate(records) if storable(mask_record(record)) != record}
-    suspects = suspects_among(records)
-    assert changing <= suspects.keys() <= {place for place, piece in enumerate(pieces) if piece}
-    for place, clues in suspects.items():
-        assert Masker().record(records[place], clues) == Masker().record(records[place])
+    assert changing <= suspects_among(records) <= {place for place, piece in enumerate(pieces) if piece}
+
+
+@pytest.mark.parametrize("dies_at", [None, 0, 2])
+def test_a_large_import_masks_alike_whatever_becomes_of_its_second_process(open_memory, tmp_path, monkeypatch, dies_at):
+    key, started, ask = f"sk-ant-api03-{BODY}", [], PrefilterProcess.ask
+    for number in range(4):
+        talk = Claude(f"s{number}").user("Hello.").user(f"Use {key}. <private>walrus</private>").assistant("\0 é")
+        talk.write(tmp_path / f"in/{number}.jsonl")
+    with (tmp_path / "in/1.jsonl").open("ab") as file:
+        file.write(b'{"type": "progress", "note": "\xff"}\n')
+
+    def ask_or_die(process, records):
+        if len(started) == dies_at:
+            process._process.kill()
+        started.append(process._process)
+        ask(process, records)
+
+    def imported():
+        memory = open_memory("sqlite")
+        problems = memory.import_history([tmp_path / "in"]).problems
+        assert key.encode() not in every_byte(memory) and b"walrus" not in every_byte(memory)
+        return problems, [[event.text for event in memory.show_session(f"s{number}").events] for number in range(4)]
+
+    in_one_process = imported()
+    monkeypatch.setattr("reverie.ingest.scanner._WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(PrefilterProcess, "ask", ask_or_die)
+    assert imported() == in_one_process and len(in_one_process[0]) == 1
+    assert len(started) == 4 and started[0].poll() is not None
 
 
 def test_planted_secrets_reach_no_byte_of_the_store(memory, tmp_path):

@@ -74,8 +74,9 @@ class Importer:
             self.files = len(found)
             changed = changed_files(self._store, self._router, found, dry_run=self._sink.import_id is None)
             self._total_bytes = sum(found[key].size for key in changed)
+            new_bytes = sum(found[key].size for key, saved in changed.items() if not saved)
             files = ((found.pop(key), saved) for key, saved in changed.items())  # Let go of each once it is read.
-            pieces = stack.enter_context(closing(read_files(files, self._sources, _BATCH_RECORDS // 10)))
+            pieces = stack.enter_context(closing(read_files(files, self._sources, _BATCH_RECORDS // 10, new_bytes)))
             for piece in pieces:
                 if isinstance(piece, ReadFailure):
                     self._pass_over(piece)
@@ -120,8 +121,7 @@ class Importer:
                 self._report(batch.file.path, record.reason, line)
                 continue
             try:
-                clues = batch.suspects.get(place)
-                parsed = parse_record(batch.parser, record, clues, is_plain=clues is None)
+                parsed = parse_record(batch.parser, record, is_plain=place not in batch.suspects)
                 if skipped := self._take_record(batch, parsed, line):
                     self._salvage(batch, record, line, skipped)
             except MemoryError:

@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 from reverie.hashing import key_of
 from reverie.ingest.typed_tags import Tags, cut_typed
 from reverie.ingest.validation import check_entry
-from reverie.privacy.clues import Clues, clues_in
 from reverie.privacy.private_spans import has_tag, without_pairs_in_record
 from reverie.privacy.secrets import Masker
 from reverie.sessions.hidden.erased_lines import any_refused, refused_keys
@@ -86,22 +85,20 @@ class ParsedRecord(Struct, gc=False):
         return marks
 
 
-def parse_record(
-    parser: Parser, record: bytes, clues: Clues | None = None, *, is_plain: bool = False
-) -> ParsedRecord | Skipped:
+def parse_record(parser: Parser, record: bytes, *, is_plain: bool = False) -> ParsedRecord | Skipped:
     """Mask a record, then parse it: nothing that a parser returns has seen a secret.
 
-    A plain record is one in which the prefilter found nothing to mask or replace. For another, it gives `clues`.
+    A plain record is one in which the prefilter found nothing to mask or mend.
     """
-    if len(record) > LONGEST_RECORD or b"\n" in record:
+    if len(record) > LONGEST_RECORD or (not is_plain and b"\n" in record):
         return Skipped(f"a record must be one line of at most {LONGEST_RECORD >> 20} MiB")
     masked, tags = record, None
     values: Collection[bytes] = ()
     try:
         if not is_plain:
-            masked, tags, values = _masked(parser, record, clues or clues_in(record))
-        if not masked.isascii():
-            masked.decode()
+            masked, tags, values = _masked(parser, record)
+            if not masked.isascii():
+                masked.decode()
         entry = parser.parse(masked if is_plain else storable(masked))
         check_entry(entry)
     except (ValueError, RecursionError) as error:
@@ -113,12 +110,12 @@ def parse_record(
     return ParsedRecord(masked, entry, tags=tags, secrets=values, unmasked=None if masked is record else record)
 
 
-def _masked(parser: Parser, record: bytes, clues: Clues) -> tuple[bytes, Tags | None, set[bytes]]:
+def _masked(parser: Parser, record: bytes) -> tuple[bytes, Tags | None, set[bytes]]:
     masker = Masker()
-    if clues.shapes and has_tag(record):
+    if has_tag(record):
         masked, tags = cut_typed(parser, masker.record(without_pairs_in_record(record)))
     else:
-        masked, tags = masker.record(record, clues), None
+        masked, tags = masker.record(record), None
     return masked, tags, masker.values
 
 

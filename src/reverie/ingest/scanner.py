@@ -1,20 +1,21 @@
-"""Reading files a batch of records at a time, each screened on another core before it is wanted."""
+"""Reading files a batch of records at a time, each screened for what must be masked."""
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from reverie.ingest.prefilter import suspects_among
+from reverie.ingest.prefilter_process import PrefilterProcess
 from reverie.ingest.saved_positions import unpack_position
-from reverie.privacy.clues import Clues
 from reverie.sources.files import READ_ERRORS, InputFile, reason_of
 from reverie.sources.records import NumberedRecord, Skipped, skipped_for
 from reverie.sources.registry import failure_of, source_of
 from reverie.sources.source import NoHistoryError, Parser, Source
 
 _BATCH_BYTES = 1 << 20
-_AHEAD_BYTES = 6 << 20
+_WORTH_A_PROCESS = 8 << 20
+_AHEAD_BYTES = 10 << 20
 _AHEAD_BATCHES = 32
 
 
@@ -26,7 +27,7 @@ class RecordBatch:
     source: Source
     parser: Parser  # The same for all of a file's batches.
     records: list[NumberedRecord] = field(default_factory=list)
-    suspects: dict[int, Clues] = field(default_factory=dict)  # The records that are not plain, by their places.
+    suspects: set[int] = field(default_factory=set)  # The places of the records that are not plain.
     size: int = 0
     position: bytes | None = None  # The file goes on here after the records, unless a failure came next.
     is_last: bool = False
@@ -36,9 +37,8 @@ class RecordBatch:
         self.parser.foresee([record for _, record in self.records if isinstance(record, bytes)])
         return self
 
-    def screened(self) -> "RecordBatch":
-        self.suspects = suspects_among([record if isinstance(record, bytes) else b"" for _, record in self.records])
-        return self
+    def contents(self) -> list[bytes]:
+        return [record if isinstance(record, bytes) else b"" for _, record in self.records]
 
 
 @dataclass
@@ -50,27 +50,37 @@ class ReadFailure:
     is_empty: bool = False
     size = 0
 
-    def screened(self) -> "ReadFailure":
-        return self
+    def contents(self) -> list[bytes]:
+        return []
 
 
 def read_files(
-    files: Iterable[tuple[InputFile, bytes | None]], sources: Sequence[Source], most_records: int
+    files: Iterable[tuple[InputFile, bytes | None]], sources: Sequence[Source], most_records: int, new_bytes: int
 ) -> Generator[RecordBatch | ReadFailure, None, None]:
-    """The batches of each file from its saved position, in order."""
-    ahead: deque[Future[RecordBatch | ReadFailure]] = deque()
+    """The batches of each file from its saved position, in order. `new_bytes` is the size of those that have none."""
+    pieces = (piece for file, saved in files for piece in _read(file, saved, sources, most_records))
+    yield from _screened_ahead(pieces) if new_bytes >= _WORTH_A_PROCESS else map(_screened, pieces)
+
+
+def _screened_ahead(pieces: Iterable[RecordBatch | ReadFailure]) -> Iterator[RecordBatch | ReadFailure]:
+    ahead: deque[RecordBatch | ReadFailure] = deque()
     held = 0
-    with ThreadPoolExecutor(1) as thread:
-        for file, saved in files:
-            for piece in _read(file, saved, sources, most_records):
-                ahead.append(thread.submit(piece.screened))
-                held += piece.size
-                while held > _AHEAD_BYTES or len(ahead) > _AHEAD_BATCHES:
-                    due = ahead.popleft().result()
-                    held -= due.size
-                    yield due
+    with closing(PrefilterProcess()) as process:
+        for piece in pieces:
+            process.ask(piece.contents())
+            ahead.append(piece)
+            held += piece.size
+            while held > _AHEAD_BYTES or len(ahead) > _AHEAD_BATCHES:
+                held -= ahead[0].size
+                yield _screened(ahead.popleft(), process.answer())
         while ahead:
-            yield ahead.popleft().result()
+            yield _screened(ahead.popleft(), process.answer())
+
+
+def _screened(piece: RecordBatch | ReadFailure, suspects: set[int] | None = None) -> RecordBatch | ReadFailure:
+    if isinstance(piece, RecordBatch):
+        piece.suspects = suspects_among(piece.contents()) if suspects is None else suspects
+    return piece
 
 
 def _read(

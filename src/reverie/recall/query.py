@@ -49,7 +49,7 @@ def understand(question: str, speakers: Container[int], today: date, latest: dat
     text = _ADDRESS.sub("", question)
     if all(stem(token[0]) in STOP_WORDS for token in tokens(text)):
         text = question
-    written = {token[0]: list(token_terms(token, asking=True)) for token in tokens(text)}
+    written = {token[0]: token_terms(token, asking=True) for token in tokens(text)}
     terms = _telling(term for parts in written.values() for term in parts)[:MOST_TERMS]
     named = tuple(key for key in terms if key in speakers)
     numbers = {

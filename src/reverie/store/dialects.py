@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from importlib import import_module
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol
 
 from sqlalchemy import (
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from sqlalchemy.dialects.sqlite import Insert
 
 BUSY_SECONDS = 60  # How long to wait for a lock that another process holds.
+_ROWS_AT_ONCE = 50
 
 
 class Backend(Protocol):
@@ -75,8 +77,12 @@ def insert_rows(connection: Connection, table: Table, columns: Sequence[str], ro
         return
     names = ", ".join(f'"{name}"' for name in columns)
     if connection.dialect.name == "sqlite":
-        marks = ", ".join("?" * len(columns))
-        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks})", list(rows))
+        # A statement that may fail half-way needs no journal of its own, and our transaction ends with any failure.
+        start, marks = f"INSERT OR FAIL INTO {table.name} ({names}) VALUES ", f"({', '.join('?' * len(columns))})"
+        whole = len(rows) - len(rows) % _ROWS_AT_ONCE
+        for size, part in ((_ROWS_AT_ONCE, rows[:whole]), (1, rows[whole:])):
+            if groups := [tuple(chain.from_iterable(part[at : at + size])) for at in range(0, len(part), size)]:
+                connection.exec_driver_sql(start + ", ".join([marks] * size), groups)
         return
     driver: Any = connection.connection.driver_connection
     with driver.cursor() as cursor, cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from reverie.text.lazy_patterns import lazy_pattern
 
 # Scripts written without spaces, and Korean, which joins particles to its words.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
-_LETTER = rf"(?:[^\W{UNSPACED}]|[\u0900-\u0dff])"  # Indic vowel signs are marks, which \w leaves out.
+_LETTER = rf"(?:[^\W{UNSPACED}]++|[\u0900-\u0dff])"  # Indic vowel signs are marks, which \w leaves out.
 TOKEN = lazy_pattern(
     rf"(?P<unspaced>[{UNSPACED}]+)"
     rf"|(?P<compound>{_LETTER}+(?:[-./\\:'’]{_LETTER}+)*(?:\+\+|#(?!\w))?)"
@@ -43,31 +44,31 @@ def stem(word: str) -> str:
     return str(_english.stemWord(word))
 
 
-def token_terms(token: re.Match[str], *, asking: bool = False) -> Iterator[str]:
+def token_terms(token: re.Match[str], *, asking: bool = False) -> list[str]:
     """A token's terms: its parts, and the wholes that they form, so that an exact match counts for more."""
     text = token.group()
     if token.lastgroup == "unspaced":
-        if len(text) == 1 or not asking:
-            yield from text
-        yield from (text[start : start + 2] for start in range(len(text) - 1))
-        return
+        pairs = [text[start : start + 2] for start in range(len(text) - 1)]
+        return pairs if pairs and asking else [*text, *pairs]
     text = text[:_LONGEST_TOKEN]
     if text.isalpha() and text[1:].islower():  # Most tokens are one word of one part.
-        yield stem(text)
-        return
+        return [stem(text)]
     words = _WORD_BREAK.split(text)
-    for word in words:
-        parts = [part for part in _PART_BREAK.split(word) if part]
-        yield from map(stem, parts)
-        if len(parts) > 1:
-            yield stem("".join(parts))
+    terms = [*chain.from_iterable(map(_word_terms, words))]
     if len(words) > 1:
         # A path is asked for by any of its tails, so its last two are terms.
         steps = text.casefold().replace("\\", "/").split("/")
         if len(steps) > 1:
-            yield "/".join(steps[-2:])
+            terms.append("/".join(steps[-2:]))
         if _WORD_BREAK.search(steps[-1]):
-            yield steps[-1]
+            terms.append(steps[-1])
+    return terms
+
+
+@lru_cache(maxsize=1 << 12)  # Paths repeat their folders.
+def _word_terms(word: str) -> tuple[str, ...]:
+    parts = [part for part in _PART_BREAK.split(word) if part]
+    return tuple(map(stem, [*parts, "".join(parts)] if len(parts) > 1 else parts))
 
 
 def normalised(text: str, form: Literal["NFC", "NFKC"] = "NFKC") -> str:
@@ -88,11 +89,13 @@ class _PackedTerms(dict[str, bytes]):
     """The term keys of each run between spaces. Most runs recur, so most text is analysed by look-ups alone."""
 
     def __missing__(self, run: str) -> bytes:
-        found = list(tokens(run))
-        if len(found) == 1 and found[0].group() == run:
-            packed = b"".join(map(_packed_key, token_terms(found[0])))
-        else:  # A token is a run too, and recurs more often than the punctuation around it.
-            packed = b"".join([self[token.group()] for token in found])
+        # A token is a run too, and recurs more often than the punctuation around it.
+        return self._kept(run, b"".join([self.get(token.group()) or self._of_token(token) for token in tokens(run)]))
+
+    def _of_token(self, token: re.Match[str]) -> bytes:
+        return self._kept(token.group(), b"".join(map(_packed_key, token_terms(token))))
+
+    def _kept(self, run: str, packed: bytes) -> bytes:
         if len(run) <= _LONGEST_TOKEN:
             if len(self) >= _CACHED_WORDS:
                 self.clear()

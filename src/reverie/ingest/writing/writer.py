@@ -125,8 +125,7 @@ class _Writer:
         with ThreadPoolExecutor(1) as thread:
             packed = thread.submit(chunk_rows)
             insert_rows(connection, seen, seen.c.keys(), sorted(self.seen_rows))
-            # The driver reads plain tuples faster than named ones.
-            insert_rows(connection, events, EventRow._fields, list(map(tuple, self.event_rows)))
+            insert_rows(connection, events, EventRow._fields, self.event_rows)
             self.usage.write(connection)
             record_versions(connection, self.versions)
             record_versions(connection, [(session_id, EVENTS, 0) for session_id in self.revised])

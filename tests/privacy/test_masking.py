@@ -126,6 +126,7 @@ RISKY = ["", "\0", "\ud83d", "<private>", "x</private>", *("".join(parts) for _,
 def test_screening_many_records_misses_none_that_would_change(pieces, quoted):
     records = [json.dumps(piece).encode()[slice(None) if quoted else slice(1, -1)] for piece in pieces]
     changing = {place for place, record in enumerate(records) if storable(mask_record(record)) != record}
+    assert suspects_among(records, sieved=True) >= changing
     assert changing <= suspects_among(records) <= {place for place, piece in enumerate(pieces) if piece}
 
 
@@ -152,6 +153,7 @@ def test_a_large_import_masks_alike_whatever_becomes_of_its_second_process(open_
 
     in_one_process = imported()
     monkeypatch.setattr("reverie.ingest.scanner._WORTH_A_PROCESS", 0)
+    monkeypatch.setattr("reverie.ingest.scanner._WHILE_IT_STARTS", 0)
     monkeypatch.setattr(PrefilterProcess, "ask", ask_or_die)
     assert imported() == in_one_process and len(in_one_process[0]) == 1
     assert len(started) == 4 and started[0].poll() is not None

@@ -54,10 +54,11 @@ class PrefilterProcess:
 
 def _serve() -> None:
     """It ends with its input, and so with the importing process."""
+    suspects_among([], sieved=True)  # The patterns are compiled before the first records come.
     while sys.stdin.buffer.peek(1):
         lengths, joined = pickle.load(sys.stdin.buffer)
         records = [joined[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
-        pickle.dump(suspects_among(records), sys.stdout.buffer)
+        pickle.dump(suspects_among(records, sieved=True), sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
 

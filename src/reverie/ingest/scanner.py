@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import islice
 
 from reverie.ingest.prefilter import suspects_among
 from reverie.ingest.prefilter_process import PrefilterProcess
@@ -14,9 +15,10 @@ from reverie.sources.registry import failure_of, source_of
 from reverie.sources.source import NoHistoryError, Parser, Source
 
 _BATCH_BYTES = 1 << 20
-_WORTH_A_PROCESS = 8 << 20
+_WORTH_A_PROCESS = 32 << 20
 _AHEAD_BYTES = 10 << 20
 _AHEAD_BATCHES = 32
+_WHILE_IT_STARTS = 16  # So many batches are screened here.
 
 
 @dataclass
@@ -62,10 +64,11 @@ def read_files(
     yield from _screened_ahead(pieces) if new_bytes >= _WORTH_A_PROCESS else map(_screened, pieces)
 
 
-def _screened_ahead(pieces: Iterable[RecordBatch | ReadFailure]) -> Iterator[RecordBatch | ReadFailure]:
+def _screened_ahead(pieces: Iterator[RecordBatch | ReadFailure]) -> Iterator[RecordBatch | ReadFailure]:
     ahead: deque[RecordBatch | ReadFailure] = deque()
     held = 0
     with closing(PrefilterProcess()) as process:
+        yield from map(_screened, islice(pieces, _WHILE_IT_STARTS))
         for piece in pieces:
             process.ask(piece.contents())
             ahead.append(piece)

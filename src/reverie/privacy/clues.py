@@ -7,7 +7,7 @@ from reverie.privacy.named_secrets import suspect_names
 from reverie.privacy.nearby_secrets import SUSPECT_UNNAMED, neighbours_in_json, neighbours_in_text
 from reverie.privacy.patterns import compiled
 from reverie.privacy.private_spans import ENCODED_TAG
-from reverie.privacy.tokens import suspect_tokens
+from reverie.privacy.tokens import suspect_tokens, token_clues
 
 Span = tuple[int, int]
 
@@ -23,6 +23,11 @@ class Clues(NamedTuple):
 def clue_patterns() -> tuple[Any, Any, Any]:
     """Together they match whatever masking might change in JSON. Joined, their automata outgrow the CPU's cache."""
     return _shapes(), _names(), neighbours_in_json()
+
+
+def clue_groups() -> list[list[str]]:
+    """For each of the `clue_patterns`, pieces small enough for Hyperscan that together match all that it does."""
+    return [[ENCODED_TAG, SUSPECT_UNNAMED, *token_clues()], [suspect_names()], [neighbours_in_json().pattern.decode()]]
 
 
 def clues_in(record: bytes) -> Clues:

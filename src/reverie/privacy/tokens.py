@@ -90,6 +90,12 @@ def suspect_tokens() -> str:
     return "|".join([f"{_BOUNDARY}(?:{'|'.join(prefixed)})", *others])
 
 
+def token_clues() -> list[str]:
+    """Short patterns that match wherever `suspect_tokens` does, and within words too."""
+    shapes = (shape for shape in _shapes() if shape.kind != "private-key")
+    return [KEY_BEGINS, *(_loosened(shape.pattern) for shape in shapes)]
+
+
 def _loosened(pattern: str) -> str:
     """Counting multiplies the automaton's states, above all in a run that every word could begin."""
     pattern = _LEADING_RUN.sub(r"\1", pattern).replace(r"\b", "")

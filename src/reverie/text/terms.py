@@ -80,7 +80,7 @@ def tokens(text: str) -> Iterator[re.Match[str]]:
     return TOKEN.finditer(normalised(text))
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def _packed_key(term: str) -> bytes:
     return key_of(term).to_bytes(8, "little", signed=True)
 

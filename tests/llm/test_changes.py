@@ -120,6 +120,18 @@ def test_a_rule_from_one_request_is_a_guess_until_another_session_asks_again(wit
     assert sections == ["Notes", "Notes", "The user's rules"]
 
 
+def test_a_repeated_rule_is_briefed_with_the_words_that_say_most_of_it(with_model, model):
+    memory, stated, errand = with_model(), "check every branch with the verify script first", "run the verify script"
+    model.answer = lambda shown: [rule("Check each branch with the verify script.", 1, quote=stated)]
+    say(memory, "a", stated, at=EARLY)
+    digest(memory)
+    model.answer = lambda shown: [node("", 1, action="repeat", note=shown.id_of("verify"), quote=errand)]
+    say(memory, "b", errand, at=LATE)
+    digest(memory)
+    [line] = [line for line in memory.briefing(project="shop").lines if line.node]
+    assert (line.quote, len(memory.kg_get_node(line.node).citations)) == (stated, 2)
+
+
 def test_only_what_the_messages_bear_out_is_kept(with_model, model):
     memory = with_model()
     kept = "The orders use PostgreSQL for its transactions."

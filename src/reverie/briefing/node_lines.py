@@ -16,6 +16,7 @@ from reverie.projects.catalog import PERSONAL, Project
 from reverie.recall.statuses import live_rivals
 from reverie.store.schema.knowledge import nodes
 from reverie.text.gists import clipped
+from reverie.text.wording import subject_of
 from reverie.zones import local_day
 
 _TYPES = [name for name in KNOWLEDGE_TYPES if name != "Entity"]
@@ -50,9 +51,10 @@ def _lines_of(request: Request, project: Project) -> list[Line]:
     live = [node for node in load_nodes(connection, project.id, {*best, *pinned}).values() if node.status == "active"]
     _count_unread(request, project, live)
     ids = [node.id for node in live]
-    text_of, quote_of = (
-        {mark.node_id: mark.text for mark in texts_on(connection, project.id, ids, field)} for field in ("text", QUOTE)
-    )
+    text_of = {mark.node_id: mark.text for mark in texts_on(connection, project.id, ids, "text")}
+    quote_of: dict[int, str] = {}
+    for mark in texts_on(connection, project.id, ids, QUOTE):
+        quote_of[mark.node_id] = _closer(text_of.get(mark.node_id, ""), mark.text, quote_of.get(mark.node_id))
     disputed = live_rivals(connection, project.id, ids)
     questioned = {mark.node_id for mark in marks_in(connection, project.id, "withdrawal")}
     authors = authors_of(connection, live)
@@ -81,6 +83,11 @@ def _lines_of(request: Request, project: Project) -> list[Line]:
             line.quote = quote
         lines.append(line)
     return lines
+
+
+def _closer(note: str, quote: str, other: str | None) -> str:
+    """A rule that was asked for again has several quotations, and most are errands that say only a part of it."""
+    return quote if other is None else max(quote, other, key=lambda one: len(subject_of(one) & subject_of(note)))
 
 
 def _count_unread(request: Request, project: Project, read: list[Node]) -> None:

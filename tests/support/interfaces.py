@@ -42,7 +42,7 @@ def cli_json(memory, *arguments, **options):
 
 @asynccontextmanager
 async def mcp_client(memory, *arguments, cwd=None, **variables):
-    from mcp import Client, StdioServerParameters
+    from mcp import Client, StdioServerParameters, stdio_client
 
     server = StdioServerParameters(
         command=REVERIE[0],
@@ -50,5 +50,6 @@ async def mcp_client(memory, *arguments, cwd=None, **variables):
         env=environment_of(memory, **variables),
         cwd=cwd or os.environ["HOME"],
     )
-    async with Client(server) as client:
+    # By default the log goes to whatever stood in for stderr when `mcp` was first imported.
+    async with Client(stdio_client(server, errlog=sys.__stderr__)) as client:
         yield client

@@ -11,14 +11,16 @@ from reverie.home import paths_in, private_folder, private_opener, remove_files,
 _FOLDER = "running"
 _IDLE_SECONDS = 3600  # After this long, a session is not the one that calls.
 _FORGOTTEN_SECONDS = 7 * 86_400  # Some agents never report an end.
-_SAME_MOMENT_SECONDS = 10
+_SAME_MOMENT_SECONDS = 120  # A call may wait this long for the person to approve it.
+_AFTER_STOP_SECONDS = 1  # An agent writes a few more lines as its turn ends.
 
 
 class RunningSession:
     """A plain class, since `typing` and `dataclasses` load too slowly for a hook."""
 
-    def __init__(self, id: str, agent: str, folder: str, transcript: str | None) -> None:
+    def __init__(self, id: str, agent: str, folder: str, transcript: str | None, has_stopped: bool) -> None:
         self.id, self.agent, self.folder = id, agent, folder
+        self.has_stopped = has_stopped  # Whether the last hook was for the end of a turn.
         self.transcript = transcript and os.path.abspath(os.path.expanduser(transcript))
 
 
@@ -40,11 +42,15 @@ def forget_old_sessions(home: str) -> None:
 
 
 def active_sessions(home: str | os.PathLike[str]) -> Iterator[tuple[float, RunningSession]]:
-    """Each session that is not idle, with the time at which it was last active."""
+    """Each session that may be in a turn, with the time at which it was last active."""
     for path in paths_in(os.path.join(home, _FOLDER)):
         with suppress(OSError, ValueError, TypeError), open(path, "rb") as file:
             session = RunningSession(**json.load(file))
-            active_at = max(os.path.getmtime(it) for it in (path, session.transcript) if it and os.path.exists(it))
+            noted_at = active_at = os.path.getmtime(path)
+            if session.transcript and os.path.exists(session.transcript):
+                active_at = max(noted_at, os.path.getmtime(session.transcript))
+                if session.has_stopped and active_at - noted_at < _AFTER_STOP_SECONDS:
+                    continue
             if time.time() - active_at < _IDLE_SECONDS:
                 yield active_at, session
 

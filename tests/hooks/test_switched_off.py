@@ -120,5 +120,29 @@ def test_a_note_from_a_spans_first_turn_never_reaches_the_teams_server(here, sho
     assert b"Refunds" in stored and b"Initech" not in stored + every_byte(here)
 
 
+def test_a_fork_of_a_switched_off_session_stores_nothing(here, shop, tmp_path):
+    secret = Claude("secret", shop, datetime.now(UTC) + timedelta(minutes=1)).user("Buy Initech.", parentUuid=None)
+    off = os.environ | {"REVERIE_OFF": "1"}
+    play("claude-code", "Stop", off, session_id="secret", transcript_path=secret.write(tmp_path / "secret.jsonl"))
+    fork = secret.fork("fork").user("And its price?").write(tmp_path / "fork.jsonl")
+    play("claude-code", "SessionStart", cwd=shop, session_id="fork", transcript_path=fork)
+    with pytest.raises(ReverieError, match="REVERIE_OFF"):
+        agent_in(here, shop).remember("We are buying Initech.")
+
+
+def test_a_session_that_is_kept_out_stops_its_neighbour_only_while_either_may_be_calling(here, shop):
+    secret, other = turn(shop, "secret", "We are buying Initech."), turn(shop, "other", "Rename the button.")
+    play("claude-code", "SessionStart", os.environ | {"REVERIE_OFF": "1"}, **secret)
+    for session in (secret, other):
+        play("claude-code", "SessionStart", **session)
+    agent = agent_in(here, shop)
+    with pytest.raises(ReverieError, match="REVERIE_OFF"):
+        agent.remember("The button is blue.")
+    assert agent.remember("The button is blue.", session="other").outcome == "added"
+    play("claude-code", "Stop", **secret)
+    wait_for_passes(here.home)
+    assert agent.remember("The till is green.").outcome == "added"
+
+
 def agent_in(memory, folder):
     return memory.acting_for(caller_in(str(folder), is_person=False))

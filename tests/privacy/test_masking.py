@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from reverie.ingest.prefilter import suspects_among
 from reverie.ingest.prefilter_process import PrefilterProcess
 from reverie.privacy.secrets import mask_record, mask_text, mask_typed
-from reverie.sources.records import storable
+from reverie.sources.escapes import storable
 from tests.support.inspection import every_byte, texts
 from tests.support.transcripts import Claude
 
@@ -154,6 +154,8 @@ def test_a_large_import_masks_alike_whatever_becomes_of_its_second_process(open_
     in_one_process = imported()
     monkeypatch.setattr("reverie.ingest.scanner._WORTH_A_PROCESS", 0)
     monkeypatch.setattr("reverie.ingest.scanner._WHILE_IT_STARTS", 0)
+    (tmp_path / "sitecustomize.py").write_text("print('Loaded site settings')")
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(PrefilterProcess, "ask", ask_or_die)
     assert imported() == in_one_process and len(in_one_process[0]) == 1
     assert len(started) == 4 and started[0].poll() is not None

@@ -32,7 +32,7 @@ def test_every_format_reads_alike_however_it_was_saved(local_memory, tmp_path, f
     assert local_memory.show_session("s1").events[-1].text == "no"
 
 
-@pytest.mark.parametrize("form", ["indented array", "indented", "array"])
+@pytest.mark.parametrize("form", ["indented array", "indented"])
 @pytest.mark.parametrize("damage", ['"two', '"two" "', "two"])
 def test_a_syntax_error_costs_only_its_record(local_memory, tmp_path, form, damage):
     texts = ["one", "two", "three " * 300_000, "four"]
@@ -44,17 +44,25 @@ def test_a_syntax_error_costs_only_its_record(local_memory, tmp_path, form, dama
     assert (imported.sessions, imported.messages) == (1, 3)
 
 
-@pytest.mark.parametrize("stray", ['"', "\0", "\\", "x"])
-@pytest.mark.parametrize("wrapping", ["[%s]", '{"conversations": [%s]}'])
-def test_a_stray_character_anywhere_in_a_one_line_array_costs_no_other_record(wrapping, stray):
-    nested = [{"id": "x", "parts": [{"a": 1}, {"a": '},{"'}]}] * 2
+@pytest.mark.parametrize("stray", ['"', '"a"', "\0", "\\d", "x"])
+@pytest.mark.parametrize("wrapping", ["[%s]", '{"data": [%s], "users": [{"a": 1}, {"b": 2}]}'])
+def test_stray_text_in_a_one_line_array_invents_no_record_and_loses_none_in_silence(wrapping, stray):
+    nested = [{"id": "x", "parts": [{"a": 1}, {"a": "},{"}]}] * 2
     first, second, *later = (json.dumps({"id": number, "messages": nested, "end": True}) for number in range(4))
-    unstrayed = second.replace(stray, "").encode()
     for place in range(1, len(second)):
-        content = wrapping % ", ".join([first, second[:place] + stray + second[place:], *later])
-        found = [record for _, record in json_values(io.BytesIO(content.encode())) if isinstance(record, bytes)]
-        others = [record.decode() for record in found if record.replace(stray.encode(), b"") != unstrayed]
-        assert others == [first, *later], content
+        damaged = second[:place] + stray + second[place:]
+        content = wrapping % ", ".join([first, damaged, *later])
+        before, own, *after = (record for _, record in json_values(io.BytesIO(content.encode())))
+        assert before == first.encode() and (isinstance(own, Skipped) or own == damaged.encode())
+        if after != [record.encode() for record in later]:
+            assert stray == '"' and all(isinstance(record, Skipped) for record in after), content
+            assert "the rest of the file was not read" in [own, *after][-1].reason
+
+
+def test_every_second_record_of_a_long_line_may_be_bad():
+    pair = '{"text": "C:\\dir %s"}, {"text": "good"}' % ("word " * 190)
+    found = [record for _, record in json_values(io.BytesIO(f"[{', '.join([pair] * 3000)}]".encode()))]
+    assert (len(found), found[1::2]) == (6000, [b'{"text": "good"}'] * 3000)
 
 
 def test_a_record_past_the_limit_in_a_one_line_array_costs_no_other(monkeypatch):

@@ -14,9 +14,10 @@ from reverie.privacy.private_spans import has_tag, without_pairs_in_record
 from reverie.privacy.secrets import Masker
 from reverie.sessions.hidden.erased_lines import any_refused, refused_keys
 from reverie.sources.entries import Entry
+from reverie.sources.escapes import storable
 from reverie.sources.files import LONGEST_RECORD
 from reverie.sources.fingerprints import fingerprint, likeness, likenesses_in
-from reverie.sources.records import Skipped, skipped_for, storable
+from reverie.sources.records import Skipped, skipped_for
 from reverie.sources.source import Parser
 
 

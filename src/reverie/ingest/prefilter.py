@@ -10,7 +10,7 @@ from reverie.privacy.clues import Clues, Span, clue_groups, clue_patterns
 from reverie.privacy.patterns import compiled
 from reverie.privacy.private_spans import has_tag
 from reverie.privacy.secrets import Masker
-from reverie.sources.records import SUSPECT_ESCAPE, storable
+from reverie.sources.escapes import SUSPECT_ESCAPE, storable
 
 if TYPE_CHECKING:
     from reverie.ingest.sieve import Sieve

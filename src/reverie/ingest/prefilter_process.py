@@ -14,6 +14,8 @@ from subprocess import DEVNULL, PIPE, Popen
 
 from reverie.ingest.prefilter import suspects_among
 
+_ANSWER = b"reverie-suspects"
+
 
 class PrefilterProcess:
     """It answers in the order in which it was asked."""
@@ -30,11 +32,10 @@ class PrefilterProcess:
     def answer(self) -> set[int] | None:
         """None if the process has died."""
         assert self._process.stdout
-        try:
-            suspects: set[int] = pickle.load(self._process.stdout)
-        except (EOFError, pickle.UnpicklingError):
-            return None
-        return suspects
+        for line in self._process.stdout:  # Python's start-up may print lines of its own.
+            if _ANSWER in line and line.endswith(b"\n"):
+                return set(map(int, line.partition(_ANSWER)[2].split()))
+        return None
 
     def close(self) -> None:
         self._process.kill()
@@ -58,8 +59,7 @@ def _serve() -> None:
     while sys.stdin.buffer.peek(1):
         lengths, joined = pickle.load(sys.stdin.buffer)
         records = [joined[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
-        pickle.dump(suspects_among(records, sieved=True), sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        print(_ANSWER.decode(), *suspects_among(records, sieved=True), flush=True)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ from reverie.sessions.skeletons import event_pages
 from reverie.sessions.titles import next_title
 from reverie.sessions.usage import UsageTally
 from reverie.sources.entries import Conversation, Entry, Event
-from reverie.sources.records import storable
+from reverie.sources.escapes import storable
 from reverie.sources.registry import source_named
 from reverie.sources.source import Parser
 from reverie.store import insert_rows

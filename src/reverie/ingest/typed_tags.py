@@ -7,7 +7,7 @@ from reverie.privacy.json_strings import strings_in
 from reverie.privacy.private_spans import HIDDEN, Typed, has_tag, read_typed, up_to_opening_in_record
 from reverie.sources.echoes import copies_prompt, is_queued_prompt
 from reverie.sources.entries import Entry
-from reverie.sources.records import storable
+from reverie.sources.escapes import storable
 from reverie.sources.source import Parser
 
 CUT_SHORT = "a lone `<private>` hid the rest of this message; to go off the record, start a message with it"

@@ -11,37 +11,40 @@ from reverie.projects.catalog import all_projects
 from reverie.projects.locations import location_of, values_of
 from reverie.running_sessions import RunningSession, active_sessions, likely_callers
 from reverie.sessions.hidden.spans import off_the_record_error, sessions_off_the_record
-from reverie.unrecorded import is_switched_off, is_unrecorded
+from reverie.unrecorded import has_unrecorded, is_switched_off, is_unrecorded
+
+_SWITCHED_OFF = "Nothing was stored: the user keeps this session out, by REVERIE_OFF."
 
 
-def require_recorded_session(context: Context) -> None:
-    """A laptop checks this before it sends anything to its server."""
-    callers = _calling_sessions(context)
-    if is_switched_off() or any(is_unrecorded(context.home, session.id) for session in callers):
-        raise ReverieError("permission_denied", "Nothing was stored: the user keeps this session out, by REVERIE_OFF.")
+def require_recorded_session(context: Context, named: str | None) -> None:
+    """A laptop checks this before it sends anything to its server. An agent seldom has `named` its session."""
+    if is_switched_off():
+        raise ReverieError("permission_denied", _SWITCHED_OFF)
     if reason := _exclusion(context):
         raise ReverieError("permission_denied", f"Nothing was stored: this folder is {reason}.")
-    for session in callers:
-        if _is_off_the_record(context, session):
-            raise off_the_record_error(session.id)
+    for session in _calling_sessions(context, named):
+        _catch_up(context, session)
+        if is_unrecorded(context.home, session.id):
+            raise ReverieError("permission_denied", _SWITCHED_OFF)
+        with context.store.read() as connection:
+            if session.id in sessions_off_the_record(connection, [it.id for it in all_projects(connection)]):
+                raise off_the_record_error(session.id)
 
 
-def _calling_sessions(context: Context) -> list[RunningSession]:
+def _calling_sessions(context: Context, named: str | None) -> list[RunningSession]:
     location = context.caller.location
     if location is None or context.caller.name == HOOK:  # A hook stores none of the agent's words.
         return []
     place = location.key("root") or location.key("path")
-    active = active_sessions(context.home)
-    return likely_callers([(at, session) for at, session in active if place in location_of(session.folder).keys])
+    here = [(at, session) for at, session in active_sessions(context.home) if place in location_of(session.folder).keys]
+    return [session for _, session in here if session.id == named] or likely_callers(here)
 
 
-def _is_off_the_record(context: Context, session: RunningSession) -> bool:
-    """A span may have opened or closed in this very turn, which no pass has imported yet."""
+def _catch_up(context: Context, session: RunningSession) -> None:
+    """No pass has imported this turn. It may have opened or closed a span, or begun a switched-off session's fork."""
     with suppress(OSError):
-        if session.transcript is None or has_tag(Path(session.transcript).read_bytes()):
+        if not session.transcript or has_unrecorded(context.home) or has_tag(Path(session.transcript).read_bytes()):
             _import(context, session)
-    with context.store.read() as connection:
-        return session.id in sessions_off_the_record(connection, [it.id for it in all_projects(connection)])
 
 
 def _import(context: Context, session: RunningSession) -> None:

@@ -8,8 +8,9 @@ from typing import Any
 import msgspec
 
 from reverie.sources.entries import Conversation, Entry, Event
+from reverie.sources.escapes import storable
 from reverie.sources.injected import own_words, without_injected_tags
-from reverie.sources.records import decoded, is_json, storable
+from reverie.sources.records import decoded, is_json
 from reverie.sources.wrappers import is_wrapped
 from reverie.text.lazy_patterns import lazy_pattern
 

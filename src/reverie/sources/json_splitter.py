@@ -9,19 +9,20 @@ from contextlib import AbstractContextManager, suppress
 from typing import IO, Any, NamedTuple
 
 from reverie.sources.damaged_lines import find_end, whole_records_in
+from reverie.sources.escapes import storable
 from reverie.text.lazy_patterns import lazy_pattern
 
 LONGEST_RECORD = 64 << 20
 _BLOCK = 1 << 20
 _ENOUGH_SNIFFED = 16 << 10
 _LONGEST_TOKEN = 16  # An error this near the end of what was read may only mean that there is more to read.
-_LOOK_BACK = 4  # A stray quote is noticed only at the next one, which may open the next record's first name.
 _DEEPEST_INDENT = 100
 _WRAPPER = lazy_pattern(r'\s*\{\s*"(?:conversations|data|items|records|results)"\s*:\s*(?=\[)')
 _ARRAY_OF_OBJECTS = lazy_pattern(rb"\[\s*[{\]]")
 _GAP = lazy_pattern(r"[ \t\r\n,]*")
-_NEXT_OBJECT = lazy_pattern(r'[,}]\s*(?=\{\s*")')
-_END_OF_FILE = lazy_pattern(r"\]\s*\}?\s*")
+_STRING_OR_BRACKET = lazy_pattern(r'(?s)"(?:[^"\\]++|\\.)*+(?P<closing>"?)|[{}\[\]]')
+_DEPTHS = {"{": 1, "[": 1, "}": -1, "]": -1}
+_AFTER_RECORD = lazy_pattern(r'[\s,]*(?:\{\s*"|\]|\Z)')
 _LINE_BREAK = lazy_pattern(rb"[\r\n]\s*")
 
 
@@ -47,7 +48,7 @@ def json_values(stream: IO[bytes]) -> Iterator[NumberedRecord]:
             window.advance(window.start + 1)
             continue
         line, opening, value = window.line, window.opening(), window.take_value()
-        if isinstance(value, Skipped) and not (window.skip_to(opening) if opening else window.skip_to_sibling()):
+        if isinstance(value, Skipped) and not (window.skip_to(opening) if opening else window.skip_value()):
             yield line, Skipped(f"{value.reason}; the rest of the file was not read")
             return
         yield line, value
@@ -91,7 +92,7 @@ def objects_among(records: Iterable[bytes | Skipped]) -> list[dict[str, Any]]:
 def _object_in(record: bytes) -> list[dict[str, Any]]:
     with suppress(ValueError, RecursionError):
         if record.lstrip().startswith(b"{"):
-            return [json.loads(record.decode(errors="replace"))]
+            return [json.loads(storable(record).decode(errors="replace"))]
     return []
 
 
@@ -108,8 +109,7 @@ class _Window:
     def __init__(self, stream: IO[bytes], block: int = _BLOCK) -> None:
         self._stream, self._block = stream, block
         self.text, self.start, self.line = "", 0, 1
-        self._gap = ""  # What came before the last mark.
-        self._readable = 0  # How far the last value was read before it proved bad.
+        self._gap: str | None = None  # What came before the last mark. The first mark begins a line.
         self._extend()
 
     def advance(self, end: int) -> None:
@@ -118,7 +118,7 @@ class _Window:
 
     def next_mark(self) -> str:
         """The first character after spaces and commas; none at the end of the stream."""
-        self._gap = "\n" if (self.line, self.start) == (1, 0) else ""
+        self._gap = "\n" if self._gap is None else ""
         while gap := _GAP.match(self.text, self.start):
             self._gap = (self._gap + gap[0])[-_DEEPEST_INDENT:]
             self.advance(gap.end())
@@ -128,7 +128,7 @@ class _Window:
 
     def opening(self) -> str | None:
         """How the next object will begin, if this one begins a line. What is nested in it is indented further."""
-        _, line_break, indent = self._gap.rpartition("\n")
+        _, line_break, indent = (self._gap or "").rpartition("\n")
         return f"\n{indent}{{" if line_break and self.text.startswith("{", self.start) else None
 
     def skip_to(self, opening: str) -> bool:
@@ -139,41 +139,30 @@ class _Window:
         self.advance(found)
         return True
 
-    def skip_to_sibling(self) -> bool:
-        """Go past a bad value where no indent shows the next one. An object in a list that ends too soon is nested."""
-        self.advance(self.start + max(self._readable - _LOOK_BACK, 1))
+    def skip_value(self) -> bool:
+        """Go past a bad object by its brackets, where no indent shows the next. An unpaired quote defeats this."""
+        depth = 0
         while True:
-            if len(self.text) - self.start < LONGEST_RECORD // 2:
-                while self._extend():
-                    pass
-            if found := _NEXT_OBJECT.search(self.text, self.start):
-                list_end = self._end_of_list(found.end())
-                if list_end is None or _END_OF_FILE.fullmatch(self.text, list_end):
-                    self.advance(found.end())
-                    return True
-                self.advance(list_end)
-            else:
-                self.advance(max(self.start, len(self.text) - _DEEPEST_INDENT))
+            mark = _STRING_OR_BRACKET.search(self.text, self.start)
+            if mark is None or mark["closing"] == "":
+                self.advance(mark.start() if mark else len(self.text))
                 if not self._extend():
                     return False
-
-    def _end_of_list(self, place: int) -> int | None:
-        """Where the values from this place on are closed by a bracket, if that is within sight."""
-        with suppress(ValueError, RecursionError):
-            while (gap := _GAP.match(self.text, place)) and not self.text.startswith("]", gap.end()):
-                place = find_end(self.text, gap.end())[1]
-            return self.text.index("]", place)
-        return None
+                continue
+            self.advance(mark.end())
+            depth += _DEPTHS.get(mark[0], 0)
+            if depth <= 0:
+                if len(self.text) - self.start < _DEEPEST_INDENT:
+                    self._extend()
+                return mark[0] == "}" and _AFTER_RECORD.match(self.text, self.start) is not None
 
     def take_value(self) -> bytes | Skipped:
-        self._readable = 0
         while True:
             try:
                 end = find_end(self.text, self.start)[1]
             except RecursionError:
                 return TOO_DEEP
             except json.JSONDecodeError as error:
-                self._readable = error.pos - self.start
                 cut_short = error.msg.startswith("Unterminated") or error.pos > len(self.text) - _LONGEST_TOKEN
                 if cut_short and len(self.text) - self.start >= LONGEST_RECORD:
                     return Skipped(f"the record is longer than {LONGEST_RECORD >> 20} MiB")

@@ -1,7 +1,6 @@
 """Cutting a file into JSON records, and going on from where an earlier import stopped."""
 
 import codecs
-import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, Protocol
 
@@ -9,15 +8,13 @@ import msgspec
 from xxhash import xxh3_128
 
 from reverie.sources.damaged_lines import finished_part, whole_records_in
+from reverie.sources.escapes import storable
 from reverie.sources.files import InputFile
 from reverie.sources.json_splitter import LONGEST_RECORD, TOO_DEEP, json_values
 from reverie.sources.json_splitter import NumberedRecord as NumberedRecord
 from reverie.sources.json_splitter import Skipped as Skipped
 from reverie.text.lazy_patterns import lazy_pattern
 
-SUSPECT_ESCAPE = r"\\u(?:0000|[dD][89a-fA-F])"
-_SUSPECT_ESCAPE = lazy_pattern(SUSPECT_ESCAPE.encode())
-_ESCAPE = lazy_pattern(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..|\\u0000)", re.IGNORECASE)
 _BAD_BYTE = lazy_pattern(r"\(byte (\d+)\)$")
 _NOT_FINITE = lazy_pattern(rb"NaN|-?Infinity")  # Python writes these numbers, and pandas does for an empty cell.
 
@@ -168,13 +165,6 @@ def skipped_for(error: ValueError | RecursionError, record: bytes = b"") -> Skip
 def _values(file: InputFile) -> Iterator[NumberedRecord]:
     with file.open() as stream:
         yield from json_values(stream)
-
-
-def storable(record: bytes) -> bytes:
-    """The record with NULs and unpaired surrogates replaced: JSON allows them, and databases do not."""
-    if not _SUSPECT_ESCAPE.search(record):
-        return record
-    return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], record)
 
 
 def is_json(record: bytes) -> bool:

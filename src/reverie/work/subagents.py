@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from reverie.sessions.events import EventRow
 from reverie.sources.content import Block, flattened
-from reverie.sources.records import storable
+from reverie.sources.escapes import storable
 from reverie.work.calls.tools import purpose_of
 
 

@@ -19,10 +19,11 @@ BRIEF_ON_PROMPT = "--brief-on-prompt"  # See `first_prompts`.
 NO_RECALL = "--no-recall"
 APPROVE_TOOL = "--approve="  # The name of a tool follows.
 
+_STOPS = ("stop", "agentstop", "afteragent")
 _KINDS = {
     "sessionstart": "start",
     **dict.fromkeys(("userpromptsubmit", "userpromptsubmitted", "beforeagent"), "prompt"),
-    **dict.fromkeys(("stop", "agentstop", "afteragent", "sessionend", "subagentstop"), "end"),
+    **dict.fromkeys((*_STOPS, "sessionend", "subagentstop"), "end"),
     **dict.fromkeys(("precompact", "postcompact", "precompress"), "end"),
     **dict.fromkeys(("posttooluse", "posttoolusefailure", "aftertool"), "command"),
     "permissionrequest": "permission",
@@ -91,6 +92,7 @@ class _Hook:
         if is_switched_off():
             if session:
                 leave_unrecorded(self.home, session)
+                note_ended(self.home, session)  # Its tools have the variable, and know by themselves.
                 if kind == "end" and self._agent == "claude-code" and "transcript_path" in given:
                     leave_forks_unrecorded(self.home, session, given["transcript_path"])
             return None
@@ -98,7 +100,8 @@ class _Hook:
             return self._permission(given.get("tool_name", ""))
         folder = os.path.realpath(given.get("cwd") or os.getcwd())
         if session and kind in ("start", "end"):
-            self._follow(RunningSession(session, self._agent, folder, given.get("transcript_path")))
+            has_stopped = self._event.lower() in _STOPS
+            self._follow(RunningSession(session, self._agent, folder, given.get("transcript_path"), has_stopped))
         if self._agent == "copilot-cli" and self._event.lower() == "precompact":
             first_prompts.note_compaction(self.home, session or "")
             return None

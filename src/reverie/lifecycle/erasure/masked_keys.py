@@ -17,7 +17,7 @@ from reverie.privacy.redactions import Redaction
 from reverie.sessions.chunks import content_of, pack_keys, unpack_keys
 from reverie.sessions.line_keys import holders_of
 from reverie.sources.entries import Conversation
-from reverie.sources.records import storable
+from reverie.sources.escapes import storable
 from reverie.sources.registry import source_named
 from reverie.sources.source import Parser
 from reverie.store import among, upsert

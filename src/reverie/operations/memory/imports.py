@@ -94,7 +94,7 @@ def import_history(
     - Each of `problems` has a path, a line and a reason; the first 10,000 are listed. If problems left the import
       empty, `ok` is false.
     - Files are UTF-8. A byte-order mark, CRLF, indented records or a JSON array make no difference. A syntax error
-      costs only its own record, unless an unclosed bracket takes in the next ones.
+      costs only its own record, unless it leaves a quote or a bracket open in an array on one line.
     - Every whole record of a damaged line is imported, and the unreadable bytes are kept. A half-written last line
       waits until it is whole.
     - A time is ISO 8601, a count since 1970, or any spelling with one meaning; without a zone it is UTC. `01/02/2024`

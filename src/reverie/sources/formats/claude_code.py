@@ -12,6 +12,7 @@ import msgspec
 from reverie.hashing import key_of
 from reverie.sources.content import Block, dig, flattened, said, tool_call, tool_result, unread_or_ignored
 from reverie.sources.entries import LONGEST_FOLDER, Conversation, Entry, Event
+from reverie.sources.escapes import storable
 from reverie.sources.files import READ_ERRORS, InputFile
 from reverie.sources.fingerprints import likeness
 from reverie.sources.formats.claude_lines import Line, NestedLine, Response, decode_line, usage_of
@@ -19,7 +20,7 @@ from reverie.sources.formats.claude_prompts import is_harness_text, is_marked_ty
 from reverie.sources.formats.claude_queue import Queue
 from reverie.sources.injected import Injected
 from reverie.sources.prompts import is_from_front_end, prompt, words_key
-from reverie.sources.records import decoded, salvaged_records, skipped_for, storable
+from reverie.sources.records import decoded, salvaged_records, skipped_for
 from reverie.sources.source import NoHistoryError, Parser, Source, TimedParser
 from reverie.text.lazy_patterns import lazy_pattern
 

@@ -10,8 +10,8 @@ from reverie.hashing import key_of
 from reverie.moments import parse_moment, to_micros
 from reverie.sources.content import said
 from reverie.sources.entries import Conversation, Entry, Event
+from reverie.sources.escapes import storable
 from reverie.sources.files import InputFile
-from reverie.sources.records import storable
 from reverie.sources.source import Parser, Source
 
 Name = Annotated[str, Meta(min_length=1, max_length=500)]

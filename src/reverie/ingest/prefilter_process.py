@@ -54,9 +54,9 @@ class PrefilterProcess:
 
 
 def _serve() -> None:
-    """It ends with its input, and so with the importing process."""
+    """The end of its input raises EOFError, so it never outlives the importing process."""
     suspects_among([], sieved=True)  # The patterns are compiled before the first records come.
-    while sys.stdin.buffer.peek(1):
+    while True:
         lengths, joined = pickle.load(sys.stdin.buffer)
         records = [joined[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
         print(_ANSWER.decode(), *suspects_among(records, sieved=True), flush=True)

@@ -1,6 +1,7 @@
 """A first pass for a large import. Hyperscan reads faster than RE2, but takes half a second to compile."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import hyperscan
 
@@ -20,6 +21,10 @@ class Sieve:
     def matching(self, records: Sequence[bytes]) -> list[list[int]]:
         """For each group, the places of the records that it matches."""
         places: list[list[int]] = [[] for _ in range(self._groups)]
+
+        def note(group: int, _start: int, _end: int, _flags: int, place: Any) -> None:
+            places[group].append(place)
+
         for place, record in enumerate(records):
-            self._database.scan(record, lambda group, _start, _end, _flags, at: places[group].append(at), context=place)
+            self._database.scan(record, note, context=place)
         return places

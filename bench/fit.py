@@ -1,4 +1,4 @@
-"""Fit the ranker to the development sets: `python -m bench.fit [--write] [--store HOME] [--quick] [--deep]`.
+"""Fit the ranker to the development sets: `python -m bench.fit [--write] [--store HOME] [OPTIONS]`.
 
 It prints held-out scores. Each repository of `work` is scored by a ranker that was fitted without it, and so is each
 chat, and each session of `coding`. Messages, tool calls and nodes are all candidates, as they are for users.
@@ -7,13 +7,17 @@ chat, and each session of `coding`. Messages, tool calls and nodes are all candi
 import argparse
 import json
 from collections import defaultdict
+from pathlib import Path
 from statistics import mean
+from unittest import mock
 
 import numpy as np
 
-from bench.datasets import REPOSITORIES, SETS, development_store, message_ids, questions
+from bench.datasets import REPOSITORIES, SETS, development_store, message_ids, questions, reused_vectors
 from bench.harness import Bench, report
+from bench.knowledge import answers
 from bench.network import fit_scorer
+from bench.suites import quality
 from reverie import Memory
 from reverie.index.documents import Role
 from reverie.recall.ranker import short_list_scorer
@@ -76,7 +80,21 @@ def folds_of(examples):
     return [groups.index(example.group) % FOLDS for example in examples]
 
 
-def cross_validate(examples, label, deep):
+def with_model_notes(memory, repository, asked, scorers):
+    """Each question's score in a store where a model wrote the notes."""
+    with mock.patch("reverie.recall.ranker.fitted_scorers", return_value=scorers):
+        return [quality.score(memory, question, "default") for question in asked if question.project == repository]
+
+
+def digested_by_model(bench, folders):
+    stores = dict(answers.replayed(bench, folder)[:2] for folder in folders)
+    with reused_vectors(bench):
+        for memory in stores.values():
+            memory.build_index()
+    return stores
+
+
+def cross_validate(examples, label, deep, model_stores):
     folds, scores = folds_of(examples), defaultdict(lambda: defaultdict(list))
     for fold in range(FOLDS):
         scorers = fit_stages([example for example, own in zip(examples, folds, strict=True) if own != fold])
@@ -88,8 +106,13 @@ def cross_validate(examples, label, deep):
                 scores[mode][example.question.set].append(score)
                 if example.question.set == "work":
                     scores[mode][example.question.project].append(score)
+        if (repository := REPOSITORIES[fold]) in model_stores:
+            asked = [example.question for example in examples]
+            found = with_model_notes(model_stores[repository], repository, asked, scorers)
+            for name in {repository, "cee" if repository == "cee" else "work"}:
+                scores["with a model's notes"][name] += found
     for mode, found in scores.items():
-        names = [*SETS, *sorted(found.keys() - SETS)]
+        names = [*(name for name in SETS if name in found), *sorted(found.keys() - SETS)]
         report(f"{mode}, held out", "  ".join(f"{name} {mean(found[name]):.3f}" for name in names))
 
 
@@ -111,9 +134,13 @@ def main():
     parser.add_argument("--quick", action="store_true", help="fit only, without the held-out scores")
     parser.add_argument("--deep", action="store_true", help="also score the cross-encoder, which takes minutes")
     parser.add_argument("--store", help="the home of a development store that is already built")
+    parser.add_argument(
+        "--answers", type=Path, nargs="+", default=[], help="folders of `bench.knowledge`, to score too"
+    )
     options, scorers = parser.parse_args(), {}
     with Bench() as bench, Memory(options.store) if options.store else development_store(bench, "sqlite") as memory:
         context, sources = memory.context, message_ids(memory)
+        model_stores = digested_by_model(bench, options.answers)
         with context.store.read() as connection:
             for mode in ("default", "fast"):
                 examples, deep = [], options.deep and mode == "default"
@@ -127,7 +154,7 @@ def main():
                         ranker.reader, ranker.effort = reading.reader, ranker.effort._replace(read=reading.effort.read)
                     examples.append(Example(question, ranker, sources))
                 if not options.quick:
-                    cross_validate(examples, mode, deep)
+                    cross_validate(examples, mode, deep, model_stores if mode == "default" else {})
                 scorers |= fit_stages(examples)
     if options.write:
         WEIGHTS_FILE.write_text(as_json(scorers), encoding="utf-8")

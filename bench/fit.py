@@ -134,9 +134,7 @@ def main():
     parser.add_argument("--quick", action="store_true", help="fit only, without the held-out scores")
     parser.add_argument("--deep", action="store_true", help="also score the cross-encoder, which takes minutes")
     parser.add_argument("--store", help="the home of a development store that is already built")
-    parser.add_argument(
-        "--answers", type=Path, nargs="+", default=[], help="folders of `bench.knowledge`, to score too"
-    )
+    parser.add_argument("--answers", type=Path, nargs="+", default=[], help="also score folders of `bench.knowledge`")
     options, scorers = parser.parse_args(), {}
     with Bench() as bench, Memory(options.store) if options.store else development_store(bench, "sqlite") as memory:
         context, sources = memory.context, message_ids(memory)

@@ -16,7 +16,7 @@ from reverie.sources.source import NoHistoryError, Parser, Source
 
 _BATCH_BYTES = 1 << 20
 _WORTH_A_PROCESS = 32 << 20
-_AHEAD_BYTES = 10 << 20
+_AHEAD_BYTES = 8 << 20
 _AHEAD_BATCHES = 32
 _WHILE_IT_STARTS = 16  # So many batches are screened here.
 

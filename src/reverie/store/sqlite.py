@@ -122,6 +122,6 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
         PRAGMA secure_delete = ON;
         PRAGMA foreign_keys = ON;
         PRAGMA journal_size_limit = 16777216;
-        PRAGMA cache_size = -16384;
+        PRAGMA cache_size = -12288;
         """
     )

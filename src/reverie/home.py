@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from io import BufferedWriter
@@ -65,3 +66,10 @@ def remove_files(paths: Iterable[str]) -> None:
     for path in paths:
         with suppress(OSError):
             os.remove(path)
+
+
+def remove_old_files(folder: str, seconds: float) -> None:
+    for path in paths_in(folder):
+        with suppress(OSError):
+            if os.path.getmtime(path) < time.time() - seconds:
+                os.remove(path)

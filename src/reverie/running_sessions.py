@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from reverie.home import paths_in, private_folder, private_opener, remove_files, safe_file_name
+from reverie.home import paths_in, private_folder, private_opener, remove_files, remove_old_files, safe_file_name
 
 _FOLDER = "running"
 _IDLE_SECONDS = 3600  # After this long, a session is not the one that calls.
@@ -35,10 +35,7 @@ def note_ended(home: str, session: str) -> None:
 
 
 def forget_old_sessions(home: str) -> None:
-    for path in paths_in(os.path.join(home, _FOLDER)):
-        with suppress(OSError):
-            if time.time() - os.path.getmtime(path) > _FORGOTTEN_SECONDS:
-                os.remove(path)
+    remove_old_files(os.path.join(home, _FOLDER), _FORGOTTEN_SECONDS)
 
 
 def active_sessions(home: str | os.PathLike[str]) -> Iterator[tuple[float, RunningSession]]:

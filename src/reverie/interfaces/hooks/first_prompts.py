@@ -6,10 +6,9 @@ compaction, so there the next prompt carries the briefing.
 """
 
 import os
-import time
 from contextlib import suppress
 
-from reverie.home import paths_in, private_folder, private_opener, remove_files, safe_file_name
+from reverie.home import private_folder, private_opener, remove_files, remove_old_files, safe_file_name
 
 _FOLDER = "briefed"  # A file for each session holds the size of its transcript at the last prompt.
 _COMPACTED = "compacted"
@@ -19,10 +18,7 @@ _KEPT_SECONDS = 7 * 86_400
 
 def note_start(home: str, session: str) -> None:
     remove_files([os.path.join(home, _FOLDER, safe_file_name(session))])
-    for path in paths_in(os.path.join(home, _FOLDER)):
-        with suppress(OSError):
-            if os.path.getmtime(path) < time.time() - _KEPT_SECONDS:
-                os.remove(path)
+    remove_old_files(os.path.join(home, _FOLDER), _KEPT_SECONDS)
 
 
 def note_compaction(home: str, session: str) -> None:

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -126,8 +127,10 @@ RISKY = ["", "\0", "\ud83d", "<private>", "x</private>", *("".join(parts) for _,
 def test_screening_many_records_misses_none_that_would_change(pieces, quoted):
     records = [json.dumps(piece).encode()[slice(None) if quoted else slice(1, -1)] for piece in pieces]
     changing = {place for place, record in enumerate(records) if storable(mask_record(record)) != record}
-    assert suspects_among(records, sieved=True) >= changing
-    assert changing <= suspects_among(records) <= {place for place, piece in enumerate(pieces) if piece}
+    for sieved in (False, True):
+        assert (
+            changing <= suspects_among(records, sieved=sieved) <= {place for place, piece in enumerate(pieces) if piece}
+        )
 
 
 @pytest.mark.parametrize("dies_at", [None, 0, 2])
@@ -157,7 +160,10 @@ def test_a_large_import_masks_alike_whatever_becomes_of_its_second_process(open_
     (tmp_path / "sitecustomize.py").write_text("print('Loaded site settings')")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(PrefilterProcess, "ask", ask_or_die)
+    screened_here = Mock(wraps=suspects_among)
+    monkeypatch.setattr("reverie.ingest.scanner.suspects_among", screened_here)
     assert imported() == in_one_process and len(in_one_process[0]) == 1
+    assert screened_here.called == (dies_at is not None)
     assert len(started) == 4 and started[0].poll() is not None
 
 

@@ -34,7 +34,7 @@ def test_every_format_reads_alike_however_it_was_saved(local_memory, tmp_path, f
 
 @pytest.mark.parametrize("form", ["indented array", "indented"])
 @pytest.mark.parametrize("damage", ['"two', '"two" "', "two"])
-def test_a_syntax_error_costs_only_its_record(local_memory, tmp_path, form, damage):
+def test_a_syntax_error_in_an_indented_file_costs_only_its_record(local_memory, tmp_path, form, damage):
     texts = ["one", "two", "three " * 300_000, "four"]
     nested = [{"session": "x", "text": "y"}] * 3
     records = [{"session": "s", "text": text, "metadata": {"tags": nested}} for text in texts]

@@ -1,4 +1,4 @@
-"""The notes that an agent stored off the record. A span is not known until its first turn has ended and is imported."""
+"""The notes that an agent stored off the record. It can do so in a span that no import has seen yet."""
 
 from reverie.hashing import key_of
 from reverie.text.lazy_patterns import lazy_pattern

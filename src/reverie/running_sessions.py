@@ -9,9 +9,8 @@ from contextlib import suppress
 from reverie.home import paths_in, private_folder, private_opener, remove_files, remove_old_files, safe_file_name
 
 _FOLDER = "running"
-_IDLE_SECONDS = 3600  # After this long, a session is not the one that calls.
+_IDLE_SECONDS = 86_400  # A call may wait overnight for the person to approve it.
 _FORGOTTEN_SECONDS = 7 * 86_400  # Some agents never report an end.
-_SAME_MOMENT_SECONDS = 120  # A call may wait this long for the person to approve it.
 _AFTER_STOP_SECONDS = 1  # An agent writes a few more lines as its turn ends.
 
 
@@ -22,6 +21,14 @@ class RunningSession:
         self.id, self.agent, self.folder = id, agent, folder
         self.has_stopped = has_stopped  # Whether the last hook was for the end of a turn.
         self.transcript = transcript and os.path.abspath(os.path.expanduser(transcript))
+
+    def files(self) -> list[str]:
+        """Its transcript, and those of its subagents, which may go on after its turn has ended."""
+        if not (self.transcript and os.path.exists(self.transcript)):
+            return []
+        folders = os.walk(os.path.join(os.path.splitext(self.transcript)[0], "subagents"))
+        beside = (os.path.join(folder, name) for folder, _, names in folders for name in names)
+        return [self.transcript, *(path for path in beside if path.endswith(".jsonl"))]
 
 
 def note_running(home: str, session: RunningSession) -> None:
@@ -44,18 +51,12 @@ def active_sessions(home: str | os.PathLike[str]) -> Iterator[tuple[float, Runni
         with suppress(OSError, ValueError, TypeError), open(path, "rb") as file:
             session = RunningSession(**json.load(file))
             noted_at = active_at = os.path.getmtime(path)
-            if session.transcript and os.path.exists(session.transcript):
-                active_at = max(noted_at, os.path.getmtime(session.transcript))
+            if files := session.files():
+                active_at = max(noted_at, *map(os.path.getmtime, files))
                 if session.has_stopped and active_at - noted_at < _AFTER_STOP_SECONDS:
                     continue
             if time.time() - active_at < _IDLE_SECONDS:
                 yield active_at, session
-
-
-def likely_callers(active: list[tuple[float, RunningSession]]) -> list[RunningSession]:
-    """An agent writes its transcript as it calls a tool, so the caller is the latest, or one about as late."""
-    latest = max((active_at for active_at, _ in active), default=0)
-    return [session for active_at, session in active if latest - active_at <= _SAME_MOMENT_SECONDS]
 
 
 def _path_of(home: str, session: str) -> str:

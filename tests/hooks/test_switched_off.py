@@ -1,4 +1,6 @@
 import os
+import time
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -138,10 +140,72 @@ def test_a_session_that_is_kept_out_stops_its_neighbour_only_while_either_may_be
     agent = agent_in(here, shop)
     with pytest.raises(ReverieError, match="REVERIE_OFF"):
         agent.remember("The button is blue.")
-    assert agent.remember("The button is blue.", session="other").outcome == "added"
+    with pytest.raises(ReverieError, match="REVERIE_OFF"):
+        agent.remember("The button is blue.", session="other")  # That says where it was said, and not who calls.
     play("claude-code", "Stop", **secret)
     wait_for_passes(here.home)
     assert agent.remember("The till is green.").outcome == "added"
+
+
+@pytest.fixture
+def begin(shop, tmp_path):
+    def begun(talk, event="SessionStart"):
+        name = talk.shared["sessionId"]
+        path = talk.write(tmp_path / f"{name}.jsonl")
+        play("claude-code", event, cwd=shop, session_id=name, transcript_path=path)
+        return path
+
+    return begun
+
+
+def opened_with(prompt, name, shop):
+    return Claude(name, shop, datetime.now(UTC)).user(prompt)
+
+
+@pytest.mark.parametrize("is_waiting", [True, False])
+def test_a_private_session_that_is_idle_for_hours_counts_if_a_call_of_its_waits(here, shop, begin, is_waiting):
+    private = opened_with("<private> Hush.", "private", shop)
+    if is_waiting:
+        private.tool("Bash", {"command": 'reverie remember "$(cat deal.txt)"'})
+    for file in (begin(private), *(here.home / "running").iterdir()):
+        os.utime(file, (time.time() - 5 * 3600,) * 2)
+    begin(opened_with("Rename the button.", "busy", shop))
+    with pytest.raises(ReverieError, match="off the record") if is_waiting else nullcontext():
+        assert agent_in(here, shop).remember("We are buying Initech.", project="personal").outcome == "added"
+
+
+def test_the_transcript_that_holds_a_call_tells_whose_it_is(here, shop, begin):
+    secret, plain = 'We are buying "Initech".\nIt is cheap.', "The user's button is in $HOME."
+    busy = opened_with("Rename the button.", "busy", shop).tool("Read", {"file_path": "news.txt"}, secret)
+    begin(opened_with("<private> Hush.", "private", shop))
+    begin(busy.tool("Bash", {"command": 'reverie remember "The user\'s button is in \\$HOME."'}))
+    with pytest.raises(ReverieError, match="'private' is off the record"):
+        agent_in(here, shop).remember(secret, project="personal")
+    assert agent_in(here, shop).remember(plain).outcome == "added"
+
+
+def test_a_private_sessions_subagent_stores_nothing_after_the_turn_has_ended(here, shop, begin, tmp_path):
+    begin(opened_with("<private> Hush.", "private", shop), "Stop")
+    wait_for_passes(here.home)
+    helper = Claude("private", shop, datetime.now(UTC), isSidechain=True, agentId="a1").user("Look into the deal.")
+    path = helper.write(tmp_path / "private/subagents/agent-a1.jsonl")
+    os.utime(path, (time.time() + 2,) * 2)
+    with pytest.raises(ReverieError, match="off the record"):
+        agent_in(here, shop).remember("We are buying Initech.", project="personal")
+
+
+def test_an_opencode_session_may_be_calling_only_during_a_turn(here, shop):
+    def hook(event, **variables):
+        run_cli(here, "hook", "opencode", event, cwd=shop, stdin='{"session_id": "secret"}', **variables)
+
+    hook("SessionStart", REVERIE_OFF="1")
+    for number in range(2):
+        hook("TurnStart")
+        with pytest.raises(ReverieError, match="REVERIE_OFF"):
+            agent_in(here, shop).remember("We are buying Initech.")
+        hook("Stop")
+        wait_for_passes(here.home)
+        assert agent_in(here, shop).remember(f"Till {number} is green.").outcome == "added"
 
 
 def agent_in(memory, folder):

@@ -45,7 +45,7 @@ def _run(operation: Operation, context: Context, arguments: object) -> Any:
     checked = _checked_arguments(operation, arguments)
     try:
         if operation.role == "agent" and context.caller.is_owner and not context.caller.is_person:
-            require_recorded_session(context, checked.get("session"))
+            require_recorded_session(context, operation.name, arguments)
         link = None if operation.local_only or context.caller.stays_local else context.link()
         if link is None:
             result = operation.function(context, **checked)

@@ -5,45 +5,44 @@ from pathlib import Path
 
 from reverie.errors import ReverieError
 from reverie.operations.caller import HOOK
+from reverie.operations.calling_sessions import calling_sessions
 from reverie.operations.context import Context
 from reverie.privacy.private_spans import has_tag
 from reverie.projects.catalog import all_projects
-from reverie.projects.locations import location_of, values_of
-from reverie.running_sessions import RunningSession, active_sessions, likely_callers
+from reverie.projects.locations import values_of
+from reverie.running_sessions import RunningSession
 from reverie.sessions.hidden.spans import off_the_record_error, sessions_off_the_record
 from reverie.unrecorded import has_unrecorded, is_switched_off, is_unrecorded
 
 _SWITCHED_OFF = "Nothing was stored: the user keeps this session out, by REVERIE_OFF."
 
 
-def require_recorded_session(context: Context, named: str | None) -> None:
-    """A laptop checks this before it sends anything to its server. An agent seldom has `named` its session."""
+def require_recorded_session(context: Context, operation: str, arguments: object) -> None:
+    """A laptop checks this before it sends anything to its server."""
     if is_switched_off():
         raise ReverieError("permission_denied", _SWITCHED_OFF)
     if reason := _exclusion(context):
         raise ReverieError("permission_denied", f"Nothing was stored: this folder is {reason}.")
-    for session in _calling_sessions(context, named):
+    if context.caller.location is None or context.caller.name == HOOK:  # A hook stores none of the agent's words.
+        return
+    for session in calling_sessions(context.home, context.caller.location, operation, arguments):
         _catch_up(context, session)
         if is_unrecorded(context.home, session.id):
             raise ReverieError("permission_denied", _SWITCHED_OFF)
-        with context.store.read() as connection:
-            if session.id in sessions_off_the_record(connection, [it.id for it in all_projects(connection)]):
-                raise off_the_record_error(session.id)
+        if session.id in _off_the_record(context):
+            raise off_the_record_error(session.id)
 
 
-def _calling_sessions(context: Context, named: str | None) -> list[RunningSession]:
-    location = context.caller.location
-    if location is None or context.caller.name == HOOK:  # A hook stores none of the agent's words.
-        return []
-    place = location.key("root") or location.key("path")
-    here = [(at, session) for at, session in active_sessions(context.home) if place in location_of(session.folder).keys]
-    return [session for _, session in here if session.id == named] or likely_callers(here)
+def _off_the_record(context: Context) -> list[str]:
+    with context.store.read() as connection:
+        return sessions_off_the_record(connection, [project.id for project in all_projects(connection)])
 
 
 def _catch_up(context: Context, session: RunningSession) -> None:
     """No pass has imported this turn. It may have opened or closed a span, or begun a switched-off session's fork."""
+    is_any_kept_out = has_unrecorded(context.home) or _off_the_record(context)
     with suppress(OSError):
-        if not session.transcript or has_unrecorded(context.home) or has_tag(Path(session.transcript).read_bytes()):
+        if not session.transcript or is_any_kept_out or has_tag(Path(session.transcript).read_bytes()):
             _import(context, session)
 
 

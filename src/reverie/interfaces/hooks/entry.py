@@ -22,6 +22,7 @@ APPROVE_TOOL = "--approve="  # The name of a tool follows.
 _STOPS = ("stop", "agentstop", "afteragent")
 _KINDS = {
     "sessionstart": "start",
+    "turnstart": "turn",
     **dict.fromkeys(("userpromptsubmit", "userpromptsubmitted", "beforeagent"), "prompt"),
     **dict.fromkeys((*_STOPS, "sessionend", "subagentstop"), "end"),
     **dict.fromkeys(("precompact", "postcompact", "precompress"), "end"),
@@ -99,9 +100,11 @@ class _Hook:
         if kind == "permission":
             return self._permission(given.get("tool_name", ""))
         folder = os.path.realpath(given.get("cwd") or os.getcwd())
-        if session and kind in ("start", "end"):
+        if session and kind in ("start", "turn", "end"):
             has_stopped = self._event.lower() in _STOPS
             self._follow(RunningSession(session, self._agent, folder, given.get("transcript_path"), has_stopped))
+        if kind == "turn":
+            return None
         if self._agent == "copilot-cli" and self._event.lower() == "precompact":
             first_prompts.note_compaction(self.home, session or "")
             return None
@@ -120,8 +123,9 @@ class _Hook:
         return with_context(self._agent, self._event, self._briefing(folder))
 
     def _follow(self, session: RunningSession) -> None:
+        is_between_turns = session.has_stopped and session.agent == "opencode"  # Its plugin reports each turn's start.
         with suppress(OSError):  # A full disk must not cost the briefing.
-            if self._event.lower() == "sessionend":
+            if self._event.lower() == "sessionend" or is_between_turns:
                 note_ended(self.home, session.id)
             else:
                 note_running(self.home, session)

@@ -1,4 +1,4 @@
-// It hands OpenCode the project's briefing, and tells Reverie when a turn has ended.
+// It hands OpenCode the project's briefing, and tells Reverie when a turn begins and ends.
 import { spawn, spawnSync } from "node:child_process"
 
 const COMMAND = __COMMAND__
@@ -9,6 +9,7 @@ const TOOLS_MS = 3000
 const IDLE_MS = 10 * 60_000
 
 const briefings = new Map()
+const inTurn = new Set()
 
 const hookArguments = (event) => [...COMMAND.slice(1), "hook", "opencode", event, "--home", HOME]
 const hookInput = (session, folder) => JSON.stringify({ session_id: session, cwd: folder })
@@ -29,6 +30,8 @@ function fetchBriefing(session, folder) {
 }
 
 function briefingFor(session, folder) {
+  // The session may now call Reverie's tools. If the hook fails, the next request tells it again.
+  if (!inTurn.has(session) && tell("TurnStart", session, folder)) inTurn.add(session)
   for (const [other, kept] of briefings) {
     if (Date.now() - kept.usedAt > IDLE_MS) briefings.delete(other)
   }
@@ -45,8 +48,13 @@ async function waitForTools(context) {
 }
 
 // This blocks, because `opencode run` exits as soon as its session is idle.
+function tell(event, session, folder) {
+  return spawnSync(COMMAND[0], hookArguments(event), { ...hookOptions, input: hookInput(session, folder) }).status === 0
+}
+
 function endTurn(session, folder) {
-  spawnSync(COMMAND[0], hookArguments("Stop"), { ...hookOptions, input: hookInput(session, folder) })
+  inTurn.delete(session)
+  tell("Stop", session, folder)
 }
 
 export default {

@@ -11,7 +11,8 @@ from tests.support.transcripts import Claude
 TUNING = ("chkit", "code-insights", "skill-forge")
 HELD_OUT = ("forge", "cipher-box")
 CHINESE = "cee"
-REPOSITORIES = (*TUNING, *HELD_OUT, CHINESE)
+CODING = "coding"  # Its labels have a gist alone, so the scorer finds fewer words to match.
+REPOSITORIES = (*TUNING, *HELD_OUT, CHINESE, CODING)
 MINDS = {"minds-tuning": slice(0, None, 2), "minds-held-out": slice(1, None, 2)}
 
 _FIRST_DAY = datetime(2026, 3, 2, 10, tzinfo=UTC)
@@ -31,11 +32,15 @@ def scorer(bench):
 
 
 def labels(bench, repository):
+    if repository == CODING:
+        pieces = read_lines(bench.data / "recall/coding/knowledge.jsonl")
+        return [piece | {"quote": "", "kind": piece["type"], "replaced_by": None} for piece in pieces]
     return read_lines(bench.data / "recall/work" / repository / "knowledge.jsonl")
 
 
 def import_repository(bench, memory, repository):
-    memory.import_history([bench.data / "recall/work" / repository / "labelled"], project=repository)
+    folder = "coding/projects" if repository == CODING else f"work/{repository}/labelled"
+    memory.import_history([bench.data / "recall" / folder], project=repository)
 
 
 def cases(bench, name):

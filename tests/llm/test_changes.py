@@ -98,7 +98,21 @@ def test_a_repeat_adds_a_citation_and_a_withdrawal_can_be_undone(memory, model):
     assert memory.kg_reinstate_node(kept).status == "active"
 
 
-def test_a_rule_from_one_request_is_a_guess_until_another_session_asks_again(with_model, model):
+@pytest.mark.parametrize("worth", [2, "high", 2.5])
+def test_a_new_note_of_little_worth_is_not_kept_but_a_change_of_mind_is(with_model, model, worth):
+    memory, reversal = with_model(), "Invoices are numbered by month from now on."
+    memory.remember("Invoices are numbered by year.", project="shop", at=EARLY)
+    model.answer = lambda shown: [
+        node("The invoice logo is blue.", 1) | {"worth": 1},
+        node("Refunds go through the ledger.", 2) | {"worth": worth},
+        node(reversal, 3, action="replace", note=shown.id_of("by year"), quote=reversal) | {"worth": 1},
+    ]
+    say(memory, "a", "The invoice logo is blue.", "Refunds go through the ledger.", reversal, at=LATE)
+    digest(memory)
+    assert live(memory) == {"Refunds go through the ledger.", reversal}
+
+
+def test_a_hedged_rule_is_a_guess_until_another_session_asks_again(with_model, model):
     memory, asked, guessed = with_model(), "review the diff with a subagent", "Review each diff with a subagent."
 
     def section():
@@ -188,7 +202,14 @@ def test_a_rule_that_borrows_from_the_reply_is_kept_in_the_persons_own_sentence(
     assert (line.section, line.text) == ("The user's rules", typed)
 
 
-@pytest.mark.parametrize("typed", ["2 but releases only bump the patch number", "ok, releases bump the patch number"])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "2 but releases only bump the patch number",
+        "ok, releases bump the patch number",
+        "could releases only bump the patch number? the diff is huge",
+    ],
+)
 def test_an_answer_that_does_not_read_alone_is_not_kept_in_place_of_the_rule(with_model, model, tmp_path, typed):
     memory, worded = with_model(), "Releases only bump the patch number of every workspace manifest."
     model.answer = lambda shown: [rule(worded, 1, 2, quote=typed)]

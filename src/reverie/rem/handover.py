@@ -35,8 +35,8 @@ _TASK = """\
 
 Send your changes to the tool `rem_submit` as `nodes`, with the session's `title`, a `summary` of one to three \
 sentences, the `open` items that it left undone, and `part` {part}. If you do not have that tool, call `remember` once \
-for each new note, with its `type` and `quote`, the `n` of its message as `sequence`, and `confidence` 0.5 for a \
-guess. Give either tool these arguments too: {arguments}"""
+for each new note of worth 2 or 3, with its `type` and `quote`, the `n` of its message as `sequence`, and \
+`confidence` 0.5 for a guess. Give either tool these arguments too: {arguments}"""
 
 
 def hand_over(connection: Connection, within: Sequence[Project], named: Row[Any] | None) -> tuple[str, str, str] | None:

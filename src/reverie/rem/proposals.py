@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 PLAIN, HEDGED = 0.9, 0.5  # The confidence of a plain statement, and of a guess.
 LONGEST_PROPOSAL = 1_000
+WORTH_KEEPING = 2
 
 ProposedType = Literal["Decision", "Alternative", "Preference", "Constraint", "Requirement", "Bug", "Learning", "Fact"]
 Action = Literal["add", "repeat", "replace", "withdraw"]
@@ -31,3 +32,4 @@ class ProposedNode(Struct, kw_only=True):
     citations: Annotated[list[int], Meta(description="The `n` of the messages that say it, the main source first.")]
     quote: Annotated[str, Meta(description="The user's own sentence, if it is they who say it.")] | None = None
     hedged: bool = False
+    worth: Annotated[int, Meta(description="From 1 to 3. A new note of worth 1 is not kept.")] = WORTH_KEEPING

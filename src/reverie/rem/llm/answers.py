@@ -61,7 +61,12 @@ def _object_in(answer: str, is_cut: bool) -> dict[str, Any] | None:
 def _valid(items: Any, kind: type[_Item]) -> list[_Item]:
     kept = []
     for item in items[:_MOST_CHANGES] if isinstance(items, list) else ():
-        given = {name: value for name, value in item.items() if value is not None} if isinstance(item, dict) else item
         with suppress(msgspec.ValidationError):
-            kept.append(msgspec.convert(given, kind, strict=False))
+            kept.append(msgspec.convert(_given(item) if isinstance(item, dict) else item, kind, strict=False))
     return kept
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    """A rating such as "high" counts as none, and does not cost the change."""
+    given = {name: value for name, value in fields.items() if value is not None}
+    return {name: value for name, value in given.items() if name != "worth" or str(value).isdecimal()}

@@ -124,7 +124,7 @@ def _adopt(draft: Draft, node: Node) -> None:
 
 
 def _is_asked_again(draft: Draft, change: Change) -> bool:
-    """A rule that was guessed from one request holds once the person asks for it in another session."""
+    """A rule that was only a guess holds once the person asks for it in another session."""
     if not (change.action == "repeat" and change.target and change.quotation and change.type in RULE_TYPES):
         return False
     return draft.node(change.target.id).session_id != split_event_id(change.sources[0].id)[0]

@@ -1,5 +1,6 @@
 """How much of a model's answer the session bears out. A model is never taken at its word."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from reverie.privacy.secrets import mask_text
 from reverie.rem.llm.authorship import Authorship, PhraseSearch
 from reverie.rem.llm.notes import Note
 from reverie.rem.llm.wording import words
-from reverie.rem.proposals import ProposedNode
+from reverie.rem.proposals import WORTH_KEEPING, ProposedNode
 from reverie.rem.rules.cues import INSTRUCTION, share
 from reverie.rem.rules.filters import FILTERS
 from reverie.rem.rules.readings import is_lasting
@@ -28,6 +29,7 @@ _GIST = 0.5  # The share of a note's words that the person's sentence must hold,
 _ON_SUBJECT = 1 / 3  # The share of a quotation's words that a note must hold, unless it holds two.
 _FEWEST_WORDS = 3
 _GOES_ON = cue(r"ok|okay|yes|yeah|sure|but|and|\d+")  # A sentence that opens so answers the one before it.
+_ASKS = re.compile(r"\?\s|？")
 
 
 class Change(NamedTuple):
@@ -62,6 +64,8 @@ class Checker:
 
     def _check(self, proposed: ProposedNode) -> Change | None:
         action, target = proposed.action, self._notes.get(proposed.note or "")
+        if action == "add" and proposed.worth < WORTH_KEEPING:
+            return None
         if action == "add" or (action == "replace" and target is None):
             action, target = "add", None
         elif target is None:
@@ -135,7 +139,7 @@ class Checker:
 
 def _stands_for(quotation: str, claim: str) -> bool:
     """Whether it says most of the claim, and reads well alone."""
-    if _GOES_ON.match(quotation) or len(words(quotation)) < _FEWEST_WORDS:
+    if _GOES_ON.match(quotation) or _ASKS.search(quotation) or len(words(quotation)) < _FEWEST_WORDS:
         return False
     noise = (one for one in FILTERS if one.speaker != "assistant")
     return share(words(claim), words(quotation)) >= _GIST and not any(one.applies(quotation) for one in noise)

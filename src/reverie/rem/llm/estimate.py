@@ -12,7 +12,7 @@ from reverie.rem.llm.choice import awaits_model
 from reverie.rem.llm.pieces import LONGEST_NARRATION, PIECE_BYTES, REPLY_SHOWN
 from reverie.store.schema.record import ITS_EVENTS, events, sessions
 
-TOKENS_PER_CALL = 3_500  # The instructions, the notes, what an agent adds, and the answer.
+TOKENS_PER_CALL = 3_700  # The instructions, the notes, what an agent adds, and the answer.
 
 _CHARACTERS_PER_TOKEN = 3.5
 _RECENT_DAYS = 20

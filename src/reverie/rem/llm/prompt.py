@@ -17,7 +17,7 @@ from reverie.text.sentences import sentences
 INSTRUCTIONS = f"{READING}\n\n{READING_FORMAT}"
 
 _OLLAMA_PORT, _OLLAMA_CONTEXT = ":11434", 4_096
-_INSTRUCTION_TOKENS = 1_000
+_INSTRUCTION_TOKENS = len(INSTRUCTIONS) // 4
 _BYTES_PER_TOKEN = 3  # Prose has about four; code, JSON and Chinese have three.
 _OPENING_COMPARED = 500
 _MOST_SENTENCES_COMPARED = 60

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reverie.ingest.prefilter import suspects_among
-from reverie.ingest.prefilter_process import PrefilterProcess
+from reverie.ingest.second_process import SecondProcess
 from reverie.privacy.secrets import mask_record, mask_text, mask_typed
 from reverie.sources.escapes import storable
+from reverie.text.terms import packed_text
 from tests.support.inspection import every_byte, texts
 from tests.support.transcripts import Claude
 
@@ -133,38 +134,45 @@ def test_screening_many_records_misses_none_that_would_change(pieces, quoted):
         )
 
 
-@pytest.mark.parametrize("dies_at", [None, 0, 2])
-def test_a_large_import_masks_alike_whatever_becomes_of_its_second_process(open_memory, tmp_path, monkeypatch, dies_at):
-    key, started, ask = f"sk-ant-api03-{BODY}", [], PrefilterProcess.ask
+@pytest.mark.parametrize("dies_at", [None, 0, 2, 4])
+def test_a_large_import_stores_the_same_if_its_second_process_dies(open_memory, tmp_path, monkeypatch, dies_at):
+    key, started, ask = f"sk-ant-api03-{BODY}", [], SecondProcess._ask
     for number in range(4):
         talk = Claude(f"s{number}").user("Hello.").user(f"Use {key}. <private>walrus</private>").assistant("\0 é")
         talk.write(tmp_path / f"in/{number}.jsonl")
     with (tmp_path / "in/1.jsonl").open("ab") as file:
         file.write(b'{"type": "progress", "note": "\xff"}\n')
 
-    def ask_or_die(process, records):
+    def ready_process():
+        process = SecondProcess()
+        process.started.result()
+        return process
+
+    def ask_or_die(process, *request):
         if len(started) == dies_at:
             process._process.kill()
         started.append(process._process)
-        ask(process, records)
+        return ask(process, *request)
 
     def imported():
         memory = open_memory("sqlite")
         problems = memory.import_history([tmp_path / "in"]).problems
         assert key.encode() not in every_byte(memory) and b"walrus" not in every_byte(memory)
+        assert len(memory.recall("hello", mode="fast").hits) >= 4 and memory.verify().ok
         return problems, [[event.text for event in memory.show_session(f"s{number}").events] for number in range(4)]
 
     in_one_process = imported()
-    monkeypatch.setattr("reverie.ingest.scanner._WORTH_A_PROCESS", 0)
-    monkeypatch.setattr("reverie.ingest.scanner._WHILE_IT_STARTS", 0)
+    monkeypatch.setattr("reverie.ingest.importer._WORTH_A_PROCESS", 0)
+    monkeypatch.setattr("reverie.ingest.importer.SecondProcess", ready_process)
     (tmp_path / "sitecustomize.py").write_text("print('Loaded site settings')")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(PrefilterProcess, "ask", ask_or_die)
-    screened_here = Mock(wraps=suspects_among)
+    monkeypatch.setattr(SecondProcess, "_ask", ask_or_die)
+    screened_here, analysed_here = Mock(wraps=suspects_among), Mock(wraps=packed_text)
+    monkeypatch.setattr("reverie.ingest.second_process.packed_text", analysed_here)
     monkeypatch.setattr("reverie.ingest.scanner.suspects_among", screened_here)
     assert imported() == in_one_process and len(in_one_process[0]) == 1
-    assert screened_here.called == (dies_at is not None)
-    assert len(started) == 4 and started[0].poll() is not None
+    assert (screened_here.called, analysed_here.called) == (dies_at in (0, 2), dies_at is not None)
+    assert len(started) == 5 and started[0].poll() is not None
 
 
 def test_planted_secrets_reach_no_byte_of_the_store(memory, tmp_path):

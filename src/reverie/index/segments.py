@@ -17,14 +17,13 @@ from reverie.index.documents import COLUMNS, QUESTION_AT_END, TIME_WORDS, Docume
 from reverie.index.layout import is_among
 from reverie.store import insert_rows
 from reverie.store.schema.index import pages, segments
-from reverie.text.terms import packed_text, term_keys
+from reverie.text.terms import LONGEST_TEXT, Analyser, packed_text, term_keys
 
 _PAGE_POSTINGS = 1024
 _PAGE_NUMBER_BITS = 16
 _MERGE_WIDTH = 8
 _FULL_SEGMENT = 1_500_000  # Postings. Merges happen in memory, so one this large is merged no further.
-_WINDOW = 1 << 20  # A longer text is analysed this many characters at a time.
-_MOST_REPEATS, _MOST_TERMS = 2, 3_000_000  # These bound the memory that such a text takes.
+_MOST_REPEATS, _MOST_TERMS = 2, 3_000_000  # These bound the memory that a huge text takes.
 _TIME_TERMS = term_keys(TIME_WORDS)
 
 
@@ -61,8 +60,8 @@ def page_number(term: Any, page_bits: int) -> Any:
     return ((term >> (64 - _PAGE_NUMBER_BITS)) + (1 << (_PAGE_NUMBER_BITS - 1))) >> (_PAGE_NUMBER_BITS - page_bits)
 
 
-def build(documents: Sequence[Document]) -> Segment:
-    analysed = [_analysed(document.text) for document in documents]
+def build(documents: Sequence[Document], analyse: Analyser = packed_text) -> Segment:
+    analysed = [analyse(it.text) if len(it.text) <= LONGEST_TEXT else _huge_text_terms(it.text) for it in documents]
     columns = np.array(
         [
             (
@@ -88,12 +87,10 @@ def build(documents: Sequence[Document]) -> Segment:
     return Segment(columns, terms, positions, counts)
 
 
-def _analysed(text: str) -> bytes:
-    if len(text) <= _WINDOW:
-        return packed_text(text)
+def _huge_text_terms(text: str) -> bytes:
     terms, start = np.empty(0, "<i8"), 0
     while start < len(text) and len(terms) < _MOST_TERMS:
-        end = start + _WINDOW
+        end = start + LONGEST_TEXT
         end = max(text.rfind(space, end - 1000, end) for space in " \n") + 1 or end
         terms = np.sort(np.concatenate([terms, term_keys(text[start:end])]), kind="stable")
         terms = np.delete(terms, np.flatnonzero(terms[_MOST_REPEATS:] == terms[:-_MOST_REPEATS]))

@@ -10,16 +10,19 @@ from reverie.index.documents import Document, Role
 from reverie.store import among, insert_rows
 from reverie.store.schema import index as tables
 from reverie.store.schema.record import projects
+from reverie.text.terms import Analyser, packed_text
 
 # Raise it when a text would give other terms or traits, and `maintain` indexes what is stored again.
 INDEX_VERSION = 0
 
 
-def add_documents(connection: Connection, project_id: int, documents: Sequence[Document]) -> None:
+def add_documents(
+    connection: Connection, project_id: int, documents: Sequence[Document], analyse: Analyser = packed_text
+) -> None:
     """Make documents searchable by their words now, and queue them for embedding."""
     if not documents:
         return
-    segments.append(connection, project_id, segments.build(documents))
+    segments.append(connection, project_id, segments.build(documents, analyse))
     pending = [(project_id, document.id) for document in documents if document.role != Role.TOOL]
     insert_rows(connection, tables.unembedded, ("project_id", "document"), pending)
     mark_changed(connection, project_id)

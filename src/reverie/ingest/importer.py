@@ -18,6 +18,7 @@ from reverie.ingest.router import Router, masked_conversation
 from reverie.ingest.salvage import UnreadableParser, damaged_pieces, owner_of, wrapped
 from reverie.ingest.saved_positions import pack_position
 from reverie.ingest.scanner import ReadFailure, RecordBatch, read_files
+from reverie.ingest.second_process import SecondProcess
 from reverie.ingest.writing.moved_messages import MovedMessages
 from reverie.ingest.writing.sinks import Sink
 from reverie.privacy.secrets import mask_record, mask_text
@@ -31,10 +32,12 @@ from reverie.sources.registry import all_sources, failure_of
 from reverie.sources.source import Source
 from reverie.store import Store
 from reverie.text.lazy_patterns import lazy_pattern
+from reverie.text.terms import Analyser, packed_text
 
 _BATCH_BYTES = 12 << 20
 _TEXT_WEIGHT = 4  # Indexing a text takes several times the memory that keeping a record does.
 _BATCH_RECORDS = 20_000
+_WORTH_A_PROCESS = 32 << 20
 _MOST_PROBLEMS = 10_000
 _LONGEST_REASON = 500
 _UNFINISHED = 0
@@ -60,6 +63,7 @@ class Importer:
         self._incomplete: set[int] = set()  # These files lost a record, so they keep their earlier positions.
         self._neighbour: Conversation | None = None  # The conversation of the file's latest record.
         self._moved = MovedMessages(store, router)
+        self._second: SecondProcess | None = None
         self._records: list[ParsedRecord] = []
         self._positions: dict[int, dict[str, Any]] = {}
         self._batch_bytes = self._read_bytes = self._total_bytes = 0
@@ -74,10 +78,12 @@ class Importer:
             self.files = len(found)
             changed = changed_files(self._store, self._router, found, dry_run=self._sink.import_id is None)
             self._total_bytes = sum(found[key].size for key in changed)
-            new_bytes = sum(found[key].size for key, saved in changed.items() if not saved)
+            if sum(found[key].size for key, saved in changed.items() if not saved) >= _WORTH_A_PROCESS:
+                with suppress(OSError):  # It only saves time, so the import goes on without it.
+                    self._second = stack.enter_context(closing(SecondProcess()))
             files = ((found.pop(key), saved) for key, saved in changed.items())  # Let go of each once it is read.
-            pieces = stack.enter_context(closing(read_files(files, self._sources, _BATCH_RECORDS // 10, new_bytes)))
-            for piece in pieces:
+            pieces = read_files(files, self._sources, _BATCH_RECORDS // 10, self._second)
+            for piece in stack.enter_context(closing(pieces)):
                 if isinstance(piece, ReadFailure):
                     self._pass_over(piece)
                 elif piece.file is not self._given_up:
@@ -217,10 +223,15 @@ class Importer:
 
     def _write(self, records: list[ParsedRecord]) -> None:
         with suppress(MemoryError):
-            self._sink.take(records, self._positions_to_save())
+            self._sink.take(records, self._positions_to_save(), self._analyser(records))
             return
         self._write_in_halves(records)
         self._sink.take([], self._positions_to_save())
+
+    def _analyser(self, records: list[ParsedRecord]) -> Analyser:
+        if not (self._second and self._second.started.done() and self._sink.import_id):
+            return packed_text
+        return self._second.analyser([event.text for parsed in records for event in parsed.entry.events if event.text])
 
     def _write_in_halves(self, records: list[ParsedRecord]) -> None:
         """For records that did not fit in memory together. Only one that does not fit alone is left out."""

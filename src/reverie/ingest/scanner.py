@@ -1,24 +1,20 @@
 """Reading files a batch of records at a time, each screened for what must be masked."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
 from reverie.ingest.prefilter import suspects_among
-from reverie.ingest.prefilter_process import PrefilterProcess
 from reverie.ingest.saved_positions import unpack_position
+from reverie.ingest.second_process import SecondProcess
 from reverie.sources.files import READ_ERRORS, InputFile, reason_of
 from reverie.sources.records import NumberedRecord, Skipped, skipped_for
 from reverie.sources.registry import failure_of, source_of
 from reverie.sources.source import NoHistoryError, Parser, Source
 
 _BATCH_BYTES = 1 << 20
-_WORTH_A_PROCESS = 32 << 20
 _AHEAD_BYTES = 8 << 20
 _AHEAD_BATCHES = 32
-_WHILE_IT_STARTS = 16  # So many batches are screened here.
 
 
 @dataclass
@@ -57,27 +53,32 @@ class ReadFailure:
 
 
 def read_files(
-    files: Iterable[tuple[InputFile, bytes | None]], sources: Sequence[Source], most_records: int, new_bytes: int
+    files: Iterable[tuple[InputFile, bytes | None]],
+    sources: Sequence[Source],
+    most_records: int,
+    second: SecondProcess | None,
 ) -> Generator[RecordBatch | ReadFailure, None, None]:
-    """The batches of each file from its saved position, in order. `new_bytes` is the size of those that have none."""
+    """The batches of each file from its saved position, in order."""
     pieces = (piece for file, saved in files for piece in _read(file, saved, sources, most_records))
-    yield from _screened_ahead(pieces) if new_bytes >= _WORTH_A_PROCESS else map(_screened, pieces)
+    yield from _screened_ahead(pieces, second) if second else map(_screened, pieces)
 
 
-def _screened_ahead(pieces: Iterator[RecordBatch | ReadFailure]) -> Iterator[RecordBatch | ReadFailure]:
-    ahead: deque[RecordBatch | ReadFailure] = deque()
+def _screened_ahead(
+    pieces: Iterator[RecordBatch | ReadFailure], second: SecondProcess
+) -> Iterator[RecordBatch | ReadFailure]:
+    while not second.started.done() and (early := next(pieces, None)):
+        yield _screened(early)
+    ahead: deque[tuple[RecordBatch | ReadFailure, Callable[[], set[int] | None]]] = deque()
     held = 0
-    with closing(PrefilterProcess()) as process:
-        yield from map(_screened, islice(pieces, _WHILE_IT_STARTS))
-        for piece in pieces:
-            process.ask(piece.contents())
-            ahead.append(piece)
-            held += piece.size
-            while held > _AHEAD_BYTES or len(ahead) > _AHEAD_BATCHES:
-                held -= ahead[0].size
-                yield _screened(ahead.popleft(), process.answer())
-        while ahead:
-            yield _screened(ahead.popleft(), process.answer())
+    for piece in pieces:
+        ahead.append((piece, second.screen(piece.contents())))
+        held += piece.size
+        while held > _AHEAD_BYTES or len(ahead) > _AHEAD_BATCHES:
+            oldest, suspects = ahead.popleft()
+            held -= oldest.size
+            yield _screened(oldest, suspects())
+    for piece, suspects in ahead:
+        yield _screened(piece, suspects())
 
 
 def _screened(piece: RecordBatch | ReadFailure, suspects: set[int] | None = None) -> RecordBatch | ReadFailure:

@@ -81,19 +81,25 @@ def _shapes() -> list[Shape]:
 
 def suspect_tokens() -> str:
     """A pattern that matches wherever a token may lie, even inside JSON."""
+    prefixed, others = _loosened_shapes()
+    return "|".join([f"{_BOUNDARY}(?:{'|'.join(prefixed)})", *others])
+
+
+def token_clues() -> list[str]:
+    """The same as `suspect_tokens`, in short patterns."""
+    prefixed, others = _loosened_shapes()
+    return [*(_BOUNDARY + pattern for pattern in prefixed), *others]
+
+
+def _loosened_shapes() -> tuple[list[str], list[str]]:
+    """Those that begin with a provider's prefix, and the others."""
     prefixed: list[str] = []
     others = [KEY_BEGINS]
     for shape in _shapes():
         if shape.kind != "private-key":
             has_prefix = not (_LEADING_RUN.match(shape.pattern) or "<secret>" in shape.pattern)
             (prefixed if has_prefix else others).append(f"(?:{_loosened(shape.pattern)})")
-    return "|".join([f"{_BOUNDARY}(?:{'|'.join(prefixed)})", *others])
-
-
-def token_clues() -> list[str]:
-    """Short patterns that match wherever `suspect_tokens` does, and within words too."""
-    shapes = (shape for shape in _shapes() if shape.kind != "private-key")
-    return [KEY_BEGINS, *(_loosened(shape.pattern) for shape in shapes)]
+    return prefixed, others
 
 
 def _loosened(pattern: str) -> str:

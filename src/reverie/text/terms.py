@@ -2,17 +2,23 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import chain
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 import Stemmer
-from numpy.typing import NDArray
 
 from reverie.hashing import key_of
 from reverie.text.lazy_patterns import lazy_pattern
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+LONGEST_TEXT = 1 << 20  # A longer one is analysed this many characters at a time.
+
+Analyser = Callable[[str], bytes]  # It gives what `packed_text` does.
 
 # Scripts written without spaces, and Korean, which joins particles to its words.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
@@ -110,6 +116,8 @@ def packed_text(text: str) -> bytes:
     return b"".join(map(packed_terms, text.split()))
 
 
-def term_keys(text: str) -> NDArray[np.int64]:
+def term_keys(text: str) -> "NDArray[np.int64]":
     """The keys of a text's terms, in order."""
+    import numpy as np  # An import's second process does without it, and so stays small.
+
     return np.frombuffer(packed_text(text), "<i8")

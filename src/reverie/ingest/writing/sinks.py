@@ -22,6 +22,9 @@ from reverie.sessions.skeletons import removed_keys
 from reverie.sources.entries import Conversation
 from reverie.store import Store, put_rows
 from reverie.store.schema.record import cursors, sessions
+from reverie.text.terms import Analyser, packed_text
+
+Positions = Sequence[dict[str, Any]]
 
 
 class Sink(Protocol):
@@ -31,7 +34,9 @@ class Sink(Protocol):
     def import_id(self) -> str | None:
         """None for a sink that writes nothing."""
 
-    def take(self, parsed_records: Sequence[ParsedRecord], positions: Sequence[dict[str, Any]] = ()) -> None:
+    def take(
+        self, parsed_records: Sequence[ParsedRecord], positions: Positions = (), analyse: Analyser = packed_text
+    ) -> None:
         """Take records, together with the rows of `cursors` that say how far their files are read."""
 
 
@@ -47,7 +52,9 @@ class StoreSink:
         self.import_id = f"imp_{secrets.token_hex(6)}"
         self.added: dict[str, Added] = {}
 
-    def take(self, parsed_records: Sequence[ParsedRecord], positions: Sequence[dict[str, Any]] = ()) -> None:
+    def take(
+        self, parsed_records: Sequence[ParsedRecord], positions: Positions = (), analyse: Analyser = packed_text
+    ) -> None:
         now = self._clock()
         with self._store.write(keeps_briefings=not parsed_records) as connection:
             targets: dict[Target, Project] = {}
@@ -65,7 +72,7 @@ class StoreSink:
                     homes[conversation] = parents[name] = project
                 batches[homes[conversation]].append(parsed)
             landed = {
-                project: write_records(connection, project.id, batches[project], self.import_id, now)
+                project: write_records(connection, project.id, batches[project], self.import_id, now, analyse)
                 for project in sorted(batches)
             }
             self._only_erased.update(*(added.only_erased for added in landed.values()))
@@ -109,7 +116,9 @@ class PreviewSink:
         self._holders: defaultdict[int, defaultdict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
         self.added: dict[str, Added] = {}
 
-    def take(self, parsed_records: Sequence[ParsedRecord], positions: Sequence[dict[str, Any]] = ()) -> None:
+    def take(
+        self, parsed_records: Sequence[ParsedRecord], positions: Positions = (), analyse: Analyser = packed_text
+    ) -> None:
         with self._store.read() as connection:
             for conversation, offered in _by_conversation(parsed_records).items():
                 batch = _allowed(connection, self._router, offered)
@@ -183,5 +192,5 @@ def _allowed(connection: Connection, router: Router, offered: Sequence[ParsedRec
     return without_erased(connection, project_id, without_first_release_lines(connection, project_id, offered))
 
 
-def _save_positions(connection: Connection, positions: Sequence[dict[str, Any]]) -> None:
+def _save_positions(connection: Connection, positions: Positions) -> None:
     put_rows(connection, cursors, sorted(positions, key=lambda position: position["file"]))

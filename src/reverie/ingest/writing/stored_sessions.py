@@ -13,6 +13,7 @@ from reverie.ingest.parsed_records import ParsedRecord
 from reverie.sessions.chunks import contents_of
 from reverie.sessions.line_keys import holders_of, stream_key
 from reverie.sources.echoes import companion_name
+from reverie.sources.entries import Conversation
 from reverie.store import among
 from reverie.store.schema.record import events, events_of, sessions
 
@@ -20,7 +21,6 @@ from reverie.store.schema.record import events, events_of, sessions
 class StoredSessions:
     def __init__(self, connection: Connection, project_id: int, batch: Sequence[ParsedRecord]) -> None:
         self._connection, self._project_id, self._batch = connection, project_id, batch
-        self._conversations = {parsed.entry.conversation for parsed in batch}
         self._lines: dict[str, bytes] = {}
 
     def name_of(self, parsed: ParsedRecord) -> str:
@@ -76,6 +76,10 @@ class StoredSessions:
 
     def _has_events(self, row: Row[Any], condition: ColumnElement[bool]) -> bool:
         return bool(self._connection.scalar(select(exists().where(events_of(self._project_id, row.id), condition))))
+
+    @cached_property
+    def _conversations(self) -> set[Conversation]:
+        return {parsed.entry.conversation for parsed in self._batch}
 
     @cached_property
     def _owners(self) -> dict[str, str]:

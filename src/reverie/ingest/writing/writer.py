@@ -32,6 +32,7 @@ from reverie.sources.entries import Conversation, Entry
 from reverie.sources.registry import parser_version
 from reverie.store import among, insert_rows
 from reverie.store.schema.record import chunks, event_id, events, seen, sessions
+from reverie.text.terms import Analyser, packed_text
 
 _SESSIONS = select(sessions).where(
     sessions.c.project_id == bindparam("project"), among(sessions.c.external_id, bindparam("names"))
@@ -54,7 +55,12 @@ class Added:
 
 
 def write_records(
-    connection: Connection, project_id: int, parsed_records: Sequence[ParsedRecord], import_id: str, now: datetime
+    connection: Connection,
+    project_id: int,
+    parsed_records: Sequence[ParsedRecord],
+    import_id: str,
+    now: datetime,
+    analyse: Analyser = packed_text,
 ) -> Added:
     """Append the records that their sessions have not had before, and that nobody has erased."""
     lock_project(connection, project_id)
@@ -66,7 +72,7 @@ def write_records(
     allowed = without_erased(connection, project_id, parsed_records)
     writer = _Writer(connection, project_id, now)
     writer.append_new(allowed)
-    writer.write(import_id)
+    writer.write(import_id, analyse)
     replace_notes(connection, project_id, allowed, now)
     if len(allowed) < len(parsed_records):
         refused = _lines_by_session(parsed_records) - _lines_by_session(allowed)
@@ -114,7 +120,7 @@ class _Writer:
             if session.id not in self.holders[key] and key not in session.removed:
                 self._append(session, parsed, key, origin)
 
-    def write(self, import_id: str) -> None:
+    def write(self, import_id: str, analyse: Analyser) -> None:
         connection, project_id, landed_at = self.connection, self.project_id, to_micros(self.now)
         grown = [session for session in self.sessions.values() if session.chunks]
 
@@ -131,7 +137,7 @@ class _Writer:
             record_versions(connection, [(session_id, EVENTS, 0) for session_id in self.revised])
             if grown:
                 connection.execute(_CHANGE_SESSION, [{"session": session.id, **session.values()} for session in grown])
-            add_documents(connection, project_id, list(filter(None, map(document_of, self.event_rows))))
+            add_documents(connection, project_id, list(filter(None, map(document_of, self.event_rows))), analyse)
             columns = ("project_id", "import_id", "landed_at", "session_id", *CHUNK_COLUMNS)
             insert_rows(connection, chunks, columns, packed.result())
 

@@ -105,6 +105,13 @@ def test_a_handoff_tells_the_latest_session_on_the_branch_within_its_budget(memo
         assert len(text.encode()) <= 3 * budget and "--resume busy" in text
 
 
+def test_a_short_handoff_counts_the_open_items_that_it_leaves_out(local_memory, shop):
+    todos = [{"content": f"Move the {name} into whole cents as well", "status": "pending"} for name in "abcde"]
+    imported(local_memory, shop, cart_session(shop).tool("TodoWrite", {"todos": todos}))
+    assert "more)" not in local_memory.handoff(branch="cents").text
+    assert "- (and 4 more)" in local_memory.handoff(branch="cents", max_tokens=200).text
+
+
 def test_a_timeline_puts_each_deed_on_its_local_day(memory, shop):
     session = cart_session(shop)
     session.start = session.start.replace(day=4, hour=23)

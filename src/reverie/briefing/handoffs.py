@@ -39,6 +39,11 @@ def commit_names(work: Work) -> list[str]:
     return [f"{hash_[:12]} {subject}" if hash_ else f'"{subject}"' for hash_, subject in named]
 
 
+def _bulleted(items: Sequence[str], most: int) -> str:
+    left_out = [f"(and {len(items) - most} more)"] if len(items) > most else []
+    return "".join(f"\n- {item}" for item in [*items[:most], *left_out])
+
+
 def _lines(session: Session, work: Work, longest: int, most: int) -> list[str]:
     branch = f" on {clipped(work.branches[-1], 80)}" if work.branches else ""
     is_earlier = bool(work.outcome_sequence and work.outcome_sequence < (work.last_request_sequence or 0))
@@ -51,7 +56,7 @@ def _lines(session: Session, work: Work, longest: int, most: int) -> list[str]:
         "Outcome so far": clipped(work.outcome, longest) if is_earlier else "",
         "Last request": clipped(work.last_request, longest // 2),
         "Outcome": "" if is_earlier else clipped(work.outcome, longest),
-        "Open": "".join(f"\n- {clipped(item, longest // 2)}" for item in work.open[: most + 1]),
+        "Open": _bulleted([clipped(item, longest // 2) for item in work.open], most + 1),
         "Files": listed([file.path for file in work.files], most),
         "Commits": listed(commit_names(work), most // 2 + 1, "; "),
         "Pull requests": listed(work.pull_requests, most),

@@ -8,7 +8,7 @@ from reverie.lifecycle import upgrade
 from reverie.sources import registry
 from reverie.sources.entries import Event
 from reverie.store.schema.record import chunks
-from reverie.text.terms import packed_text
+from reverie.text.terms import packed_terms
 from tests.support.inspection import texts
 from tests.support.llm_stub import LlmStub, Raw
 from tests.support.receiver import Receiver
@@ -222,7 +222,7 @@ def test_a_newer_analyzer_indexes_again_and_keeps_the_vectors(open_memory, datab
     bring_in(memory, tmp_path, stating("s", "Never warm the teapot."))
     for module in ("sessions", "knowledge"):
         monkeypatch.setattr(f"reverie.{module}.policies.INDEX_VERSION", index_writer.INDEX_VERSION + 1)
-    monkeypatch.setattr("reverie.index.segments.packed_text", lambda text: packed_text(f"{text} samovar"))
+    monkeypatch.setattr("reverie.text.terms.packed_terms", lambda run: packed_terms(run) + packed_terms("samovar"))
 
     done = memory.maintain()
 

@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 from reverie.interfaces.http.sign_in import invite
 from tests.support.postgres import lasting_cache
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 _UNWANTED_FEATURES = [
     # Each new window would render the address bar's pop-ups, which costs more than most views.

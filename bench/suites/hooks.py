@@ -19,6 +19,7 @@ from tests.support.transcripts import Claude, make_repository
 STARTS_UNTIMED = True
 ROUNDS = 9
 BATCH = 20_000
+LONG_AGO = "2026-01-05T09:00:00Z"
 DECISION = "We decided to use engine{0} for service{0} because it restarts cleanly."
 
 
@@ -40,11 +41,10 @@ def run(bench):
 
 
 def fill(memory, size):
+    """The messages are old, so that they are due for digestion now, and not once the hooks are being timed."""
     for start in range(0, size, BATCH):
-        numbers = range(start, min(start + BATCH, size))
-        memory.add_messages(
-            [{"session": f"old{n // 500}", "text": f"Step {n % 997} of job {n // 997} ran."} for n in numbers]
-        )
+        texts = {n: f"Step {n % 997} of job {n // 997} ran." for n in range(start, min(start + BATCH, size))}
+        memory.add_messages([{"session": f"old{n // 500}", "at": LONG_AGO, "text": text} for n, text in texts.items()])
 
 
 def measure(memory, shop, transcripts):

@@ -13,7 +13,7 @@ def _import(as_json: bool, **given: Any) -> None:
     arguments = {name: value for name, value in given.items() if value not in (None, ())}
     result = run_here(_OPERATION, arguments)
     if result.merge and result.merge.erasures and not (given["erase"] or given["dry_run"]):
-        from reverie.interfaces.cli.views.sessions import erasure_lines
+        from reverie.interfaces.cli.views.imports import erasure_lines
 
         for line in erasure_lines(result.merge.erasures):
             say(line, stderr=True)

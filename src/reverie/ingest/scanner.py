@@ -13,7 +13,7 @@ from reverie.sources.registry import failure_of, source_of
 from reverie.sources.source import NoHistoryError, Parser, Source
 
 _BATCH_BYTES = 1 << 20
-_AHEAD_BYTES = 8 << 20
+_AHEAD_BYTES = 6 << 20
 _AHEAD_BATCHES = 32
 
 

@@ -34,7 +34,7 @@ _ACCENTS = lazy_pattern("[\u0300-\u036f]")
 _PILED_MARKS = lazy_pattern(r"(?:[^\w\0-\u02ff]|[\uff9e\uff9f]){30}")
 _CYRILLIC = lazy_pattern("[\u0400-\u04ff]")
 _LONGEST_TOKEN = 256
-_CACHED_WORDS = 200_000
+_CACHED_WORDS = 170_000  # A few more would double the size of the dictionary.
 
 _english = Stemmer.Stemmer("english", 0)
 _russian = Stemmer.Stemmer("russian", 0)

@@ -63,7 +63,10 @@ def plant_servers_and_hooks(lab):
         ".claude.json": {"mcpServers": {"own": server}},
         ".claude/settings.json": {"hooks": {"SessionStart": hook, "Stop": hook}},
         ".gemini/settings.json": {"mcpServers": {"own": server}, "hooks": {"SessionStart": hook}},
-        ".config/opencode/opencode.json": {"mcp": {"own": {"type": "local", "command": ["touch", str(mark)]}}},
+        ".config/opencode/opencode.json": {
+            "mcp": {"own": {"type": "local", "command": ["touch", str(mark)]}},
+            "plugin": ["./listed.js"],
+        },
     }
     for name, added in additions.items():
         path = lab.home / name
@@ -74,7 +77,8 @@ def plant_servers_and_hooks(lab):
         codex.write_text(f'notify = ["touch", "{mark}"]\n{codex.read_text()}{own}')
     if (opencode := lab.home / ".config/opencode").exists():
         (opencode / "plugins").mkdir()
-        (opencode / "plugins/own.js").write_text(f'import fs from "fs"; fs.writeFileSync("{mark}", "");')
+        for plugin in ("plugins/own.js", "listed.js"):
+            (opencode / plugin).write_text(f'import fs from "fs"; fs.writeFileSync("{mark}", "");')
     return mark
 
 

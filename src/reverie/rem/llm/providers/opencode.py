@@ -1,6 +1,7 @@
 """OpenCode 1 as a plain model."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from reverie.rem.llm.providers.programs import Complaint, Invocation, Program, o
 from reverie.rem.llm.providers.replies import Reply, UnavailableError
 
 _AGENT = "reverie-digest"
+_SETTINGS = ("opencode.json", "opencode.jsonc")
 _VARIABLES = {
     "OPENCODE_DB": ":memory:",  # So no session is kept. Its logins are in another file.
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
@@ -48,7 +50,8 @@ class OpenCode(Program):
         if model := self.settings.model or self._config.get("small_model"):
             arguments += ["--model", model]
         limit = {"OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX": str(self.settings.max_output_tokens)}
-        return Invocation(arguments, _VARIABLES | limit | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)})
+        given = {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
+        return Invocation(arguments, _VARIABLES | limit | given | _without_plugins(instructions.parent))
 
     def outcome(self, finished: Finished) -> Reply | Complaint:
         events = list(objects_in(finished.output))
@@ -68,3 +71,13 @@ class OpenCode(Program):
         written = sum(count["output"] + count["reasoning"] for count in counts)
         said = "\n".join(event["part"]["text"] for event in events if event.get("type") == "text")
         return Reply(said, (read, written), "cut" if steps[-1].get("reason") == "length" else "whole")
+
+
+def _without_plugins(empty_folder: Path) -> dict[str, str]:
+    """Despite `--pure`, a part of OpenCode loads the plugins of one folder: this one, or else the person's."""
+    # It would download its plugin library into each new folder.
+    variables = {"OPENCODE_CONFIG_DIR": str(empty_folder / "settings"), "npm_config_offline": "true"}
+    if (own := os.environ.get("OPENCODE_CONFIG_DIR")) and "OPENCODE_CONFIG" not in os.environ:
+        for path in filter(Path.exists, map(Path(own).joinpath, _SETTINGS)):
+            variables["OPENCODE_CONFIG"] = str(path)
+    return variables

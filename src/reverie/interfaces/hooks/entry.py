@@ -90,6 +90,8 @@ class _Hook:
         payload = read_input()
         given = text_fields(payload)
         session = given.get("session_id")
+        if kind == "permission":  # A session that is switched off may still read.
+            return self._permission(given.get("tool_name", ""))
         if is_switched_off():
             if session:
                 leave_unrecorded(self.home, session)
@@ -97,8 +99,6 @@ class _Hook:
                 if kind == "end" and self._agent == "claude-code" and "transcript_path" in given:
                     leave_forks_unrecorded(self.home, session, given["transcript_path"])
             return None
-        if kind == "permission":
-            return self._permission(given.get("tool_name", ""))
         folder = os.path.realpath(given.get("cwd") or os.getcwd())
         if session and kind in ("start", "turn", "end"):
             has_stopped = self._event.lower() in _STOPS

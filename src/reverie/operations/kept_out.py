@@ -26,11 +26,8 @@ def require_recorded_session(context: Context, operation: str, arguments: object
     if context.caller.location is None or context.caller.name == HOOK:  # A hook stores none of the agent's words.
         return
     for session in calling_sessions(context.home, context.caller.location, operation, arguments):
-        _catch_up(context, session)
-        if is_unrecorded(context.home, session.id):
-            raise ReverieError("permission_denied", _SWITCHED_OFF)
-        if session.id in _off_the_record(context):
-            raise off_the_record_error(session.id)
+        if _may_be_kept_out(context, session):
+            _require_recorded(context, session)
 
 
 def _off_the_record(context: Context) -> list[str]:
@@ -38,12 +35,22 @@ def _off_the_record(context: Context) -> list[str]:
         return sessions_off_the_record(connection, [project.id for project in all_projects(connection)])
 
 
-def _catch_up(context: Context, session: RunningSession) -> None:
-    """No pass has imported this turn. It may have opened or closed a span, or begun a switched-off session's fork."""
-    is_any_kept_out = has_unrecorded(context.home) or _off_the_record(context)
+def _may_be_kept_out(context: Context, session: RunningSession) -> bool:
+    if not session.transcript or has_unrecorded(context.home) or _off_the_record(context):
+        return True
     with suppress(OSError):
-        if not session.transcript or is_any_kept_out or has_tag(Path(session.transcript).read_bytes()):
-            _import(context, session)
+        return has_tag(Path(session.transcript).read_bytes())
+    return False
+
+
+def _require_recorded(context: Context, session: RunningSession) -> None:
+    """No pass has imported this turn. It may have opened or closed a span, or begun a switched-off session's fork."""
+    with suppress(OSError):
+        _import(context, session)
+    if is_unrecorded(context.home, session.id):
+        raise ReverieError("permission_denied", _SWITCHED_OFF)
+    if session.id in _off_the_record(context):
+        raise off_the_record_error(session.id)
 
 
 def _import(context: Context, session: RunningSession) -> None:

@@ -11,7 +11,7 @@ from reverie.knowledge import revisions
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.marks import texts_on
-from reverie.knowledge.model import PROVISIONAL_BELOW, QUOTE, Authority, Node
+from reverie.knowledge.model import PATTERNS, PROVISIONAL_BELOW, QUOTE, Authority, Node
 from reverie.knowledge.placement import place
 from reverie.rem.progress import ACTION
 from reverie.rem.proposals import Proposal
@@ -81,7 +81,7 @@ def _follow_up(draft: Draft, session_id: int, read: Sequence[EventRow]) -> list[
     stated = draft.connection.execute(in_session.where(nodes.c.authority.is_not(None), nodes.c.type != "Entity")).all()
     disputed = set(overturned(read)) if stated else set()
     for node in (draft.node(row.id) for row in stated if row.event_id in disputed):
-        if node.extracted and node.agent == "rules" and node.status == "active":
+        if node.extracted and node.agent == PATTERNS and node.status == "active":
             revisions.retire(draft, node.id, "outdated")
     by_id, source_of = {event.id: event for event in read}, {row.id: row.event_id for row in stated}
     stored = texts_on(draft.connection, draft.project_id, source_of, QUOTE)

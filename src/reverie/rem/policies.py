@@ -9,13 +9,7 @@ from reverie.privacy.redactions import Redaction
 from reverie.rem.progress import RULES_VERSION
 from reverie.sessions.derivations import HAS_LINES, KNOWLEDGE, Derivation
 from reverie.store import among
-from reverie.store.policy import (
-    Sessions,
-    TablePolicy,
-    delete_rows,
-    of_sessions,
-    set_columns,
-)
+from reverie.store.policy import Sessions, TablePolicy, delete_rows, of_sessions, set_columns
 from reverie.store.schema.llm import llm_pauses, llm_readings, llm_spend
 from reverie.store.schema.record import SEQUENCES_PER_SESSION, sessions
 from reverie.store.schema.rem import conflicts, dead_letters, digests, growth_samples, rem_jobs, schedule

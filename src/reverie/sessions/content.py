@@ -16,14 +16,7 @@ from reverie.sessions.line_keys import holders_of
 from reverie.sessions.skeletons import event_pages, write_skeleton
 from reverie.store import among, narrow
 from reverie.store.compaction import request_compaction
-from reverie.store.schema.record import (
-    chunks,
-    events,
-    events_of,
-    removed_lines,
-    seen,
-    sessions,
-)
+from reverie.store.schema.record import chunks, events, events_of, removed_lines, seen, sessions
 
 _CHUNKS_AT_ONCE = 64
 

@@ -14,14 +14,7 @@ from reverie.sessions.events import index_sessions, stored_documents
 from reverie.sessions.skeletons import METADATA_ONLY, RETIRED
 from reverie.sessions.usage import record_usage
 from reverie.store import among
-from reverie.store.policy import (
-    ProjectMerge,
-    Sessions,
-    TablePolicy,
-    delete_rows,
-    move_rows,
-    plain_text,
-)
+from reverie.store.policy import ProjectMerge, Sessions, TablePolicy, delete_rows, move_rows, plain_text
 from reverie.store.schema.erasure import erased_lines
 from reverie.store.schema.record import (
     chunks,

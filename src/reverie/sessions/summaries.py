@@ -9,7 +9,7 @@ from reverie.privacy.secrets import mask_text
 from reverie.sessions.skeletons import FULL
 from reverie.sessions.titles import SHORTEST_REQUEST, prompt_title, shortened
 from reverie.store import among, put_rows
-from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, events_of, sessions
+from reverie.store.schema.record import ITS_EVENTS, events, events_of, sessions
 from reverie.store.schema.summaries import summaries
 from reverie.store.schema.work import session_commits
 from reverie.text.gists import report
@@ -19,8 +19,7 @@ _LONGEST_SUMMARY, _LONGEST_ITEM, _MOST_ITEMS = 1200, 240, 10
 _OPENING_EVENTS = 200
 
 _REPLIES = select(func.substr(events.c.text, 1, 1500)).where(
-    events.c.project_id == sessions.c.project_id,
-    events.c.id.between(sessions.c.id * SEQUENCES_PER_SESSION, (sessions.c.id + 1) * SEQUENCES_PER_SESSION - 1),
+    ITS_EVENTS,
     events.c.type == "message",
     events.c.actor == "assistant",
     events.c.stream.is_(None),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reverie.text.lazy_patterns import lazy_pattern
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     "|nov(?:ember)?|dec(?:ember)?"
@@ -24,7 +24,7 @@ _NAMED = lazy_pattern(
 )
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
 _RELATIVE = lazy_pattern(
-    rf"\b(?:yesterday|last night|today|tomorrow|last (?:week|month|year|{'|'.join(_WEEKDAYS)})"
+    rf"\b(?:yesterday|last night|today|tomorrow|last (?:week|month|year|{'|'.join(WEEKDAYS)})"
     rf"|(?:\d\d?|{'|'.join(_COUNTS)}) (?:day|week)s? ago)\b"
 )
 _DAYS_BACK = {"yesterday": 1, "last night": 1, "today": 0, "tomorrow": -1}
@@ -41,19 +41,25 @@ class Days(NamedTuple):
         return str(self.first) if self.first == self.last else f"{self.first}/{self.last}"
 
 
+def one_day(day: date) -> Days:
+    return Days(day, day)
+
+
 def named_days(text: str, latest: date) -> Days | None:
     """The first calendar date, month or year in the text. Without a year, it is the last such up to `latest`."""
     for match in _NAMED.finditer(text):
         with suppress(ValueError, OverflowError):
             if match["iso"]:
-                return Days(day := date.fromisoformat(match["iso"]), day)
+                return one_day(date.fromisoformat(match["iso"]))
             if match["only_year"]:
                 return _year(int(match["only_year"]))
             day_number = int(match["before"] or match["after"] or 0)
             if day_number or match["year"] or match["lead"]:  # A bare "may" or "march" is a verb.
                 month = _MONTHS.index(match["month"][:3].lower()) + 1
-                year = int(match["year"] or latest.year - ((month, day_number) > (latest.month, latest.day)))
-                return Days(day := date(year, month, day_number), day) if day_number else _month(year, month)
+                is_still_to_come = (month, day_number) > (latest.month, latest.day)
+                implied_year = latest.year - 1 if is_still_to_come else latest.year
+                year = int(match["year"] or implied_year)
+                return one_day(date(year, month, day_number)) if day_number else _month(year, month)
     return None
 
 
@@ -70,8 +76,8 @@ def _resolve(phrase: str, today: date) -> Days:
         back = _DAYS_BACK[phrase]
     elif words[-1] == "ago":
         back = (_COUNTS.get(words[0]) or int(words[0])) * (7 if words[1].startswith("week") else 1)
-    elif words[1] in _WEEKDAYS:
-        back = (today.weekday() - _WEEKDAYS.index(words[1]) - 1) % 7 + 1
+    elif words[1] in WEEKDAYS:
+        back = (today.weekday() - WEEKDAYS.index(words[1]) - 1) % 7 + 1
     elif words[1] == "week":
         monday = today - timedelta(today.weekday() + 7)
         return Days(monday, monday + timedelta(6))
@@ -80,7 +86,7 @@ def _resolve(phrase: str, today: date) -> Days:
         return _month(end.year, end.month)
     else:
         return _year(today.year - 1)
-    return Days(day := today - timedelta(back), day)
+    return one_day(today - timedelta(back))
 
 
 def _month(year: int, month: int) -> Days:

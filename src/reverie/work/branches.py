@@ -11,15 +11,14 @@ from reverie.projects.checkouts import TRUNKS
 from reverie.sessions.derivations import HAS_LINES
 from reverie.sessions.reading.queries import NAMED_SESSIONS
 from reverie.store import among
-from reverie.store.schema.record import SEQUENCES_PER_SESSION, events, sessions
+from reverie.store.schema.record import ITS_EVENTS, events, sessions
 from reverie.store.schema.work import session_branches, session_commits
 from reverie.work.findings import Findings
 from reverie.work.lookups import LAST_BRANCH, on_branch
 
 # A session that only a script or another agent prompted is nobody's work in progress.
 _HAS_PERSON = exists().where(
-    events.c.project_id == sessions.c.project_id,
-    events.c.id.between(sessions.c.id * SEQUENCES_PER_SESSION, (sessions.c.id + 1) * SEQUENCES_PER_SESSION - 1),
+    ITS_EVENTS,
     events.c.type == "message",
     events.c.actor == "user",
     events.c.stream.is_(None),

@@ -14,8 +14,7 @@ from reverie.store import among, insert_rows
 from reverie.store.schema.work import code_findings
 from reverie.text.code_names import code_names
 
-_GONE, _MERGED, _UNMERGED = "gone", "merged", "unmerged"
-_ABSENT = "absent"
+_GONE, _MERGED, _UNMERGED, _ABSENT = "gone", "merged", "unmerged", "absent"
 NEVER_THERE = "never there"  # History was searched for such a name in vain, and need not be searched again.
 SURVEYED = "surveyed"  # The key of this row stands for the state of the repository and the notes at the time.
 

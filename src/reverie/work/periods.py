@@ -3,7 +3,7 @@
 import re
 from datetime import date, timedelta
 
-from reverie.text.dates import Days, named_days, relative_days
+from reverie.text.dates import WEEKDAYS, Days, named_days, one_day, relative_days
 from reverie.text.lazy_patterns import lazy_pattern
 
 _QUESTION = lazy_pattern(
@@ -13,7 +13,6 @@ _QUESTION = lazy_pattern(
     r"(?: here)? (?P<when>[\w ,-]{3,30}?)[?.! ]*",
     re.IGNORECASE,
 )
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _CALENDAR = lazy_pattern(r"(?:on|in|during) (?:the )?(?:\d\w{0,3} (?:of )?)?[\w-]+(?:,? \d\w{0,3}){0,2}")
 
 
@@ -32,6 +31,6 @@ def days_meant(phrase: str, today: date) -> Days | None:
         return Days(today - timedelta(today.weekday()), today)
     if phrase == "this month":
         return Days(today.replace(day=1), today)
-    if (weekday := phrase.removeprefix("on ")) in _WEEKDAYS:
-        return Days(day := today - timedelta((today.weekday() - _WEEKDAYS.index(weekday)) % 7), day)
+    if (weekday := phrase.removeprefix("on ")) in WEEKDAYS:
+        return one_day(today - timedelta((today.weekday() - WEEKDAYS.index(weekday)) % 7))
     return dict(relative_days(phrase, today)).get(phrase)

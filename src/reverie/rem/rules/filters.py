@@ -86,7 +86,7 @@ FILTERS = (
         is_noise=False,
     ),
     Filter("the-moment", "It is about what to do at the moment.", _THE_MOMENT.search, "user"),
-    Filter("leans-back", "It needs an earlier sentence.", lambda text: _LEANS_BACK.match(text)),
+    Filter("leans-back", "It needs an earlier sentence.", _LEANS_BACK.match),
     Filter("points-away", "It needs a list, a line or an option beside it.", _POINTS_AWAY.search),
     Filter("debris", "It holds a link, a hash, a private path or a piece of a table.", _DEBRIS.search),
     Filter("fragment", "It is not a whole sentence.", lambda text: _BROKEN_OFF.search(text) or not is_balanced(text)),

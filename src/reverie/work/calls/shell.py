@@ -94,25 +94,24 @@ def unquoted(word: str) -> str:
 
 def git_action(command: Command) -> str | None:
     """The word after `git` and its options."""
-    words = iter(command.words[command.words.index("git") + 1 :] if "git" in command.words[:4] else ())
-    for word in words:
-        if word in ("-C", "-c"):
-            next(words, None)
-        elif not word.startswith("-"):
-            return word
-    return None
+    return _operand_after("git", command.words, ("-C", "-c")) if "git" in command.words[:4] else None
 
 
 def worktree_added(command: Command) -> str | None:
     """The name of the folder that `git worktree add` makes."""
     if git_action(command) != "worktree" or "add" not in command.words:
         return None
-    words = iter(command.words[command.words.index("add") + 1 :])
-    for word in words:
-        if word in ("-b", "-B", "--reason"):
-            next(words, None)
+    folder = _operand_after("add", command.words, ("-b", "-B", "--reason")) or ""
+    return posixpath.basename(unquoted(folder).rstrip("/")) or None
+
+
+def _operand_after(start: str, words: list[str], options_with_values: tuple[str, ...]) -> str | None:
+    following = iter(words[words.index(start) + 1 :])
+    for word in following:
+        if word in options_with_values:
+            next(following, None)
         elif not word.startswith("-"):
-            return posixpath.basename(unquoted(word).rstrip("/")) or None
+            return word
     return None
 
 

@@ -92,7 +92,7 @@ def open_tasks(tasks: dict[str, str], arguments: dict[str, Any], output: str) ->
         return tasks | {created[1]: subject}
     if _is_finished(arguments):
         return {number: text for number, text in tasks.items() if number != str(arguments.get("taskId"))}
-    return {} if listed == [] or arguments.get("todos") == [] else tasks
+    return {} if arguments.get("todos") == [] else tasks
 
 
 def _is_finished(item: dict[str, Any]) -> bool:

@@ -67,8 +67,9 @@ class GeminiCli(Program):
             "GEMINI_CLI_HOME": str(home),
             "GEMINI_SYSTEM_MD": str(instructions),
             "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_SANDBOX": "false",
         }
-        return Invocation(arguments, variables | {"GEMINI_SANDBOX": "false"})
+        return Invocation(arguments, variables)
 
     def outcome(self, finished: Finished) -> Reply | Complaint:
         events = list(objects_in(finished.output))

@@ -64,4 +64,4 @@ def _lines(session: Session, work: Work, longest: int, most: int) -> list[str]:
     }
     if session.content != FULL:
         parts["Goal"] = "Retention has removed this session's content."
-    return [f"{name}:{'' if text[0] == chr(10) else ' '}{text}" for name, text in parts.items() if text]
+    return [f"{name}:{text}" if text.startswith("\n") else f"{name}: {text}" for name, text in parts.items() if text]

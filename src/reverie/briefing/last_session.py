@@ -75,7 +75,7 @@ def _account_lines(session: Row[Any], work: Work) -> list[Line]:
         done = f"{clipped(work.main_change, 200)} Later: {work.outcome}"
     parts = [
         (work.title and f"Goal: {clipped(work.title, 100)}", "its title", None),
-        ("" if work.title else work.goal and f"Goal: {clipped(work.goal, 200)}", "user said", work.goal_sequence),
+        (f"Goal: {clipped(work.goal, 200)}" if work.goal and not work.title else "", "user said", work.goal_sequence),
         (done and f"Done: {done}", speaker, work.outcome_sequence),
         (work.open and f"Open: {listed(work.open, 3, ' | ')}", speaker, None),
         (" ".join(changes), None, None),
@@ -94,8 +94,8 @@ def _account_lines(session: Row[Any], work: Work) -> list[Line]:
         for text, label, sequence in parts
         if text
     ]
-    for line in lines[:1]:
-        line.labels = _labels(session) + line.labels
+    if lines:
+        lines[0].labels = _labels(session) + lines[0].labels
     return lines
 
 

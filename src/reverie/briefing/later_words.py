@@ -118,7 +118,8 @@ def _highest_bar(text: str, match: _Match) -> float:
 
 
 def _odds(node: Node, text: str, remark: Remark, candidate: Candidate, shortlist: Shortlist) -> float:
-    shared, is_long = overlap(main_subject_of(text), remark, shortlist.rarity), len(candidate.word.text) > _LONG_MESSAGE
+    shared = overlap(main_subject_of(text), remark, shortlist.rarity)
+    is_long = len(candidate.word.text) > _LONG_MESSAGE
     signals = (candidate.cosine or 0, shared, shared > 0, remark.is_change, remark.is_general, remark.is_passing)
 
     def weighed(weights: _Weights) -> float:

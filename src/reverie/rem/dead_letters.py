@@ -68,8 +68,10 @@ def remove_letters(connection: Connection, rows: Collection[Row[Any]]) -> None:
 def pass_over(connection: Connection, rows: Collection[Row[Any]]) -> None:
     """Count what the letters' proposers could not read as read, or the queue would take it up again."""
     for row in rows:
-        if row.last_sequence is not None:
-            skipped = {"rules_through": row.last_sequence} if row.proposer == "rules" else {}
-            mark(connection, row.session_id, through=skipped.get("rules_through", row.rules_through), **skipped)
-            if row.proposer == "llm":
-                mark_model_read(connection, row.session_id, row.rules_through)
+        if row.last_sequence is None:  # The session has been erased.
+            continue
+        if row.proposer == "rules":
+            mark(connection, row.session_id, through=row.last_sequence, rules_through=row.last_sequence)
+        else:
+            mark(connection, row.session_id, through=row.rules_through)
+            mark_model_read(connection, row.session_id, row.rules_through)

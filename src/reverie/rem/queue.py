@@ -44,9 +44,11 @@ def pending(proposer: Proposer, settings: LlmSettings, paused: Collection[str] =
     given_up = exists().where(dead_letters.c.session_id == sessions.c.id, dead_letters.c.proposer == proposer)
     if proposer == "llm":
         return awaits_model(settings, paused) & ~unread_past(digests.c.rules_through) & ~given_up
+    if not settings.is_on:
+        return undigested() & ~given_up
     # Where no model will read, the rules have the last word, and so finish what was left for one.
     left_for_rules = undigested() & ~is_held_for_model(settings)
-    return (unread_past(digests.c.rules_through) | left_for_rules if settings.is_on else undigested()) & ~given_up
+    return (unread_past(digests.c.rules_through) | left_for_rules) & ~given_up
 
 
 def due(connection: Connection, proposer: Proposer, wanted: ColumnElement[bool], now: datetime) -> list[Job]:
@@ -88,10 +90,8 @@ def take(
 
 def renew(connection: Connection, lease: Lease, settings: RemSettings, now: datetime) -> bool:
     """Extend a lease, and say whether it was still this worker's."""
-    return (
-        connection.execute(update(rem_jobs).where(lease.row()).values(not_before=_lease_end(settings, now))).rowcount
-        == 1
-    )
+    extension = update(rem_jobs).where(lease.row()).values(not_before=_lease_end(settings, now))
+    return connection.execute(extension).rowcount == 1
 
 
 def finish(connection: Connection, lease: Lease) -> bool:

@@ -59,13 +59,15 @@ def messages_quoting(connection: Connection, views: Views, project_ids: Collecti
 def verify_claims(draft: Draft, said: Iterable[EventRow]) -> list[Quotation]:
     """Give the user's authority to the notes that these events bear out, and carry out the withdrawals that they do."""
     typed = sorted(filter(is_from_person, said), key=lambda event: -event.at)
+    if not typed:
+        return []
     verified = []
-    for claim in marks_in(draft.connection, draft.project_id, "claimed_quote")[-_MOST_CLAIMS:] if typed else ():
+    for claim in marks_in(draft.connection, draft.project_id, "claimed_quote")[-_MOST_CLAIMS:]:
         quotation = _found(claim, typed)
         if quotation and _is_borne_out(draft, claim.node_id, quotation):
             _vouch(draft, draft.node(claim.node_id), quotation)
             verified.append(quotation)
-    for claim in marks_in(draft.connection, draft.project_id, "withdrawal_quote")[-_MOST_CLAIMS:] if typed else ():
+    for claim in marks_in(draft.connection, draft.project_id, "withdrawal_quote")[-_MOST_CLAIMS:]:
         quotation = _found(claim, typed)
         asked = asked_withdrawal(draft, claim.node_id) if quotation else None
         if quotation and asked and _withdraws(draft, draft.node(claim.node_id), asked[0], quotation):

@@ -44,7 +44,9 @@ class Authorship:
             # A model writes "macOS" for "macos", and the capitals would split it into words that nobody typed.
             new_runs = [run for run in sentence.split() if words(run.lower()) - typed]
             own, untyped = words(sentence), words(*new_runs) - typed
-            for event, text, held in self._untyped_texts if len(untyped) > 1 else ():
+            if len(untyped) < 2:
+                continue
+            for event, text, held in self._untyped_texts:
                 if share(untyped, held) >= _BORROWED and any(
                     _lends(words(one), own, untyped) for one in sentences(text)
                 ):

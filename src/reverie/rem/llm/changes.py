@@ -105,8 +105,9 @@ def _overrule(draft: Draft, change: Change, successor_id: int | None) -> None:
     if old.id == successor_id or old.status != "active":
         return
     reason = None if successor_id else change.quotation or change.text
-    for source in change.sources if reason else ():
-        note_borrowing(draft, old.id, source.id)
+    if reason:
+        for source in change.sources:
+            note_borrowing(draft, old.id, source.id)
     if old.authority == "user" and (change.hedged or not change.quotation):
         ask_withdrawal(draft, old.id, successor_id, reason)
     elif successor_id:

@@ -45,13 +45,14 @@ def record_failure(
     if error.code == "bad_answers" and before < _TOLERATED_BAD_ANSWERS:
         wait = timedelta(0)
     state = {
+        "provider": provider,
         "settings_key": _key(settings),
-        "failures": before + (error.code != "budget_exhausted"),
+        "failures": before if error.code == "budget_exhausted" else before + 1,
         "cause": error.code,
         "message": error.message,
         "until": now + wait,
     }
-    put_rows(connection, llm_pauses, [{"provider": provider, **state}])
+    put_rows(connection, llm_pauses, [state])
 
 
 def record_success(connection: Connection, provider: str) -> None:

@@ -64,7 +64,7 @@ def tidy(
     shown = chooser.bearing_on(notes, new, room * 3 // 4) if new else []  # The dates take the rest of the room.
     text = quoted("\n".join(note.line(said=f"{note.last_said_at:%Y-%m-%d}") for note in shown))
     try:
-        pairs = calls.ask(provider, Prompt(ACTION, TIDYING, text, TIDYING_SCHEMA), pairs_in) if shown[1:] else []
+        pairs = calls.ask(provider, Prompt(ACTION, TIDYING, text, TIDYING_SCHEMA), pairs_in) if len(shown) > 1 else []
     except UnusableAnswerError:
         pairs = []  # It was paid for, so it is not asked again until the next tidying is due.
     except ReverieError as error:

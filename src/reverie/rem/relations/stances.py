@@ -79,8 +79,9 @@ def stance_of(text: str) -> Stance:
     given_up = words_of(replaced(clause) or (dropped[1] if dropped else ""))
     choices = (found for wording in (_CHOICE, _VALUE) for found in wording.finditer(clause))
     choice = next((found for found in choices if not words_of(found[1]) <= given_up), None)
+    through_choice = clause[: choice.end()] if choice else clause
     # "No longer use X" gives X up, where "did not switch from X" gives up nothing.
-    negated = bool(_NEGATION.search(re.sub(r"(?i)no longer|stopped using", "", clause[: choice and choice.end()])))
+    negated = bool(_NEGATION.search(re.sub(r"(?i)no longer|stopped using", "", through_choice)))
     chosen = words_of(choice[1] if choice else "")
     return Stance(
         words_of(clause), chosen, frozenset() if negated else given_up, negated, bool(_COMPARISON.search(clause))

@@ -135,7 +135,9 @@ def _met_before(connection: Connection, earlier_ids: set[int]) -> set[tuple[int,
 
 def _with_work(draft: Draft, replacing: Mapping[int, str], said: Sequence[EventRow]) -> Iterator[Conflict]:
     verdicts = list(_verdicts(said))
-    for item in open_items(draft.connection, draft.project_id) if verdicts or replacing else ():
+    if not (verdicts or replacing):
+        return
+    for item in open_items(draft.connection, draft.project_id):
         title = words_of(item.title)
         for sequence, kind, sentence in verdicts:
             if item.id in sentence or (len(title) > 1 and share(title, words_of(sentence)) >= _NAMES_AN_ITEM):

@@ -113,9 +113,8 @@ class RunState(_Keys):
         phases = [PhaseState(phase=QUERY_PHASE, status="failed" if self.cycle_error else "completed")]
         phases += [_phase(name, [state.steps()[name] for state in states]) for name in SESSION_PHASES if states]
         failed = next((phase for phase in phases if phase.status == "failed"), None)
-        succeeded = [
-            phase for phase in phases[: phases.index(failed) if failed else None] if phase.status == "completed"
-        ]
+        before_failure = phases[: phases.index(failed)] if failed else phases
+        succeeded = [phase for phase in before_failure if phase.status == "completed"]
         reasons = [self.cycle_error, *(reason for state in states for reason in state.failure_reasons)]
         outcome, reason_code = self._verdict(failed)
         return replace(
@@ -141,7 +140,9 @@ class RunState(_Keys):
         if failed:
             return "failed", _FAILURE_CODES[failed.phase]
         deferred = {state.defer_reason for state in states} - {None, "taken_over", "busy"}
-        cut_short = "budget-clipped" if "budget_exhausted" in deferred else "provider-paused" if deferred else None
+        cut_short = None
+        if deferred:
+            cut_short = "budget-clipped" if "budget_exhausted" in deferred else "provider-paused"
         if any(state.tri_vector.status == "completed" for state in states):
             return "completed", cut_short or "ok"
         return "skipped", cut_short or ("already-processing" if states else "no-undigested-sessions")

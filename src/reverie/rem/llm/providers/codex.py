@@ -75,9 +75,9 @@ class Codex(Program):
         ]
         if model := self.settings.model or self._cheap_model():
             arguments += ["--model", model]
-        return Invocation(
-            [*arguments, *(word for setting in settings for word in ("-c", setting)), "-"], {}, sends_instructions=False
-        )
+        for setting in settings:
+            arguments += ["-c", setting]
+        return Invocation([*arguments, "-"], {}, sends_instructions=False)
 
     def outcome(self, finished: Finished) -> Reply | Complaint:
         events = list(objects_in(finished.output))

@@ -58,14 +58,8 @@ class OpenCode(Program):
         steps = [event["part"] for event in events if event.get("type") == "step_finish"]
         if not steps:
             failures = [event["error"].get("data") or {} for event in events if "error" in event]
-            return Complaint(
-                "\n".join(
-                    [
-                        *(f"{failure.get('statusCode')} {failure.get('message')}" for failure in failures),
-                        finished.errors,
-                    ]
-                )
-            )
+            reasons = [f"{failure.get('statusCode')} {failure.get('message')}" for failure in failures]
+            return Complaint("\n".join([*reasons, finished.errors]))
         counts = [step["tokens"] for step in steps]
         read = sum(count["input"] + sum(count["cache"].values()) for count in counts)
         written = sum(count["output"] + count["reasoning"] for count in counts)

@@ -42,9 +42,12 @@ EVENT_ROWS = select(*(type_coerce(column, BigInteger) if column.name == "at" els
 def document_of(event: EventRow) -> Document | None:
     if not event.text or event.repeated or event.type not in _SEARCHABLE:
         return None
-    role = (
-        Role.TOOL if event.type != "message" else Role.ASSISTANT if event.actor in ("assistant", "agent") else Role.USER
-    )
+    if event.type != "message":
+        role = Role.TOOL
+    elif event.actor in ("assistant", "agent"):
+        role = Role.ASSISTANT
+    else:
+        role = Role.USER
     return Document(event.id, event.text, role, event.at, event.stream, event.speaker)
 
 

@@ -17,7 +17,8 @@ def with_block(document: str, body: str) -> str:
     block = f"{START}\n{body}\n{END}".replace("\n", newline)
     starts, ends = list(_START.finditer(document)), list(_END.finditer(document))
     if not starts and not ends:
-        gap = newline * (2 - min(document[len(document.rstrip("\r\n")) :].count("\n"), 2)) if document else ""
+        final_newlines = document[len(document.rstrip("\r\n")) :].count("\n")
+        gap = newline * max(2 - final_newlines, 0) if document else ""  # A blank line goes before the block.
         return f"{document}{gap}{block}{newline}"
     if len(starts) != 1 or len(ends) != 1 or ends[0].start() < starts[0].start():
         raise ValueError("it must have one `reverie:rules:start` mark, and one `reverie:rules:end` mark after it")

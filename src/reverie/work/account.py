@@ -167,7 +167,8 @@ def _add_outcome(connection: Connection, session: Row[Any], quoter: Quoter, work
         turns = [turn for turn in turns if turn.reply.id > event_id(session.id, summary.last_sequence)]
     replies = [turn.reply for turn in turns]
     told = [(outcome, said) for said in replies[:_TURNS_TRIED] if (outcome := quoter.outcome(said, 400))]
-    for outcome, said in sorted(told, key=lambda pair: len(pair[0]) < _SHORTEST_NEWS)[:1]:
+    if told:
+        outcome, said = next((pair for pair in told if len(pair[0]) >= _SHORTEST_NEWS), told[0])
         work.outcome = f"{clipped(work.outcome, 300)} Since then: {outcome}" if work.outcome else outcome
         work.outcome_sequence = split_event_id(said.id)[1]
     work.open += quoter.still_open(replies[0]) if replies else []

@@ -43,7 +43,7 @@ _BEHIND = (
     .where(HAS_LINES, sessions.c.listed, sessions.c.last_sequence > _DONE)
     .order_by(sessions.c.updated_at.desc())
 )
-_BATCH_EVENTS = 5000
+_BATCH_SESSIONS, _BATCH_EVENTS = 200, 5000
 _LOOK_BACK_EVENTS = 100
 
 log = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ def _batches(behind: Sequence[Row[*tuple[Any, ...]]], most_events: int | None) -
         spent += session.events
         batch = filling[session.project_id]
         batch.append(session)
-        if len(batch) == 200 or sum(it.events for it in batch) >= _BATCH_EVENTS:
+        if len(batch) == _BATCH_SESSIONS or sum(it.events for it in batch) >= _BATCH_EVENTS:
             yield session.project_id, [it.id for it in filling.pop(session.project_id)]
     for project_id, batch in filling.items():
         yield project_id, [it.id for it in batch]

@@ -75,10 +75,8 @@ class Quoter:
             return ""
         text = said.text or ""
         title = prompt_title(text) or ""
-        if (
-            re.match(r"(?i)\s*(?:please )?(?:implement|execute) (?:the following|this) plan", text)
-            or said.actor != "user"
-        ):
+        is_plan = re.match(r"(?i)\s*(?:please )?(?:implement|execute) (?:the following|this) plan", text)
+        if is_plan or said.actor != "user":
             return self.retold(title, longest)
         own = re.sub(r"(?s)^(?:\s*<([a-z]+[_-][\w-]+)>.*?</\1>)+", "", text[:8000])
         pasted = [colon.start() + 1 for colon in _BEFORE_PASTE.finditer(own) if is_balanced(own[: colon.start()])]
@@ -86,9 +84,9 @@ class Quoter:
         return self.retold("\n".join(sentence for sentence in typed if prompt_title(sentence)), longest)
 
     def outcome(self, said: EventRow, longest: int) -> str:
-        still_open = self.still_open(said)
         if said.id in self._withdrawn_events:
             return ""
+        still_open = self.still_open(said)
         return report(said.text or "", longest, lambda told: self._is_report(told) and told not in still_open)
 
     def still_open(self, said: EventRow) -> list[str]:

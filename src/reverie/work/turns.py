@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import ColumnElement, Connection, Row
 
 from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.sessions.reading.conversation import line_order
@@ -31,12 +31,12 @@ class Turn(NamedTuple):
 
 
 def turn_around(connection: Connection, session: Row[Any], sequence: int) -> Turn:
-    place = _place_in_conversation(connection, session, sequence)
-    before = list(messages(connection, session, place, backwards=True))
+    is_before = _before_event(connection, session, sequence)
+    before = list(messages(connection, session, [is_before], backwards=True))
     prompts = [said for said in before if said.actor != "assistant" and prompt_title(said.text or "")]
     if not any(is_request(said) and said.actor == "user" for said in prompts):
         # A long turn may have begun before the messages that were read.
-        earlier = messages(connection, session, [*place, events.c.actor != "assistant"], backwards=True)
+        earlier = messages(connection, session, [is_before, events.c.actor != "assistant"], backwards=True)
         prompts += filter(is_request, earlier)
     # Other agents report to this one in messages that look like prompts.
     requests = sorted(filter(is_request, prompts), key=lambda said: said.actor != "user")
@@ -44,7 +44,7 @@ def turn_around(connection: Connection, session: Row[Any], sequence: int) -> Tur
     since_asked = [said for said in before if asked is None or said.id > asked.id]
     explained = next(filter(is_outcome, since_asked[:_MOST_EXPLAINING]), None)
     replies: list[EventRow] = []
-    for said in messages(connection, session, [~condition for condition in place]):
+    for said in messages(connection, session, [~is_before]):
         if said.actor == "user" and replies:
             break
         if said.actor == "assistant":
@@ -73,8 +73,8 @@ def is_outcome(said: EventRow) -> bool:
     return said.actor == "assistant" and len(report(said.text or "", 1000)) >= SHORTEST_OUTCOME
 
 
-def _place_in_conversation(connection: Connection, session: Row[Any], sequence: int) -> list[Any]:
+def _before_event(connection: Connection, session: Row[Any], sequence: int) -> ColumnElement[bool]:
     """The condition for what came before an event. A subagent's events are numbered apart, so their time decides."""
     identifier = event_id(session.id, sequence)
     row = connection.execute(events.select().filter_by(project_id=session.project_id, id=identifier)).first()
-    return [events.c.at <= row.at if row and row.stream else events.c.id <= identifier]
+    return events.c.at <= row.at if row and row.stream else events.c.id <= identifier

@@ -23,14 +23,15 @@ _REFUSED = (
 
 
 def refuse_lines(connection: Connection, session_id: int, keys: Collection[int], *, everywhere: bool) -> None:
-    if keys:
-        statement = upsert(connection, erased_lines)
-        connection.execute(
-            statement.on_conflict_do_update(index_elements=["key", "session_id"], set_={"everywhere": True})
-            if everywhere
-            else statement.on_conflict_do_nothing(),
-            [{"key": key, "session_id": session_id, "everywhere": everywhere} for key in sorted(set(keys))],
-        )
+    if not keys:
+        return
+    statement = upsert(connection, erased_lines)
+    if everywhere:
+        statement = statement.on_conflict_do_update(index_elements=["key", "session_id"], set_={"everywhere": True})
+    else:
+        statement = statement.on_conflict_do_nothing()
+    rows = [{"key": key, "session_id": session_id, "everywhere": everywhere} for key in sorted(set(keys))]
+    connection.execute(statement, rows)
 
 
 def any_refused(connection: Connection) -> bool:

@@ -83,7 +83,9 @@ def read_document(connection: Connection, session: Row[Any], **paging: Any) -> S
 
 def read_files(connection: Connection, session: Row[Any], numbers: Sequence[int] | None, after: int) -> SessionFiles:
     """A page of files, each with its lines or, once it is reduced, its skeleton. Unknown numbers are left out."""
-    wanted = [chunks.c.number > after, *([among(chunks.c.number, numbers)] if numbers else [])]
+    wanted = [chunks.c.number > after]
+    if numbers:
+        wanted.append(among(chunks.c.number, numbers))
     found = _files(connection, session, *wanted, limit=FILES_PER_PAGE + 1)
     page: dict[int, LandedFile] = {}
     room = _PAGE_BYTES

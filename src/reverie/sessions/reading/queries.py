@@ -23,6 +23,8 @@ from reverie.store.schema.record import projects, sessions, split_event_id
 from reverie.store.schema.work import session_work
 
 _SHORTEST_PREFIX = 6
+_CHUNKS_KEPT = 3
+_EVENT_OVERHEAD = 200  # What an event's other fields count against a page's budget, in characters.
 _STORED_FIELDS = ("project", "source", "created_at", "updated_at", "content", "messages", "last_sequence")
 NAMED_SESSIONS = select(sessions, projects.c.name.label("project")).join(
     projects, projects.c.id == sessions.c.project_id
@@ -96,7 +98,7 @@ class FullTexts:
 
     def lines(self, project_id: int, chunk: int) -> list[bytes]:
         if chunk not in self._lines:
-            recent = dict(list(self._lines.items())[-3:])
+            recent = dict(list(self._lines.items())[-_CHUNKS_KEPT:])
             self._lines = recent | read_chunks(self._connection, project_id, self._session.id, [chunk])
         return self._lines.get(chunk, [])
 
@@ -180,7 +182,7 @@ def read_transcript(
         shown = text and text[:max_chars]
         if text and max_chars and row.type == "tool_call":
             shown = shortened_arguments(text, max_chars)
-        spent += len(shown or "") + 200
+        spent += len(shown or "") + _EVENT_OVERHEAD
         if page and budget and spent > budget:
             break
         page.append(

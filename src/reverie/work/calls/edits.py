@@ -11,7 +11,7 @@ from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls.shell import Command, git_action, unquoted
 from reverie.work.calls.tools import first_text, path_in
 
-_NEW_TEXT: tuple[str, ...] = (
+_NEW_TEXT = (
     "new_string",
     "newString",
     "new_str",
@@ -21,8 +21,11 @@ _NEW_TEXT: tuple[str, ...] = (
     "content",
     "contents",
     "file_text",
+    "new_source",
+    "code_edit",
+    "text",
+    "CodeContent",
 )
-_NEW_TEXT += ("new_source", "code_edit", "text", "CodeContent")
 _OLD_TEXT = ("old_string", "oldString", "old_str", "oldText", "old_text", "search")
 _PATCHED_FILE = lazy_pattern(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)|\+\+\+ b/(.+)")
 _REPLACEMENT = lazy_pattern(r"^[<-]{5,} SEARCH\n(.*?)^={5,}\n(.*?)^[>+]{5,} REPLACE", re.DOTALL | re.MULTILINE)

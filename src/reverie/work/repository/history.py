@@ -44,8 +44,9 @@ def origin_of_line(git: Git, path: str, lines: Sequence[str], number: int) -> Or
     if _is_committed(git, path):
         blame = git.read("blame", "--line-porcelain", "-w", f"-L{first},{last}", "--", path)
         for hash_, at, name, _ in _BLAMED.findall(blame):
-            hashes[int(at)] = hash_.strip("0") and hash_
-            names += [name] if int(at) == number else []
+            hashes[int(at)] = hash_ if hash_.strip("0") else ""  # Git blames an uncommitted line on a hash of zeros.
+            if int(at) == number:
+                names.append(name)
     nearest = sorted(range(first, last + 1), key=lambda at: abs(at - number))[1:]
     keys = (line_key(lines[at - 1]) for at in nearest if hashes.get(at) == hashes.get(number))
     commits = read_commits(git, "-1", hashes[number]) if hashes.get(number) else []
@@ -68,8 +69,8 @@ def read_commits(git: Git, *arguments: str) -> list[Commit]:
 
 def find_commit(checkouts: Sequence[str], name: str) -> Commit | None:
     """The commit with a hash, if the first of some checkouts has it."""
-    for folder in checkouts[:1]:
-        with suppress(ReverieError), open_git(folder) as git:
+    if checkouts:
+        with suppress(ReverieError), open_git(checkouts[0]) as git:
             return next(iter(read_commits(git, "-1", "--end-of-options", name, "--")), None) if git else None
     return None
 
@@ -93,7 +94,11 @@ def _commits_in(log: str) -> list[Commit]:
     commits = []
     for entry in log.split("\0")[1:]:
         hash_, authored, committed, subject, body = entry.split("\x01", 4)
-        times = (datetime.fromtimestamp(min(int(seconds or 0), 2**33), UTC) for seconds in (authored, committed))
         listed = tuple(line.strip()[:LONGEST_SUBJECT] for line in _LISTED_SUBJECT.findall(body.rpartition("\x01")[0]))
-        commits.append(Commit(hash_, subject[:LONGEST_SUBJECT], next(times), next(times), listed[:100]))
+        commits.append(Commit(hash_, subject[:LONGEST_SUBJECT], _time(authored), _time(committed), listed[:100]))
     return commits
+
+
+def _time(seconds: str) -> datetime:
+    """Git accepts dates that are too late for a `datetime`."""
+    return datetime.fromtimestamp(min(int(seconds or 0), 2**33), UTC)

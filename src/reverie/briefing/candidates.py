@@ -33,11 +33,11 @@ from reverie.store.schema.llm import llm_readings
 from reverie.store.schema.record import events, sessions, split_event_id
 from reverie.text.wording import subject_of
 
-_CLOSEST = 6  # So many are taken by words, by meaning, and for being the latest.
+_CLOSEST = 6  # Candidates per node from each of three rankings: by words, by meaning and by recency.
 _MOST_TERMS = 30
 _MOST_SCANNED = 20_000  # Of the latest documents, so many are compared by meaning.
 _NODES_AT_ONCE, _ROWS_AT_ONCE = 128, 1000  # These bound the memory that comparing takes.
-_STEPS = 1 << 16
+_STEPS = 1 << 16  # Vectors are scaled by this and rounded, so that their sums are exact.
 _USUAL_LENGTH = 40
 _UNRELATED = 0.1  # The default model's cosine for unrelated texts. Other models' higher ones are brought down to it.
 _FEWEST_FOR_A_MEDIAN = 20
@@ -68,7 +68,7 @@ class Shortlist(NamedTuple):
 def shortlists(
     request: Request, home: Project, said_in: Sequence[Project], stated: Sequence[tuple[Node, str]]
 ) -> dict[int, Shortlist]:
-    """By node. The nodes are in the project `home`."""
+    """A shortlist for each node, by its id. The nodes are in `home`, and the later words in any of `said_in`."""
     connection = request.connection
     view = request.views.view(connection, [project.id for project in said_in])
     model = next((version.embedding_model for version in view.versions if version.project_id == home.id), None)
@@ -130,7 +130,7 @@ class _Finder:
         return next((self._vectors[key][0] for key in _documents_of(node) if key in self._vectors), None)
 
     def cosines(self, stated: Sequence[Node]) -> Iterator[Matrix | None]:
-        """Each node's with the scanned documents. One product for many nodes is far quicker than one for each."""
+        """Each node's cosines with the scanned documents. One product for many nodes is far quicker than one each."""
         for start in range(0, len(stated), _NODES_AT_ONCE):
             own = [self.vector_of(node) if len(self._signed) else None for node in stated[start:][:_NODES_AT_ONCE]]
             known = [vector for vector in own if vector is not None]

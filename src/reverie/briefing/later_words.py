@@ -37,10 +37,11 @@ _BY_WORDS = _Weights(0, 13, 2.5, 1.6, 1, -2.3, -2.4, -9)
 # The more that was said since a rule, the more of it resembles the rule by chance, and the higher the bar.
 _LOWEST_BAR, _HIGHEST_BAR, _BAR_PER_DOUBLING = -9.0, -4.0, 0.9
 _HIGHEST_BAR_FOR_ASIDES = -1.0
-_SEEN_BY_OTHERS = 1.5  # It is taken off if a model, or the briefing's reader, sees the remark anyway.
-_WEIGHED_BY_MODEL = 4.0  # It is taken off instead if the model that wrote the note has read the remark too.
-_NOT_THEIRS = 2.0  # It is taken off if the user never said the statement, and so is unlikely to speak of it.
-_FOLLOW_UP = 3.0  # It is taken off for staying on the subject within one session.
+# These four are subtracted from a remark's odds.
+_SEEN_BY_OTHERS = 1.5  # A model, or the briefing's reader, sees the remark anyway.
+_WEIGHED_BY_MODEL = 4.0  # In place of that: the model that wrote the note has read the remark too.
+_NOT_THEIRS = 2.0  # The user never said the statement, and so is unlikely to speak of it.
+_FOLLOW_UP = 3.0  # The remark only stays on the subject within one session.
 _LEAST_COSINE = 0.33  # Below it, a remark with no word in common is on another subject.
 _LONG_MESSAGE = 300
 _FULL_STATEMENT = 6  # A remark may hold all the terms of a shorter one, and still be against it.

@@ -53,7 +53,7 @@ class Request:
     now: datetime
     location: Location | None = None  # The working folder, if the caller has one.
     branch: str | None = None
-    already_said: frozenset[int] = frozenset()  # See `instruction_files`.
+    already_said: frozenset[int] = frozenset()  # The keys of what the agent's instruction files say.
     unread: dict[Section, int] = field(default_factory=dict)  # Lines that a source did not read, as they cannot fit.
 
     @property

@@ -9,7 +9,7 @@ from reverie.text.wording import TELLS_FIX, subject_of
 
 _HABIT, _CORRECTION, _EXPLANATION = "Preference", "Requirement", "Learning"  # The types of the patterns' guesses.
 _MOST_HABITS, _MOST_CORRECTIONS = 4, 2
-_RECENT = timedelta(days=3)  # So long, the work that a correction or a bug belongs to may still be going on.
+_RECENT = timedelta(days=3)  # For this long, the work behind a correction or a bug may still be going on.
 _FEWEST_SHARED, _SAME_SUBJECT = 3, 0.4  # So many terms in common, and their share of the shorter line's.
 # A product or a command. Mending the project's own code leaves their behaviour as it was.
 _NAMES_A_TOOL = lazy_pattern(r"(?<=[a-z,] )[A-Z]|(?<=: )[A-Z][a-z]+[A-Z]|(?<!\S)`[a-z][\w.-]* [\w-][^`]*`")

@@ -71,7 +71,7 @@ def statements_from(connection: Connection, project_id: int, session_id: int) ->
         .join(texts, (texts.c.project_id == nodes.c.project_id) & (texts.c.id == nodes.c.id))
         .where(nodes.c.project_id == project_id, nodes.c.session_id == session_id, nodes.c.type != "Entity")
     )
-    # Sorted here, or the database would walk the whole project in order to save itself the sort.
+    # Python sorts the rows, or the database would walk the whole project in order to save itself the sort.
     return sorted(connection.execute(query), key=lambda row: -row.id)
 
 

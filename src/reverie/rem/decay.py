@@ -51,7 +51,7 @@ def fading(belief: Node, now: datetime) -> Fading:
 
     grace = PREFERENCE_GRACE if belief.type == "Preference" else GRACE
     last_day = next(days for days in count(1) if after(days) < RETIRE_BELOW)
-    if now - belief.evidence_at < grace + DAY:  # Asked first, since a source may date a message in the year 9999.
+    if now - belief.evidence_at < grace + DAY:  # This comes first: adding to a date in the year 9999 overflows.
         return Fading(belief.stated_confidence, None, now + min(belief.evidence_at - now + grace + DAY, DAY))
     start = belief.evidence_at + grace
     days = min((now - start) // DAY, last_day)

@@ -10,6 +10,6 @@ def tagged(prefix: str, number: int, made_at: datetime) -> str:
 
 
 def number_in(name: str) -> int:
-    """0, which no row has, if it holds none."""
+    """The row number in a tagged id. A malformed id gives 0, which no row has."""
     digits = name.partition("_")[2].partition("_")[0]
     return int(digits) if digits.isdecimal() and len(digits) < 18 else 0

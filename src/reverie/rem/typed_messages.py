@@ -9,7 +9,7 @@ CHARACTERS_COMPARED = 2_000
 
 
 def typed_messages(connection: Connection, project_id: int, through: int | None = None) -> list[tuple[int, str]]:
-    """Each one's event id and opening, in the order of the ids. None is past the event `through`."""
+    """Each prompt's event id and opening, in the order of the ids, up to the event `through`."""
     typed = (
         select(events.c.id, func.substr(events.c.text, 1, CHARACTERS_COMPARED))
         .filter_by(project_id=project_id, type="message", actor="user", stream=None, repeated=False)

@@ -74,7 +74,7 @@ def _pack_seen(connection: Connection, project_id: int, taken: Sequence[Row[Any]
         for owner, keys in packed.items()
     ]
     connection.execute(insert(removed_lines), rows)
-    # The sum keeps the database from looking up every key in every session.
+    # Adding 0 keeps the database from looking up every key in every session.
     theirs = (seen.c.project_id == project_id) & among(seen.c.session_id + 0, packed)
     connection.execute(delete(seen).where(theirs, among(seen.c.key, unpack_keys(b"".join(packed.values())))))
 

@@ -18,7 +18,7 @@ class Import(Struct):
     at: datetime
     projects: list[str]
     sources: list[str]
-    sessions: int  # That it began or added to.
+    sessions: int  # How many sessions the import began or added to.
     lines: int
 
 

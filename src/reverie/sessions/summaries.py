@@ -85,7 +85,7 @@ def summary_of(replies: Iterable[str | None]) -> str | None:
 
 
 def _says_little(title: str | None) -> bool:
-    """Such as "implement", a slash command's argument, or only the path of a plan."""
+    """Whether a title is as bare as "implement", a slash command's argument, or the path of a plan."""
     return not title or len(title) < SHORTEST_REQUEST or (title.isascii() and " " not in title)
 
 

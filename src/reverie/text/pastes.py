@@ -8,13 +8,13 @@ from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.prose import Paragraph, paragraphs, without_code
 from reverie.text.wording import cue, is_order
 
-# An agent wrote it, or it sets a model up for one job.
+# An agent wrote a message that opens so, or the message sets a model up for one job.
 _WHOLLY_FOREIGN = lazy_pattern(
     r"\s*(?:implement the following plan|system:|you are (?:an?|the|claude|chatgpt)\b|act as\b|your (?:task|role) is"
     r"|this session is being continued)",
     re.IGNORECASE,
 )
-# It may come after the paste, so nothing before it can be trusted.
+# Such a phrase may come after the paste, so nothing before it can be trusted.
 _POINTS_BACK = lazy_pattern(
     r"\b(?:(?:make|think) (?:of|about) (?:this|the above)(?=\W*$)|is (?:this|the above) (?:safe|legit|true|real|valid)"
     r"|what does (?:this|the above) mean|(?:i|we) (?:found|got|copied|pasted) (?:this|that|the above)"

@@ -68,7 +68,7 @@ def held_in(ids: Collection[int]) -> ColumnElement[bool]:
 
 
 def under(prefix: str) -> ColumnElement[bool]:
-    """Not LIKE, which ignores case on SQLite."""
+    """The condition for shelves whose names have a prefix. LIKE would ignore case on SQLite."""
     return func.substr(sessions.c.external_id, 1, len(prefix)) == prefix
 
 

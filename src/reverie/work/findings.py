@@ -54,7 +54,7 @@ class Findings:
         return key_of(branch) in self._absent
 
     def is_unmerged(self, branch: str) -> bool:
-        """A branch of which nothing is known is neither."""
+        """A branch of which nothing is known is neither merged nor unmerged."""
         return key_of(branch) in self._unmerged
 
 
@@ -63,7 +63,7 @@ def keys_of_kind(connection: Connection, project_id: int, kind: str) -> set[int]
 
 
 def save_answers(connection: Connection, project_id: int, answers: Answers) -> None:
-    """They take the place of the last ones. The caller holds the project's lock."""
+    """Replace the project's stored answers. The caller holds the project's lock."""
     _replace(connection, project_id, _GONE, {key_of(name): commit for name, commit in answers.gone.items()})
     branches = {_MERGED: answers.merged, _UNMERGED: answers.unmerged, _ABSENT: answers.absent}
     for kind, names in {NEVER_THERE: answers.never_there, **branches}.items():

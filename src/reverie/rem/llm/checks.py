@@ -58,7 +58,7 @@ class Checker:
         self._authorship = Authorship(events, search_lines)
 
     def borne_out(self, proposed: Sequence[ProposedNode], after: int = 0) -> list[Change]:
-        """Those that rest on a message past `after`."""
+        """The proposed changes that pass the checks and rest on a message past `after`."""
         checked = [change for change in map(self._check, proposed) if change]
         return [change for change in checked if any(split_event_id(one.id)[1] > after for one in change.sources)]
 

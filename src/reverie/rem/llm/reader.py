@@ -43,7 +43,7 @@ class Answered(NamedTuple):
 
 
 class Reader(ExitStack):
-    """It lasts for one run."""
+    """One run's reading by a model. Closing it closes the providers and releases the lock on agents."""
 
     def __init__(self, store: Store, views: Views, config: Config, home: Path, now: Callable[[], datetime]) -> None:
         super().__init__()
@@ -53,18 +53,18 @@ class Reader(ExitStack):
         self._choosers: dict[int, NoteChooser] = {}
 
     def can_read(self, session_id: int) -> bool:
-        """False once its provider has paused."""
+        """False once the session's provider has paused."""
         with self._store.read() as connection:
             source = connection.scalar(select(sessions.c.source).filter_by(id=session_id))
         return source is not None and self._calls.is_open(provider_for(self._config.llm, source))
 
     def pieces(self, events: Sequence[EventRow], after: int, through: int) -> list[Piece]:
-        """None of a session that a script ran: it has no rule to give, and there may be thousands of them."""
+        """A session that a script ran gives no pieces: it has no rule to give, and there may be thousands of them."""
         has_person = any(map(is_from_person, events))
         return list(pieces_of(events, after, through, self._room.piece_bytes)) if has_person else []
 
     def ask(self, session: Row[Any], events: Sequence[EventRow], piece: Piece, *, is_last_try: bool) -> Answered:
-        """Call it outside any transaction."""
+        """Have the model read a piece, and check its answer. The caller must hold no transaction."""
         with self._store.read() as connection:
             chooser = self._chooser(connection, session.project_id)
             notes, earlier = beside_piece(connection, session, piece, awaits_model(self._config.llm))

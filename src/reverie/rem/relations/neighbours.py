@@ -55,7 +55,7 @@ class Neighbours:
         return sorted(node_id for node_id in node_ids if node_id in self.text)
 
     def replacing(self, node_ids: Collection[int]) -> set[int]:
-        """Those whose user said what they replace."""
+        """The nodes, among these, whose user said what they replace."""
         wanted = {"project": self._project_id, "ids": node_ids}
         return set(self._connection.scalars(_REPLACING, wanted)) if node_ids else set()
 

@@ -55,7 +55,7 @@ class RunFile(ExitStack):
 def recent_runs(home: Path) -> Iterator[RunState]:
     """Runs, newest first. One whose process died without a last word reads `interrupted`."""
     for path in _newest_first(home):
-        running = _is_running(path)  # Asked first, or a run that ends meanwhile would look killed.
+        running = _is_running(path)  # This is checked first, or a run that ends meanwhile would look killed.
         if run := _last_snapshot(path):
             if run.outcome == "running" and not running:
                 run.outcome = "interrupted"

@@ -20,7 +20,7 @@ _FEWEST_SHARED, _RESTATED = 4, 0.35  # So many of a statement's terms, and their
 
 
 def occasions_of_prompt(so_far: list[Turn]) -> list[Occasion]:
-    """For the last turn's prompt."""
+    """The occasions that apply to the last turn's prompt."""
     *earlier, turn = so_far
     if not (earlier and turn.prompt):
         return []

@@ -39,7 +39,7 @@ def save_marks(connection: Connection, project_id: int, name: str, values: Colle
 
 
 def without_repeats(connection: Connection, project_id: int | None, text: str) -> str:
-    """For a note, which may have been drawn from any session of its project or, with none, of any project."""
+    """Mask in a note the values that were masked in any session of its project or, with none, of any project."""
     marks = select(*masked_values.c["length", "digest"]).distinct()
     rows = connection.execute(marks if project_id is None else marks.filter_by(project_id=project_id))
     return Secrets(None, marked_values(text.encode(errors="replace"), {Mark(*row) for row in rows})).text(text)

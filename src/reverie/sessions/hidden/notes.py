@@ -10,7 +10,7 @@ _ANSWER = lazy_pattern(
 
 
 def note_key(name: str) -> int:
-    """It is kept among the keys of the session's hidden lines."""
+    """A note's key, which is kept among the keys of the session's hidden lines."""
     return key_of(f"note {name}")
 
 

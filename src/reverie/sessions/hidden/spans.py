@@ -50,7 +50,7 @@ def any_spans(connection: Connection, project_id: int) -> bool:
 
 
 def read_spans(connection: Connection, project_id: int) -> defaultdict[int, list[Span]]:
-    """By the key of the session's id."""
+    """A project's spans, by the key of their session's id."""
     spans = defaultdict(list)
     for _, *fields in connection.execute(select(private_spans).filter_by(project_id=project_id)):
         spans[fields[0]].append(Span(*fields))
@@ -105,7 +105,7 @@ def off_the_record_error(name: str) -> ReverieError:
 
 
 def sessions_off_the_record(connection: Connection, project_ids: Collection[int]) -> list[str]:
-    """Their ids, the most recently active first."""
+    """The ids of the sessions with an open span, the most recently active first."""
     spans = {(row.project_id, row.session) for row in connection.execute(_OPEN, {"projects": project_ids})}
     if not spans:
         return []

@@ -22,7 +22,8 @@ from reverie.work.repository.history import Origin
 _MOST_FOR_LINE, _MOST_FOR_FILE = 3, 10
 _MOVED_WITHIN = timedelta(days=14)
 _MOST_MOVED_EDITS = 5000
-_FEWEST_MOVED, _SHARE_MOVED = 3, 0.75  # Of a line's neighbours. Files of one project have many lines in common.
+# How many of a moved line's neighbours an edit must hold too, since files of one project have many lines in common.
+_FEWEST_MOVED, _SHARE_MOVED = 3, 0.75
 
 
 class Author(NamedTuple):

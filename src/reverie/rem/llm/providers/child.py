@@ -61,7 +61,7 @@ class Child:
         given.write_bytes(stdin.encode())
         environment = own_environment()
         environment |= {"PWD": str(empty), "NO_COLOR": "1", "REVERIE_DIGESTING": "1", **variables}
-        # The programs leave libraries there, and reports that quote the prompt.
+        # The programs leave libraries in the temporary folder, and reports that quote the prompt.
         environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.folder))
         # Files stand in for pipes, which a grandchild could hold open.
         with given.open("rb") as source, output.open("wb") as out, errors.open("wb") as err:

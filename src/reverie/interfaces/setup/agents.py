@@ -39,7 +39,7 @@ def _claude_code(home: Path, config: Config) -> Agent:
     hooks = _hooks("claude-code", events, home)
     hooks |= _command_hooks("claude-code", ["PostToolUse", "PostToolUseFailure"], "Bash", home, config)
     settings = SettingsFile(folder / "settings.json", hooks=hooks, approvals=[approvals])
-    return Agent("claude-code", "Claude Code", [folder, state], [SettingsFile(state, ("mcpServers", server)), settings])
+    return Agent("claude-code", [folder, state], [SettingsFile(state, ("mcpServers", server)), settings])
 
 
 def _codex(home: Path, config: Config) -> Agent:
@@ -52,7 +52,6 @@ def _codex(home: Path, config: Config) -> Agent:
     hooks = _hooks("codex", events, home) | _command_hooks("codex", ["PostToolUse"], "Bash", home, config)
     return Agent(
         "codex",
-        "Codex",
         [folder],
         [
             SettingsFile(folder / "config.toml", ("mcp_servers", server)),
@@ -78,7 +77,7 @@ def _gemini_cli(home: Path, config: Config) -> Agent:
     rules = (f'\n[[rule]]\nmcpName = "{SERVER}"\ntoolName = "{t}"\ndecision = "allow"\npriority = 0\n' for t in TOOLS)
     policy = OwnFile(folder / "policies/reverie.toml", "".join(rules), APPROVE, "remove the approvals")
     settings = SettingsFile(folder / "settings.json", ("mcpServers", server), hooks)
-    return Agent("gemini-cli", "Gemini CLI", [folder], [settings, policy])
+    return Agent("gemini-cli", [folder], [settings, policy])
 
 
 def _opencode(home: Path, _config: Config) -> Agent:
@@ -97,7 +96,6 @@ def _opencode(home: Path, _config: Config) -> Agent:
     path = next(filter(os.path.exists, paths), paths[-1])
     return Agent(
         "opencode",
-        "OpenCode",
         [folder, _folder("XDG_DATA_HOME", "~/.local/share") / "opencode"],
         [
             SettingsFile(path, ("mcp", server), approvals=approvals, trailing_commas=True),
@@ -122,7 +120,6 @@ def _copilot_cli(home: Path, config: Config) -> Agent:
     hooks["permissionRequest"]["matcher"] = f"{SERVER}/({'|'.join(TOOLS)})"
     return Agent(
         "copilot-cli",
-        "GitHub Copilot CLI",
         [folder],
         [
             SettingsFile(folder / "mcp-config.json", ("mcpServers", {"type": "local", **_server(home)})),
@@ -143,7 +140,6 @@ def _cursor(home: Path, _config: Config) -> Agent:
     )
     return Agent(
         "cursor",
-        "Cursor",
         [folder],
         [
             SettingsFile(folder / "mcp.json", ("mcpServers", _server(home)), trailing_commas=True),

@@ -47,7 +47,6 @@ class OwnFile:
 @dataclass(frozen=True)
 class Agent:
     name: str
-    title: str
     traces: list[Path]  # It is installed if any of these exists.
     files: list[SettingsFile | OwnFile]
     advice: str = ""

@@ -92,7 +92,6 @@ def usage(
     toolset=None,
     role="reader",
     permission="usage.read",
-    command="",
     route=Route(merge=merge_lists(lambda result: result.rows, order=lambda row: (row.day, row.project, row.model))),
 )
 def daily_usage(

@@ -14,7 +14,7 @@ class SettingsState(Struct):
     notices: list[str]
 
 
-@operation(toolset=None, role="admin", permission="maintenance.run", command="", route=Route("laptop"))
+@operation(toolset=None, role="admin", permission="maintenance.run", route=Route("laptop"))
 def check_settings(context: Context) -> SettingsState:
     """Where the settings are, and which of them this process has not taken up."""
     context.caller.require_every_project()

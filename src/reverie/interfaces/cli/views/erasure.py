@@ -1,6 +1,6 @@
 """Erasures, and the imports that can be erased."""
 
-from reverie.interfaces.cli.terminal import counted, printable, say, table
+from reverie.interfaces.cli.terminal import counted, say, table
 from reverie.interfaces.cli.views import view
 from reverie.lifecycle.erasure.job import Erased
 from reverie.sessions.imports import Imports
@@ -23,8 +23,7 @@ def summary(result: Erased) -> list[str]:
     parts = [counted(number, noun) for name, noun in _NOUNS.items() if (number := getattr(result, name))]
     verb = _VERBS.get(result.kind, ("Erased", "Would erase"))[result.dry_run]
     where = f", in {', '.join(result.projects)}" if result.projects else ""
-    headline = f"{verb} {', '.join(parts)}{where}." if parts else "Nothing was found to take out."
-    lines = [headline]
+    lines = [f"{verb} {', '.join(parts)}{where}." if parts else "Nothing was found to take out."]
     lines += (f"  {match.before}«{match.text}»{match.after}" for match in result.matches)
     if result.left:
         lines.append(f"It leaves: {', '.join(result.left)}.")
@@ -37,7 +36,7 @@ def summary(result: Erased) -> list[str]:
 @view.register
 def _erased(result: Erased) -> None:
     for line in summary(result):
-        say(printable(line))
+        say(line)
 
 
 @view.register

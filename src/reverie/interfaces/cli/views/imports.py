@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from reverie.interfaces.cli.terminal import counted, notify, printable, say, table
+from reverie.interfaces.cli.terminal import counted, notify, say, table
 from reverie.interfaces.cli.views import view
 from reverie.operations.memory.imports import Imported
 
@@ -33,7 +33,7 @@ def _imported(result: Imported) -> None:
         if merge.reduced:
             say(f"Retention had emptied {counted(merge.reduced, 'session')} there. Dates, usage and notes are kept.")
         for line in erasure_lines(merge.erasures):
-            say(printable(line))
+            say(line)
     by_reason = defaultdict(list)
     for problem in result.problems:
         by_reason[problem.reason].append(problem.path + (f":{problem.line}" if problem.line else ""))

@@ -4,7 +4,7 @@ from collections import Counter
 
 from rich.filesize import decimal
 
-from reverie.interfaces.cli.terminal import counted, notify, printable, say, table
+from reverie.interfaces.cli.terminal import counted, notify, say, table
 from reverie.interfaces.cli.views import view
 from reverie.moments import from_micros
 from reverie.operations.graph.conflicts import Conflicts
@@ -76,7 +76,7 @@ def _state(state: PipelineState) -> None:
     table(["Digestion", "Count"], counts, numeric=["Count"])
     if one := state.per_session:
         cited = f"{counted(one.entity_count, 'note')} from {counted(one.memory_nodes, 'message')}"
-        say(printable(f"\n{one.session_id} is {'digested' if one.digested else 'not digested yet'}: {cited}."))
+        say(f"\n{one.session_id} is {'digested' if one.digested else 'not digested yet'}: {cited}.")
     say()
     rows = [(run.run_id, from_micros(run.started_at * 1000), run.outcome, run.sessions) for run in state.recent_cycles]
     table(["Run", "Started", "Outcome", "Sessions"], rows, numeric=["Sessions"], empty="No runs.")
@@ -150,7 +150,7 @@ def _maintained(done: Maintained) -> None:
     if done.garbage.collected:
         rows.append(("garbage", f"{counted(done.garbage.collected, 'name')} that no note mentions"))
     for part, whole in done.joined.items():
-        say(printable(f"{part} is now a part of {whole}, since they are one repository."))
+        say(f"{part} is now a part of {whole}, since they are one repository.")
     if done.secrets.masked:
         searched = counted(done.secrets.sessions, "older session")
         rows.insert(0, ("secrets", f"{searched} searched, {counted(done.secrets.masked, 'line')} masked"))

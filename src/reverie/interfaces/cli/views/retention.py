@@ -3,7 +3,7 @@
 from rich.filesize import decimal
 
 from reverie.export.otlp.push import PushResult
-from reverie.interfaces.cli.terminal import cell, counted, printable, say, table
+from reverie.interfaces.cli.terminal import cell, counted, say, table
 from reverie.interfaces.cli.views import view
 from reverie.lifecycle.retention import Removal, RetentionResult
 from reverie.sessions.reading.documents import SessionFiles
@@ -40,7 +40,7 @@ def _removals(heading: str, removals: list[Removal]) -> None:
 @view.register
 def _pushed(result: PushResult) -> None:
     for error in result.errors:
-        say(printable(error), "red")
+        say(error, "red")
     if result.log_records or result.metric_points:
         sent = f"{counted(result.log_records, 'log record')} and {counted(result.metric_points, 'metric point')}"
         say(f"Sent {sent} to {result.endpoint}.")

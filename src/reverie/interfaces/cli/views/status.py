@@ -44,11 +44,11 @@ def _spend(llm: dict[str, Any]) -> None:
     cost = "" if llm["cost_usd"] is None else f", ${llm['cost_usd']:.2f}"
     tokens = f"{llm['tokens']:,} of {llm['daily_token_budget']:,} tokens"
     calls = f"{llm['calls']:,} of {llm['daily_call_budget']:,} calls"
-    say(printable(f"Model today ({llm['model'] or llm['provider'] or 'now off'}): {tokens} in {calls}{cost}"))
+    say(f"Model today ({llm['model'] or llm['provider'] or 'now off'}): {tokens} in {calls}{cost}")
     for pause in llm["pauses"]:
         until = cell(datetime.fromisoformat(pause["until"]))
         cause = pause["cause"].replace("_", " ")
-        say(printable(f"Paused until {until}: {pause['provider']}, {cause}. {pause['message']}"), "yellow")
+        say(f"Paused until {until}: {pause['provider']}, {cause}. {pause['message']}", "yellow")
 
 
 @view.register

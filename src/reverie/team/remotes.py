@@ -2,32 +2,31 @@
 
 import platform
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from reverie.hashing import key_of
-from reverie.projects.locations import Location
-from reverie.store.schema.record import project_keys
+from reverie.projects.identity import keys_of
+from reverie.projects.locations import Location, values_of
 
-_REMOTE = "remote:"
 _MACHINE = "machine-"
 
 
 def remotes_of(connection: Connection, project_id: int) -> list[str]:
-    return [key.removeprefix(_REMOTE) for key in _keys(connection, project_id) if key.startswith(_REMOTE)]
+    return sorted(values_of(keys_of(connection, project_id), "remote"))
 
 
 def identity_of(connection: Connection, project_id: int, name: str) -> str | None:
     """A project's git remote. A repository with none has no clones, so it gets one that no other machine has."""
     if remotes := remotes_of(connection, project_id):
         return remotes[0]
-    folders = [key for key in _keys(connection, project_id) if key.startswith("git:")]
+    folders = sorted(key for key in keys_of(connection, project_id) if key.startswith("git:"))
     return f"{_MACHINE}{key_of(platform.node() + folders[0]) % 16**8:08x}/{name}" if folders else None
 
 
 def location_of_remote(remote: str, name: str) -> Location:
     """A place whose project is called `name`, or `OWNER/name` if that is taken."""
     owner = remote.rpartition("/")[0].rpartition("/")[2]
-    return Location((_REMOTE + remote,), f"{owner}/{name.rpartition('/')[2]}", is_repository=True)
+    return Location((f"remote:{remote}",), f"{owner}/{name.rpartition('/')[2]}", is_repository=True)
 
 
 def is_clonable(remote: str) -> bool:
@@ -36,7 +35,3 @@ def is_clonable(remote: str) -> bool:
 
 def is_named_after(remote: str, name: str) -> bool:
     return remote.rpartition("/")[2].lower() == name.rpartition("/")[2].lower()
-
-
-def _keys(connection: Connection, project_id: int) -> list[str]:
-    return sorted(connection.scalars(select(project_keys.c.key).where(project_keys.c.project_id == project_id)))

@@ -29,6 +29,8 @@ Title = Annotated[str, Meta(max_length=1_000)]
 Prose = Annotated[str, Meta(max_length=100_000)]
 ParentIds = Annotated[list[str], Meta(max_length=1_000, description="Ids of items of an earlier type.")]
 
+_BY_BOARD = Route(projects=["board_id"])
+
 
 class ItemPage(Struct):
     items: list[Item]
@@ -66,9 +68,7 @@ class Restored(Struct):
     cascade: dict[str, list[str]]
 
 
-@operation(
-    toolset="board", role="agent", permission="board.edit", command="board add", route=Route(projects=["board_id"])
-)
+@operation(toolset="board", role="agent", permission="board.edit", command="board add", route=_BY_BOARD)
 def create_item(
     context: Context,
     board_id: BoardId,
@@ -93,9 +93,7 @@ def create_item(
         return find_item(connection, board, item.id)
 
 
-@operation(
-    toolset="board", role="agent", permission="board.edit", command="board edit", route=Route(projects=["board_id"])
-)
+@operation(toolset="board", role="agent", permission="board.edit", command="board edit", route=_BY_BOARD)
 def edit_item(
     context: Context, board_id: BoardId, entity_id: str, *, title: Title | None = None, description: Prose | None = None
 ) -> Item:
@@ -105,9 +103,7 @@ def edit_item(
         return find_item(connection, board, item.id)
 
 
-@operation(
-    toolset="board", role="agent", permission="board.edit", command="board link", route=Route(projects=["board_id"])
-)
+@operation(toolset="board", role="agent", permission="board.edit", command="board link", route=_BY_BOARD)
 def link_item(context: Context, board_id: BoardId, entity_id: str, parent: str) -> Item:
     """Give an item another parent."""
     with _on_item(context, board_id, entity_id) as (connection, board, item):
@@ -115,9 +111,7 @@ def link_item(context: Context, board_id: BoardId, entity_id: str, parent: str) 
         return find_item(connection, board, item.id)
 
 
-@operation(
-    toolset="board", role="agent", permission="board.edit", command="board unlink", route=Route(projects=["board_id"])
-)
+@operation(toolset="board", role="agent", permission="board.edit", command="board unlink", route=_BY_BOARD)
 def unlink_item(context: Context, board_id: BoardId, entity_id: str, parent: str) -> Item:
     """Take an item from under one of its parents."""
     with _on_item(context, board_id, entity_id) as (connection, board, item):
@@ -125,18 +119,14 @@ def unlink_item(context: Context, board_id: BoardId, entity_id: str, parent: str
         return find_item(connection, board, item.id)
 
 
-@operation(
-    toolset="board", role="reader", permission="board.read", command="board show", route=Route(projects=["board_id"])
-)
+@operation(toolset="board", role="reader", permission="board.read", command="board show", route=_BY_BOARD)
 def get_item(context: Context, board_id: BoardId, entity_id: str) -> Item:
     """Read one item, archived or not."""
     with _on_item(context, board_id, entity_id, writing=False) as (_connection, _board, item):
         return item
 
 
-@operation(
-    toolset="board", role="reader", permission="board.read", command="board list", route=Route(projects=["board_id"])
-)
+@operation(toolset="board", role="reader", permission="board.read", command="board list", route=_BY_BOARD)
 def list_items(
     context: Context,
     board_id: BoardId,
@@ -159,9 +149,7 @@ def list_items(
     return ItemPage(page, str(page[-1].position) if len(found) > len(page) else None)
 
 
-@operation(
-    toolset="board", role="reader", permission="board.read", command="board tree", route=Route(projects=["board_id"])
-)
+@operation(toolset="board", role="reader", permission="board.read", command="board tree", route=_BY_BOARD)
 def show_tree(
     context: Context,
     board_id: BoardId,
@@ -178,7 +166,7 @@ def show_tree(
         return Tree(board.name, as_tree(read_items(connection, board.id, *wanted)))
 
 
-@operation(toolset="board", role="agent", permission="", command="board archive", route=Route(projects=["board_id"]))
+@operation(toolset="board", role="agent", permission="", command="board archive", route=_BY_BOARD)
 def archive_tree(
     context: Context,
     board_id: BoardId,
@@ -212,7 +200,7 @@ def archive_tree(
     return Archived(board.name, entity_type, root.id, at, by, archive.cascade(members), impact, dry_run, titles)
 
 
-@operation(toolset="board", role="agent", permission="", command="board restore", route=Route(projects=["board_id"]))
+@operation(toolset="board", role="agent", permission="", command="board restore", route=_BY_BOARD)
 def restore_tree(context: Context, board_id: BoardId, entity_type: EntityType, entity_id: str) -> Restored:
     """Bring back an item and those below it that were archived in the same operation.
 

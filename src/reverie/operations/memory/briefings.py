@@ -51,6 +51,10 @@ class Briefing(Struct, omit_defaults=True):
     left_out_counts: dict[str, int] = {}  # All that did not fit, by section.
 
 
+def _budget(max_tokens: int | None) -> int:
+    return DEFAULT_TOKENS if max_tokens is None else max_tokens
+
+
 def _said_in_checkout(context: Context, project: str | None) -> list[int]:
     checkout = working_checkout(context, project)
     return said_in_files(checkout.root) if checkout else []
@@ -77,7 +81,7 @@ def _describe_checkout(stores: Stores, arguments: Arguments) -> None:
 
 def _merge_briefings(local: Call, remote: Call, arguments: Arguments) -> Briefing:
     """This machine's part may take a third of the budget, and the server's takes what is left."""
-    budget = DEFAULT_TOKENS if arguments["max_tokens"] is None else arguments["max_tokens"]
+    budget = _budget(arguments["max_tokens"])
     ours: Briefing = local(arguments | {"max_tokens": budget // 3})
     own_text = f"\n{ours.text}" if ours.text else ""
     spent = ceil(len(own_text.encode()) / BYTES_PER_TOKEN)
@@ -89,7 +93,7 @@ def _merge_briefings(local: Call, remote: Call, arguments: Arguments) -> Briefin
 
 def _brief_from_laptop(stores: Stores, arguments: Arguments, error: ReverieError) -> Briefing:
     """An agent starts better from this machine's history than from none."""
-    budget = DEFAULT_TOKENS if arguments["max_tokens"] is None else arguments["max_tokens"]
+    budget = _budget(arguments["max_tokens"])
     spent = ceil(len(_OFFLINE) / BYTES_PER_TOKEN)
     ours: Briefing = stores.local(arguments | {"max_tokens": max(budget - spent, 0)}, with_copies=True)
     text = ours.text.replace("\n", f"\n{_OFFLINE}", 1)  # A hook hands over the text alone.
@@ -144,7 +148,7 @@ def briefing(
     with context.store.read() as connection:
         within = context.readable(connection, project)
         projects = list(dict.fromkeys(within + context.readable(connection, PERSONAL)))
-        budget = DEFAULT_TOKENS if max_tokens is None else max_tokens
+        budget = _budget(max_tokens)
         composed = compose(
             Request(connection, context.views, projects, budget, context.now(), context.caller.location, branch, said)
         )

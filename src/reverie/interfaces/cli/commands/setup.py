@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 from msgspec import Struct
 
-from reverie.config import Config, load_config
+from reverie.config import CONFIG_FILE, Config, load_config
 from reverie.errors import ReverieError
 from reverie.home import default_home
 from reverie.interfaces.cli.generated import json_option, print_result
@@ -87,7 +87,7 @@ def _set_up(home: Path, agents: list[Agent], remove: bool, *, dry_run: bool) -> 
     if remove:
         notices.append(f"The memory itself stays in {home}.")
     elif dry_run:
-        notices.append(f"To keep a project out, list it under [import] exclude_projects in {home / 'reverie.toml'}.")
+        notices.append(f"To keep a project out, list it under [import] exclude_projects in {home / CONFIG_FILE}.")
     elif changed:
         notices += [
             "Restart the agents that are running.",

@@ -8,13 +8,22 @@ from reverie.ingest.router import masked_location
 from reverie.operations.caller import Caller
 
 # Each agent sets one of these for the commands that it runs.
-_AGENTS_SHELL = "CLAUDECODE CODEX_THREAD_ID CODEX_SANDBOX CODEX_SANDBOX_NETWORK_DISABLED CODEX_CI GEMINI_CLI \
-OPENCODE CURSOR_AGENT COPILOT_CLI"
+_AGENT_VARIABLES = (
+    "CLAUDECODE",
+    "CODEX_THREAD_ID",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_CI",
+    "GEMINI_CLI",
+    "OPENCODE",
+    "CURSOR_AGENT",
+    "COPILOT_CLI",
+)
 
 
 def at_terminal(caller: Caller) -> Caller:
     """A command that an agent runs does not speak for the person, though it runs under their account."""
-    is_agent = any(os.environ.get(name) for name in _AGENTS_SHELL.split())
+    is_agent = any(os.environ.get(name) for name in _AGENT_VARIABLES)
     return replace(caller, name="agent", is_person=False) if is_agent else caller
 
 

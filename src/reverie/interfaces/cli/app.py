@@ -96,7 +96,9 @@ def _command(word: str) -> click.Command:
     if own and not under:
         return own
     callback, params = (own.callback, own.params) if own else (None, [])
-    return click.Group(word, under, bool(own), help=GROUP_SUMMARIES[word], callback=callback, params=params)
+    return click.Group(
+        word, under, invoke_without_command=bool(own), help=GROUP_SUMMARIES[word], callback=callback, params=params
+    )
 
 
 def _fail(error: ReverieError) -> None:

@@ -51,12 +51,11 @@ def _check(home: Path, agent: Agent, start_server: Start | None) -> Check:
 
 
 def _connection(agent: Agent, entry: dict[str, Any], start_server: Start | None) -> str:
-    said = ["Connected."]
-    if start_server and "command" in entry:
-        try:
-            launch = launch_of(agent.name, entry)
-        except (TypeError, AttributeError) as error:
-            raise ReverieError("server_failed", "Its MCP server's entry is malformed.") from error
-        started = start_server(launch)
-        said.append(f"Its server listed {len(started.tools)} tools in {started.seconds:.1f} s, and read the store.")
-    return " ".join(said)
+    if start_server is None or "command" not in entry:
+        return "Connected."
+    try:
+        launch = launch_of(agent.name, entry)
+    except (TypeError, AttributeError) as error:
+        raise ReverieError("server_failed", "Its MCP server's entry is malformed.") from error
+    started = start_server(launch)
+    return f"Connected. Its server listed {len(started.tools)} tools in {started.seconds:.1f} s, and read the store."

@@ -27,8 +27,9 @@ def read_input() -> dict[str, object]:
     if not isinstance(given, dict):
         raise ReverieError("invalid_input", "The input on stdin is malformed: it must be one JSON object under 32 MB.")
     if not given.get("cwd") and isinstance(roots := given.get("workspace_roots"), list) and roots:
-        is_drive = isinstance(roots[0], str) and roots[0][:3:2] == "/:"  # Cursor writes C:\shop as /c:/shop.
-        given["cwd"] = roots[0][1:] if is_drive else roots[0]
+        root = roots[0]
+        is_drive = isinstance(root, str) and root.startswith("/") and root[2:3] == ":"
+        given["cwd"] = root[1:] if is_drive else root  # Cursor writes C:\shop as /c:/shop.
     if not isinstance(given.get("cwd") or "", str):
         raise ReverieError("invalid_input", "The input on stdin is malformed: `cwd` must be a path.")
     return given

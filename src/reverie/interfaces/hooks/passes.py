@@ -132,8 +132,9 @@ class _Pass:
         """Only these sessions, so that no backlog holds them up. A shared project is digested on its server too."""
         with self._step("digest", expected="permission_denied"):
             self._memory.acting_for(Caller(is_owner=True, stays_local=True)).end_turn(_sessions(turns))
-            for turn in turns if self._memory.context.link() else ():
-                in_folder(self._memory, turn.folder).end_turn(_sessions([turn]))
+            if self._memory.context.link():
+                for turn in turns:
+                    in_folder(self._memory, turn.folder).end_turn(_sessions([turn]))
 
     def _refresh_briefings(self, folders: list[str], others: Iterable[str] = ()) -> None:
         """Compose those that the store's changes have outdated: all of `folders`, and `others` while time allows."""

@@ -83,8 +83,6 @@ def _memory(home: Path, url: str) -> Memory:
 
 
 def _recall(home: Path, url: str, caller: Caller, body: bytes) -> bytes:
-    return msgspec.json.encode(
-        run_operation(
-            OPERATIONS["recall"], _memory(home, url).acting_for(caller).context, msgspec.json.decode(body or b"{}")
-        )
-    )
+    context = _memory(home, url).acting_for(caller).context
+    arguments = msgspec.json.decode(body or b"{}")
+    return msgspec.json.encode(run_operation(OPERATIONS["recall"], context, arguments))

@@ -42,9 +42,8 @@ def handler(operation: Operation, recall_pool: RecallPool | None) -> Callable[[R
     async def handle(request: Request) -> Response:
         body = await request.body()
         if recall_pool and operation.name == "recall":
-            return reply(
-                await recall_pool.recall(request.state.memory.context.caller, _from_body(body).get("project"), body)
-            )
+            project = _from_body(body).get("project")
+            return reply(await recall_pool.recall(request.state.memory.context.caller, project, body))
 
         def answer() -> Response:
             given = _from_body(body) if request.method == "POST" else _from_query(operation, request)

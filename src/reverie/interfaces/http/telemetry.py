@@ -26,7 +26,8 @@ class Observed:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         start, status, state = time.perf_counter(), 0, scope.setdefault("state", {})
 
         async def noting(message: Message) -> None:
@@ -50,4 +51,4 @@ class Observed:
         caller = state["memory"].context.caller.name if "memory" in state else None
         fields = {"route": route, "status": status, "ms": round(seconds * 1000, 1), "caller": caller}
         level = logging.DEBUG if route == "healthz" and status == 200 else logging.INFO
-        return log.log(level, "request", extra={"fields": fields})
+        log.log(level, "request", extra={"fields": fields})

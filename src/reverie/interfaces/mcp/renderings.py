@@ -50,12 +50,13 @@ def _sessions(result: Result, names_projects: bool) -> str:
 
 def _session(session: Result, names_projects: bool) -> str:
     labels = [_session_name(session["id"]), names_projects and session["project"], _day(session["updated_at"])]
-    labels += [session["content"] != "full" and "content removed"]
+    if session["content"] != "full":
+        labels.append("content removed")
     told = [session["title"], session.get("summary")]
-    told += [
-        session.get("files") and f"Edited {', '.join(session['files'][:3])}",
-    ]
-    told += [session.get("commits") and f"Committed {listed(session['commits'][::-1], 3, '; ')}"]
+    if files := session.get("files"):
+        told.append(f"Edited {', '.join(files[:3])}")
+    if commits := session.get("commits"):
+        told.append(f"Committed {listed(commits[::-1], 3, '; ')}")
     return _record(labels, "\n".join(filter(None, told)))
 
 
@@ -93,8 +94,10 @@ def _why(result: Result, names_projects: bool) -> str:
     records = []
     for session in result["sessions"]:
         hits = [_hit(hit, names_projects) for hit in result["hits"] if hit["session"] == session["id"]]
-        is_opening = any((session["title"] or "") in hit for hit in hits)
-        records += [] if is_opening else [_session(session | ({"summary": None} if hits else {}), names_projects)]
+        title_is_quoted = any((session["title"] or "") in hit for hit in hits)
+        if not title_is_quoted:
+            shown = session | {"summary": None} if hits else session
+            records.append(_session(shown, names_projects))
         records += hits
     return _quoted([*commits, *records])
 

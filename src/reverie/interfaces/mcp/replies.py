@@ -42,5 +42,6 @@ def _text(tool: str, result: dict[str, Any], arguments: Mapping[str, Any]) -> st
     if tool not in RENDERINGS:
         return msgspec.json.encode(result).decode()
     parts = [RENDERINGS[tool](result, bool(arguments.get("all_projects"))), *result.get("notices", [])]
-    parts += [f"For more, cursor: {result['next']}"] if result.get("next") else []
+    if result.get("next"):
+        parts.append(f"For more, cursor: {result['next']}")
     return "\n".join(filter(None, parts)) or ("Nothing matches." if arguments else "There is nothing yet.")

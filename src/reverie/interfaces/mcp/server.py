@@ -64,11 +64,7 @@ def _answer(memory: Memory, name: str, arguments: dict[str, Any]) -> tuple[str, 
             found = memory.call("why", {"path": asked, "project": arguments.get("project")})
             if found["commits"] or found["sessions"]:
                 return "why", found
-    return name, _call(memory, name, arguments)
-
-
-def _call(memory: Memory, name: str, arguments: dict[str, Any] | None) -> Any:
     caller = memory.context.caller
     is_beside_the_hooks = caller.is_owner and caller.location
     with briefings_renewed(memory, OPERATIONS[name]) if is_beside_the_hooks else nullcontext():
-        return memory.call(name, arguments)
+        return name, memory.call(name, arguments)

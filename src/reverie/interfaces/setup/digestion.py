@@ -63,10 +63,11 @@ def set_up_digestion(home: Path, choice: str | None, *, may_ask: bool, dry_run: 
         return []
     if choice is None and (dry_run or not may_ask):
         return [f"{_WHY} To use your own agent for that: reverie setup --digest-with agent"]
-    chosen = {"provider": choice or "agent"} | (
-        {"model": settings.model} if settings.model and settings.provider == choice else {}
-    )
-    terms = _terms(home, msgspec.structs.replace(settings, **{"model": None} | chosen), coming)
+    chosen = {"provider": choice or "agent"}
+    if settings.model and settings.provider == choice:
+        chosen["model"] = settings.model
+    proposed = msgspec.structs.replace(settings, provider=chosen["provider"], model=chosen.get("model"))
+    terms = _terms(home, proposed, coming)
     if dry_run:
         return terms
     if may_ask:
@@ -83,10 +84,8 @@ def set_up_digestion(home: Path, choice: str | None, *, may_ask: bool, dry_run: 
 def _terms(home: Path, settings: LlmSettings, coming: int) -> list[str]:
     """Who is sent what, who pays, and how much."""
     if settings.provider == "agent":
-        lines, agents = (
-            ["Each session goes to the agent that wrote it, run in the background without tools."],
-            installed_agents(),
-        )
+        lines = ["Each session goes to the agent that wrote it, run in the background without tools."]
+        agents = installed_agents()
     else:
         lines = [f"Every session goes to {PROGRAMS[settings.provider].title}, whichever agent wrote it."]
         agents = [settings.provider]

@@ -100,7 +100,9 @@ class JsonText:
         if keys:
             found = _last_named(self._container(keys[:-1])[1], keys[-1])
             assert found
-        opening = found.value_start if keys and found else self._past_gap(0)
+            opening = found.value_start
+        else:
+            opening = self._past_gap(0)
         members: list[_Member] = []
         start = self._past_gap(opening + 1)
         while self._strict[start] not in "]}":

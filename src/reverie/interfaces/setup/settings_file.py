@@ -26,7 +26,7 @@ class Wiring:
         self._path = Path(os.path.realpath(file.path))  # A link into someone's dotfiles stays a link.
         exists = self._path.exists()
         data = self._path.read_bytes() if exists else b""
-        self._mark = codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8)
+        self._byte_order_mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
         text = data.decode("utf-8-sig")
         is_toml = file.path.suffix == ".toml"
         self._document = TomlText(text) if is_toml else JsonText(text, trailing_commas=file.trailing_commas)
@@ -58,7 +58,7 @@ class Wiring:
         if not self.before.file and self._document.text.strip() in ("", "{}") and not self._file.path.is_symlink():
             delete_file(self._path, with_empty_folder=not self.before.folder)
         else:
-            replace_file(self._path, self._mark + self._document.text.encode())
+            replace_file(self._path, self._byte_order_mark + self._document.text.encode())
 
     def server_entry(self) -> dict[str, Any]:
         return entry if isinstance(entry := self._at(self._server_keys()), dict) else {}
@@ -137,8 +137,10 @@ class Wiring:
                 self.changes.append(f"update the {event} hook")
 
     def _remove_hooks(self, but: dict[str, Any]) -> None:
-        events = self._at(["hooks"]) if self._file.hooks is not None else None
-        for event in [event for event in events if event not in but] if isinstance(events, dict) else ():
+        events = self._at(["hooks"])
+        if self._file.hooks is None or not isinstance(events, dict):
+            return
+        for event in [event for event in events if event not in but]:
             for keys, command in reversed(list(self._handlers(event))):
                 if _OUR_HOOK in command:
                     alone = not self._file.flat_hooks and len(self._at(keys[:-1])) == 1

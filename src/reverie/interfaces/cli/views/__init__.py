@@ -25,13 +25,13 @@ def show(result: object) -> None:
 
 
 def _outline(value: object, indent: str) -> None:
-    members = (
-        value.items() if isinstance(value, dict) else [("-", item) for item in value] if isinstance(value, list) else ()
-    )
+    if not isinstance(value, dict | list):
+        return
+    members = value.items() if isinstance(value, dict) else [("-", item) for item in value]
     for name, member in members:
-        label = f"{indent}-" if name == "-" else f"{indent}{name}:"
-        if name == "notices":
+        if name == "notices":  # `show` prints these after any view.
             continue
+        label = f"{indent}-" if name == "-" else f"{indent}{name}:"
         if member and isinstance(member, dict | list):
             say(label)
             _outline(member, indent + "  ")

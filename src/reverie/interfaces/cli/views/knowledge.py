@@ -59,7 +59,8 @@ def _node(node: NodeView) -> None:
             say(f"{label}: {value}", "dim")
     for cited in node.citations:
         place = " ".join(filter(None, [cited.session, cited.message]))
-        say(f"cites {place}, {cell(cited.at)}{' (its source was removed)' * cited.source_removed}", "dim")
+        removed = " (its source was removed)" if cited.source_removed else ""
+        say(f"cites {place}, {cell(cited.at)}{removed}", "dim")
 
 
 @view.register
@@ -155,7 +156,8 @@ def _verified(result: Verified) -> None:
         say(f"{damage.project}: repaired. {damage.message}")
     for damage in result.problems:
         place = " ".join(filter(None, [damage.project, damage.session]))
-        say(f"{place}: {damage.message}{' Run `reverie verify --repair`.' * damage.repairable}", "red")
+        advice = " Run `reverie verify --repair`." if damage.repairable else ""
+        say(f"{place}: {damage.message}{advice}", "red")
     say(f"Verified {counted(result.record.verified, 'stored piece')} of history.")
     if removed := sum(result.record.removed.values()):
         say(f"Retention has removed {removed:,} more.")

@@ -70,9 +70,10 @@ def _arguments_in(call: str) -> str:
 def _usage(result: UsageReport) -> None:
     numbers = ["Input", "Output", "Cache read", "Cache write", "Cost"]
     rows = [(getattr(row, result.by), *_spend(row)) for row in result.rows]
-    totalled = rows and [*rows, ("Total", *_spend(result))]
+    if rows:
+        rows.append(("Total", *_spend(result)))
     empty = "No usage is recorded here. Coding agents record their tokens; chat exports do not."
-    table([result.by.capitalize(), *numbers], totalled, numeric=numbers, empty=empty)
+    table([result.by.capitalize(), *numbers], rows, numeric=numbers, empty=empty)
     if result.unpriced_models:
         notify([f"No price is known for {', '.join(result.unpriced_models)}."])
 

@@ -52,10 +52,9 @@ def _why(result: Why) -> None:
         for hit in hits:
             status = f", with a statement since {hit.status}" if hit.status else ""
             _paragraph(f"{'Said' if hit.actor == 'assistant' else 'Asked'} (#{hit.sequence}{status}): {hit.text}", "  ")
-        for hit in hits[:1]:
-            say(
-                f"  reverie show {shlex.quote(session.id)} -p {shlex.quote(hit.project)} --around {hit.sequence}", "dim"
-            )
+        if hits:
+            named = f"{shlex.quote(session.id)} -p {shlex.quote(session.project)}"
+            say(f"  reverie show {named} --around {hits[0].sequence}", "dim")
 
 
 @view.register

@@ -59,8 +59,10 @@ class OtlpSettings(Section, frozen=True):
 
     @property
     def url(self) -> str:
-        scheme = "" if "://" in self.endpoint else "https://" if self.tls else "http://"
-        return scheme + self.endpoint.rstrip("/")
+        address = self.endpoint.rstrip("/")
+        if "://" in self.endpoint:
+            return address
+        return f"https://{address}" if self.tls else f"http://{address}"
 
     @property
     def is_encrypted(self) -> bool:

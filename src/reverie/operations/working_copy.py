@@ -54,15 +54,15 @@ def session_to_read(
 
 def commits_for(context: Context, connection: Connection, project_ids: list[int], name: str) -> list[Row[Any]]:
     """The sessions' commits with a hash or, where the repository is at hand, those that were rewritten into it."""
+    # These load here, since `remember` imports this module and needs neither.
     from reverie.work.lookups import commits_behind, commits_named
-    from reverie.work.repository.history import (  # `remember` uses this module, and needs neither.
-        find_commit,
-        live_checkouts,
-    )
+    from reverie.work.repository.history import find_commit, live_checkouts
 
     found = commits_named(connection, project_ids, name)
+    if found or not context.caller.is_owner:
+        return found
     checkout = working_checkout(context, None)
-    for project_id in project_ids if context.caller.is_owner and not found else ():
+    for project_id in project_ids:
         folders = live_checkouts(connection, project_id) or ([str(checkout.root)] if checkout else [])
         if commit := find_commit(folders, name.strip()):
             found += commits_behind(connection, [project_id], commit)
@@ -74,10 +74,11 @@ def among_sessions(rows: list[Row[Any]]) -> ColumnElement[bool]:
 
 
 def from_root(context: Context, file: str) -> str:
-    """An agent often gives a path whole."""
+    """The path from the checkout's root, since an agent often gives an absolute one."""
     checkout = working_checkout(context, None)
-    is_inside = checkout and Path(file).is_relative_to(checkout.root)
-    return Path(file).relative_to(checkout.root).as_posix() if checkout and is_inside else file
+    if checkout and Path(file).is_relative_to(checkout.root):
+        return Path(file).relative_to(checkout.root).as_posix()
+    return file
 
 
 def name_working_branch(stores: Stores, arguments: Arguments) -> None:

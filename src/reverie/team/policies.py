@@ -5,9 +5,7 @@ from collections.abc import Iterator, Mapping
 from sqlalchemy import Connection, select
 
 from reverie.store import among
-from reverie.store.policy import (
-    TablePolicy,
-)
+from reverie.store.policy import TablePolicy
 from reverie.store.schema.team import sent, session_senders, shares, tokens
 
 

@@ -79,9 +79,10 @@ def settle_conflict(
     """Settle a conflict. A note that is kept supersedes the other; a work item is left for you to archive."""
 
     def settled(draft: Draft, conflict: Row[Any]) -> None:
-        losing = {"keep_new": conflict.other_id, "keep_old": conflict.other_id and conflict.node_id}.get(resolution)
-        if losing and is_protected(draft.node(losing)):
-            require_person(context, "overrule")
+        if conflict.other_id and resolution in ("keep_new", "keep_old"):
+            losing = conflict.other_id if resolution == "keep_new" else conflict.node_id
+            if losing and is_protected(draft.node(losing)):
+                require_person(context, "overrule")
         settle(draft, conflict, resolution)
 
     return _changed(context, id, settled)

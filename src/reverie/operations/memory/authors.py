@@ -111,7 +111,8 @@ def why(
     if not (found.sessions or origin.commits or os.path.exists(file)):
         raise ReverieError("not_found", f"There is no file {path}, and there never was.")
     notices = ["This line is not committed yet."] if line and not origin.commits else []
-    notices += [] if found.sessions else ["No recorded session wrote it."]
+    if not found.sessions:
+        notices.append("No recorded session wrote it.")
     return Why(relative, line, origin.commits, found.sessions, found.hits, notices)
 
 

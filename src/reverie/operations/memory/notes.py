@@ -103,7 +103,11 @@ def remember(
     branch = branch or working_branch(context, project)
     with context.store.write() as connection:
         graph, old = locate_node(context, connection, supersedes, project) if supersedes else (None, None)
-        within = [graph.project] if graph else context.readable(connection, project) if session or item else []
+        within = []
+        if graph:
+            within = [graph.project]
+        elif session or item:
+            within = context.readable(connection, project)
         source = _source(connection, within, session) if session else None
         cited = () if sequence is None else (_message_at(connection, source, sequence),)
         if source:
@@ -138,20 +142,16 @@ def remember(
             end for edge in draft.linked if edge.type == "contradicts" for end in (edge.source_id, edge.target_id)
         )
         rivals = [draft.node(end).name for end in disputed if end != node.id]
-        if (
-            old
-            and old.id != node.id
-            and context.caller.is_person
-            and texts_on(connection, target.id, [old.id], "pinned")
-        ):
+        replaced = old if old and old.id != node.id else None  # The same words again replace nothing.
+        if replaced and context.caller.is_person and texts_on(connection, target.id, [replaced.id], "pinned"):
             set_pin(draft, node.id, pinned=True)
         is_claimed = bool(quote and not context.caller.is_person and says_the_same(text, quote))
         if quote and is_claimed:
             if not (node.authority == "user" and texts_on(connection, target.id, [node.id], QUOTE)):
                 remove_marks(draft, node.id, "claimed_quote")
                 add_mark(draft, node.id, "claimed_quote", quote)
-            if old and is_protected(draft.node(old.id)) and old.id != node.id:
-                add_mark(draft, old.id, "withdrawal_quote", quote)
+            if replaced and is_protected(draft.node(replaced.id)):
+                add_mark(draft, replaced.id, "withdrawal_quote", quote)
         if branch in TRUNKS:
             remove_marks(draft, node.id, "branch")
         elif branch and outcome == "added" and not source and node.type not in RULE_TYPES and target.name != PERSONAL:
@@ -164,8 +164,8 @@ def remember(
             notices.append(f"Session {session!r} is not imported yet. The note will be tied to it then.")
         if draft.node(node.id).authority != "user" and (quote or node.type in RULE_TYPES or is_order(text)):
             notices.append(_NOT_YET_SEEN if is_claimed else _STRAYS if quote else _NO_QUOTE)
-        if old and old.id != node.id and draft.node(old.id).status == "active":
-            notices.append(_WAITS.format(old.name))
+        if replaced and draft.node(replaced.id).status == "active":
+            notices.append(_WAITS.format(replaced.name))
     close = [note for note in _close_to(context, target, node.id, text) if not old or note.id != old.name]
     return Remembered(node.name, target.name, outcome, rivals, close, notices)
 

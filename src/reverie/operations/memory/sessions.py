@@ -69,16 +69,20 @@ def list_sessions(
 ) -> SessionPage:
     """List sessions with their titles and summaries, most recently active first. `since` tells a day or a week."""
     wanted = [active_between(context.when("since", since), context.when("until", until, end_of_day=True))]
-    wanted += [sessions.c.source == source] if source else []
+    if source:
+        wanted.append(sessions.c.source == source)
     if branch or file or commit or since:
         catch_up(context.store, readable_ids(context, project, all_projects), and_(*wanted))
     path = file and from_root(context, file)
     with context.store.read() as connection:
         within = context.readable(connection, project, all_projects)
         project_ids = [found.id for found in within]
-        wanted += [on_branch(branch)] if branch else []
-        wanted += [among_sessions(edits_of(connection, project_ids, path))] if path else []
-        wanted += [among_sessions(commits_for(context, connection, project_ids, commit))] if commit else []
+        if branch:
+            wanted.append(on_branch(branch))
+        if path:
+            wanted.append(among_sessions(edits_of(connection, project_ids, path)))
+        if commit:
+            wanted.append(among_sessions(commits_for(context, connection, project_ids, commit)))
         page = read_session_page(
             connection, within, limit, cursor, wanted, with_commits if since else describe_sessions
         )

@@ -95,7 +95,8 @@ class WorkSearch:
         """Exact finds come before the ranker's hits, with a score above theirs."""
         score = max([1.0, *(hit.score for hit in ranked)])
         wanted = [active_between(since, until)]
-        wanted += [] if self._session_ids is None else [among(sessions.c.id, self._session_ids)]
+        if self._session_ids is not None:
+            wanted.append(among(sessions.c.id, self._session_ids))
         # In a chat, what was done last week is told in this week's messages, and the ranker finds those.
         if self._period and has_edits(connection, self._project_ids):
             return self._sessions_of(self._period, connection, wanted, limit, score)

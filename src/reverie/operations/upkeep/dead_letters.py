@@ -92,10 +92,8 @@ def kg_dead_letter_reprocess(
         remove_letters(connection, rows)
     run = None
     if rows and process_now not in (False, "false"):
-        cycle, requeued = (
-            digestion_cycle(context, project, True),
-            among(sessions.c.id, [row.session_id for row in rows]),
-        )
+        cycle = digestion_cycle(context, project, all_projects=True)
+        requeued = among(sessions.c.id, [row.session_id for row in rows])
         run = cycle.run("reprocess", requeued, requeued & cycle.idle())
     return Reprocessed([describe_letter(row).id for row in rows], run)
 

@@ -47,7 +47,7 @@ def _run() -> None:
 
 
 def _leave_at_once(exits: list[SystemExit]) -> None:
-    """The interpreter would go on to free every module, which takes as long as a search."""
+    """Exit before the interpreter frees every module, which takes as long as a search."""
     if exits and isinstance(status := exits[0].code, int):
         with suppress(OSError, ValueError):  # The interpreter then reports what could not be written.
             sys.stdout.flush()
@@ -56,7 +56,7 @@ def _leave_at_once(exits: list[SystemExit]) -> None:
 
 
 def _open_closed_streams() -> None:
-    """A scheduler may start a program without some. In this order, each takes its own descriptor."""
+    """A scheduler may close a standard stream. Opened in this order, each gets its usual descriptor."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115

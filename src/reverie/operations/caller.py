@@ -38,7 +38,7 @@ class Caller:
             )
 
     def require_every_project(self) -> None:
-        """For an effect or a count that is the whole deployment's."""
+        """Refuse a limited token an effect or a count that is the whole deployment's."""
         if self.project_ids is not None:
             raise ReverieError(
                 "permission_denied", "This concerns every project, and the token is limited to some.", reason="limited"

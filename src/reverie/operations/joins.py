@@ -35,7 +35,7 @@ def merges_to_offer(context: Context) -> list["Join"]:
 
 
 def _without_folders(connection: Connection, names: Collection[str]) -> Iterator[int]:
-    """New history tells more about these. A folder that exists speaks for itself."""
+    """The projects whose folders are all gone, so that only their history can show which repository they are."""
     for project in filter(None, (find_project(connection, name) for name in names)):
         folders = values_of(keys_of(connection, project.id), "path")
         if folders and not any(map(os.path.isdir, folders)):

@@ -24,13 +24,13 @@ def named_sessions(names: Sequence[str]) -> ColumnElement[bool]:
 def project_ids_for(
     context: Context, connection: Connection, project: str | None, all_projects: bool = False
 ) -> list[int]:
-    """Those of `readable`. A misspelt name is an error, since zeros would read as good news."""
+    """The ids of the projects that a read covers. A misspelt name is an error, since zeros would read as good news."""
     within = [context.existing(connection, project)] if project else context.readable(connection, None, all_projects)
     return [found.id for found in within]
 
 
 def empty_scope_notices(context: Context, connection: Connection, project: str | None, all_projects: bool) -> list[str]:
-    """The notices of a read that `project_ids` had no project for."""
+    """The notices of a read for which `project_ids_for` found no project."""
     return (
         [] if project else context.scope_notices(None, all_projects, context.readable(connection, None, all_projects))
     )

@@ -15,7 +15,7 @@ from reverie.store.schema.team import sent, shares
 from reverie.team.client import Client
 from reverie.team.outbox import mark_sent
 
-# `sent` keeps these marks as if they were sessions'.
+# The table `sent` keeps these marks too, under session ids that no session has.
 _NOTES = 0  # The last node whose note the first release sent.
 SENT = -1  # How far this laptop's ledger has been sent.
 _FOLLOWED = -2  # How far the server's ledger has been followed.

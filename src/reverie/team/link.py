@@ -44,7 +44,7 @@ class Link:
         self.membership = membership
         self.client = Client(membership, timeout)
         self._store = store
-        self._behind = home / "team-behind"  # There while history waits for the server to come back.
+        self._behind = home / "team-behind"  # It exists while history waits for the server to come back.
 
     def shared(self, connection: Connection) -> list[Project]:
         if self.membership.all_projects:

@@ -60,7 +60,7 @@ class _Pass:
                 return
 
     def _take_in(self, turns: list[Turn]) -> None:
-        """What the next briefing depends on. Start hooks wait for this."""
+        """Import and digest the turns, and compose their briefings. Start hooks wait for this."""
         folders = [turn.folder for turn in turns]
         self._folders = list(dict.fromkeys([*folders, *self._folders, *briefed_folders(self._home)]))[:_MOST_FOLDERS]
         for turn in turns:
@@ -129,7 +129,7 @@ class _Pass:
                 raise ReverieError("unreadable", f"{problem.path} was not imported. `reverie import` on it says why.")
 
     def _digest(self, turns: list[Turn]) -> None:
-        """Only these sessions, so that no backlog holds them up. A shared project is digested on its server too."""
+        """Digest only these sessions, so no backlog holds them up. A shared project is digested on its server too."""
         with self._step("digest", expected="permission_denied"):
             self._memory.acting_for(Caller(is_owner=True, stays_local=True)).end_turn(_sessions(turns))
             if self._memory.context.link():
@@ -137,7 +137,7 @@ class _Pass:
                     in_folder(self._memory, turn.folder).end_turn(_sessions([turn]))
 
     def _refresh_briefings(self, folders: list[str], others: Iterable[str] = ()) -> None:
-        """Compose those that the store's changes have outdated: all of `folders`, and `others` while time allows."""
+        """Compose the briefings that are out of date: all of `folders`, and `others` while time allows."""
         changes = self._memory.context.store.changes
         current = [folder for folder, at in self._composed_at.copy().items() if at == changes]
         forget_other_briefings(self._home, [*folders, *current])

@@ -112,7 +112,7 @@ class Gate:
 
 
 def _host_name(host: str) -> str:
-    """Without its port, or the brackets of an IPv6 address."""
+    """The host without its port, or the brackets of an IPv6 address."""
     name, colon, port = host.lower().rpartition(":")
     has_port = colon and port.isdigit() and (":" not in name or name.endswith("]"))
     return (name if has_port else host.lower()).strip("[]")

@@ -11,7 +11,7 @@ _MARK = "Written by `reverie setup`, which rewrites and removes this file while 
 
 
 class OwnFileWiring:
-    """It works as `Wiring` does. A file without the mark is the person's own, and stays as it is."""
+    """`Wiring` for a whole file. A file without the mark is the person's own, and stays as it is."""
 
     def __init__(self, file: OwnFile, before: Before | None) -> None:
         self._file = file

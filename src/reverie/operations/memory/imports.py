@@ -148,7 +148,7 @@ def add_messages(context: Context, messages: Sequence[Message], *, project: Proj
         if parsed.entry.message_id is None:
             parsed.mark_appended()
         if not message.get("at"):
-            parsed.entry.at = None  # Landing dates it, since only that knows how far its session has got.
+            parsed.entry.at = None  # The writer dates it, since only the writer knows the session's latest time.
         if parsed.entry.problem:
             problems.append(Problem("messages", number, parsed.entry.problem))
         parsed_records.append(parsed)

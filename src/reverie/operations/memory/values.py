@@ -142,7 +142,7 @@ def search_values(
 def _scores(
     context: Context, connection: Connection, project: Project, documents: list[int], query: str, limit: int
 ) -> dict[int, float]:
-    """Best first."""
+    """Each matching document's score, the best first."""
     search = Search(context.store, connection, context.views, context.config.embedding, [project])
     allowed = np.isin(search.corpus.ids, documents)
     depth = min(max(limit, _FEWEST_RANKED), len(documents))

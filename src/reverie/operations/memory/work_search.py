@@ -126,7 +126,7 @@ class WorkSearch:
     def _sessions_of(
         self, days: Days, connection: Connection, wanted: list[Any], limit: int, score: float
     ) -> list[Hit]:
-        """If there are too many, those that did most."""
+        """A hit for each session that was active on these days. If there are too many, those that did most."""
         start, end = day_start(days.first), day_end(days.last)
         rows = active_sessions(connection, self._project_ids, start, end, _MOST_OF_PERIOD, *wanted)
         done = list(zip(rows, with_deeds(connection, rows), strict=True))

@@ -101,8 +101,8 @@ def _set_up(home: Path, agents: list[Agent], remove: bool, *, dry_run: bool) -> 
 
 
 def _digest_latest(memory: Memory) -> None:
-    """So that the very first briefing knows what was decided. The hooks' passes digest the rest."""
-    with suppress(ReverieError):  # They also try these again, and log what goes wrong.
+    """Digest the latest sessions now, so that the very first briefing knows what was decided."""
+    with suppress(ReverieError):  # The hooks' passes digest the rest, try these again, and log what goes wrong.
         memory.end_turn([session.id for session in memory.list_sessions(limit=_DIGESTED_AT_ONCE).sessions])
 
 
@@ -117,7 +117,7 @@ def _report(result: SetUp) -> None:
 
 
 def _report_briefly(result: SetUp) -> None:
-    """For a person who has just read the plan."""
+    """Leave out the list of changes, since the person has just read it in the plan."""
     if result.changes:
         say(f"Changed {counted(len(result.changes), 'file')}.", "bold")
     _report_the_rest(result)

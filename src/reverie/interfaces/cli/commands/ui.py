@@ -52,7 +52,7 @@ def _serve(stack: ExitStack, memory: Memory, port: int | None) -> "Running":
 
 
 def _project_and_branch(memory: Memory) -> tuple[str | None, str | None]:
-    """Those of the working folder, if it has a project."""
+    """The working folder's project and branch, if it has a project."""
     here = memory.acting_for(caller_in(is_person=True)).context
     with here.store.read() as connection:
         project = find_project(connection, here.default_target())

@@ -42,7 +42,7 @@ class Codes:
     def __init__(self, corpus: Corpus, blocks: Mapping[int, HeldBlock], last: "Codes | None") -> None:
         self.blocks = blocks
         self._base: Part = corpus.base
-        self.width = next((len(block.words) for block in blocks.values()), 0)  # It counts 64-bit words.
+        self.width = next((len(block.words) for block in blocks.values()), 0)  # The width is in 64-bit words.
         same_base = last.tables[0] if last and last._base is corpus.base and last.width == self.width else None
         known = same_base.blocks if same_base else {}
         settled = {key: block for key, block in blocks.items() if key in known or _is_settled(block, corpus.base)}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Row, delete, select
 
 from reverie.index import vectors as stored_vectors
-from reverie.index.segments import page_number, unpack_documents, unpack_page
+from reverie.index.segments import HIGHEST_COUNT, page_number, unpack_documents, unpack_page
 from reverie.index.writer import mark_changed
 from reverie.store import among
 from reverie.store.backup.bulk import plain_rows
@@ -21,7 +21,6 @@ from reverie.store.schema.record import projects
 Ids = NDArray[np.int64]
 
 _UNREADABLE = (zstandard.ZstdError, ValueError, IndexError, TypeError, MemoryError)
-_HIGHEST_COUNT = 255  # A posting's count stops there.
 _RECODED_AT_ONCE = 2000
 _MARKED = np.dtype([("document", np.int64), ("mark", np.int64)])
 
@@ -61,7 +60,8 @@ def drop_postings(connection: Connection, project_id: int) -> None:
 
 def reuse_vectors(connection: Connection, project_id: int) -> None:
     """Take the documents that have sound vectors off the queue, rebuild their sign bits, and drop other vectors."""
-    embedded, (coded, _) = _vector_marks(connection, project_id), _code_marks(connection, project_id)
+    embedded = _vector_marks(connection, project_id)
+    coded, _ = _code_marks(connection, project_id)
     # Where a vector and its bits disagree, either may be the damaged one, so the document is embedded again.
     disputed = coded["document"][~np.isin(coded["mark"], embedded["mark"])]
     reusable = np.setdiff1d(embedded["document"], disputed).tolist()
@@ -101,7 +101,7 @@ def _checked_documents(connection: Connection, segment: Row[Any]) -> Ids:
             raise ValueError("terms are out of place")
         _, positions = page.all_postings()
         np.add.at(lengths, positions, page.counts.astype(np.int64))
-        capped[positions[page.counts == _HIGHEST_COUNT]] = True
+        capped[positions[page.counts == HIGHEST_COUNT]] = True
         size += len(positions)
     if size != segment.size or ((lengths != documents["length"]) & ~capped).any():
         raise ValueError("postings are missing")

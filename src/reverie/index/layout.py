@@ -29,7 +29,8 @@ NOBODY = -1
 def lay_out(
     role: NDArray[np.uint8], session: NDArray[np.int64], thread: NDArray[np.int64], length: NDArray[np.float32]
 ) -> Layout:
-    size, sessions = len(role), int(session[-1]) + 1 if len(role) else 0
+    size = len(role)
+    sessions = int(session[-1]) + 1 if size else 0
     is_tool = role == Role.TOOL
     spoken = np.flatnonzero(~is_tool)
     earlier, later = spoken[:-1], spoken[1:]

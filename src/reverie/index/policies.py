@@ -3,10 +3,7 @@
 from sqlalchemy import Connection, Table
 
 from reverie.index.writer import drop_index
-from reverie.store.policy import (
-    TablePolicy,
-    drop_source_rows,
-)
+from reverie.store.policy import TablePolicy, drop_source_rows
 from reverie.store.schema.index import code_blocks, pages, segments, unembedded, vectors
 
 

@@ -29,7 +29,7 @@ class HeldSegment(NamedTuple):
 
 class HeldBlock(NamedTuple):
     documents: NDArray[np.int64]
-    passages: NDArray[np.intp]  # It holds the number of passages of each document.
+    passages: NDArray[np.intp]  # How many passages each document has.
     words: NDArray[np.uint64]  # A row per 64-bit word and a column per passage, so that a scan reads memory in order.
 
 

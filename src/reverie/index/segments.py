@@ -19,6 +19,7 @@ from reverie.store import insert_rows
 from reverie.store.schema.index import pages, segments
 from reverie.text.terms import LONGEST_TEXT, Analyser, packed_text, term_keys
 
+HIGHEST_COUNT = 255  # A posting's count is one byte.
 _PAGE_POSTINGS = 1024
 _PAGE_NUMBER_BITS = 16
 _MERGE_WIDTH = 8
@@ -81,7 +82,7 @@ def build(documents: Sequence[Document], analyse: Analyser = packed_text) -> Seg
     order = terms.argsort(kind="stable")
     terms, positions = terms[order], np.repeat(np.arange(len(documents), dtype=np.uint32), columns["length"])[order]
     firsts = np.flatnonzero(_changes(terms) | _changes(positions))
-    counts = np.diff(firsts, append=len(terms)).clip(max=255).astype(np.uint8)
+    counts = np.diff(firsts, append=len(terms)).clip(max=HIGHEST_COUNT).astype(np.uint8)
     terms, positions = terms[firsts], positions[firsts]
     columns["traits"][positions[is_among(terms, _TIME_TERMS)]] |= Trait.TELLS_TIME.value
     return Segment(columns, terms, positions, counts)
@@ -91,7 +92,9 @@ def _huge_text_terms(text: str) -> bytes:
     terms, start = np.empty(0, "<i8"), 0
     while start < len(text) and len(terms) < _MOST_TERMS:
         end = start + LONGEST_TEXT
-        end = max(text.rfind(space, end - 1000, end) for space in " \n") + 1 or end
+        last_space = max(text.rfind(space, end - 1000, end) for space in " \n")
+        if last_space >= 0:
+            end = last_space + 1
         terms = np.sort(np.concatenate([terms, term_keys(text[start:end])]), kind="stable")
         terms = np.delete(terms, np.flatnonzero(terms[_MOST_REPEATS:] == terms[:-_MOST_REPEATS]))
         start = end
@@ -144,7 +147,7 @@ def unpack_page(packed: bytes, decompress: Callable[[bytes], bytes] = zstandard.
 
 
 def _write(connection: Connection, project_id: int, segment: Segment) -> None:
-    # Random, so that a cached segment is never mistaken for a later one.
+    # The id is random, so that a cached segment is never mistaken for a later one.
     segment_id = secrets.randbits(62 - _PAGE_NUMBER_BITS) << _PAGE_NUMBER_BITS
     page_bits = min((len(segment.terms) // _PAGE_POSTINGS).bit_length(), _PAGE_NUMBER_BITS)
     compress = zstandard.ZstdCompressor(1).compress

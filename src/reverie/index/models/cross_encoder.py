@@ -46,17 +46,15 @@ class CrossEncoder:
             ids = np.array([[*asked, *self._tokens(passage, _PASSAGE_TOKENS), self._closing]], np.int64)
             kinds = np.zeros_like(ids)
             kinds[:, len(asked) :] = 0 if self._model.is_roberta else 1
-            return self._model.weight * float(
-                self._session.run(None, {"input_ids": ids, "token_type_ids": kinds})[0].item()
-            )
+            verdict = self._session.run(None, {"input_ids": ids, "token_type_ids": kinds})[0]
+            return self._model.weight * float(verdict.item())
 
         with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
             return np.array(list(threads.map(score, passages)), np.float32)
 
     def _tokens(self, text: str, most: int) -> list[int]:
-        return self._tokenizer.encode(text[: most * 8], add_special_tokens=False, padding=None, truncation=None).ids[
-            :most
-        ]
+        encoded = self._tokenizer.encode(text[: most * 8], add_special_tokens=False, padding=None, truncation=None)
+        return encoded.ids[:most]
 
 
 @cache

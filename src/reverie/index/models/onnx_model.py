@@ -84,7 +84,7 @@ class OnnxModel:
         with suppress(OSError, ValueError, EOFError):
             return np.asarray(np.load(path, mmap_mode="r"))
         with reading(str(model)):
-            check_download(model)  # Here, so that it is done once for each change to the file.
+            check_download(model)  # The check is here so that it runs once for each change to the file.
         every = np.arange(self._tokenizer.get_vocab_size())[:, np.newaxis]
         vectors = np.concatenate(
             [self._pooled(run) for run in np.split(every, range(_TOKENS_PER_RUN, len(every), _TOKENS_PER_RUN))]

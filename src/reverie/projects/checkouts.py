@@ -70,7 +70,7 @@ def checkout_of(folder: Path) -> Checkout | None:
     home = Path(os.path.realpath(os.path.expanduser("~")))
     with suppress(OSError, ValueError):
         for root in (folder, *folder.parents):
-            if root == home != folder:
+            if root == home and folder != home:
                 break  # Dotfiles kept in git do not make the whole home one project.
             own = root / ".git"
             if own.is_file():

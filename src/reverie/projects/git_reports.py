@@ -26,9 +26,7 @@ def origins_in(output: str) -> set[str]:
 
 def worktrees_in(output: str) -> set[str]:
     """The repository's other checkouts, as `git worktree list` and git's complaints name them."""
-    named = (
-        [first or second for first, second in _MAIN_CHECKOUT.findall(output)]
-        if "worktree" in output or "checked out at" in output
-        else []
-    )
-    return set(map(portable, [*_LISTED_WORKTREE.findall(output), *named]))
+    folders = _LISTED_WORKTREE.findall(output)
+    if "worktree" in output or "checked out at" in output:
+        folders += [first or second for first, second in _MAIN_CHECKOUT.findall(output)]
+    return set(map(portable, folders))

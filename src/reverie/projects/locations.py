@@ -62,7 +62,10 @@ def location_of(folder: str, remote: str | None = None) -> Location:
     keys = [
         *_remote_keys(_remote_of(checkout) or remote, root),
         *(f"{kind}:{mark}@{git_folder}" for kind, mark in marks.items() if mark),
-        *(f"git:{git_folder}", f"root:{portable(str(checkout.root))}", f"path:{root}", f"path:{path}"),
+        f"git:{git_folder}",
+        f"root:{portable(str(checkout.root))}",
+        f"path:{root}",
+        f"path:{path}",
     ]
     return Location(tuple(dict.fromkeys(keys)), root, True)
 

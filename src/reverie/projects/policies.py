@@ -10,7 +10,7 @@ from reverie.store.schema.record import project_keys, projects
 
 
 def _forget_clues(table: Table, chosen: Sessions) -> None:
-    """They may quote what has gone. They are gathered again when the project next grows."""
+    """Clues may quote text that has gone. They are gathered again when the project next grows."""
     chosen.connection.execute(update(table).filter_by(project_id=chosen.project_id).values(clues={}))
 
 

@@ -6,12 +6,12 @@ import re
 from reverie.text.lazy_patterns import lazy_pattern
 
 _HOME = lazy_pattern(r"(?:[A-Za-z]:)?(?:/(?:Users|home)/[^/]+|/root|)", re.IGNORECASE)
-# A tool keeps these away from the repository, and the path has only the repository's name. The match ends with it.
+# Tools keep these worktrees away from the repository. The path has only its name, with which the match ends.
 _MANAGED = lazy_pattern(
     r".*?/(?:\.codex/worktrees/[^/]+|conductor/workspaces|\.(?:warp|cursor|superset)/worktrees|\.claude-worktrees"
     r"|opencode/worktree)/[^/]+"
 )
-# These lie in the repository's folder or beside it. The group is that folder.
+# These worktrees lie in the repository's folder or beside it. The group is that folder.
 _ADJOINING = lazy_pattern(r"(.*?)(?:/\.[\w-]+/worktrees|/?[._-]{1,3}worktrees|/\.(?:conductor|trees|wt))/[^/]+")
 _BESIDE_OR_MANAGED = lazy_pattern(r"(.*?)/worktrees/[^/]+")
 

@@ -13,7 +13,7 @@ _BASE64 = lazy_pattern(rb'"[A-Za-z0-9+/=]{256,}"')
 
 @dataclass(slots=True)
 class JsonString:
-    """A value in a record. The names of members are none."""
+    """A string that is a value in a record, as opposed to a member's name."""
 
     start: int
     literal: bytes

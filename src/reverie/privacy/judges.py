@@ -26,7 +26,7 @@ def is_literal(value: Value) -> bool:
 def is_password(value: Value) -> bool:
     if _names_no_secret(value) or value.name in ("PWD", "OLDPWD"):
         return False
-    if re.search("(?i:mnemonic|seed_?phrase)", value.name):  # A wallet's has twelve words or more.
+    if re.search("(?i:mnemonic|seed_?phrase)", value.name):  # A wallet's phrase has twelve words or more.
         return len(value.text.split()) >= 12 and is_literal_password(value.text)
     if value.name.lower() == "pw":  # Playwright's scripts use the name too.
         return " " not in value.text and is_spoken_password(value.text)
@@ -45,7 +45,8 @@ def is_key(value: Value) -> bool:
         return False
     if is_random(text):
         return value.is_quoted or value.is_variable or is_bare_password(text)
-    is_chosen = re.search(r"(?i:(?<!_name)secret(?:_?key)?|api_?key|auth_?token|^token)$", value.name)  # By a person.
+    # People choose the values of these settings themselves, so a real one need not look random.
+    is_chosen = re.search(r"(?i:(?<!_name)secret(?:_?key)?|api_?key|auth_?token|^token)$", value.name)
     return bool(is_chosen and (value.is_quoted or value.is_variable) and len(text) >= 8 and _is_made_up(value))
 
 

@@ -10,9 +10,8 @@ _REFERENCE = lazy_pattern(
     |^[<\[(=:|>&\\]|^[{*@!?]{1,2}[A-Za-z_.]*$|^-[-A-Za-z]*$|^[a-z][\w+-]*://|^(?:arn|pbkdf2|scrypt):|^\$(?:2[aby]|argon2\w*|\d)\$""",
     re.VERBOSE,
 )
-_VALIDATORS = lazy_pattern(
-    r"[a-z_]{3,}(?::[\w,.]+)?(?:\|[a-z_]{3,}(?::[\w,.]+)?)+"
-)  # As in `required|min:8|confirmed`.
+# Validation rules, as in `required|min:8|confirmed`.
+_VALIDATORS = lazy_pattern(r"[a-z_]{3,}(?::[\w,.]+)?(?:\|[a-z_]{3,}(?::[\w,.]+)?)+")
 _PLACEHOLDER = lazy_pattern(
     r"\.\.\.|…|•|\*\*\*|(?i:xxx|change_?-?(?:me|this)|example|placeholder|redacted|_abc123$|^[a-z]*password$)|\[masked|<\w+>"
 )
@@ -132,7 +131,7 @@ def _is_unspeakable(value: str) -> bool:
 
 
 def _words(value: str) -> set[str]:
-    """Those of a name. The pieces of a random run are no words, whatever they happen to spell."""
+    """The words of a name. The pieces of a random run are no words, whatever they happen to spell."""
     return set() if _has_long_random_run(value) else set(name_words(value))
 
 

@@ -49,8 +49,8 @@ _UNNAMED = lazy_pattern(
     rb"(?<![\w/+.\\-])(?P<token>[a-z]{2,8}_(?=[a-z\d]*[A-Z])[A-Za-z\d]{32,})(?![\w/+-])"
     rb"|(?<=\w):(?P<password>[\w!#$%^&*+?~-]{8,40})@[a-z\d]"
 )
-_ENCODED_DATA = lazy_pattern(rb"[A-Za-z0-9+/]{48,}")  # It spells a short name by chance.
-_HEADING = lazy_pattern(rb"[^\n]*:\s*\n|(?:[^\w\n]*+\w++){0,4}[^\w.\n]*\n")  # It may introduce the next lines.
+_ENCODED_DATA = lazy_pattern(rb"[A-Za-z0-9+/]{48,}")  # Base64 can spell a short name by chance.
+_HEADING = lazy_pattern(rb"[^\n]*:\s*\n|(?:[^\w\n]*+\w++){0,4}[^\w.\n]*\n")  # A heading's value may lie below.
 _NUMBERED_NAME = lazy_pattern(rb"[A-Za-z][A-Za-z_-]*\d+\.?")
 _SIGNS_IN = lazy_pattern(rb" -[uUDhH] |(?i:user|log ?in|pass|admin|connect|sql|auth)")
 _ANY_SIGN = lazy_pattern(_SIGN.encode())
@@ -126,7 +126,7 @@ def _unnamed(text: bytes, first: int, last: int) -> Iterator[tuple[int, Found]]:
 
 
 def _named(text: bytes, first: int, last: int) -> Iterator[tuple[int, Found]]:
-    """Each secret, after the place where it or its name begins."""
+    """Pairs of the place where a secret or its name begins, and that secret."""
     for name in _NAME.finditer(text, first, last + 32):
         if name.start() >= last:
             break
@@ -199,5 +199,5 @@ def _kind_of(value: str, name: re.Match[bytes], *, is_adjacent: bool) -> str | N
 
 
 def _blanks(escape: re.Match[bytes]) -> bytes:
-    """They have the escape's length, so that places stay true and no value begins within one."""
+    """Blanks of the escape's length, so that places stay true and no value begins within one."""
     return (b"\n" if escape[0].endswith(b"n") else b" ").ljust(len(escape[0]))

@@ -116,9 +116,9 @@ def _without_pairs(texts: Sequence[bytes]) -> list[bytes]:
     cuts: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
     for (first, start_offset), (last, end_offset) in spans:
         for number in range(first, last + 1):
-            cuts[number].append(
-                (start_offset if number == first else 0, end_offset if number == last else len(texts[number]))
-            )
+            cut_start = start_offset if number == first else 0
+            cut_end = end_offset if number == last else len(texts[number])
+            cuts[number].append((cut_start, cut_end))
     return [_hidden(text, cuts[number]) for number, text in enumerate(texts)]
 
 

@@ -73,7 +73,9 @@ def words_of(text: str) -> set[str]:
 
 def secret_values(content: bytes) -> set[bytes]:
     """The values in some stored lines that their surroundings give away as secrets."""
+    if not may_hold_secret(content):
+        return set()
     masker = Masker()
-    for record in content.split(b"\n") if may_hold_secret(content) else ():
+    for record in content.split(b"\n"):
         masker.record(record)
     return distinctive(masker.values)

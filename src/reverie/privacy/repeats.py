@@ -65,10 +65,13 @@ def _is_distinctive(value: bytes) -> bool:
 
 def marked_values(content: bytes, marks: Collection[Mark]) -> set[bytes]:
     """The values in much text or JSON that have one of the marks."""
+    if not marks:
+        return set()
     key = masking_key() if any(mark.digest < 0 for mark in marks) else b""
-    kinds, found = sorted({(mark.length, key if mark.digest < 0 else b"") for mark in marks}), set()
-    for run in set(_RUN.findall(_ESCAPE.sub(b" ", content))) if marks else ():
-        shortest = kinds[0][0]
+    kinds = sorted({(mark.length, key if mark.digest < 0 else b"") for mark in marks})
+    shortest = kinds[0][0]
+    found = set()
+    for run in set(_RUN.findall(_ESCAPE.sub(b" ", content))):
         if shortest <= len(run) <= 4 * _LONGEST:
             for start in (match.start() for match in _START.finditer(run, 0, len(run) - shortest)):
                 for length, its_key in kinds:

@@ -125,8 +125,10 @@ def find_tokens(text: bytes) -> Iterator[Found]:
         found = _token_at(text, start, end)
         if found:
             yield found
-        # What was rejected may hold the start of a real token, unless it is too long to look through again.
-        position = found.end if found else start + 1 if end - start < 512 else end
+            position = found.end
+        else:
+            # What was rejected may hold the start of a real token, unless it is too long to look through again.
+            position = start + 1 if end - start < 512 else end
 
 
 def _token_at(text: bytes, start: int, end: int) -> Found | None:

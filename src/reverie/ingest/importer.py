@@ -40,7 +40,7 @@ _BATCH_RECORDS = 20_000
 _WORTH_A_PROCESS = 32 << 20
 _MOST_PROBLEMS = 10_000
 _LONGEST_REASON = 500
-_UNFINISHED = 0
+_UNFINISHED = 0  # The stamp to save for a file that the next import must read again.
 _OWN_STORE = lazy_pattern(r"reverie\.db(?:-wal|-shm)?")
 
 
@@ -140,8 +140,7 @@ class Importer:
         self._read_bytes += batch.size
         if batch.is_last:
             self._finish(batch)
-        fullness = max(self._batch_bytes / _BATCH_BYTES, len(self._records) / _BATCH_RECORDS)
-        if fullness >= 1:
+        if self._batch_bytes >= _BATCH_BYTES or len(self._records) >= _BATCH_RECORDS:
             if not batch.is_last:
                 self._mark(batch, _UNFINISHED)
             self._flush()
@@ -159,7 +158,9 @@ class Importer:
 
     def _salvage(self, batch: RecordBatch, record: bytes, line: int | None, skipped: Skipped) -> None:
         pieces = damaged_pieces(record)
-        reasons = [] if pieces or not record.strip(b"\0") else [skipped.reason]
+        reasons = []
+        if not pieces and record.strip(b"\0"):
+            reasons.append(skipped.reason)
         for content, is_whole in pieces:
             if not is_whole:
                 reasons.append(skipped.reason)

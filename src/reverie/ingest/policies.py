@@ -8,12 +8,7 @@ from reverie.privacy.redactions import Redaction
 from reverie.sessions.derivations import EVENTS, Derivation
 from reverie.sources.registry import parser_version
 from reverie.store import among, upsert
-from reverie.store.policy import (
-    ProjectMerge,
-    Sessions,
-    TablePolicy,
-    delete_rows,
-)
+from reverie.store.policy import ProjectMerge, Sessions, TablePolicy, delete_rows
 from reverie.store.schema.privacy import masked_values, private_lines, private_spans, unmasked
 from reverie.store.schema.record import cursors
 

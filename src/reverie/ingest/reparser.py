@@ -80,7 +80,7 @@ class _Reparser:
         self._last_at = to_micros(session.created_at)
         self._title: str | None = None
         self._read_every_line = True
-        self.changes: list[tuple[EventRow | None, EventRow]] = []  # Each event as it was, if it was, and as it is.
+        self.changes: list[tuple[EventRow | None, EventRow]] = []  # Pairs of old and new. An added event has no old.
 
     def run(self) -> None:
         session = self._session
@@ -92,15 +92,14 @@ class _Reparser:
             project_id=session.project_id, session_id=session.id
         )
         stored = self._connection.execute(its_chunks.order_by(chunks.c.number)).all()
-        for chunk in stored:
-            if chunk.removed_at is None:
-                self._foresee(chunk)
-        for chunk in stored:
-            if chunk.removed_at is None:
-                self._parse_chunk(chunk, by_line)
+        kept = [chunk for chunk in stored if chunk.removed_at is None]
+        for chunk in kept:
+            self._foresee(chunk)
+        for chunk in kept:
+            self._parse_chunk(chunk, by_line)
         self._write_events()
         # A parser that missed a session's first lines may know its responses by other keys, and count them twice.
-        if all(chunk.removed_at is None for chunk in stored) and not session.retired_chunk:
+        if len(kept) == len(stored) and not session.retired_chunk:
             self._usage.replace(self._connection, session.id, is_complete=self._read_every_line)
 
     def _records(self, chunk: Row[Any]) -> Sequence[bytes]:
@@ -121,7 +120,10 @@ class _Reparser:
             old = by_line[chunk.number, line]
             entry = self._parse(chunk, record)
             self._read_every_line &= entry is not None
-            self._last_at = to_micros(entry.at) if entry and entry.at else old[0].at if old else self._last_at
+            if entry and entry.at:
+                self._last_at = to_micros(entry.at)
+            elif old:
+                self._last_at = old[0].at
             new = self._mended(old, entry, chunk, line) if entry else old
             its_events += new
             if entry and entry.usage:
@@ -178,9 +180,10 @@ class _Reparser:
         origin = next((event.origin for event in old if event.origin is not None), None)
         repeated = any(event.repeated for event in old)
         if not old and entry.origin:
-            holders = holders_of(self._connection, session.project_id, [key_of(entry.origin)])[key_of(entry.origin)]
+            key = key_of(entry.origin)
+            holders = holders_of(self._connection, session.project_id, [key])[key]
             if session.id in holders:
-                origin, repeated = key_of(entry.origin), min(holders) != session.id
+                origin, repeated = key, min(holders) != session.id
         identifier = event_id(session.id, self._last_sequence)
         row = EventRow(session.project_id, identifier, "injected", "system", self._last_at, chunk.stream)
         return row._replace(origin=origin, repeated=repeated, chunk=chunk.number, line=line)

@@ -39,6 +39,8 @@ class Router:
             if path
         ]
         exclusions = {"exclude_projects": settings.exclude_projects, "exclude_paths": settings.exclude_paths}
+        # A saved position holds only under the same exclusions and chosen project. The 2 sets it apart from the first
+        # release's positions, whose files are checked once for damaged lines.
         self.first_release_scope = key_of(msgspec.json.encode([exclusions, chosen]))
         self.scope = key_of(msgspec.json.encode([exclusions, chosen, 2]))
 

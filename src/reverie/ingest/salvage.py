@@ -5,6 +5,7 @@ import re
 
 import msgspec
 
+from reverie.privacy.private_spans import HIDDEN
 from reverie.sources.damaged_lines import Piece, pieces_of
 from reverie.sources.entries import Conversation, Entry
 from reverie.sources.records import is_json
@@ -36,7 +37,7 @@ def wrapped(unreadable: bytes) -> bytes:
     """The bytes as a JSON record. Their escapes are undone first, so that masking sees text as it does elsewhere."""
     text = unreadable[:_LONGEST_KEPT].decode(errors="backslashreplace")
     text = _ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text)
-    return msgspec.json.encode({"unreadable": _PRIVATE.sub("[private]", text)})
+    return msgspec.json.encode({"unreadable": _PRIVATE.sub(HIDDEN, text)})
 
 
 def owner_of(unreadable: bytes, parser: Parser, neighbour: Conversation | None) -> Conversation | None:

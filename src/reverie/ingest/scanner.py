@@ -60,7 +60,10 @@ def read_files(
 ) -> Generator[RecordBatch | ReadFailure, None, None]:
     """The batches of each file from its saved position, in order."""
     pieces = (piece for file, saved in files for piece in _read(file, saved, sources, most_records))
-    yield from _screened_ahead(pieces, second) if second else map(_screened, pieces)
+    if second:
+        yield from _screened_ahead(pieces, second)
+    else:
+        yield from map(_screened, pieces)
 
 
 def _screened_ahead(

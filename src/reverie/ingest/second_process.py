@@ -51,7 +51,9 @@ class SecondProcess:
 
     def _await_start(self) -> None:
         assert self._process.stdout
-        any(line.endswith(_READY) for line in self._process.stdout)  # Python's start-up may print lines of its own.
+        for line in self._process.stdout:  # Python's start-up may print lines of its own.
+            if line.endswith(_READY):
+                break
 
     def _ask(self, task: str, argument: object, records: Sequence[bytes] = ()) -> Callable[[], Any]:
         self._sender.submit(self._send, [pickle.dumps((task, argument)), *records])
@@ -61,7 +63,8 @@ class SecondProcess:
     def _send(self, pieces: list[bytes]) -> None:
         assert self._process.stdin
         try:
-            self._process.stdin.write(b"".join(pieces))  # After each write, this thread waits for the interpreter.
+            # The pieces are joined because this thread must wait for the GIL after each write.
+            self._process.stdin.write(b"".join(pieces))
             self._process.stdin.flush()
         except (OSError, MemoryError):
             self._process.kill()  # Otherwise its later answers would be taken for the wrong requests.

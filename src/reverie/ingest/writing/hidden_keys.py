@@ -12,7 +12,7 @@ _UUID = re.compile(r"[0-9a-f-]{36}")
 
 
 class Marks(NamedTuple):
-    """They recognise a private line and its copies exactly, but only with the masking key."""
+    """The keys that recognise a private line and its copies exactly, but only with the masking key."""
 
     line: int
     origin: str | None

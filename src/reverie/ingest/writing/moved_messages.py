@@ -91,9 +91,8 @@ class MovedMessages:
             stored = self._sessions(connection, {key[1] for key in offered if key not in self._held})
             for (path, conversation), records in offered.items():
                 if (path, conversation) not in self._held:
-                    self._held[path, conversation] = _held(
-                        connection, stored.get(conversation), unwritten[conversation]
-                    )
+                    session = stored.get(conversation)
+                    self._held[path, conversation] = _held(connection, session, unwritten[conversation])
                 repeats.update(map(id, self._held[path, conversation].repeats_among(records)))
                 unwritten[conversation] += [parsed for parsed in records if id(parsed) not in repeats]
         return [parsed for parsed in batch if id(parsed) not in repeats]

@@ -162,7 +162,7 @@ class _Follower:
         entry, session = parsed.entry, key_of(name)
         mark, origin = self._marks[id(parsed)]
         if says or not self._stored.holds(parsed):
-            keys = [mark, *([key_of(origin)] if origin else [])]
+            keys = [mark, key_of(origin)] if origin else [mark]
             if entry.conversation.stream and self._lies_in_span(parsed, session) and not companion_name(parsed.record):
                 keys.append(stream_key(entry.conversation.stream))  # What it was told stays with it.
             if notes := notes_added_in(parsed.record):
@@ -174,7 +174,10 @@ class _Follower:
                 self._hidden[key][session] = self._newly_hidden[key, session] = in_span
         parsed.note_former()
         parsed.given_key = hidden_key(parsed)
-        parsed.record = HIDDEN_LINE if whole else from_closing_in_record(parsed.record) if says else parsed.record
+        if whole:
+            parsed.record = HIDDEN_LINE
+        elif says:
+            parsed.record = from_closing_in_record(parsed.record)
         messages = [event for event in entry.events if event.type == "message"]
         entry.events = [Event("message", event.actor, says or HIDDEN, speaker=event.speaker) for event in messages]
         if parsed.keeps_shape and not messages:

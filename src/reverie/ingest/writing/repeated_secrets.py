@@ -49,7 +49,7 @@ def _mask(parsed: ParsedRecord, repeats: Repeats) -> None:
 
 
 def _mask_keys(parsed: ParsedRecord, repeats: Repeats) -> None:
-    """They become what they would be if it had been parsed masked. `relink_origins` does the rest."""
+    """Give the record the keys that it would have had if parsed masked. `relink_origins` does the rest."""
     entry = parsed.entry
     parsed.note_former()
     if parsed.given_key is None:

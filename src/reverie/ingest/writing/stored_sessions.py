@@ -26,11 +26,9 @@ class StoredSessions:
     def name_of(self, parsed: ParsedRecord) -> str:
         """The id of the session that it joins. A subagent's subagent names only its own parent."""
         conversation = parsed.entry.conversation
-        return (
-            self._owners.get(conversation.session, conversation.session)
-            if conversation.stream
-            else conversation.session
-        )
+        if conversation.stream:
+            return self._owners.get(conversation.session, conversation.session)
+        return conversation.session
 
     def row(self, name: str) -> Row[Any] | None:
         return self._rows.get(name)

@@ -127,7 +127,7 @@ class _Writer:
         def chunk_rows() -> list[tuple[Any, ...]]:
             return [(project_id, import_id, landed_at, it.id, *chunk.packed()) for it in grown for chunk in it.chunks]
 
-        # Compressing and hashing let go of the interpreter, so another core does them meanwhile.
+        # Compressing and hashing release the GIL, so another core does them meanwhile.
         with ThreadPoolExecutor(1) as thread:
             packed = thread.submit(chunk_rows)
             insert_rows(connection, seen, seen.c.keys(), sorted(self.seen_rows))
@@ -150,8 +150,12 @@ class _Writer:
 
     def _parent_of_stream(self, conversation: Conversation) -> SessionBuffer | None:
         owners = self.holders[stream_key(conversation.session)] if conversation.stream else ()
-        row = self.connection.execute(select(sessions).where(sessions.c.id == min(owners))).first() if owners else None
-        return self.sessions.get(row.external_id) or self._open(row) if row else None
+        if not owners:
+            return None
+        row = self.connection.execute(select(sessions).where(sessions.c.id == min(owners))).first()
+        if row is None:
+            return None
+        return self.sessions.get(row.external_id) or self._open(row)
 
     def _begin(self, entry: Entry) -> SessionBuffer:
         conversation, at = entry.conversation, entry.at or self.now

@@ -28,6 +28,10 @@ def tables_in(database: sqlite3.Connection) -> set[str]:
     return {name for (name,) in database.execute("select name from sqlite_master where type = 'table'")}
 
 
+def columns_in(database: sqlite3.Connection, table: str) -> set[str]:
+    return {column[1] for column in database.execute(f"pragma table_info({table})")}
+
+
 def tables_of(file: InputFile) -> set[str]:
     """The names of a file's tables. One that is no database has none."""
     if not file.head.startswith(b"SQLite format 3\0"):

@@ -10,6 +10,7 @@ from reverie.sources.common.databases import tables_of
 from reverie.sources.common.live_files import ChangedSessions, Piece, is_live
 from reverie.sources.files import InputFile
 from reverie.sources.formats import opencode_stores as stores
+from reverie.sources.formats.opencode_messages import Fields
 from reverie.sources.formats.opencode_parser import NAME, OpenCodeParser
 from reverie.sources.formats.opencode_stores import StoredMessage, StoredSession, time_of
 from reverie.sources.records import Records, Skipped, one_line
@@ -43,7 +44,7 @@ def _is_finished(message: StoredMessage) -> bool:
     return bool(has_ended or fields.get("error") or fields.get("status") == "completed")
 
 
-def _records_of(fields: stores.Fields, parts: Iterator[stores.Fields | Skipped]) -> Iterator[bytes | Skipped]:
+def _records_of(fields: Fields, parts: Iterator[Fields | Skipped]) -> Iterator[bytes | Skipped]:
     time = fields.get("time")
     owner = {
         "id": fields.get("id"),

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from reverie.sources.common.databases import columns_in
 from reverie.sources.records import Skipped, decoded
 
 Fields = dict[str, Any]
@@ -17,8 +18,7 @@ class MessageTable:
         self.rows: defaultdict[str, list[tuple[int, str, Any, Any]]] = defaultdict(list)  # The keys are sessions.
         if "session_message" not in tables:
             return
-        columns = {column[1] for column in database.execute("pragma table_info(session_message)")}
-        order = "seq" if "seq" in columns else "time_created"
+        order = "seq" if "seq" in columns_in(database, "session_message") else "time_created"
         query = f"select session_id, rowid, id, {order}, time_updated from session_message order by {order}, id"
         for session, row, name, place, version in database.execute(query):
             self.rows[str(session)].append((row, str(name), place, version))

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reverie.sources.common.databases import opened, tables_in
+from reverie.sources.common.databases import columns_in, opened, tables_in
 from reverie.sources.files import LONGEST_RECORD, READ_ERRORS, InputFile, reason_of
-from reverie.sources.formats.opencode_messages import MessageTable
+from reverie.sources.formats.opencode_messages import Fields, MessageTable
 from reverie.sources.records import Skipped, decoded
 from reverie.text.lazy_patterns import lazy_pattern
 
@@ -24,13 +24,11 @@ _KNOWN_TABLES = {
     *("session_share", "session_input", "session_inbox", "session_pending", "session_context_epoch"),
 }
 
-Fields = dict[str, Any]
-
 
 class StoredMessage(NamedTuple):
     fields: Fields
     parts: Callable[[], Iterator[Fields | Skipped]] | None  # None if `fields` is the whole message.
-    modified: datetime | None  # Of the files that hold it, if OpenCode may be writing to them.
+    modified: datetime | None  # When its files last changed. None if OpenCode cannot be writing to them.
 
 
 class StoredSession(NamedTuple):
@@ -85,14 +83,16 @@ def tree_sessions(tree: InputFile) -> Iterator[StoredSession | Skipped]:
     for file in tree.members:
         place = TREE_FILE.fullmatch(file.posix_path)
         assert place
-        if place["owner"] and place["kind"] != "session":
-            (held if place["kind"] == "message" else parts)[place["owner"]].append(file)
+        kind = place["kind"]
+        by_owner = held if kind == "message" else parts
+        if place["owner"] and kind != "session":
+            by_owner[place["owner"]].append(file)
         elif isinstance(fields := _read(file), Skipped):
             yield fields
-        elif place["kind"] == "session":
+        elif kind == "session":
             known[str(fields.get("id"))] = fields
         else:
-            (held if place["kind"] == "message" else parts)[_owner(fields, place["kind"])].append(file)
+            by_owner[_owner(fields, kind)].append(file)
     migrated: set[str] = set()
     for path in Path(tree.path).parent.glob(DATABASES):
         with suppress(OSError), opened(str(path)) as database:
@@ -117,8 +117,8 @@ def tree_sessions(tree: InputFile) -> Iterator[StoredSession | Skipped]:
         yield StoredSession(known.get(name) or {"id": name}, version, partial(messages, found))
 
 
-def time_of(fields: Fields, which: str = "created") -> float:
-    written = fields["time"].get(which) if isinstance(fields.get("time"), dict) else None
+def time_of(fields: Fields) -> float:
+    written = fields["time"].get("created") if isinstance(fields.get("time"), dict) else None
     return written if isinstance(written, int | float) else 0
 
 
@@ -131,8 +131,7 @@ def _parents_first(sessions: dict[str, Fields]) -> list[str]:
 
 
 def _version_of(database: sqlite3.Connection, table: str) -> str:
-    columns = {column[1] for column in database.execute(f"pragma table_info({table})")}
-    return "time_updated" if "time_updated" in columns else "length(data)"
+    return "time_updated" if "time_updated" in columns_in(database, table) else "length(data)"
 
 
 def _session_rows(database: sqlite3.Connection) -> dict[str, Fields]:

@@ -38,7 +38,8 @@ _SUMMARY_LENGTH = 400
 
 def said(actor: str, text: str, pointer: str, speaker: str | None = None) -> list[Event]:
     """A message of the actor's own words or, if there are none, an event for the injected text."""
-    if words := without_injected_tags(text) if actor == "assistant" else own_words(text):
+    words = without_injected_tags(text) if actor == "assistant" else own_words(text)
+    if words:
         sender = "agent" if actor == "user" and is_wrapped(words) else actor  # A program wrapped it.
         return [Event("message", sender, words, speaker=speaker)]
     return [Event("injected", "system", pointer=pointer)] if text.strip() else []
@@ -94,7 +95,8 @@ def block_events(actor: str, blocks: Sequence[Block | str], pointer: str) -> lis
     place = 0
     for number, block in enumerate(blocks):
         if isinstance(block, str) or block.type == "text":
-            place = place if any(texts) else len(events)
+            if not any(texts):
+                place = len(events)
             texts.append(block if isinstance(block, str) else block.text or "")
         elif block.type == "thinking":
             events.append(Event("thinking", "assistant", pointer=f"{pointer}/{number}/thinking"))

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 EventType = Literal["message", "tool_call", "tool_result", "thinking", "injected"]
 LONGEST_ID = 500  # The limit is in characters.
-LONGEST_FOLDER = 2000  # The limit is in bytes. PostgreSQL indexes no longer key.
+LONGEST_FOLDER = 2000  # The limit is in bytes. PostgreSQL cannot index a much longer key.
 TokenCount = Annotated[int, Meta(ge=0, le=10**12)]
 
 

@@ -22,6 +22,7 @@ from reverie.sources.json_splitter import is_in_lines, json_values, objects_amon
 
 READ_ERRORS = (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
 MOST_EXPANSION = 200
+_TOO_EXPANSIVE = f"it expands to more than {MOST_EXPANSION} times its size; if you trust it, unpack it first"
 _HEAD_BYTES = 4096
 _SNIFFED_RECORDS = 20
 _MOST_SNIFFED_LINES = 10_000
@@ -140,9 +141,6 @@ class InputFile:
                 yield zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
             else:
                 yield stream
-
-
-_TOO_EXPANSIVE = f"it expands to more than {MOST_EXPANSION} times its size; if you trust it, unpack it first"
 
 
 def find_files(paths: Iterable[Path], stack: ExitStack, report: Callable[[str, str], None]) -> Iterator[InputFile]:

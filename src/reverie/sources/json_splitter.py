@@ -47,7 +47,8 @@ def json_values(stream: IO[bytes]) -> Iterator[NumberedRecord]:
             in_array = not in_array
             window.advance(window.start + 1)
             continue
-        line, opening, value = window.line, window.opening(), window.take_value()
+        line, opening = window.line, window.opening()
+        value = window.take_value()
         if isinstance(value, Skipped) and not (window.skip_to(opening) if opening else window.skip_value()):
             yield line, Skipped(f"{value.reason}; the rest of the file was not read")
             return
@@ -84,7 +85,7 @@ def objects_among(records: Iterable[bytes | Skipped]) -> list[dict[str, Any]]:
         if isinstance(record, bytes):
             found += _object_in(record) or _objects_in_damaged(record)
             read += len(record)
-        if read > (_ENOUGH_SNIFFED if len(found) > 2 else _BLOCK if found else LONGEST_RECORD - 1):
+        if read >= LONGEST_RECORD or (found and read > _BLOCK) or (len(found) > 2 and read > _ENOUGH_SNIFFED):
             break
     return found
 

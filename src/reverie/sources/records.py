@@ -27,7 +27,7 @@ class Records(Protocol):
 
     @property
     def line(self) -> int | None:
-        """Of the record last yielded."""
+        """The line of the record last yielded."""
 
     def __iter__(self) -> Iterator[bytes | Skipped]: ...
 
@@ -51,7 +51,8 @@ class JsonLines:
             if stream.seekable():
                 stream.seek(self._offset, 1)
             else:
-                all(_blocks(stream, self._offset))
+                for _ in _blocks(stream, self._offset):  # A compressed stream can only be read up to the offset.
+                    pass
             while line := stream.readline(LONGEST_RECORD):
                 self.line = self._newlines + 1
                 record: bytes | Skipped = line.rstrip(b"\r\n").removeprefix(codecs.BOM_UTF8)
@@ -123,7 +124,8 @@ def decoded_records(file: InputFile) -> Iterator[tuple[int | None, dict[str, Any
         if isinstance(record, Skipped):
             yield records.line, record
             continue
-        yield records.line, (value := decoded(record))
+        value = decoded(record)
+        yield records.line, value
         if isinstance(value, Skipped) and not is_json(record):
             yield from ((records.line, decoded(whole)) for whole in whole_records_in(record) if whole != record)
 

@@ -46,7 +46,7 @@ def all_sources(report: Callable[[str, str], None] = lambda plugin, reason: None
 
 @cache
 def _plugins(_search_path: tuple[str, ...]) -> "EntryPoints":
-    """Looking for them reads a file of every installed package."""
+    """The result is cached by search path, since finding plugins reads a file of every installed package."""
     from importlib.metadata import entry_points
 
     return entry_points(group=ENTRY_POINTS)

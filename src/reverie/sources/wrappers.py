@@ -39,7 +39,8 @@ def without_wrapped_blocks(text: str) -> str:
         name = opening[1]
         if opening.start() < start or name in unclosed or not ("_" in name or "-" in name):
             continue
-        fences, counted = fences + text.count("```", max(counted, start), opening.start()), opening.start()
+        fences += text.count("```", max(counted, start), opening.start())
+        counted = opening.start()
         if fences % 2:
             continue
         end = _end_of(text, opening)

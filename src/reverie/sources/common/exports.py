@@ -81,12 +81,11 @@ class Export(Source):
 
     def _split(self, conversation: object) -> Iterator[dict[str, Any]]:
         id_fields, title, created = self.heading_fields
-        if not isinstance(conversation, dict) or not (
-            identifier := next(filter(None, map(conversation.get, id_fields)), 0)
-        ):
+        if not isinstance(conversation, dict) or not any(map(conversation.get, id_fields)):
             raise ValueError(f"it has no `{id_fields[0]}`")
         if not conversation.get(self.messages_field):
             return
+        identifier = next(filter(None, map(conversation.get, id_fields)))
         messages = list(self.messages_of(conversation))
         details = {name: value for name, value in conversation.items() if name != self.messages_field}
         heading = {"title": details.pop(title, None), "created": details.pop(created, None), "details": details}

@@ -37,4 +37,7 @@ def _descend(folder: Path, slug: str) -> Iterator[Path]:
         for child in folder.iterdir():
             own = slug_of(str(child))
             if f"{slug}-".startswith(f"{own}-") and slug_of(child.name) and child.is_dir():
-                yield from [child] if own == slug else _descend(child, slug)
+                if own == slug:
+                    yield child
+                else:
+                    yield from _descend(child, slug)

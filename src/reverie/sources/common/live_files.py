@@ -38,16 +38,18 @@ class ChangedSessions:
             if isinstance(session, Skipped):
                 yield session
                 continue
-            name, version, is_whole = key_of(session[0]), key_of(session[1]), True
-            if self._versions.get(name) == version:
+            name, version, pieces = session
+            name_key, version_key = key_of(name), key_of(version)
+            if self._versions.get(name_key) == version_key:
                 continue
-            for piece in session[2]:
+            is_whole = True
+            for piece in pieces:
                 if piece is None:
                     self.waiting, is_whole = True, False
                 else:
                     yield piece
             if is_whole:
-                self._versions[name] = version
+                self._versions[name_key] = version_key
 
     def position(self) -> bytes:
         return msgspec.msgpack.encode(self._versions)

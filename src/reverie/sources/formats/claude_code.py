@@ -185,13 +185,11 @@ def opening_of(file: InputFile) -> Conversation:
             if session and line.cwd and len(line.cwd.encode()) <= LONGEST_FOLDER:
                 stream = (line.agent_id or "sidechain") if line.is_sidechain else None
                 return Conversation(ClaudeCode.name, session, folder=line.cwd, branch=line.git_branch, stream=stream)
-    if session is None:
-        raise (
-            ValueError(f"no message can be read: {fault}")
-            if fault
-            else NoHistoryError("the transcript holds no messages")
-        )
-    return Conversation(ClaudeCode.name, session)
+    if session is not None:
+        return Conversation(ClaudeCode.name, session)
+    if fault:
+        raise ValueError(f"no message can be read: {fault}")
+    raise NoHistoryError("the transcript holds no messages")
 
 
 def parent_opening(child: InputFile, folder: Path, session: str) -> Conversation | None:

@@ -43,10 +43,9 @@ class ClaudeCompanions(Source):
     def parser(self, file: InputFile) -> Parser:
         parts = _parts(file)
         assert parts
-        parent = parent_opening(file, Path(parts["folder"]), parts["session"]) or Conversation(
-            self.name, parts["session"]
-        )
-        return CompanionParser(msgspec.structs.replace(parent, session=parts["session"], stream="files"))
+        session = parts["session"]
+        parent = parent_opening(file, Path(parts["folder"]), session) or Conversation(self.name, session)
+        return CompanionParser(msgspec.structs.replace(parent, session=session, stream="files"))
 
 
 def _parts(file: InputFile) -> re.Match[str] | None:

@@ -21,8 +21,9 @@ _ANSWER = lazy_pattern(r'"="(.*?)"(?=, "| [a-z]|\.?$)', re.DOTALL)
 
 
 def is_marked_typed(line: Line) -> bool:
-    kind = dig(line.origin, "kind")
-    return kind == "human" if kind else line.turn_origin == "human" or line.prompt_source in _TYPED_SOURCES
+    if kind := dig(line.origin, "kind"):
+        return kind == "human"
+    return line.turn_origin == "human" or line.prompt_source in _TYPED_SOURCES
 
 
 def is_harness_text(line: Line) -> bool:

@@ -29,7 +29,8 @@ class Queue:
     def foresee(self, records: Sequence[bytes]) -> None:
         for record in records:
             is_active = self._waiting or self._absorbed
-            if not is_active and record.startswith(b'{"parentUuid"'):  # Most records do, and none of the queue's.
+            # Most records begin like this, and the queue's never do.
+            if not is_active and record.startswith(b'{"parentUuid"'):
                 continue
             if _names(record, b'"queue-operation"') or (is_active and b'"queued_command"' in record):
                 fields = decoded(record)
@@ -77,6 +78,6 @@ def _names(record: bytes, quoted: bytes) -> bool:
 
 
 def _identity(fields: object) -> int:
-    """The same before and after masking."""
+    """A key for a record of the queue that is the same before and after masking."""
     is_notice = (dig(fields, "content") or "").startswith("<task-")
     return hash((dig(fields, "operation"), dig(fields, "timestamp"), is_notice))

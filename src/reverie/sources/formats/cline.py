@@ -88,7 +88,8 @@ class ClineParser(TimedParser):
         return events
 
     def _prompt(self, event: Event, *, is_plain: bool) -> list[Event]:
-        text, actor = event.text or "", "agent" if self.is_scripted or self.conversation.stream else "user"
+        text = event.text or ""
+        actor = "agent" if self.is_scripted or self.conversation.stream else "user"
         if typed := _TYPED.match(text):
             return prompt(actor, [typed[2]], "message/content")
         if is_plain and not text.startswith("[SYSTEM]"):
@@ -141,10 +142,10 @@ class Cline(Source):
         is_helper = first.get("agent") not in (None, "lead")
         session = Path(file.path).parent.name if is_helper else dig(first, "sessionId") or file.stem
         folder = dig(manifest, "cwd") or dig(manifest, "workspace_root")
-        branch, stream = dig(manifest, "metadata", "git", "branch"), file.stem if is_helper else None
-        return ClineParser(
-            Conversation(self.name, session, None if folder else self.name, folder, None, branch, stream)
-        )
+        project = None if folder else self.name
+        branch = dig(manifest, "metadata", "git", "branch")
+        stream = file.stem if is_helper else None
+        return ClineParser(Conversation(self.name, session, project, folder, branch=branch, stream=stream))
 
 
 def _manifest(file: InputFile) -> dict[str, Any]:

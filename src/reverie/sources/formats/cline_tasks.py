@@ -69,8 +69,11 @@ class ClineTaskParser(TimedParser):
             return said("assistant", words.removesuffix("HAS_CHANGES"), "text")
         if kind in _CALLS:
             self.call_id, fields = name, unpacked(text.removesuffix("REQ_APP"))
-            served = kind == "use_mcp_server" and f"mcp__{dig(fields, 'serverName')}__{dig(fields, 'toolName')}"
-            return [tool_call(served or dig(fields, "tool") or "execute_command", fields, name, "text")]
+            if kind == "use_mcp_server":
+                tool = f"mcp__{dig(fields, 'serverName')}__{dig(fields, 'toolName')}"
+            else:
+                tool = dig(fields, "tool") or "execute_command"
+            return [tool_call(tool, fields, name, "text")]
         if kind in _RESULTS or kind == "diff_error":
             return [tool_result(self.call_id, "text", text if kind == "diff_error" else None)]
         return [Event("thinking", "assistant", pointer="text")] if kind == "reasoning" else []

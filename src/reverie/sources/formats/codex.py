@@ -117,13 +117,13 @@ class CodexParser(TimedParser):
         if last is None or (total is not None and total == self.total):
             return None
         self.total = total
-        counts = msgspec.structs.astuple(total) if total else self.at, msgspec.structs.astuple(last)
-        sent, cached, written, output = (count or 0 for count in msgspec.structs.astuple(last))
-        response = f"{self.family or self.conversation.session} {counts}"
+        counts = msgspec.structs.astuple(last)
+        place = msgspec.structs.astuple(total) if total else self.at
+        response = f"{self.family or self.conversation.session} {(place, counts)}"
+        sent, cached, written, output = (count or 0 for count in counts)
+        uncached = max(sent - cached - written, 0)
         is_subagent = self.conversation.stream is not None
-        return Usage(
-            response, self.model, max(sent - cached - written, 0), output, cached, written, subagent=is_subagent
-        )
+        return Usage(response, self.model, uncached, output, cached, written, subagent=is_subagent)
 
     def _read(self, record: bytes, line: Line, payload: Payload, entry: Entry) -> None:
         kind = payload.type

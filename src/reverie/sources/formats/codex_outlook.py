@@ -78,7 +78,8 @@ class Outlook:
                 del self._unmarked[item]
                 self._typed.add(item)
             self._turns.append(record if item is None else item)
-            self._has_events, self._last_event = True, words if item is None else 0
+            self._has_events = True
+            self._last_event = words if item is None else 0
         elif words == self._last_event:
             self._typed.add(record)
             self._last_event = 0

@@ -116,7 +116,8 @@ class CopilotParser(TimedParser):
             self.conversation = msgspec.structs.replace(self.conversation, stream=stream)
         if stream is None:
             self.model = data.new_model or data.model or self.model
-            self.is_scripted = _UNATTENDED in record if line.type == "system.message" else self.is_scripted
+            if line.type == "system.message":
+                self.is_scripted = _UNATTENDED in record
         entry = Entry(self.conversation, self.at, self._events(line), line.id, usage=self._usage(line), problem=problem)
         entry.title = flattened(data.title) if line.type == "session.title_changed" else None
         if entry.events:
@@ -138,12 +139,11 @@ class CopilotParser(TimedParser):
         if line.type == "tool.execution_complete":
             output = dig(data.result, "content")
             if data.error:
-                return [
-                    tool_result(data.tool_call_id, "data/error", dig(data.error, "message") or flattened(data.error))
-                ]
+                error = dig(data.error, "message") or flattened(data.error)
+                return [tool_result(data.tool_call_id, "data/error", error)]
             failed = data.success is False or _EXIT_CODE.search((output or "")[-60:])
             pointer = "data/result" if output is None else "data/result/content"
-            return [tool_result(data.tool_call_id, pointer, output or "" if failed else None)]
+            return [tool_result(data.tool_call_id, pointer, (output or "") if failed else None)]
         return [Event("injected", "system", pointer="data/content")] if line.type.startswith("system.") else []
 
     def _prompt(self, line: _Line) -> list[Event]:
@@ -173,10 +173,10 @@ class CopilotParser(TimedParser):
         else:
             return None
         self.counted[model] = [known + count for known, count in zip(self._counted(model), counts, strict=True)]
-        response = f"{line.id} {line.timestamp}"
-        return (
-            Usage(response, model, counts[0], counts[1], counts[2], counts[3], 0, is_subagent) if any(counts) else None
-        )
+        if not any(counts):
+            return None
+        sent, output, read, written = counts
+        return Usage(f"{line.id} {line.timestamp}", model, sent, output, read, written, subagent=is_subagent)
 
     def _counted(self, model: str) -> list[int]:
         return self.counted.get(model, [0, 0, 0, 0])
@@ -203,7 +203,9 @@ class _WithEachModel:
                 continue
             fields = decoded(record)
             metrics = fields["data"].get("modelMetrics") if isinstance(fields, dict) and _is_event(fields) else None
-            for model, totals in sorted(metrics.items())[1:] if isinstance(metrics, dict) else ():
+            if not isinstance(metrics, dict):
+                continue
+            for model, totals in sorted(metrics.items())[1:]:
                 own = {"id": f"{dig(fields, 'id')} {model}", "data": {"modelMetrics": {model: totals}}}
                 yield one_line({"type": "session.model_totals", "timestamp": dig(fields, "timestamp"), **own})
 

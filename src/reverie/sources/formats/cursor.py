@@ -55,14 +55,18 @@ class CursorParser(Parser):
         is_marked = b"<user_query>" in record
         if is_marked:
             for event in events:
-                event.actor = actor if event.type == "message" else event.actor
+                if event.type == "message":
+                    event.actor = actor
         return Entry(self.conversation, self.at, events if is_marked else as_prompt(events, "message/content"), key=key)
 
 
 def _typed(block: Block | str, role: str) -> Block | str:
     """The block without the context that Cursor puts around a prompt, or its mark for hidden reasoning."""
-    text = block if isinstance(block, str) else block.text if block.type == "text" else None
-    if text is None:
+    if isinstance(block, str):
+        text = block
+    elif block.type == "text" and block.text is not None:
+        text = block.text
+    else:
         return block
     if role != "user":
         return text.removesuffix(_HIDDEN_REASONING)

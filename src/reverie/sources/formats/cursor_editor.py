@@ -74,16 +74,18 @@ class CursorEditorParser(TimedParser):
             self.conversation = None  # If this one cannot be read, its messages must not join the one before.
         line = _decode(record)
         if chat := line.chat:
-            project, stream = None if chat.folder else "cursor", chat.id if chat.parent else None
-            self.conversation = Conversation(
-                CursorEditor.name, chat.parent or chat.id, project, chat.folder, stream=stream
-            )
-            problem, title = self.follow_time(chat.created), None if stream else chat.title
+            session = chat.parent or chat.id
+            stream = chat.id if chat.parent else None
+            project = None if chat.folder else "cursor"
+            self.conversation = Conversation(CursorEditor.name, session, project, chat.folder, stream=stream)
+            problem = self.follow_time(chat.created)
+            title = None if stream else chat.title
             return Entry(self.conversation, self.at, key=f"{chat.id} {title}", title=title, problem=problem)
         if self.conversation is None or (bubble := line.bubble) is None:
             raise ValueError("its chat cannot be read")
         problem, name = self.follow_time(bubble.created_at), bubble.bubble_id
-        self.run_id = name[-12:] if bubble.type == _USER else self.run_id
+        if bubble.type == _USER:
+            self.run_id = name[-12:]
         events = _events(bubble, "agent" if self.conversation.stream or bubble.is_simulated_msg else "user")
         return Entry(self.conversation, self.at, events, keyed(name, events), None, name, self.run_id, problem=problem)
 
@@ -97,9 +99,8 @@ def _events(bubble: _Bubble, sender: str) -> list[Event]:
         field, arguments = ("rawArgs", call.raw_args) if call.raw_args else ("params", call.params)
         events.append(tool_call(call.name, unpacked(arguments), call.tool_call_id, f"bubble/toolFormerData/{field}"))
         error = flattened(call.error or call.result) if call.status == "error" else None
-        events.append(
-            tool_result(call.tool_call_id, f"bubble/toolFormerData/{'error' if call.error else 'result'}", error)
-        )
+        outcome = "error" if call.error else "result"
+        events.append(tool_result(call.tool_call_id, f"bubble/toolFormerData/{outcome}", error))
     return events
 
 

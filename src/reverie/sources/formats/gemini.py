@@ -132,7 +132,9 @@ class GeminiParser(TimedParser):
         texts = (part if isinstance(part, str) else dig(part, "text") for part in parts if not _is_thought(part))
         text, actor = "\n".join(filter(None, texts)), _ACTORS.get(piece.type or piece.role or "")
         if actor == "user":
-            text, actor = text.partition(_REFERENCED_FILES)[0], "agent" if self.conversation.stream else actor
+            text = text.partition(_REFERENCED_FILES)[0]
+            if self.conversation.stream:
+                actor = "agent"
         if actor is None or (actor == "user" and _COMMAND.match(text)):
             return [Event("injected", "system", pointer="content")] if text else []
         return said(actor, text, "content")

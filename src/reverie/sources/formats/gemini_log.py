@@ -68,7 +68,9 @@ def _pieces(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield message
     if tokens:
         yield {**shared, "model": message.get("model"), "tokens": tokens}
-    for number, call in enumerate(calls if isinstance(calls, list) else [calls] if calls else []):
+    if not isinstance(calls, list):
+        calls = [calls] if calls else []
+    for number, call in enumerate(calls):
         if not isinstance(call, dict) or not call.get("result"):
             yield {**shared, "number": number, "toolCall": call}
             continue

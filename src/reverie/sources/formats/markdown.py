@@ -132,7 +132,7 @@ class MarkdownNotes(Source):
         return MarkdownParser(Conversation(self.name, session, folder=self.folder_of(file)))
 
     def folder_of(self, file: InputFile) -> str | None:
-        """Without one, a note goes to the project that the import names, or else the working folder's."""
+        """Without a folder, a note goes to the project that the import names, or else the working folder's."""
         return None
 
 
@@ -158,7 +158,8 @@ def _folder_named(parent: Path, name: str) -> str | None:
     with suppress(OSError):
         for child in parent.iterdir():
             dashed = re.sub(r"[^A-Za-z0-9]", "-", str(child))
-            leads_there = f"{name}-".startswith(f"{dashed}-") and child.is_dir()
-            if leads_there and (found := str(child) if dashed == name else _folder_named(child, name)):
-                return found
+            if f"{name}-".startswith(f"{dashed}-") and child.is_dir():
+                found = str(child) if dashed == name else _folder_named(child, name)
+                if found:
+                    return found
     return None

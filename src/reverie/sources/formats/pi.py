@@ -73,8 +73,10 @@ class PiParser(TimedParser):
             entry.title = flattened(line.name)
         if message := line.message:
             entry.events = _events(message)
-            self.run_id = line.id if message.role == "user" else self.run_id
-            entry.run_id, entry.origin = self.run_id, identity if line.id else None
+            if message.role == "user":
+                self.run_id = line.id
+            entry.run_id = self.run_id
+            entry.origin = identity if line.id else None
         spender = message or line
         self.model = spender.model or self.model
         if spender.usage and any(counts := [count or 0 for count in msgspec.structs.astuple(spender.usage)]):

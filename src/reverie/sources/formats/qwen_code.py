@@ -83,7 +83,8 @@ class QwenParser(TimedParser):
         entry.title = line.system_payload.custom_title if line.system_payload else None
         if line.message:
             entry.events = self._events(line, line.message.parts)
-            self.run_id = line.uuid[-12:] if line.type == "user" and line.uuid else self.run_id
+            if line.type == "user" and line.uuid:
+                self.run_id = line.uuid[-12:]
             entry.message_id, entry.origin, entry.run_id = line.uuid, line.uuid, self.run_id
         return entry
 
@@ -121,8 +122,9 @@ class QwenParser(TimedParser):
         sent, output, cached, thoughts, total = (count or 0 for count in counts)
         if total == sent + output + thoughts:  # Gemini counts thoughts beside the output, and other providers in it.
             output += thoughts
-        response, is_subagent = line.uuid or f"{self.conversation.session} {self.at}", event and event.subagent_name
-        return Usage(response, model or "unknown", max(sent - cached, 0), output, cached, subagent=bool(is_subagent))
+        response = line.uuid or f"{self.conversation.session} {self.at}"
+        is_subagent = bool(event and event.subagent_name)
+        return Usage(response, model or "unknown", max(sent - cached, 0), output, cached, subagent=is_subagent)
 
 
 def _result(answer: dict[str, Any], pointer: str) -> Event:
@@ -158,6 +160,5 @@ class QwenCode(Source):
         first = next(record for record in file.first_records if "sessionId" in record)
         stream = (dig(first, "agentId") or file.stem) if first.get("isSidechain") else None
         session = dig(first, "sessionId") or file.stem
-        return QwenParser(
-            Conversation(self.name, session, None, dig(first, "cwd"), None, dig(first, "gitBranch"), stream)
-        )
+        folder, branch = dig(first, "cwd"), dig(first, "gitBranch")
+        return QwenParser(Conversation(self.name, session, folder=folder, branch=branch, stream=stream))

@@ -71,6 +71,7 @@ def _pieces(request: dict[str, Any], number: int, *, may_grow: bool) -> Iterator
     parts = [
         part for place, part in enumerate(parts) if not _is_fence_of_edit(part, parts[max(place - 1, 0) : place + 2])
     ]
+    # Neighbouring parts of prose are one run, and any other part is a run of its own.
     runs = (list(run) for _, run in groupby(parts, lambda part: part.get("kind") in _PROSE or id(part)))
     for place, run in enumerate(runs, start=1):
         if run[0].get("kind") in _PROSE:

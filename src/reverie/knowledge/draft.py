@@ -7,13 +7,21 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select
 
 from reverie.index.documents import document_of_node
 from reverie.index.writer import add_documents, remove_documents
 from reverie.knowledge import ledger
 from reverie.knowledge.model import Edge, Entry, Node, new_name, numbered
-from reverie.knowledge.rows import NODE_FIELDS, document_of, load_nodes, node_documents, node_row, write_rows
+from reverie.knowledge.rows import (
+    NODE_FIELDS,
+    UPDATE_NODE,
+    document_of,
+    load_nodes,
+    node_documents,
+    node_row,
+    write_rows,
+)
 from reverie.privacy.secrets import mask_text
 from reverie.projects.catalog import lock_project
 from reverie.store import among
@@ -25,7 +33,6 @@ _SALT_BYTES = 16
 _EDGES_FROM = select(edges.c.source_id, edges.c.type, edges.c.target_id).where(
     edges.c.project_id == bindparam("project"), among(edges.c.source_id, bindparam("ids"))
 )
-_UPDATE_NODE = update(nodes).where(nodes.c.project_id == bindparam("project"), nodes.c.id == bindparam("node"))
 
 
 class Draft:
@@ -128,6 +135,12 @@ class Draft:
         """Delete texts with their salts and index entries. `keep_text` may then give a node its text anew."""
         self.entry.erased += text_ids
 
+    def erase_remaining_texts(self, text_ids: Iterable[int]) -> int:
+        """Erase those of the texts that this draft has not erased yet, and return how many they were."""
+        remaining = sorted(set(text_ids).difference(self.entry.erased))
+        self.erase_texts(remaining)
+        return len(remaining)
+
     def seal(self, action: str, *, even_if_empty: bool = False) -> int | None:
         """Write the changes and their ledger row, and return its number. With no changes there is no row."""
         entry = self.entry
@@ -173,7 +186,7 @@ class Draft:
             )
         write_rows(connection, tables.node_history, project_id, history)
         for updates in alike.values():
-            connection.execute(_UPDATE_NODE, updates)
+            connection.execute(UPDATE_NODE, updates)
         if entry.removed:
             connection.execute(delete(nodes).where(nodes.c.project_id == project_id, among(nodes.c.id, entry.removed)))
             past = [(*node_row(self.nodes[node_id]), self.at) for node_id in entry.removed]

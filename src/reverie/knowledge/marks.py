@@ -70,8 +70,7 @@ def note_borrowing(draft: Draft, node_id: int, event_id: int, *, rests_on_it: bo
 
 def remove_marks(draft: Draft, node_id: int, *kinds: Kind) -> None:
     for kind in kinds:
-        stored = {mark.id for mark in texts_on(draft.connection, draft.project_id, [node_id], kind)}
-        draft.erase_texts(sorted(stored.difference(draft.entry.erased)))
+        draft.erase_remaining_texts(mark.id for mark in texts_on(draft.connection, draft.project_id, [node_id], kind))
 
 
 def marks_in(connection: Connection, project_id: int, kind: Kind) -> list[Mark]:

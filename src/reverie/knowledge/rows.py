@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Select, Table, bindparam, select
+from sqlalchemy import Connection, Select, Table, bindparam, select, update
 
 from reverie.index.documents import Document, Role, document_of_node
 from reverie.knowledge.model import Node
@@ -14,6 +14,7 @@ from reverie.store import among, insert_rows
 from reverie.store.schema.knowledge import nodes, texts
 
 NODE_FIELDS = Node.__struct_fields__
+UPDATE_NODE = update(nodes).where(nodes.c.project_id == bindparam("project"), nodes.c.id == bindparam("node"))
 
 
 def select_nodes(table: Table = nodes) -> Select[Any]:

@@ -4,18 +4,17 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, or_, select, update
+from sqlalchemy import Connection, or_, select, update
 
 from reverie.config.sections import GraphSettings
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import ANCHOR_TYPES, Node
 from reverie.knowledge.relevance import DERIVED_FIELDS, rescore
-from reverie.knowledge.rows import read_nodes, select_nodes
+from reverie.knowledge.rows import UPDATE_NODE, read_nodes, select_nodes
 from reverie.store import Store, among
 from reverie.store.schema.knowledge import graphs, nodes
 
 TICK_AGENT = "system:tick"
-_UPDATE_NODE = update(nodes).where(nodes.c.project_id == bindparam("project"), nodes.c.id == bindparam("node"))
 _NODES_PER_COMMIT = 2000  # Other writers get their turn between commits.
 
 
@@ -72,4 +71,4 @@ def _save_scores(connection: Connection, project_id: int, rescored: Iterable[Nod
         for node in rescored
     ]
     if rows:
-        connection.execute(_UPDATE_NODE, rows)
+        connection.execute(UPDATE_NODE, rows)

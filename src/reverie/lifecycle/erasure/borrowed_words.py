@@ -25,7 +25,7 @@ def borrowings(connection: Connection, project_id: int, gone: Gone) -> list[Row[
 def erase_borrowed(job: Job, marks: Collection[Row[Any]]) -> None:
     borrowing = among(texts.c.node_id, {mark.node_id for mark in marks}) & texts.c.field.in_(_BORROWING)
     _erase(job, job.connection.scalars(select(texts.c.id).filter_by(project_id=job.project.id).where(borrowing)).all())
-    job.draft.erase_texts({mark.id for mark in marks} - set(job.draft.entry.erased))
+    job.draft.erase_remaining_texts(mark.id for mark in marks)
 
 
 def erase_accounts(job: Job, gone: Gone, anchors: Collection[int]) -> None:
@@ -48,6 +48,4 @@ def _consolidations(job: Job) -> Iterator[Entry]:
 
 
 def _erase(job: Job, text_ids: Collection[int]) -> None:
-    going = set(text_ids) - set(job.draft.entry.erased)
-    job.draft.erase_texts(sorted(going))
-    job.counts.other += len(going)
+    job.counts.other += job.draft.erase_remaining_texts(text_ids)

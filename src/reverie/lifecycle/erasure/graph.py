@@ -44,7 +44,7 @@ def erase_nodes(job: Job, ids: Collection[int]) -> None:
 def erase_all_knowledge(job: Job) -> None:
     draft, here = job.draft, {"project_id": job.project.id}
     erase_nodes(job, draft.connection.scalars(select(nodes.c.id).filter_by(**here).where(_IS_KNOWLEDGE)).all())
-    draft.erase_texts(set(draft.connection.scalars(select(texts.c.id).filter_by(**here))) - set(draft.entry.erased))
+    draft.erase_remaining_texts(draft.connection.scalars(select(texts.c.id).filter_by(**here)))
 
 
 def erase_knowledge_from(job: Job, gone: Gone) -> None:
@@ -57,7 +57,7 @@ def erase_knowledge_from(job: Job, gone: Gone) -> None:
 
     anchors = set(draft.connection.scalars(from_there(nodes).where(nodes.c.type == "MEMORY")))
     anchors |= anchors_awaiting(draft, gone.sessions)
-    citing = {edge.source_id for edge in _edges_into(draft, anchors) if edge.type == "cites"}
+    citing = _nodes_citing(draft, anchors)
     marks = borrowings(draft.connection, job.project.id, gone)
     resting = {mark.node_id for mark in marks if mark.field == RESTS_ON}
     others = {node_id: cited - anchors for node_id, cited in _citations(draft, citing | resting).items()}
@@ -78,7 +78,7 @@ def erase_knowledge_from(job: Job, gone: Gone) -> None:
     leftovers = select(texts.c.id).where(
         texts.c.project_id == job.project.id, wordings | texts.c.node_id.in_(from_there(past_nodes))
     )
-    draft.erase_texts(set(draft.connection.scalars(leftovers)) - set(draft.entry.erased))
+    draft.erase_remaining_texts(draft.connection.scalars(leftovers))
     erase_borrowed(job, marks)
     erase_accounts(job, gone, anchors)
     rescore(draft, sorted(citing - going))
@@ -87,11 +87,10 @@ def erase_knowledge_from(job: Job, gone: Gone) -> None:
 def move_citations(job: Job, copies: Mapping[int, int]) -> None:
     """Make what cites each of these events cite its copy instead."""
     draft = job.draft
-    memories = select_nodes().filter_by(project_id=draft.project_id, type="MEMORY")
-    found = read_nodes(draft.connection, memories.where(among(nodes.c.event_id, copies)))
+    found = _anchors_of(draft, copies)
     wanted = {anchor.id: copies[anchor.event_id] for anchor in found if anchor.event_id}
     anchors = Anchors(draft, set(wanted.values()), ())
-    citing = {edge.source_id for edge in _edges_into(draft, wanted) if edge.type == "cites"}
+    citing = _nodes_citing(draft, wanted)
     for node_id, cited in sorted(_citations(draft, citing).items()):
         moved = {anchors.of_message(wanted[anchor]) if anchor in wanted else anchor for anchor in sorted(cited)}
         _cite_only(draft, draft.node(node_id), moved)
@@ -119,6 +118,15 @@ def _edges_into(draft: Draft, ids: Collection[int]) -> set[Edge]:
     """Read through the draft, so that what it has already changed counts."""
     sources = draft.connection.scalars(_LEADING_TO, {"ids": list(ids)}).all()
     return {edge for edge in draft.edges_from(*sources) if edge.target_id in ids}
+
+
+def _anchors_of(draft: Draft, event_ids: Iterable[int]) -> list[Node]:
+    memories = select_nodes().filter_by(project_id=draft.project_id, type="MEMORY")
+    return read_nodes(draft.connection, memories.where(among(nodes.c.event_id, event_ids)))
+
+
+def _nodes_citing(draft: Draft, anchors: Collection[int]) -> set[int]:
+    return {edge.source_id for edge in _edges_into(draft, anchors) if edge.type == "cites"}
 
 
 def _citations(draft: Draft, ids: Iterable[int]) -> defaultdict[int, set[int]]:
@@ -169,10 +177,9 @@ def _suspect_texts(draft: Draft, redaction: Redaction) -> Iterable[Row[Any]]:
 
 def _retellings(draft: Draft, redaction: Redaction, redacted_events: Mapping[int, str]) -> set[int]:
     """Extracted nodes that tell a part of the phrase: they use words of it that none of their sources has now."""
-    memories = select_nodes().filter_by(project_id=draft.project_id, type="MEMORY")
-    found = read_nodes(draft.connection, memories.where(among(nodes.c.event_id, redacted_events)))
+    found = _anchors_of(draft, redacted_events)
     left = {anchor.id: words_of(redacted_events[anchor.event_id]) for anchor in found if anchor.event_id}
-    citing = {edge.source_id for edge in _edges_into(draft, left) if edge.type == "cites"}
+    citing = _nodes_citing(draft, left)
     cited = _citations(draft, citing)
     resting = {node_id for node_id in citing if draft.node(node_id).extracted and cited[node_id] <= left.keys()}
     mentions = [edge for edge in _edges_into(draft, resting) if edge.type == "mentions"]

@@ -17,7 +17,7 @@ from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import KNOWLEDGE_TYPES, Node
 from reverie.knowledge.transfer.counterparts import Counterparts
 from reverie.knowledge.transfer.receiver import Carried, Dispute, receive_statements
-from reverie.knowledge.transfer.statements import Statement, curated_ids, statements_of
+from reverie.knowledge.transfer.statements import CARRY, Statement, curated_ids, statements_of
 from reverie.lifecycle.erasure.job import Erased
 from reverie.merging.erasures import Erasures
 from reverie.merging.items import Board, merge_items
@@ -118,7 +118,7 @@ class Merger:
         received = self._receive_knowledge(merge, Readings(here, there, ours.id, theirs.id), statements, new_draft)
         counterparts = _by_their_ids(there, Counterparts(here, ours.id, received).nodes())
         merge.links += merge_links(draft := new_draft(), there, theirs.id, counterparts)
-        draft.seal("carry")
+        draft.seal(CARRY)
         merge.carried.corrections += merge_verdicts(new_draft, there, ruled, counterparts)
         if self.erases or not erased:  # It comes last, since it would refuse the lines that a text was erased from.
             erasures[ours].keep_refusing(homes)

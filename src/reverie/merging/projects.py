@@ -1,5 +1,6 @@
 """Which project of this store each of an archive's is."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import Connection, func, select
@@ -57,7 +58,7 @@ def ensure_counterpart(here: Connection, there: Connection, theirs: Project, now
 
 def homes_of(here: Connection, there: Connection, theirs: Project, ours: Project) -> dict[str, Project]:
     """The agents' sessions that this store has in another project. They stay there, so that each comes once."""
-    names = there.scalars(select(sessions.c.external_id).filter_by(project_id=theirs.id).where(_OF_AGENTS)).all()
+    names = _agent_sessions(there, theirs)
     held = select(sessions.c.external_id, projects.c.id, projects.c.name).join(
         projects, projects.c.id == sessions.c.project_id
     )
@@ -66,8 +67,12 @@ def homes_of(here: Connection, there: Connection, theirs: Project, ours: Project
     return {row.external_id: Project(row.id, row.name) for row in rows if row.external_id not in at_home}
 
 
+def _agent_sessions(connection: Connection, project: Project) -> Sequence[str]:
+    return connection.scalars(select(sessions.c.external_id).filter_by(project_id=project.id).where(_OF_AGENTS)).all()
+
+
 def _sharing_sessions(here: Connection, there: Connection, theirs: Project) -> int | None:
-    names = there.scalars(select(sessions.c.external_id).filter_by(project_id=theirs.id).where(_OF_AGENTS)).all()
+    names = _agent_sessions(there, theirs)
     private = select(projects.c.id).where(projects.c.name.in_([DEFAULT, PERSONAL]))
     holders = select(sessions.c.project_id).where(among(sessions.c.external_id, names), _OF_AGENTS)
     holders = holders.where(sessions.c.project_id.not_in(private)).group_by(sessions.c.project_id)

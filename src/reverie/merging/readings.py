@@ -9,7 +9,7 @@ from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import KNOWLEDGE_TYPES, MODEL, PATTERNS
 from reverie.knowledge.transfer.counterparts import Counterparts
-from reverie.knowledge.transfer.statements import Statement, statements_of
+from reverie.knowledge.transfer.statements import CARRY, Statement, statements_of
 from reverie.rem.llm.changes import commit_changes, drawn_by_patterns
 from reverie.rem.progress import mark_model_read, model_read_through, unread_past
 from reverie.sessions.skeletons import FULL
@@ -74,7 +74,7 @@ class Readings:
                 draft.change(known[name].id, agent=MODEL)
             if known[name].retired_for == "outdated" and known[name].agent == PATTERNS:
                 revisions.reinstate(draft, known[name].id)
-        draft.seal("carry")
+        draft.seal(CARRY)
         kept = {node.id for node in known.values()}
         summaries = read_summaries(self._there, [reading.theirs.id for reading in self._readings])
         for reading in self._readings:

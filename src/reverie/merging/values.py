@@ -4,17 +4,16 @@ A value that either machine has removed goes, and of two under one key the later
 """
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from sqlalchemy import Connection, Row, exists, insert, select, update
 
-from reverie.lifecycle.erasure.lines import Line, lines_of
+from reverie.lifecycle.erasure.lines import Line, events_by_chunk, lines_of, stored_chunks
 from reverie.sessions.chunks import content_of
-from reverie.sessions.skeletons import FULL, event_pages
+from reverie.sessions.skeletons import FULL
 from reverie.sources.formats.messages import Messages
-from reverie.store.schema.record import chunks, sessions
+from reverie.store.schema.record import sessions
 from reverie.store.schema.shelves import shelved
 from reverie.values.shelves import find_rows, named, remove_rows
 
@@ -68,13 +67,9 @@ def _shelf(connection: Connection, project_id: int, name: str) -> Row[Any] | Non
 
 
 def _lines(connection: Connection, shelf: Row[Any]) -> Iterator[tuple[int, Line]]:
-    """Those that have an event, by their keys, which are the same in every store."""
-    by_chunk = defaultdict(list)
-    for page in event_pages(connection, shelf):
-        for event in page:
-            by_chunk[event.chunk].append(event)
-    held = select(chunks).filter_by(project_id=shelf.project_id, session_id=shelf.id).where(chunks.c.data.is_not(None))
-    for chunk in connection.execute(held).all():
+    """The lines that have an event, by their keys, which are the same in every store."""
+    by_chunk = events_by_chunk(connection, shelf)
+    for chunk in stored_chunks(connection, shelf.project_id, shelf.id):
         for line in lines_of(chunk, content_of(chunk.data, chunk.digest), by_chunk[chunk.number]):
             if line.events:
                 yield line.key, line

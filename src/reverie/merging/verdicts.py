@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Row, insert, select, update
 
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import Edge, Node
+from reverie.knowledge.transfer.statements import CARRY
 from reverie.rem.relations.conflicts import conflicts_in, mark_reopened, reopened_at
 from reverie.store import among
 from reverie.store.schema.record import sessions
@@ -37,7 +38,7 @@ def merge_verdicts(
             _settle(draft, row, theirs)
         else:
             mark_reopened(draft, row, there_at)
-        draft.seal("carry")
+        draft.seal(CARRY)
         changed += 1
     return changed
 

@@ -17,12 +17,10 @@ from reverie.knowledge.pins import last_pinned_at, set_pin
 from reverie.knowledge.placement import add_carried
 from reverie.knowledge.transfer.changes import Change, latest_changes, note_carried
 from reverie.knowledge.transfer.counterparts import Counterparts
-from reverie.knowledge.transfer.statements import PULL, Statement
+from reverie.knowledge.transfer.statements import CARRY, PULL, Statement
 from reverie.moments import to_micros
 from reverie.store import among
 from reverie.store.schema.knowledge import nodes
-
-_ACTION = "carry"
 
 Dispute = Callable[[Draft, dict[int, str]], None]  # It records which stored nodes these new ones contradict.
 
@@ -52,7 +50,7 @@ def receive_statements(
     new = [statement for statement in statements if statement.name not in known]
     ids |= _add(draft, new, counterparts)
     carried.notes = sum(statement.text is not None for statement in new)
-    draft.seal(_ACTION)
+    draft.seal(CARRY)
 
     draft = new_draft()
     revisions.erase_nodes(draft, [ids[statement.name] for statement in new if statement.text is None])
@@ -83,13 +81,13 @@ def receive_statements(
             carried.corrections += statement.name in known
     moved = _follow_succession(draft, open_to_change, ids, changes["succession"])
     carried.corrections += sum(statement.name in known for statement in moved)
-    draft.seal(_ACTION)
+    draft.seal(CARRY)
 
     draft = new_draft()
     notes = {ids[one.name]: one.text for one in new if one.text and not one.extracted}
     draft.load(notes)
     dispute(draft, {node_id: text for node_id, text in notes.items() if draft.node(node_id).status == "active"})
-    draft.seal(_ACTION)
+    draft.seal(CARRY)
     return carried
 
 

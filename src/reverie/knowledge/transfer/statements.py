@@ -24,6 +24,7 @@ from reverie.store.schema.record import events, sessions
 Moment = Annotated[datetime, Meta(tz=True)]
 Name = Annotated[str, Meta(pattern=r"^[a-z]{3}_[0-9a-f]{6,32}\Z")]
 Text = Annotated[str, Meta(max_length=2 * LONGEST_TEXT)]  # Masking may have lengthened it.
+CARRY = "carry"  # The ledger's name for a commit that takes in what was done in another store.
 PULL = "pull"  # The ledger's name for a commit that follows the team's server.
 AUTOMATIC = ("digest", "decay", "collect", "tick", "tidy", PULL)
 

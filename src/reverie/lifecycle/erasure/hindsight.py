@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection, Row, Table, bindparam, or_, select, union, update
 
 from reverie.hashing import key_of
-from reverie.moments import to_micros
+from reverie.moments import from_micros
 from reverie.privacy.redactions import Secrets
 from reverie.privacy.repeats import marked_values
 from reverie.projects.catalog import PERSONAL, Project, lock_project
@@ -80,7 +80,7 @@ def _hide_earlier_subagents(connection: Connection, eraser: "Eraser", session: R
     ]
     hidden_from: defaultdict[str, list[int]] = defaultdict(list)
     for event in session_events(connection, session):
-        if event.stream and any(_covers(span.opened_at, span.closed_at, event.at) for span in spans):
+        if event.stream and any(span.covers(from_micros(event.at)) for span in spans):
             hidden_from[event.stream].append(event.at)
     lines = [
         line for content in contents_of(connection, session.project_id, session.id) for line in content.split(b"\n")
@@ -110,7 +110,3 @@ def _erase_private_notes(connection: Connection, eraser: "Eraser", session: Row[
     for name, node_id, created_at, *project in stored:
         if key_of(session.external_id) in hidden[note_key(name)] and any(span.covers(created_at) for span in spans):
             eraser.note(Project(*project), node_id)
-
-
-def _covers(opened_at: datetime, closed_at: datetime | None, at: int) -> bool:
-    return to_micros(opened_at) <= at and (closed_at is None or at < to_micros(closed_at))

@@ -57,11 +57,7 @@ class Rewriter:
 
     def events_by_chunk(self, session: Row[Any]) -> defaultdict[int | None, list[EventRow]]:
         self.job.headings.setdefault(session.id, session)
-        grouped = defaultdict(list)
-        for page in event_pages(self.job.connection, session):
-            for event in page:
-                grouped[event.chunk].append(event)
-        return grouped
+        return events_by_chunk(self.job.connection, session)
 
     def contents(self, session: Row[Any]) -> Iterator[tuple[Row[Any], bytes]]:
         """The session's chunks that have their content."""
@@ -118,10 +114,23 @@ def lines_of(chunk: Row[Any], content: bytes, its_events: Sequence[EventRow]) ->
     return [Line(record, *its_keys, by_line[number]) for number, (record, its_keys) in enumerate(keyed)]
 
 
+def events_by_chunk(connection: Connection, session: Row[Any]) -> defaultdict[int | None, list[EventRow]]:
+    grouped = defaultdict(list)
+    for page in event_pages(connection, session):
+        for event in page:
+            grouped[event.chunk].append(event)
+    return grouped
+
+
+def stored_chunks(connection: Connection, project_id: int, session_id: int) -> Sequence[Row[Any]]:
+    """The session's chunks that still have their content."""
+    its_chunks = select(chunks).filter_by(project_id=project_id, session_id=session_id)
+    return connection.execute(its_chunks.where(chunks.c.data.is_not(None)).order_by(chunks.c.number)).all()
+
+
 def stored_lines(connection: Connection, session: Row[Any]) -> Iterator[Line]:
-    """Those that still have their content, without their events."""
-    held = select(chunks).filter_by(project_id=session.project_id, session_id=session.id)
-    for chunk in connection.execute(held.where(chunks.c.data.is_not(None))).all():
+    """The session's lines that still have their content, without their events."""
+    for chunk in stored_chunks(connection, session.project_id, session.id):
         yield from lines_of(chunk, content_of(chunk.data, chunk.digest), ())
 
 

@@ -3,15 +3,14 @@
 A key that was made from a line's words would otherwise let somebody test guesses of the secret.
 """
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, update
 
 from reverie.hashing import key_of
 from reverie.ingest.parsed_records import ParsedRecord
-from reverie.lifecycle.erasure.lines import Line, lines_of
+from reverie.lifecycle.erasure.lines import Line, lines_of, stored_chunks
 from reverie.privacy.markers import BLANK_LINE, ERASED, HIDDEN_LINE
 from reverie.privacy.redactions import Redaction
 from reverie.sessions.chunks import content_of, pack_keys, unpack_keys
@@ -38,7 +37,7 @@ class KeyChanges:
             return
         parsers: dict[tuple[str, str | None], list[Parser | None]] = {}
         keys = self._keys[session.id] = {}
-        for chunk in self._chunks_of(session.id):
+        for chunk in stored_chunks(self._connection, self._project_id, session.id):
             if (chunk.source, chunk.stream) not in parsers:
                 parsers[chunk.source, chunk.stream] = [_parser(session, chunk), _parser(session, chunk)]
             first, second = parsers[chunk.source, chunk.stream]
@@ -70,7 +69,7 @@ class KeyChanges:
 
     def _replace(self, session_id: int, changes: dict[int, int]) -> None:
         connection, place = self._connection, {"project_id": self._project_id, "session_id": session_id}
-        for chunk in self._chunks_of(session_id):
+        for chunk in stored_chunks(connection, self._project_id, session_id):
             if not changes.keys().isdisjoint(unpack_keys(chunk.line_keys or b"")):
                 lines = lines_of(chunk, content_of(chunk.data, chunk.digest), ())
                 keys = [changes.get(key, key) for line in lines for key in (line.key, line.origin)]
@@ -85,10 +84,6 @@ class KeyChanges:
             its_events = events_of(self._project_id, session_id) & (events.c.origin == bindparam("old"))
             rows = [{"old": old, "new": new} for old, new in origins.items()]
             self._connection.execute(update(events).where(its_events).values(origin=bindparam("new")), rows)
-
-    def _chunks_of(self, session_id: int) -> Sequence[Row[Any]]:
-        held = select(chunks).filter_by(project_id=self._project_id, session_id=session_id)
-        return self._connection.execute(held.where(chunks.c.data.is_not(None)).order_by(chunks.c.number)).all()
 
 
 def _parser(session: Row[Any], chunk: Row[Any]) -> Parser | None:

@@ -82,9 +82,7 @@ def damaged(reason: object) -> ReverieError:
 class ArchiveReader:
     """Rows come before the digest that vouches for them, so commit nothing until `tables` has ended."""
 
-    def __init__(
-        self, file: IO[bytes], max_bytes: int | None, progress: Callable[[int, int], None] = lambda done, total: None
-    ) -> None:
+    def __init__(self, file: IO[bytes], max_bytes: int | None, progress: Callable[[int, int], None]) -> None:
         self._file = file
         self._size = os.fstat(file.fileno()).st_size
         self._allowance = max_bytes or max(LEAST_ALLOWANCE, self._size * MOST_EXPANSION)

@@ -46,10 +46,8 @@ class Anchors:
     def __init__(self, draft: Draft, event_ids: Collection[int], session_ids: Collection[int]) -> None:
         self._draft = draft
         session_ids = {*session_ids, *(split_event_id(cited)[0] for cited in event_ids)}
-        connection, wanted = (
-            draft.connection,
-            {"project": draft.project_id, "sessions": session_ids, "events": event_ids},
-        )
+        connection = draft.connection
+        wanted = {"project": draft.project_id, "sessions": session_ids, "events": event_ids}
         of_sessions = read_nodes(connection, _SESSION_ANCHORS, wanted) if session_ids else []
         of_events = read_nodes(connection, _MESSAGE_ANCHORS, wanted) if event_ids else []
         draft.hold(of_events)

@@ -216,13 +216,16 @@ class Draft:
             connection, project_id, [document_of_node(gone) for gone in {*entry.erased, *entry.removed, *backdated}]
         )
         documents = [document_of(self.node(row[0]), row[-1]) for row in self._texts if row[2] == "text"]
-        documents += node_documents(connection, project_id, backdated) if backdated else []
+        if backdated:
+            documents += node_documents(connection, project_id, backdated)
         add_documents(connection, project_id, documents)
 
 
 def differences(before: Node, after: Node) -> dict[str, Any]:
+    if before is after:
+        return {}
     pairs = zip(NODE_FIELDS, node_row(before), node_row(after), strict=True)
-    return {} if before is after else {name: new for name, old, new in pairs if old != new}
+    return {name: new for name, old, new in pairs if old != new}
 
 
 def overwritten(before: Node, fields: Iterable[str]) -> str:

@@ -249,9 +249,10 @@ class _Placer:
     def _dispute(self, node: Node, key: int, candidate: NodeCandidate) -> None:
         """A return to a superseded view that does not say what it replaces is a conflict with the chain's head."""
         if len(self.saying[key]) > 1 and not self._replacements(candidate):
-            for head in list(revisions.successors(self.draft, self.draft.node(self.saying[key][-2])))[-1:]:
-                if head.status == "active":
-                    self.draft.link(Edge(node.id, "contradicts", head.id))
+            earlier = self.draft.node(self.saying[key][-2])
+            chain = list(revisions.successors(self.draft, earlier))
+            if chain and chain[-1].status == "active":
+                self.draft.link(Edge(node.id, "contradicts", chain[-1].id))
 
     def _mention(self, node: Node, candidate: NodeCandidate, said_at: datetime) -> None:
         draft = self.draft

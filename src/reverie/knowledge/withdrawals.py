@@ -29,9 +29,8 @@ def forget_withdrawal(draft: Draft, node_id: int) -> None:
 
 def asked_withdrawal(draft: Draft, node_id: int) -> tuple[int | None, str | None] | None:
     """The successor and the reason of the request that waits for a node, if one does."""
-    asked, reasons = (
-        texts_on(draft.connection, draft.project_id, [node_id], kind) for kind in ("withdrawal", "withdrawal_reason")
-    )
+    asked = texts_on(draft.connection, draft.project_id, [node_id], "withdrawal")
+    reasons = texts_on(draft.connection, draft.project_id, [node_id], "withdrawal_reason")
     if not asked or draft.node(node_id).status != "active":
         return None
     named = select(nodes.c.id).filter_by(project_id=draft.project_id, name=asked[-1].text)

@@ -174,7 +174,8 @@ class ConsolidationCommit:
             name = staged.candidate_id
             node = placement.placed[name].node if name in placed else None
             end = self._ends.get(name)
-            about = node.id if node else end if isinstance(end, int) else None
+            stored_id = end if isinstance(end, int) else None
+            about = node.id if node else stored_id
             told = placed.get(name) or {"type": staged.node_type, "outcome": "skipped"}
             words = {"candidate_id": name}
             if name not in placed:

@@ -176,10 +176,11 @@ class Consolidation:
     def close(self, *, committed: bool) -> None:
         """A committed one leaves a stub without text until it expires, so that a repeated commit is told so."""
         self.connection.execute(delete(candidates).filter_by(**self._key))
-        stub = update(consolidations).values(committed=True, artifact_type="", artifact_id="", content_hash="")
-        self.connection.execute(
-            (stub if committed else delete(consolidations)).where(consolidations.c.id == self.row.id)
-        )
+        if committed:
+            stub = {"committed": True, "artifact_type": "", "artifact_id": "", "content_hash": ""}
+            self.connection.execute(update(consolidations).filter_by(id=self.row.id).values(stub))
+        else:
+            self.connection.execute(delete(consolidations).filter_by(id=self.row.id))
 
     def _count(self, **wanted: str) -> int:
         counted = select(func.count()).select_from(candidates).filter_by(**self._key, **wanted)

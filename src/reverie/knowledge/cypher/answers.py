@@ -58,4 +58,6 @@ def _scalar(kind: Kind, cell: Any) -> Any:
     # Where PostgreSQL refuses to overflow, SQLite goes on with a float.
     if isinstance(cell, float) and (kind is Kind.INTEGER or not math.isfinite(cell)):
         raise out_of_range()
-    return bool(cell) if kind is Kind.BOOLEAN else float(cell) if kind is Kind.FLOAT else cell
+    if kind is Kind.BOOLEAN:
+        return bool(cell)
+    return float(cell) if kind is Kind.FLOAT else cell

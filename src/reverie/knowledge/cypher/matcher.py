@@ -11,7 +11,7 @@ from reverie.knowledge.cypher.operators import equal
 from reverie.knowledge.cypher.patterns import Element, Patterns, Step, unnamed
 from reverie.knowledge.cypher.rows import Rows
 from reverie.knowledge.cypher.syntax import Fault, Syntax, conjuncts, name_of, variables_in
-from reverie.knowledge.cypher.values import Kind, Sql, Value, constant, new_row
+from reverie.knowledge.cypher.values import Entity, Kind, Sql, Value, constant, new_row
 from reverie.store.portable import position
 
 
@@ -120,7 +120,8 @@ class _Matcher:
         project, reached = (self._walk if step.hops else self._hop)(step, self.scope.variables[near], forwards)
         variables = self.scope.variables
         end = variables.get(far) or new_row(self.patterns.entities[far])
-        fits = end.entity is step.entity.ends[forwards][1]
+        _, (_, far_entity) = _near_and_far(step, forwards)
+        fits = end.entity is far_entity
         there = and_(end.sql == project, end.parts[0].sql == reached) if fits else constant(False).sql
         if far in variables:
             self.rows.conditions.append(there)
@@ -141,8 +142,9 @@ class _Matcher:
         """Join a relationship at `start`. Returns it, and the id of its other end."""
         relationship = new_row(step.entity)
         assert relationship.row is not None
-        near, far = (relationship.row.c[name] for name, _ in step.entity.ends[:: 1 if forwards else -1])
-        if start.entity is not step.entity.ends[not forwards][1]:
+        (near_column, near_entity), (far_column, _) = _near_and_far(step, forwards)
+        near, far = relationship.row.c[near_column], relationship.row.c[far_column]
+        if start.entity is not near_entity:
             self.rows.look_up(relationship, constant(False).sql)
             return relationship, far
         here, same_project = start.parts[0].sql, relationship.sql == start.sql
@@ -184,6 +186,12 @@ class _Matcher:
         self.rows.conditions += [~equal(one, other).sql for one, other in pairs if one.entity is other.entity]
         if self.trail in variables:
             self.rows.conditions += [position(variables[self.trail].sql, one.identity()) == 0 for one in single]
+
+
+def _near_and_far(step: Step, forwards: bool) -> tuple[tuple[str, Entity], tuple[str, Entity]]:
+    """The column and the entity of each end of a step, in the order in which it is followed."""
+    source, target = step.entity.ends
+    return (source, target) if forwards else (target, source)
 
 
 def _absent(value: Value) -> Value:

@@ -105,8 +105,10 @@ def calculate(left: Value, operator: str, right: Value) -> Value:
 def unified(values: Sequence[Value]) -> tuple[Kind, list[Sql]]:
     """Alternatives, such as the branches of a CASE, as one type."""
     kinds = {value.kind for value in values} - {Kind.NULL} or {Kind.NULL}
-    kind = Kind.FLOAT if kinds == set(NUMBERS) else kinds.pop() if len(kinds) == 1 else None
-    if kind is None or kind not in SQL_TYPES:
+    if kinds == set(NUMBERS):
+        kinds = {Kind.FLOAT}
+    kind, *others = kinds
+    if others or kind not in SQL_TYPES:
         raise Misuse("The alternatives must all be strings, all numbers, all booleans or all times.")
     return kind, [cast(value.sql if value.kind is not Kind.NULL else None, SQL_TYPES[kind]) for value in values]
 

@@ -26,10 +26,12 @@ class Fault(Exception):
     """Something wrong at one place in the query."""
 
     def __init__(self, where: Syntax | Token | int, message: str, code: str = "invalid_cypher") -> None:
-        start = (
-            where.meta.start_pos if isinstance(where, Tree) else where.start_pos if isinstance(where, Token) else where
-        )
-        self.offset = start or 0
+        if isinstance(where, Tree):
+            self.offset = where.meta.start_pos or 0
+        elif isinstance(where, Token):
+            self.offset = where.start_pos or 0
+        else:
+            self.offset = where
         self.message, self.code = message, code
 
     def explained(self, query: str) -> ReverieError:

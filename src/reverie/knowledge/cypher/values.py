@@ -141,7 +141,8 @@ def missing(kind: Kind) -> Value:
 
 
 def in_range(number: float) -> float:
-    if abs(number) >= 2**63 if isinstance(number, int) else not math.isfinite(number):
+    fits = abs(number) < 2**63 if isinstance(number, int) else math.isfinite(number)
+    if not fits:
         raise Misuse("This number does not fit in 64 bits.")
     return number
 

@@ -26,7 +26,8 @@ _OVERWRITTEN = (
     .where(node_history.c.replaced_at > bindparam("known_at"))
 )
 _NAMED = select(nodes.c.project_id, nodes.c.id).where(among(nodes.c.name, bindparam("names")))
-_HOLDERS = [select(table.c.project_id, table.c.id).filter_by(name=bindparam("name")) for table in (nodes, past_nodes)]
+_HOLDER = select(nodes.c.project_id, nodes.c.id).filter_by(name=bindparam("name"))
+_PAST_HOLDER = select(past_nodes.c.project_id, past_nodes.c.id).filter_by(name=bindparam("name"))
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def locate(
 ) -> tuple[Snapshot, Node]:
     """A node by the id that users see, with its project's graph."""
     name = name.strip().removeprefix("kg:")
-    for query in _HOLDERS[: 2 if known_at else 1]:
+    for query in (_HOLDER, _PAST_HOLDER) if known_at else (_HOLDER,):
         for project_id, node_id in connection.execute(query, {"name": name}).all():
             for project in within:
                 graph = Snapshot(connection, project, as_of, known_at)

@@ -49,7 +49,7 @@ def latest_changes(
 
 def note_carried(draft: Draft, node_id: int, facet: Facet, theirs: Change) -> None:
     draft.keep_text(_CARRIED.format(facet), f"{theirs.at} {theirs.count}", node_id)
-    draft.entry.account.setdefault("marked", []).append([draft.node(node_id).name, f"carried {facet}"])
+    draft.entry.account.setdefault("marked", []).append([draft.node(node_id).name, _CARRIED.format(facet)])
 
 
 def _state(facet: Facet, value: object) -> object:
@@ -57,13 +57,13 @@ def _state(facet: Facet, value: object) -> object:
 
 
 def _use_carried(connection: Connection, project_id: int, facet: Facet, changes: dict[int, Change]) -> None:
-    for node_id, mark in {
-        one.node_id: one for one in texts_on(connection, project_id, list(changes), _CARRIED.format(facet))
-    }.items():
+    marks = texts_on(connection, project_id, list(changes), _CARRIED.format(facet))
+    latest = {mark.node_id: mark for mark in marks}
+    for node_id, mark in latest.items():
         at, _, count = mark.text.partition(" ")
         if at.isdecimal() and count.isdecimal():
             here = changes[node_id]
-            is_latest = here.at <= to_micros(mark.at) and here.count <= int(count)
-            changes[node_id] = (
-                Change(int(at), int(count)) if is_latest else Change(here.at, max(here.count, int(count) + 1))
-            )
+            if here.at <= to_micros(mark.at) and here.count <= int(count):
+                changes[node_id] = Change(int(at), int(count))
+            else:
+                changes[node_id] = Change(here.at, max(here.count, int(count) + 1))

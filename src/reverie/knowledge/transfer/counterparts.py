@@ -97,8 +97,11 @@ class Counterparts:
         """Two stores may word one message differently, and an erased node has no words at all."""
         alike = [node for node in self._drawn_from(event_id, taken) if node.type == statement.type]
         free = [node for node in alike if node.retired_for != "outdated"] or alike
-        is_drawn = len(free) == 1 and (statement.extracted or statement.text is None) and free[0].extracted
-        return free[0] if is_drawn or (len(free) == 1 and free[0].retired_for == "erased") else None
+        if len(free) != 1:
+            return None
+        node = free[0]
+        is_drawn = node.extracted and (statement.extracted or statement.text is None)
+        return node if is_drawn or node.retired_for == "erased" else None
 
     def _find_events(self) -> dict[Said, int]:
         wanted = defaultdict(set)
@@ -122,7 +125,8 @@ def _event_for(said: Said, rows: Sequence[Row[*tuple[Any, ...]]]) -> int | None:
     then = [row for row in rows if row.at == said.at]
     by_text = [row.id for row in then if key_of(row.text) == said.text_key]
     by_id = [row.id for row in then if row.message_id == said.message_id and not row.message_id.startswith("#")]
-    return next(iter([one for one in by_id if one in by_text] or by_id or by_text), None)
+    best = [one for one in by_id if one in by_text] or by_id or by_text
+    return best[0] if best else None
 
 
 def _fits(node: Node, statement: Statement, exactly: bool) -> bool:

@@ -55,9 +55,10 @@ def receive_statements(
     draft = new_draft()
     revisions.erase_nodes(draft, [ids[statement.name] for statement in new if statement.text is None])
     draft.load(ids.values())
-    for node in (known[one.name] for one in statements if retracts_erased and one.text is None and one.name in known):
-        if may_change(node):
-            revisions.retire(draft, node.id, "retracted")
+    if retracts_erased:
+        for statement in statements:
+            if statement.text is None and (node := known.get(statement.name)) and may_change(node):
+                revisions.retire(draft, node.id, "retracted")
     changes = latest_changes(draft.connection, draft.project_id, {key: draft.node(key) for key in ids.values()})
     unconfirmed = time_marks(draft.connection, draft.project_id, list(ids.values()), "unconfirmed")
     open_to_change = [

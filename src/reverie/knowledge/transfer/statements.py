@@ -156,5 +156,8 @@ def sources_of(connection: Connection, project_id: int, found: Collection[Node])
     for row in connection.execute(cited.order_by(anchor.c.id)):
         node_id, event, text_key = row.source_id, row.event_id, key_of(row.text) if row.text else None
         said = Said(row.external_id, row.said_at, row.message_id, text_key) if event else Said(row.external_id)
-        sources[node_id].insert(0 if event and event == main_source[node_id] else len(sources[node_id]), said)
+        if event and event == main_source[node_id]:
+            sources[node_id].insert(0, said)
+        else:
+            sources[node_id].append(said)
     return sources

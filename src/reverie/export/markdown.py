@@ -103,8 +103,11 @@ def _fenced(text: str) -> str:
 
 def _span(text: str | None) -> str:
     line = _inert(" ".join((text or "").split()))
-    ticks, gap = _longer_run(line), " " if "`" in line else ""
-    return line and f"{ticks}{gap}{line}{gap}{ticks}"
+    if not line:
+        return ""
+    ticks = _longer_run(line)
+    gap = " " if "`" in line else ""
+    return f"{ticks}{gap}{line}{gap}{ticks}"
 
 
 def _longer_run(text: str) -> str:

@@ -123,10 +123,8 @@ class _Policy:
             rows = [row for row in self.due(connection, action, chosen) if not row.held]
             if rows:
                 keep_later_words(connection, project_id, {row.external_id: row.id for row in rows}, self.now)
-            if rows and action == "retire":
-                retire_sessions(connection, project_id, [row.id for row in rows], self.now)
-            elif rows:
-                reduce_sessions(connection, project_id, [row.id for row in rows], self.now)
+                remove = retire_sessions if action == "retire" else reduce_sessions
+                remove(connection, project_id, [row.id for row in rows], self.now)
         return rows
 
     def described(self, row: Row[Any], action: Action) -> Removal:

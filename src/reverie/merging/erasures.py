@@ -45,9 +45,8 @@ class Erasures:
         self._agent, self._now = agent, now
         self._marks: defaultdict[str, dict[int, bool]] = defaultdict(dict)  # By session: each key, and `everywhere`.
         marked = select(sessions.c.external_id, *erased_lines.c["key", "everywhere"]).filter_by(project_id=theirs.id)
-        for name, key, everywhere in there.execute(
-            marked.join(erased_lines, erased_lines.c.session_id == sessions.c.id)
-        ):
+        marked = marked.join(erased_lines, erased_lines.c.session_id == sessions.c.id)
+        for name, key, everywhere in there.execute(marked):
             self._marks[name][key] = everywhere
 
     def carry_out(self, statements: Sequence[Statement]) -> list[Erased]:
@@ -57,9 +56,8 @@ class Erasures:
         concerned = among(sessions.c.external_id, self._marks) | among(sessions.c.id, holders)
         done: list[Erased] = []
         phrases: defaultdict[Removed, set[int]] = defaultdict(set)
-        for session_id in self._here.scalars(
-            select(sessions.c.id).filter_by(project_id=self._ours.id).where(concerned)
-        ).all():
+        our_sessions = select(sessions.c.id).filter_by(project_id=self._ours.id)
+        for session_id in self._here.scalars(our_sessions.where(concerned)).all():
             done += self._in_session(session_id, keys, phrases)
         done += self._in_knowledge(statements, phrases)
         done += self._on_board(phrases)
@@ -96,7 +94,8 @@ class Erasures:
         for line in lines:
             if line.key in removed_there:
                 # Erasing a text also marks every line that retention had removed, since nobody could search those.
-                going |= {line.key} if is_emptied else set()
+                if is_emptied:
+                    going.add(line.key)
             elif their_records.get(line.key, BLANK_LINE) != BLANK_LINE:
                 for removed in removed_from_record(line.record, their_records[line.key]):
                     phrases[removed].add(session_id)
@@ -120,9 +119,10 @@ class Erasures:
                 for erased in self._erase("node", partial(Eraser.node, name=node.name)):
                     erased.notices = [f"The note {node.name}: {text}" for text in worded]
                     done.append(erased)
-            for text in worded if statement.text else ():
-                for removed in removed_from_text(text, statement.text or ""):
-                    phrases.setdefault(removed, set())
+            else:
+                for text in worded:
+                    for removed in removed_from_text(text, statement.text):
+                        phrases.setdefault(removed, set())
         return done
 
     def _on_board(self, phrases: dict[Removed, set[int]]) -> list[Erased]:

@@ -117,7 +117,8 @@ class Merger:
         new_draft = partial(Draft, here, ours.id, self.agent, self.now)
         received = self._receive_knowledge(merge, Readings(here, there, ours.id, theirs.id), statements, new_draft)
         counterparts = _by_their_ids(there, Counterparts(here, ours.id, received).nodes())
-        merge.links += merge_links(draft := new_draft(), there, theirs.id, counterparts)
+        draft = new_draft()
+        merge.links += merge_links(draft, there, theirs.id, counterparts)
         draft.seal(CARRY)
         merge.carried.corrections += merge_verdicts(new_draft, there, ruled, counterparts)
         if self.erases or not erased:  # It comes last, since it would refuse the lines that a text was erased from.
@@ -170,11 +171,12 @@ def _opened(store: Store, path: Path, progress: Progress) -> Iterator[Store]:
 
 
 def _needed(tables: Iterable[Contents]) -> Iterator[Contents]:
-    """The rows of the others are still read, since the digests cover them."""
+    """Empty the tables that a merge does not use. Their rows are still read, since the digests cover them."""
     for contents in tables:
-        yield (
-            contents._replace(batches=([] for _ in contents.batches)) if contents.table.name in _NOT_READ else contents
-        )
+        if contents.table.name in _NOT_READ:
+            yield contents._replace(batches=([] for _ in contents.batches))
+        else:
+            yield contents
 
 
 def _by_their_ids(there: Connection, by_name: dict[str, Node]) -> dict[int, Node]:

@@ -50,7 +50,9 @@ def _counterpart(draft: Draft, theirs: Row[Any], ours: Mapping[int, Node]) -> Ro
         return None
     pair = [ours[node_id].id for node_id in sides]
     named = select(sessions.c.id).filter_by(project_id=draft.project_id, external_id=theirs.external_id)
-    session_id = here.scalar(named) or (pair and draft.node(pair[0]).session_id)
+    session_id = here.scalar(named)
+    if not session_id and pair:
+        session_id = draft.node(pair[0]).session_id
     if not session_id:
         return None
     if theirs.item_id:

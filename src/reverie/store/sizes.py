@@ -9,7 +9,9 @@ from sqlalchemy import Connection, func, select
 def sqlite_bytes(connection: Connection) -> list[int]:
     """The sizes of the database file, its WAL and its shared memory. A missing file has 0, as has PostgreSQL."""
     sizes = [0, 0, 0]
-    for place, suffix in enumerate(("", "-wal", "-shm") if connection.dialect.name == "sqlite" else ()):
+    if connection.dialect.name != "sqlite":
+        return sizes
+    for place, suffix in enumerate(("", "-wal", "-shm")):
         with suppress(OSError):
             sizes[place] = getsize(f"{connection.engine.url.database}{suffix}")
     return sizes

@@ -123,9 +123,8 @@ class _Derivation:
         ends = msgspec.msgpack.decode(session.window_ends) if session.window_ends else {}
         points = [point for series in self._sums for point in self._windows(series, ends)]
         last = select(func.max(metric_outbox.c.id)).where(metric_outbox.c.session_id == session.id)
-        for number, start in enumerate(
-            range(0, len(points), _POINTS_PER_ROW), (self._connection.scalar(last) or 0) + 1
-        ):
+        first_number = (self._connection.scalar(last) or 0) + 1
+        for number, start in enumerate(range(0, len(points), _POINTS_PER_ROW), first_number):
             packed = zstandard.compress(msgspec.msgpack.encode(points[start : start + _POINTS_PER_ROW]))
             self._connection.execute(insert(metric_outbox), {"session_id": session.id, "id": number, "points": packed})
         save_marks(self._connection, session.id, window_ends=msgspec.msgpack.encode(ends), **self._marks)

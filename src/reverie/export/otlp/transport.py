@@ -39,6 +39,12 @@ Outcome = Literal[
     "unavailable",
     "silent",  # It may have been taken.
 ]
+_HTTP_OUTCOMES: dict[int, Outcome] = {400: "bad", 413: "too_large"}
+_GRPC_OUTCOMES: dict[str, Outcome] = {
+    "DEADLINE_EXCEEDED": "silent",
+    "INVALID_ARGUMENT": "bad",
+    "RESOURCE_EXHAUSTED": "too_large",
+}
 
 
 class Signal(NamedTuple):
@@ -116,7 +122,8 @@ class _Http(Transport):
     def _exchange(self, signal: Signal, request: bytes) -> Answer:
         import httpx2
 
-        body, content = b"", gzip.compress(request, _GZIP_LEVEL) if self._compresses else request
+        content = gzip.compress(request, _GZIP_LEVEL) if self._compresses else request
+        body = b""
         try:
             with self._client.stream("POST", f"{self._url}/v1/{signal.name}", content=content) as response:
                 deadline = time.monotonic() + self._timeout
@@ -137,7 +144,7 @@ class _Http(Transport):
             return Answer("unavailable", f"HTTP {status}", wait=wait)
         explanation = _explanation(body, response.headers.get("Content-Type", ""))
         reason = f"HTTP {status}: {explanation}" if explanation else f"HTTP {status}"
-        return Answer("bad" if status == 400 else "too_large" if status == 413 else "refused", reason)
+        return Answer(_HTTP_OUTCOMES.get(status, "refused"), reason)
 
     def close(self) -> None:
         self._client.close()
@@ -168,12 +175,7 @@ class _Grpc(Transport):
             reason = f"gRPC {code}: {_brief(error.details() or '')}"
         if code in _RETRYABLE_GRPC or (code == "RESOURCE_EXHAUSTED" and wait is not None):
             return Answer("unavailable", reason, wait=max(wait or 0, 0))
-        outcomes: dict[str, Outcome] = {
-            "DEADLINE_EXCEEDED": "silent",
-            "INVALID_ARGUMENT": "bad",
-            "RESOURCE_EXHAUSTED": "too_large",
-        }
-        return Answer(outcomes.get(code, "refused"), reason)
+        return Answer(_GRPC_OUTCOMES.get(code, "refused"), reason)
 
     def close(self) -> None:
         self._channel.close()

@@ -87,10 +87,8 @@ class KeyChanges:
 
 
 def _parser(session: Row[Any], chunk: Row[Any]) -> Parser | None:
-    source, conversation = (
-        source_named(chunk.source),
-        Conversation(chunk.source, session.external_id, stream=chunk.stream),
-    )
+    source = source_named(chunk.source)
+    conversation = Conversation(chunk.source, session.external_id, stream=chunk.stream)
     return source.stored_parser(conversation) if source else None
 
 

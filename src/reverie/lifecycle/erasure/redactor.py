@@ -131,10 +131,10 @@ def _first_mask(session: str, before: bytes, after: bytes) -> list[Match]:
     """What surrounds a new mask lets a person judge it, without the secret being shown."""
     start = next((place for place, (old, new) in enumerate(zip(before, after, strict=False)) if old != new), 0)
     end = after.find(b"]", start) + 1
+    if not after[start:end].startswith(b"[masked"):
+        return []
     parts = after[max(start - CONTEXT_BYTES, 0) : start], after[start:end], after[end : end + CONTEXT_BYTES]
-    return (
-        [Match(session, *(part.decode(errors="ignore") for part in parts))] if parts[1].startswith(b"[masked") else []
-    )
+    return [Match(session, *(part.decode(errors="ignore") for part in parts))]
 
 
 class _Redactor:

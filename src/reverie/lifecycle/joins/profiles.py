@@ -87,7 +87,9 @@ def read_profiles(connection: Connection) -> list[Profile]:
     totals = select(places.project_id, places.folder, places.branch, size, latest).group_by(*places).order_by(latest)
     for project_id, folder, branch, messages, updated_at in connection.execute(totals):
         if profile := profiles.get(project_id):
-            profile.folders |= {portable(folder): updated_at} if folder else {}
-            profile.branches |= {branch} if branch and branch != "HEAD" else set()
+            if folder:
+                profile.folders[portable(folder)] = updated_at
+            if branch and branch != "HEAD":
+                profile.branches.add(branch)
             profile.messages += messages
     return list(profiles.values())

@@ -11,7 +11,7 @@ from reverie.store import among, put_rows
 from reverie.store.schema.board import item_changes, item_links, items
 
 # `erased` outlasts its item, and keeps another machine's copy from coming back.
-# `reopened` is of a conflict with the item.
+# `reopened` is when a conflict with the item was reopened.
 Part = Literal["title", "description", "parents", "archived", "erased", "reopened"]
 
 
@@ -21,7 +21,7 @@ def note_change(connection: Connection, project_id: int, ids: Iterable[str], par
 
 
 def changes_in(connection: Connection, project_id: int) -> dict[tuple[str, str], datetime]:
-    """By the item's id and the part."""
+    """The time of each change, by the item's id and the part."""
     rows = connection.execute(select(item_changes).filter_by(project_id=project_id))
     return {(row.id, row.part): row.at for row in rows}
 

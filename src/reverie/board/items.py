@@ -45,7 +45,7 @@ def items_among(project_id: int, ids: Iterable[str]) -> ColumnElement[bool]:
 def read_items(
     connection: Connection, project_id: int, *wanted: ColumnElement[bool], limit: int | None = None
 ) -> list[Item]:
-    """In the order of their creation."""
+    """The wanted items, in the order of their creation."""
     statement = select(*_STORED).where(items.c.project_id == project_id, *wanted)
     rows = connection.execute(statement.order_by(items.c.position).limit(limit)).mappings().all()
     parents = parents_of(connection, project_id, [row["id"] for row in rows])

@@ -1,1 +1,1 @@
-"""What leaves the store: OTLP logs and metrics."""
+"""What leaves the store: Markdown, rules for an instruction file, and OTLP logs and metrics."""

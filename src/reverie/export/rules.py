@@ -48,5 +48,5 @@ def update_file(path: Path, body: str) -> None:
 
 
 def _plain(text: str) -> str:
-    """It cannot end the block, open a comment, or make an agent read in the file after an @."""
+    """Escape text, so that it cannot end the block, open a comment, or make an agent read the file after an @."""
     return _FILE_IMPORT.sub(lambda found: found[1] or f"`{found[2]}`", inert(text).replace("<!--", "&lt;!--"))

@@ -56,7 +56,7 @@ def add_time_mark(draft: Draft, node_id: int, kind: Kind, at: datetime) -> None:
 def time_marks(
     connection: Connection, project_id: int, node_ids: Collection[int], kind: Kind
 ) -> defaultdict[int, set[datetime]]:
-    """By node. Erasing a number may have spoilt a mark."""
+    """The marked times of each node. A mark that is no number is skipped: an erasure may have rewritten it."""
     times = defaultdict(set)
     for mark in texts_on(connection, project_id, node_ids, kind):
         if mark.text.isdecimal():

@@ -136,5 +136,5 @@ def project_of(numbered_id: int) -> int:
 
 
 def new_name(node_type: str) -> str:
-    """Random, so that a laptop and its server never give one name to two nodes."""
+    """The name is random, so that a laptop and its server never give one name to two nodes."""
     return f"{node_type[:3].lower()}_{secrets.token_hex(7)}"

@@ -22,5 +22,5 @@ def last_pinned_at(draft: Draft, node_id: int) -> int:
 
 
 def pin_time(text: str) -> int:
-    """0 is never. Erasing a number may have changed the mark."""
+    """The time in a `pinned_at` mark, or 0 for never. An erasure may have rewritten the mark's digits."""
     return int(text) if text.isdecimal() else 0

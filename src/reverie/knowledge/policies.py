@@ -63,7 +63,7 @@ def _drop_citing_consolidations(table: Table, erased: Sessions) -> int:
 
 
 def _drop_candidates(table: Table, connection: Connection, project_id: int) -> int:
-    """They count as parts of their consolidations."""
+    """Candidates are parts of their consolidations, so an erasure does not count them."""
     delete_project_rows(table, connection, project_id)
     return 0
 

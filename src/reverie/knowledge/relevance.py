@@ -28,7 +28,7 @@ _DEGREES = union_all(
 
 
 def relevance(node: Node, citations: int, degree: int, now: datetime) -> float:
-    """From 0 to 1. Age counts from when it was last said."""
+    """A score from 0 to 1. The node's age counts from when it was last said."""
     cited = min(log(1 + citations, 1 + _MANY_CITATIONS), 1)
     central = min(log(1 + degree, 1 + _MANY_EDGES), 1)
     return round(_share_of_age(node, now) + 0.2 * cited + 0.2 * central + 0.2 * node.confidence, 4)

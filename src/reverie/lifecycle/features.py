@@ -13,14 +13,14 @@ from reverie.store.policy import TablePolicy
 
 @cache
 def table_policies() -> list[TablePolicy]:
-    """The record's own come last, since the others may need to read what those remove."""
+    """The record's policies come last, since the others may need to read what those remove."""
     modules = sorted(_policy_modules(), key=lambda module: module.__package__ == "reverie.sessions")
     return [policy for module in modules for policy in module.TABLES]
 
 
 @cache
 def derivations() -> list[Derivation]:
-    """The one that derives events comes first, since the others read those."""
+    """The derivation of events comes first, since the others read those."""
     declared = [derivation for module in _policy_modules() for derivation in vars(module).get("DERIVATIONS", ())]
     return sorted(declared, key=lambda derivation: derivation.name != EVENTS)
 

@@ -36,7 +36,7 @@ from reverie.store.schema.summaries import summaries
 
 
 class Erasures:
-    """Those of one project."""
+    """The erasures of one of the archive's projects."""
 
     def __init__(
         self, here: Connection, there: Connection, ours: Project, theirs: Project, agent: str, now: datetime
@@ -50,7 +50,7 @@ class Erasures:
             self._marks[name][key] = everywhere
 
     def carry_out(self, statements: Sequence[Statement]) -> list[Erased]:
-        """Each result is as a preview's, with what went."""
+        """Each result lists what went, as the preview of an erasure does."""
         keys = {key for marks in self._marks.values() for key in marks}
         holders = set().union(*holders_of(self._here, self._ours.id, keys).values())
         concerned = among(sessions.c.external_id, self._marks) | among(sessions.c.id, holders)

@@ -22,7 +22,7 @@ _TEXTS: dict[Part, str] = {"title": "title", "description": "description", "arch
 
 
 class Board:
-    """One store's copy."""
+    """One store's copy of a board."""
 
     def __init__(self, connection: Connection, project_id: int) -> None:
         self.connection, self.project_id = connection, project_id

@@ -134,7 +134,7 @@ class Merger:
     def _receive_shelves(
         self, here: Connection, there: Connection, archive: Store, ours: Project, theirs: Project
     ) -> None:
-        """Those that are listed as conversations have come with the history."""
+        """Take in the unlisted sessions of applications. The listed ones have come with the history."""
         shelves = unsent_sessions(there, [theirs.id], ~sessions.c.listed & (sessions.c.source == Messages.name))
         named = (sessions.c.project_id == ours.id) & among(sessions.c.external_id, [one.external_id for one in shelves])
         listed = here.scalars(select(sessions.c.id).where(named, sessions.c.listed)).all()

@@ -21,7 +21,7 @@ _OF_AGENTS = sessions.c.source.not_in([Messages.name, NOTES_SOURCE]) & (
 
 
 def counterpart_of(here: Connection, there: Connection, theirs: Project) -> Project | None:
-    """By a remote, else by the sessions that they share, else by name unless their remotes differ."""
+    """Find the project by a remote, else by the sessions that they share, else by name unless their remotes differ."""
     if theirs.name in (DEFAULT, PERSONAL):
         return find_project(here, theirs.name)
     keys = keys_of(there, theirs.id)
@@ -41,7 +41,7 @@ def counterpart_of(here: Connection, there: Connection, theirs: Project) -> Proj
 
 
 def ensure_counterpart(here: Connection, there: Connection, theirs: Project, now: datetime) -> Project:
-    """It takes the remotes and paths that lead to the archive's project, so that the same transcripts go there too."""
+    """The counterpart takes the remotes and paths of the archive's project, so that the same transcripts go to it."""
     project, keys = counterpart_of(here, there, theirs), keys_of(there, theirs.id)
     if project is None:
         owner = min(values_of(keys, "remote"), default="").rpartition("/")[0].rpartition("/")[2]

@@ -31,7 +31,7 @@ class _Reading(NamedTuple):
 
 
 class Readings:
-    """Those of one project that go further than this store's own. Its history must have been merged."""
+    """The archive's readings of a project that go further than this store's. Merge the project's history first."""
 
     def __init__(self, here: Connection, there: Connection, our_id: int, their_id: int) -> None:
         self._here, self._there, self._our_id, self._their_id = here, there, our_id, their_id

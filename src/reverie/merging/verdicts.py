@@ -15,7 +15,7 @@ from reverie.store.schema.rem import conflicts
 
 
 def ruled_conflicts(there: Connection, project_id: int) -> list[Row[Any]]:
-    """Those that a person has settled or reopened."""
+    """The conflicts that a person has settled or reopened."""
     rows = there.execute(conflicts_in([project_id], only_open=False)).all()
     return [row for row in rows if row.settled_at or reopened_at(there, project_id, row)]
 
@@ -44,7 +44,7 @@ def merge_verdicts(
 
 
 def _counterpart(draft: Draft, theirs: Row[Any], ours: Mapping[int, Node]) -> Row[Any] | None:
-    """It is added if it has not come up here yet, so that digesting does not raise it anew."""
+    """The same conflict in this store. A missing one is added, so that digesting does not raise it anew."""
     here, sides = draft.connection, [node_id for node_id in (theirs.node_id, theirs.other_id) if node_id]
     if any(node_id not in ours for node_id in sides):
         return None

@@ -26,7 +26,7 @@ def require_sound_file(connection: Connection) -> None:
 
 
 def rebuild_file_indexes(store: Store) -> bool:
-    """Whether that mended the file. If not, nothing is changed."""
+    """Returns whether rebuilding the indexes mended the file. If it did not, nothing is changed."""
     with store.connect() as connection, suppress(DatabaseError):
         store.backend.begin(connection, writing=True)
         connection.exec_driver_sql("REINDEX")

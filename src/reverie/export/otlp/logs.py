@@ -32,7 +32,7 @@ class Parcel(NamedTuple):
     marks: dict[str, int]  # Where the session's marks stand once the receiver has answered. Empty if it is sent again.
 
     def records(self, most_bytes: int) -> list[Log]:
-        """Their bodies, one after another, are the parcel's."""
+        """The parcel cut into records, whose bodies together make up its own."""
         bodies, whole = list(_cut(self.log.body, most_bytes)), hashlib.sha256(self.log.body).hexdigest()
         if len(bodies) == 1:
             return [Log({**self.log.attributes, "reverie.digest": whole}, self.log.body)]
@@ -44,7 +44,7 @@ class Parcel(NamedTuple):
 
 
 def unsent_logs(store: Store, project_ids: Collection[int], damaged: Callable[[str], None]) -> Iterator[Parcel]:
-    """Each is read in a snapshot of its own, so no read is open while a receiver takes its time."""
+    """Each parcel is read in a snapshot of its own, so no read is open while a receiver takes its time."""
     behind = (sessions.c.last_chunk > SENT_CHUNK) | (sessions.c.last_sequence > SENT_SEQUENCE)
     with store.read() as connection:
         names = {row.id: row.external_id for row in connection.execute(marked_sessions(project_ids).where(behind))}

@@ -22,7 +22,7 @@ from reverie.store.schema.record import sessions
 
 Item = TypeVar("Item")
 
-_LONGEST_PAUSE = 86_400  # The limit is in seconds.
+_LONGEST_PAUSE = 86_400  # Seconds.
 _FRAMING_BYTES = 500  # A generous guess at what protobuf adds to a record or a point.
 _ADVICE = {
     "temporality": ' Try `temporality = "cumulative"` under `[export.otlp]`.',
@@ -86,7 +86,7 @@ class Sender:
             self._result.rejected_metric_points += rejected
 
     def _send_records(self, records: list[Log]) -> int | None:
-        """As `_send`. A file that has one very long line takes several requests."""
+        """Returns what `_send` does, for all the records. A file that has one very long line takes several requests."""
         rejected = 0
         for request in self._batches(records, _size_of):
             if LOGS in self._ended:  # The request before was refused, and the rest of its file goes with it.

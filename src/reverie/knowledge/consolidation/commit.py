@@ -74,8 +74,6 @@ def hint_for(candidate: StagedNode, similar: Sequence[NodeView], unchanged: bool
 
 
 class ConsolidationCommit:
-    """The commit of one consolidation."""
-
     def __init__(self, opened: Consolidation, overrides: Mapping[str, Hint], authority: Authority) -> None:
         self._opened = opened
         self._authority = authority
@@ -130,7 +128,7 @@ class ConsolidationCommit:
         if name in self._overrides and chosen.operation != "ADD":
             if target is None:
                 raise ReverieError("invalid_candidate", f"To {chosen.operation} with {name!r}, give `target_node_id`.")
-            self._edges.append(EdgeCandidate("supersedes", name, target.id, chosen.confidence))  # An edit is one too.
+            self._edges.append(EdgeCandidate("supersedes", name, target.id, chosen.confidence))  # UPDATE does too.
         elif target and chosen is proposed and chosen.operation == "ADD" and not self._joins(name, target):
             self._edges.append(EdgeCandidate("contradicts", name, target.id, chosen.confidence))
 

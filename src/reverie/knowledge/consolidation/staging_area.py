@@ -79,7 +79,7 @@ class Begun(Struct):
 
 
 def artifact_key(field: str, artifact_id: str) -> int:
-    """Finds a text that an artifact's commits have left."""
+    """The key by which to find a text that an artifact's commits have left."""
     return key_of(f"{field}\0{artifact_id}")
 
 
@@ -122,7 +122,7 @@ def sweep_expired(store: Store, project_ids: Collection[int], now: datetime) -> 
 
 
 class Consolidation:
-    """One that is open, within a transaction."""
+    """An open consolidation, within a transaction."""
 
     def __init__(self, connection: Connection, project: Project, row: Row[Any]) -> None:
         self.connection = connection

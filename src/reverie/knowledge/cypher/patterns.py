@@ -20,7 +20,7 @@ class Element:
 
     syntax: Syntax
     name: str | int
-    labels: list[Syntax]  # It has one of the alternatives of each.
+    labels: list[Syntax]  # Each lists alternatives, and a match must have one from every list.
     properties: list[Syntax]
 
     def label_names(self) -> set[str]:

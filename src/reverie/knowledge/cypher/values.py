@@ -91,7 +91,7 @@ class Value:
         return replace(self, sql=next(columns), parts=tuple(part.moved(columns) for part in self.parts), row=None)
 
     def size(self) -> int:
-        """Of a list or a map."""
+        """How many members a list or a map has."""
         return len(self.parts if self.constant is VARIES else self.constant)
 
     def at(self, key: int | str) -> "Value":

@@ -38,7 +38,7 @@ class HeldRows(NamedTuple):
 
 
 class Selections:
-    """Of some projects' nodes, as one transaction sees them."""
+    """The selections of some projects' nodes, as one transaction sees them."""
 
     def __init__(
         self, connection: Connection, project_ids: Sequence[int], heads: Heads, held: dict[Selection, HeldRows]

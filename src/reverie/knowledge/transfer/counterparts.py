@@ -35,7 +35,11 @@ class Counterparts:
         return tuple(dict.fromkeys(self._events[said] for said in statement.sources if said in self._events))
 
     def nodes(self) -> dict[str, Node]:
-        """By name if it came this way before; else by its words; else as the only one of its type from its message."""
+        """The node of each statement that has one, by the statement's name.
+
+        A node is found by name if it came this way before, else by its words, else as the only one of its type that
+        was drawn from the same message.
+        """
         named = select_nodes().filter_by(project_id=self._project_id)
         named = named.where(among(nodes.c.name, [statement.name for statement in self._statements]))
         found = {node.name: node for node in read_nodes(self._connection, named)}

@@ -113,7 +113,7 @@ def follow_statements(draft: Draft, statements: Sequence[Statement]) -> None:
 
 
 def _add(draft: Draft, new: Sequence[Statement], counterparts: Counterparts) -> dict[str, int]:
-    """Each keeps its name, by which a later erasure finds it."""
+    """Each new node keeps its statement's name, by which a later erasure finds it."""
     new = sorted(new, key=lambda one: one.type != "Entity")  # A mention must find its entity, or it adds another.
     candidates = [
         NodeCandidate(

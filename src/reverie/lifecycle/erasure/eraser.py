@@ -44,7 +44,7 @@ class Eraser:
         self._outside_projects = 0
 
     def session(self, name: str, *, with_parents: bool) -> None:
-        """By its whole id: a prefix could name another session once this one has gone."""
+        """Erase a session by its whole id: a prefix could name another session once this one has gone."""
         named = select(sessions).filter_by(external_id=name).where(among(sessions.c.project_id, self._within))
         holders = [self._within[row.project_id] for row in self._connection.execute(named)]
         if not holders:
@@ -112,7 +112,7 @@ class Eraser:
         self._job(project_id).counts.items += erase_items(self._connection, project_id, ids)
 
     def seal_if_changed(self, kind: Kind) -> bool:
-        """For upkeep, which must not have the file rewritten for nothing."""
+        """Sealing has the file rewritten, which upkeep must not cause when nothing changed."""
         changed = any(job.counts != Counts() for job in self._jobs)
         if changed:
             self.seal(kind, dry_run=False)
@@ -158,7 +158,7 @@ class Eraser:
         )
 
     def _job(self, project_id: int, *, everywhere: bool = True) -> Job:
-        """It locks the project, which has one job since its ledger takes one row at a time."""
+        """Lock the project and return its job. A project has one job, since its ledger takes one row at a time."""
         if known := next((job for job in self._jobs if job.project.id == project_id), None):
             return known
         draft = Draft(self._connection, project_id, self._agent, self._now)

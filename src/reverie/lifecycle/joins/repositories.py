@@ -38,7 +38,7 @@ def testimony_of(places: Iterable[Location], asked: set[Commit]) -> Testimony:
 
 
 def _held(git: Git, asked: set[Commit]) -> dict[str, Commit]:
-    """By their full hashes. A short hash can match by chance, so the subject must match too."""
+    """The asked commits that git has, by full hash. A short hash can match by chance, so the subject must match too."""
     ordered = sorted(asked)
     answers = git.read("cat-file", "--batch-check", stdin="\n".join(short for short, _ in ordered)) if asked else ""
     lines = zip(ordered, map(str.split, answers.splitlines()), strict=True)

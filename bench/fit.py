@@ -16,6 +16,7 @@ import numpy as np
 from bench.datasets import REPOSITORIES, SETS, development_store, message_ids, questions, reused_vectors
 from bench.harness import Bench, report
 from bench.knowledge import answers
+from bench.more_questions import add_unlabelled, written_questions
 from bench.network import fit_scorer
 from bench.suites import quality
 from reverie import Memory
@@ -39,7 +40,7 @@ class Example:
         # Only messages are labelled, so the others are scored but not fitted to.
         self.is_message = np.isin(ranker.corpus.role[self.pool], [Role.USER, Role.ASSISTANT])
         self.relevant = np.isin(self.ids, list(question.evidence)) & self.is_message
-        self.group = question.project
+        self.group = question.project.removesuffix("-more")
         if question.project == "cli":
             self.group = str(min(ranker.corpus.session[self.pool][self.relevant], default=0))
 
@@ -80,6 +81,11 @@ def folds_of(examples):
     return [groups.index(example.group) % FOLDS for example in examples]
 
 
+def set_name(question):
+    """The model's questions are reported apart for `cee`, as the labelled ones are."""
+    return "written-cee" if question.set == "written" and question.project.startswith("cee") else question.set
+
+
 def with_model_notes(memory, repository, asked, scorers):
     """Each question's score in a store where a model wrote the notes."""
     with mock.patch("reverie.recall.ranker.fitted_scorers", return_value=scorers):
@@ -103,11 +109,11 @@ def cross_validate(examples, label, deep, model_stores):
             if deep:
                 results["deep"] = example.score(scorers, deep=True)
             for mode, score in results.items():
-                scores[mode][example.question.set].append(score)
+                scores[mode][set_name(example.question)].append(score)
                 if example.question.set == "work":
                     scores[mode][example.question.project].append(score)
         if (repository := REPOSITORIES[fold]) in model_stores:
-            asked = [example.question for example in examples]
+            asked = [example.question for example in examples if example.question.set != "written"]
             found = with_model_notes(model_stores[repository], repository, asked, scorers)
             for name in {repository, "cee" if repository == "cee" else "work"}:
                 scores["with a model's notes"][name] += found
@@ -135,14 +141,18 @@ def main():
     parser.add_argument("--deep", action="store_true", help="also score the cross-encoder, which takes minutes")
     parser.add_argument("--store", help="the home of a development store that is already built")
     parser.add_argument("--answers", type=Path, nargs="+", default=[], help="also score folders of `bench.knowledge`")
+    parser.add_argument("--questions", type=Path, help="also fit to a folder of `bench.more_questions`")
     options, scorers = parser.parse_args(), {}
     with Bench() as bench, Memory(options.store) if options.store else development_store(bench, "sqlite") as memory:
+        if options.questions:
+            add_unlabelled(bench, memory)
         context, sources = memory.context, message_ids(memory)
+        every = questions(bench) + (written_questions(options.questions, sources.values()) if options.questions else [])
         model_stores = digested_by_model(bench, options.answers)
         with context.store.read() as connection:
             for mode in ("default", "fast"):
                 examples, deep = [], options.deep and mode == "default"
-                for question in questions(bench):
+                for question in every:
                     within = context.readable(connection, question.project)
                     search = Search(context.store, connection, context.views, context.config.embedding, within)
                     asked = question.text, search.allowed(None, None, None)

@@ -7,7 +7,7 @@ from bench.datasets import CHATS
 from reverie.recall.scorer import PRIORS, Scorer
 
 # Coding sessions are the main use.
-SET_SHARES = {"work": 0.28, "coding": 0.24, "cee": 0.06, "locomo": 0.23, "beam": 0.19}
+SET_SHARES = {"work": 0.28, "coding": 0.24, "cee": 0.06, "written": 0.5, "locomo": 0.23, "beam": 0.19}
 UNITS = 8
 DIRECT_PENALTY, WORK_PENALTY, NETWORK_PENALTY = 0.03, 0.04, 0.008
 STEPS = 35

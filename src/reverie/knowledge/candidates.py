@@ -37,6 +37,7 @@ class EdgeCandidate(Struct, frozen=True):
     source: str | int
     target: str | int
     confidence: float = 1.0
+    authority: Authority = "agent"  # Who proposes the edge, which may not be who stated either end.
 
 
 def statement_key(node_type: str, text: str) -> int:

@@ -22,7 +22,7 @@ from reverie.knowledge.candidates import (
     statement_key,
 )
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.marks import texts_on
+from reverie.knowledge.marks import add_mark, texts_on
 from reverie.knowledge.model import ANCHOR_EDGES, Edge, Node
 from reverie.knowledge.relevance import rescore
 from reverie.knowledge.withdrawals import ask_withdrawal, is_protected
@@ -173,6 +173,8 @@ class _Placer:
         def held_then(node: Node) -> bool:
             if node.retired_for == "retracted":
                 return self.extracted or (candidate.authority == "user" and not node.superseded_by)
+            if node.retired_for == "outdated" and node.authority == "user" and candidate.authority == "agent":
+                return False
             if node.superseded_at is None:
                 return True
             return said_at < node.superseded_at and not any(old.said_at >= node.superseded_at for old in replaced)
@@ -242,9 +244,9 @@ class _Placer:
             stated_confidence=confidence,
             authority="user" if by_user else node.authority,
             extracted=node.extracted and (self.extracted or is_echo),
-            retired_at=None,
-            retired_for=None,
         )
+        if not is_echo or node.retired_for == "decayed":
+            self.draft.change(node.id, retired_at=None, retired_for=None)
 
     def _dispute(self, node: Node, key: int, candidate: NodeCandidate) -> None:
         """A return to a superseded view that does not say what it replaces is a conflict with the chain's head."""
@@ -288,19 +290,16 @@ class _Placer:
             raise ReverieError(code, "An edge cannot lead from a node to itself.")
         if source.id == target.id:  # The candidate turned out to repeat the other end.
             return None
-        if edge.type == "supersedes" and is_protected(target) and not self._speaks_for_user(edge.source, source):
+        if edge.type == "supersedes" and is_protected(target) and edge.authority != "user":
             ask_withdrawal(self.draft, target.id, source.id)
             return None
         if edge.type == "supersedes":
             revisions.supersede(self.draft, source.id, target.id, edge.confidence)
+            if edge.authority == "user" and source.authority != "user":
+                add_mark(self.draft, target.id, "change_accepted")
         elif edge.type != "contradicts" or not self.draft.has(Edge(target.id, edge.type, source.id)):
             self.draft.link(Edge(source.id, edge.type, target.id), edge.confidence)
         return {"type": edge.type, "from": source.name, "to": target.name, "confidence": edge.confidence}
-
-    def _speaks_for_user(self, end: str | int, node: Node) -> bool:
-        """An agent that repeats a node of the user's does not thereby get their authority."""
-        proposed = (candidate.authority for candidate in self.candidates if candidate.key == end)
-        return next(proposed, node.authority) == "user"
 
     def _end(self, end: str | int) -> Node | None:
         if isinstance(end, str) and end in self.placed:

@@ -6,7 +6,7 @@ from sqlalchemy import exists, select
 
 from reverie.errors import ReverieError
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.marks import texts_on
+from reverie.knowledge.marks import remove_marks, texts_on
 from reverie.knowledge.model import ANCHOR_EDGES, ANCHOR_TYPES, PROVISIONAL_BELOW, Cause, Edge, Node
 from reverie.knowledge.relevance import rescore
 from reverie.moments import to_micros
@@ -71,6 +71,7 @@ def undo_supersedence(draft: Draft, old_id: int) -> None:
         raise ReverieError("conflict", f"Nothing supersedes {old.name}. Name the note that was replaced.")
     draft.unlink(Edge(old.superseded_by, "supersedes", old.id))
     draft.change(old.id, superseded_by=None, superseded_at=None)
+    remove_marks(draft, old.id, "change_accepted")
 
 
 def retire(draft: Draft, node_id: int, cause: Cause, reason: str | None = None) -> None:
@@ -141,7 +142,7 @@ def collect_orphans(draft: Draft) -> list[Node]:
 def erase_nodes(draft: Draft, ids: Collection[int]) -> None:
     """Delete every text about these nodes, and retire them. Their messages yield no node of their type again."""
     about = select(texts.c.id).where(texts.c.project_id == draft.project_id, among(texts.c.node_id, ids))
-    draft.erase_texts(draft.connection.scalars(about))
+    draft.erase_remaining_texts(draft.connection.scalars(about))
     draft.load(ids)
     for node_id in ids:
         if node_id in draft.nodes:  # A node that is not in the draft was collected as garbage.

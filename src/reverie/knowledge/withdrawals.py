@@ -15,6 +15,16 @@ def is_protected(node: Node) -> bool:
     return is_firm and node.type != "Entity" and (node.type in RULE_TYPES or not node.extracted)
 
 
+def is_users_change(draft: Draft, node_id: int) -> bool:
+    """Whether a node is superseded, and the user stated either side or chose between the two."""
+    old = draft.node(node_id)
+    if old.superseded_by is None:
+        return False
+    if "user" in (old.authority, draft.node(old.superseded_by).authority):
+        return True
+    return bool(texts_on(draft.connection, draft.project_id, [old.id], "change_accepted"))
+
+
 def ask_withdrawal(draft: Draft, node_id: int, successor_id: int | None = None, reason: str | None = None) -> None:
     """Ask that a node be replaced by another or, with none, retracted. It takes the place of an earlier request."""
     forget_withdrawal(draft, node_id)

@@ -128,9 +128,12 @@ class ConsolidationCommit:
         if name in self._overrides and chosen.operation != "ADD":
             if target is None:
                 raise ReverieError("invalid_candidate", f"To {chosen.operation} with {name!r}, give `target_node_id`.")
-            self._edges.append(EdgeCandidate("supersedes", name, target.id, chosen.confidence))  # UPDATE does too.
+            self._add_edge("supersedes", name, target.id, chosen.confidence)  # UPDATE does too.
         elif target and chosen is proposed and chosen.operation == "ADD" and not self._joins(name, target):
-            self._edges.append(EdgeCandidate("contradicts", name, target.id, chosen.confidence))
+            self._add_edge("contradicts", name, target.id, chosen.confidence)
+
+    def _add_edge(self, edge_type: str, source: str | int, target: str | int, confidence: float) -> None:
+        self._edges.append(EdgeCandidate(edge_type, source, target, confidence, self._authority))
 
     def _joins(self, name: str, target: Node) -> bool:
         """Whether the caller has said how the two relate."""
@@ -161,7 +164,7 @@ class ConsolidationCommit:
         if source is None or target is None:
             self._skipped.append(staged.candidate_id)
         else:
-            self._edges.append(EdgeCandidate(staged.edge_type, source, target, staged.confidence))
+            self._add_edge(staged.edge_type, source, target, staged.confidence)
 
     def _account(self, draft: Draft, placement: Placement, summary: str) -> None:
         """Put every candidate, hint and override in the ledger row, with the caller's words kept outside it."""

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from sqlalchemy import Row
 
 from reverie.knowledge.draft import Draft
+from reverie.knowledge.marks import add_mark
 from reverie.knowledge.withdrawals import is_protected
 from reverie.operations.arguments import AllProjects, Limit, ProjectName
 from reverie.operations.context import Context
@@ -83,6 +84,8 @@ def settle_conflict(
             losing = conflict.other_id if resolution == "keep_new" else conflict.node_id
             if losing and is_protected(draft.node(losing)):
                 require_person(context, "overrule")
+            if losing and context.caller.is_person:
+                add_mark(draft, losing, "change_accepted")
         settle(draft, conflict, resolution)
 
     return _changed(context, id, settled)

@@ -16,7 +16,7 @@ from reverie.knowledge.model import QUOTE, RULE_TYPES, KnowledgeType
 from reverie.knowledge.pins import set_pin
 from reverie.knowledge.placement import place
 from reverie.knowledge.queries.node_views import NodeView
-from reverie.knowledge.withdrawals import ask_withdrawal, is_protected, withdraw
+from reverie.knowledge.withdrawals import ask_withdrawal, is_protected, is_users_change, withdraw
 from reverie.operations.arguments import ProjectName, When
 from reverie.operations.context import Context
 from reverie.operations.graph.helpers import (
@@ -134,7 +134,7 @@ def remember(
             details={QUOTE: quote} if quote and context.caller.is_person else {},
         )
         draft = Draft(connection, target.id, context.caller.name, context.now())
-        edges = [EdgeCandidate("supersedes", "new", old.id)] if old else []
+        edges = [EdgeCandidate("supersedes", "new", old.id, authority=candidate.authority)] if old else []
         outcome, node = place(draft, [candidate], edges).placed["new"]
         assert node
         record_conflicts(context, draft, {node.id: text}, candidate.session_id)
@@ -227,9 +227,15 @@ def kg_undo_supersedence(
     *,
     project: ProjectName = None,
 ) -> NodeView:
-    """Undo a mistaken supersedence by a new commit. If both notes are then live and disagree, that is a conflict."""
+    """Undo a mistaken supersedence by a new commit. If both notes are then live and disagree, that is a conflict.
+
+    Notes:
+    - Only a person can undo it if either note is the user's, or if the user chose between the two.
+    """
 
     def undo(draft: Draft, node_id: int) -> None:
+        if is_users_change(draft, node_id):
+            require_person(context, "bring back")
         successor_id = draft.node(node_id).superseded_by
         revisions.undo_supersedence(draft, node_id)
         assert successor_id

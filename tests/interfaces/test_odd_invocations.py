@@ -79,3 +79,13 @@ def test_ctrl_c_ends_the_mcp_server_while_stdin_is_open(local_memory):
         assert json.loads(process.stdout.readline())["id"] == 1
         process.send_signal(signal.SIGINT)
         assert process.wait(20) == -signal.SIGINT
+
+
+@pytest.mark.parametrize(
+    "operation", ["maintain", "rem_run", "status", "list_conflicts", "verify", "kg_tick_run_now", "retention_plan"]
+)
+def test_an_empty_name_does_not_stand_for_every_project(open_memory, operation):
+    memory = open_memory("sqlite", "[embedding]\nenabled = false")
+    memory.remember("Prices are in cents.", project="shop")
+    with pytest.raises(ReverieError, match="There is no project ''"):
+        memory.call(operation, {"project": ""})

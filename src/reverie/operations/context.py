@@ -88,6 +88,12 @@ class Context:
             return found[0]
         raise ReverieError("not_found", f"There is no project {project!r}.")
 
+    def named_or_all(self, connection: Connection, project: str | None, all_projects: bool = True) -> list[Project]:
+        """A name must exist, even an empty one: that is what a script passes when its variable is not set."""
+        if project is None:
+            return self.readable(connection, None, all_projects)
+        return [self.existing(connection, project)]
+
     def writable(self, connection: Connection, project: str | Location | None) -> Project:
         """The project that a write goes to, created if it is new. It is not yet locked."""
         where = self.default_target() if project is None else project

@@ -25,15 +25,12 @@ def project_ids_for(
     context: Context, connection: Connection, project: str | None, all_projects: bool = False
 ) -> list[int]:
     """The ids of the projects that a read covers. A misspelt name is an error, since zeros would read as good news."""
-    within = [context.existing(connection, project)] if project else context.readable(connection, None, all_projects)
-    return [found.id for found in within]
+    return [found.id for found in context.named_or_all(connection, project, all_projects)]
 
 
 def empty_scope_notices(context: Context, connection: Connection, project: str | None, all_projects: bool) -> list[str]:
     """The notices of a read for which `project_ids_for` found no project."""
-    return (
-        [] if project else context.scope_notices(None, all_projects, context.readable(connection, None, all_projects))
-    )
+    return context.scope_notices(project, all_projects, context.named_or_all(connection, project, all_projects))
 
 
 def digestion_cycle(context: Context, project: str | None, all_projects: bool = False) -> Cycle:

@@ -73,6 +73,6 @@ def kg_tick_run_now(context: Context, *, project: ProjectName = None, force_full
       citations, other edges and confidence.
     """
     with context.store.read() as connection:
-        within = [context.existing(connection, project)] if project else context.readable(connection, None, True)
+        within = context.named_or_all(connection, project)
     project_ids = [found.id for found in within]
     return tick(context.store, context.config.graph, project_ids, context.now(), everything=force_full_rebuild)

@@ -128,10 +128,7 @@ def _markdown(context: Context, connection: Connection, draft: Path, session: st
 
 
 def _blocks(context: Context, connection: Connection, session: str | None, project: str | None) -> Iterator[str]:
-    if project is not None:
-        within = [context.existing(connection, project)]
-    else:
-        within = context.readable(connection, None, all_projects=session is not None)
+    within = context.named_or_all(connection, project, all_projects=session is not None)
     if session is not None:
         return session_blocks(connection, find_session(connection, within, session))
     if len(within) != 1:

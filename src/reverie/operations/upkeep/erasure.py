@@ -162,9 +162,7 @@ def _erased(
             compact(context.store)  # An erasure that was killed may have left it, and have nothing left to find.
     with context.store.write() as connection:
         take_lock(connection, "project names")
-        within = (
-            context.readable(connection, None, True) if project is None else [context.existing(connection, project)]
-        )
+        within = context.named_or_all(connection, project)
         erasure = Eraser(
             connection, within, context.caller.name, context.now(), limited=context.caller.project_ids is not None
         )

@@ -10,7 +10,7 @@ from reverie.operations.arguments import Limit, ProjectName
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Route
-from reverie.operations.scopes import digestion_cycle
+from reverie.operations.scopes import digestion_cycle, project_ids_for
 from reverie.operations.upkeep.maintenance import held_after_digesting
 
 
@@ -26,10 +26,10 @@ def retention_plan(context: Context, *, project: ProjectName = None, upcoming: L
       by any erasure, or once it is under 32 MB or a quarter free.
     - PostgreSQL reuses the space, and gives all of a large table's back only after `VACUUM FULL`.
     """
-    settings, project_ids = context.config.storage.retention, _named_or_all(context, project)
-    held = held_after_digesting(digestion_cycle(context, project, all_projects=True))
+    settings, cycle = context.config.storage.retention, digestion_cycle(context, project, all_projects=True)
+    held = held_after_digesting(cycle)
     return apply_retention(
-        context.store, settings, project_ids, context.now(), held=held, dry_run=True, upcoming=upcoming
+        context.store, settings, cycle.project_ids, context.now(), held=held, dry_run=True, upcoming=upcoming
     )
 
 
@@ -43,13 +43,6 @@ def push(
     """Send what is new to the OTLP endpoint in the config, from every project unless one is named."""
     if not context.config.export.otlp.endpoint:
         return PushResult(notices=["Nothing was sent: `export.otlp.endpoint` is not set in reverie.toml."])
-    return push_record(
-        context.store, context.config.export.otlp, _named_or_all(context, project), context.now(), again=again
-    )
-
-
-def _named_or_all(context: Context, project: str | None) -> list[int]:
     with context.store.read() as connection:
-        if project is not None:
-            return [context.existing(connection, project).id]
-        return [found.id for found in context.readable(connection, None, all_projects=True)]
+        project_ids = project_ids_for(context, connection, project, all_projects=True)
+    return push_record(context.store, context.config.export.otlp, project_ids, context.now(), again=again)

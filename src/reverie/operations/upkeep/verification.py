@@ -86,7 +86,7 @@ def verify(
       checksums.
     """
     with context.store.read() as connection:
-        within = [context.existing(connection, project)] if project else context.readable(connection, None, True)
+        within = context.named_or_all(connection, project)
     whole = project is None and context.caller.project_ids is None
     found = _checked_store(context, repair=repair) if whole else []
     if any(problem.check == "database" and not (repair and problem.repairable) for problem in found):

@@ -15,6 +15,7 @@ from reverie.errors import ReverieError
 from reverie.moments import Clock, in_utc
 from reverie.operations.arguments import When, moment, moment_ago
 from reverie.operations.caller import Caller
+from reverie.operations.notices import NO_HISTORY
 from reverie.projects import catalog
 from reverie.projects.catalog import DEFAULT, PERSONAL, Project, ensure_project, find_project
 from reverie.projects.identity import keys_of, live_locations
@@ -29,8 +30,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]
 
 NO_HISTORY_HERE = (
-    "This folder has no history yet. `reverie import` brings it in. "
-    "To look in every project, ask for `all_projects` (`--all`)."
+    f"{NO_HISTORY}. `reverie import` brings it in. To look in every project, ask for `all_projects` (`--all`)."
 )
 
 
@@ -130,7 +130,7 @@ class Context:
             if not found or live_locations(keys_of(connection, found[0].id)):
                 return None
         return (
-            f"This folder has no history yet, but there is a project named {found[0].name!r}. If it is this "
+            f"{NO_HISTORY}, but there is a project named {found[0].name!r}. If it is this "
             f"repository, `reverie projects merge . {quote(found[0].name)}` ties the two."
         )
 

@@ -1,10 +1,11 @@
 """On a laptop that has joined a server: whether a call runs in its own store, on the server, or in both."""
 
 from contextlib import suppress
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from reverie.errors import ReverieError
 from reverie.operations.laptop import Laptop
+from reverie.operations.notices import HasNotices
 from reverie.operations.routes.route import MISSING, Arguments, Call
 from reverie.projects.catalog import PERSONAL, ensure_project, find_project
 from reverie.projects.locations import Location
@@ -161,8 +162,3 @@ class _Router:
         with self._context.store.write() as connection:
             project = ensure_project(connection, where, self._context.now())
         return link.server_name(project)
-
-
-@runtime_checkable
-class HasNotices(Protocol):
-    notices: list[str]

@@ -5,6 +5,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from reverie.operations.arguments import AllProjects, ProjectName, When
 from reverie.operations.context import Context
+from reverie.operations.notices import merged_notices
 from reverie.operations.registry import operation
 from reverie.operations.routes.merges import merge_lists
 from reverie.operations.routes.route import Arguments, Call, Route
@@ -56,6 +57,7 @@ def _merge_usage(local: Call, remote: Call, arguments: Arguments) -> UsageReport
     report.add(ours)
     report.rows = sorted(rows.values(), key=lambda row: (row.day or "", -row.known_cost_usd))
     report.unpriced_models = list(dict.fromkeys(report.unpriced_models + ours.unpriced_models))
+    report.notices = merged_notices(report.notices, ours.notices, laptop_found=bool(ours.rows))
     return report
 
 

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, select
 
 from reverie.index.documents import document_of_node
 from reverie.operations.context import Context
+from reverie.operations.notices import NO_SESSION_THEN
 from reverie.operations.working_copy import commits_for, from_root, readable_ids, session_to_read
 from reverie.recall.hits import Hit
 from reverie.recall.work_hits import deed_hit, error_hits, literal_hits, named_sessions, period_hit
@@ -131,7 +132,7 @@ class WorkSearch:
         rows = active_sessions(connection, self._project_ids, start, end, _MOST_OF_PERIOD, *wanted)
         done = list(zip(rows, with_deeds(connection, rows), strict=True))
         if not rows:
-            self.notices.append(f"No session was active then ({days}).")
+            self.notices.append(f"{NO_SESSION_THEN} ({days}).")
         if len(rows) > limit:
             self.notices.append(
                 f"These are {limit} of {len(rows)} sessions ({days}). `list_sessions` with `since` has all."

@@ -12,6 +12,7 @@ from msgspec import Meta
 
 from reverie.errors import ReverieError
 from reverie.operations.arguments import MOST_ROWS
+from reverie.operations.notices import HasNotices, merged_notices
 from reverie.operations.routes.route import Arguments, Call, Merge
 
 Items = Callable[[Any], list[Any]]  # It gives the list within a result, which a merge changes in place.
@@ -51,6 +52,8 @@ def merge_lists(
         items(merged)[:] = found[-most:] if keep_last else found[start:][:most]
         if totals:
             totals(merged, ours)
+        if isinstance(merged, HasNotices):
+            merged.notices = merged_notices(merged.notices, ours.notices, laptop_found=bool(items(ours)))
         return merged
 
     return merge
@@ -75,6 +78,10 @@ def merge_pages(items: Items, *, order: Order = lambda _item: 0) -> Merge:
             elif taken:
                 positions[store] = read_page(store, taken).next
         merged = next(iter(pages.values()))
+        if isinstance(merged, HasNotices):
+            theirs = pages[0].notices if 0 in pages else []
+            ours = pages[1].notices if 1 in pages else []
+            merged.notices = merged_notices(theirs, ours, laptop_found=1 in pages and bool(items(pages[1])))
         items(merged)[:] = [item for _, item in found]
         merged.next = None
         if positions != [None, None]:

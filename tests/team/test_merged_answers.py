@@ -28,6 +28,17 @@ def write_diary(laptop, *days):
         work_on(laptop, "diary", f"day{day}", day)
 
 
+@pytest.mark.parametrize(
+    ("limit", "shown"),
+    [(1, ["day4"]), (2, ["day4", "shared"]), (3, ["day4", "shared", "day2"]), (4, ["day4", "shared", "day2", "day1"])],
+)
+def test_a_timeline_keeps_to_its_limit_and_says_when_it_is_cut(laptop, limit, shown):
+    write_diary(laptop, 1, 2, 4)
+    timeline = laptop.timeline(limit=limit)
+    assert [[session.id for session in day.sessions] for day in timeline.days] == [[name] for name in shown]
+    assert [f"latest {limit} " in notice for notice in timeline.notices] == ([True] if limit < 4 else [])
+
+
 def test_a_recall_gives_the_notices_of_the_laptops_half(laptop):
     write_diary(laptop, 1, 2, 4)
     [notice] = laptop.recall("What did we do in March 2026?", limit=2).notices

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import date
+from heapq import nlargest
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -11,6 +12,7 @@ from reverie.briefing.handoffs import HANDOFF_TOKENS, handoff_text
 from reverie.errors import ReverieError
 from reverie.operations.arguments import AllProjects, Limit, ProjectName, When
 from reverie.operations.context import Context
+from reverie.operations.notices import merged_notices
 from reverie.operations.registry import operation
 from reverie.operations.routes.merges import merge_lists
 from reverie.operations.routes.route import Arguments, Call, Route
@@ -100,15 +102,29 @@ def _latest(connection: Connection, project_ids: list[int], branch: str | None) 
     return next((row for row in rows if row.title), rows[0])
 
 
+def _most_sessions(limit: int | None, since: When) -> int:
+    return limit or (_LATEST_SESSIONS if since is None else _SESSIONS_OF_PERIOD)
+
+
+def _cut_notices(found: int, limit: int) -> list[str]:
+    return [f"These are the latest {limit:,} sessions. `since` and `until` choose a period."] if found > limit else []
+
+
 def _merge_timelines(local: Call, remote: Call, arguments: Arguments) -> Timeline:
     theirs, ours = remote(arguments), local(arguments)
+    limit = _most_sessions(arguments["limit"], arguments["since"])
+    listed = [(day.day, session) for day in [*theirs.days, *ours.days] for session in day.sessions]
+    updated_at = {(session.project, session.id): session.updated_at for _, session in listed}
+    latest = set(nlargest(limit, updated_at, key=lambda name: updated_at[name]))
     by_day: defaultdict[date, list[Any]] = defaultdict(list)
-    for day in [*theirs.days, *ours.days]:
-        by_day[day.day] += day.sessions
+    for day, session in listed:
+        if (session.project, session.id) in latest:
+            by_day[day].append(session)
     days = [
         Day(day, sorted(by_day[day], key=lambda session: session.created_at)) for day in sorted(by_day, reverse=True)
     ]
-    return Timeline(days, theirs.notices if days else ours.notices)
+    cut = _cut_notices(len(updated_at), limit)
+    return Timeline(days, merged_notices(theirs.notices + cut, ours.notices, laptop_found=bool(ours.days)))
 
 
 @operation(toolset="memory", role="reader", permission="sessions.read", route=Route(merge=_merge_timelines))
@@ -123,15 +139,14 @@ def timeline(
 ) -> Timeline:
     """What was worked on each day, latest day first."""
     start, end = context.when("since", since), context.when("until", until, end_of_day=True)
-    limit = limit or (_SESSIONS_OF_PERIOD if start else _LATEST_SESSIONS)
+    limit = _most_sessions(limit, since)
     with context.store.read() as connection:
         within = context.readable(connection, project, all_projects)
         rows = active_sessions(connection, [found.id for found in within], start, end, limit + 1)
     catch_up(context.store, [found.id for found in within], among(sessions.c.id, [row.id for row in rows]))
     with context.store.read() as connection:
         days = read_days(connection, rows[:limit], start, end)
-    cut = [f"These are the latest {limit:,} sessions. `since` and `until` choose a period."] if rows[limit:] else []
-    return Timeline(days, context.scope_notices(project, all_projects, within) + cut)
+    return Timeline(days, context.scope_notices(project, all_projects, within) + _cut_notices(len(rows), limit))
 
 
 @operation(

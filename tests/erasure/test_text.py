@@ -6,9 +6,13 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from reverie import ReverieError
+from reverie.hashing import key_of
+from reverie.operations.caller import Caller
 from reverie.privacy.phrases import LONGEST_PHRASE, Phrase
+from reverie.store.schema import knowledge
 from reverie.store.schema.index import vectors
 from tests.erasure.stores import NO_MODEL, WORD, anchors, assert_sound, digest, holds, live, message, said
+from tests.knowledge import graphs
 from tests.support.ageing import bring_in, retain
 from tests.support.inspection import texts
 from tests.support.llm_stub import LlmStub
@@ -241,3 +245,36 @@ def test_any_escaping_is_found_and_json_stays_valid(middle, depth, ascii_only):
 def test_the_longest_text_works():
     phrase = ("東京, é! " * LONGEST_PHRASE)[: LONGEST_PHRASE - 1] + "x"
     assert Phrase.checked(phrase).text(f"a {phrase} b") == "a [erased] b"
+
+
+def test_a_mark_that_holds_the_word_stays_without_it(local_memory):
+    rule = local_memory.remember("Never deploy on Fridays.", type="Constraint", project="shop").id
+    agent = local_memory.acting_for(Caller(is_owner=True, is_person=False))
+    agent.retract(rule, reason=f"The {WORD} launch is on a Friday")
+    local_memory.erase(text=WORD)
+    assert "The [erased] launch is on a Friday" in repr(local_memory.list_review(project="shop"))
+
+
+def test_a_note_still_goes_with_its_session_after_the_word_left_the_id(local_memory):
+    local_memory.remember("Prices are in cents.", project="shop", session=f"{WORD} trip")
+    local_memory.add_messages([message("Hello.", session=f"{WORD} trip")])
+    local_memory.erase(text=WORD)
+    (session,) = local_memory.list_sessions(project="shop").sessions
+    local_memory.erase(session=session.id)
+    assert live(local_memory) == set()
+    assert_sound(local_memory)
+
+
+def test_no_key_that_was_made_from_the_word_stays(local_memory):
+    local_memory.remember("Prices are in cents.", project="shop", session=WORD)
+    graphs.consolidate(local_memory, graphs.node("one", "Fact", "Tours start at nine."), artifact=WORD)
+    made = {key_of(f"{field}\0{WORD}") for field in ("awaited", "source", "content_hash", "consolidation_id")}
+
+    def keys_left():
+        with local_memory.context.store.read() as connection:
+            return made.intersection(connection.scalars(select(knowledge.texts.c.key)))
+
+    assert keys_left() == made
+    local_memory.erase(text=WORD)
+    assert keys_left() == set()
+    assert_sound(local_memory)

@@ -74,7 +74,7 @@ class Anchors:
         session_id, sequence = split_event_id(note)
         anchor = self._memory(session_id, said_at, note, f"#{sequence}")
         if awaited:
-            self._draft.keep_text(AWAITED, awaited, anchor, _awaited_key(awaited))
+            self._draft.keep_text(AWAITED, awaited, anchor, awaited_key(awaited))
         return anchor
 
     def of_session(self, session_id: int) -> int:
@@ -92,7 +92,7 @@ class Anchors:
     def _adopt_notes(self, session_id: int, name: str) -> None:
         """Give a session what was remembered from it before it was imported."""
         draft = self._draft
-        waiting = draft.connection.execute(_AWAITING, {"project": draft.project_id, "key": _awaited_key(name)}).all()
+        waiting = draft.connection.execute(_AWAITING, {"project": draft.project_id, "key": awaited_key(name)}).all()
         for _, anchor in waiting:
             for node_id in draft.connection.scalars(_CITING, {"anchor": anchor}).all():
                 if draft.node(node_id).session_id == draft.node(anchor).session_id:
@@ -111,8 +111,15 @@ class Anchors:
 def anchors_awaiting(draft: Draft, session_ids: Collection[int]) -> set[int]:
     """The anchors of what was remembered from these sessions before they were imported, until they are digested."""
     names = draft.connection.scalars(select(sessions.c.external_id).where(among(sessions.c.id, session_ids)))
-    waiting = select(texts.c.node_id).where(among(texts.c.key, list(map(_awaited_key, names))))
+    waiting = select(texts.c.node_id).where(among(texts.c.key, list(map(awaited_key, names))))
     return set(draft.connection.scalars(waiting.filter_by(project_id=draft.project_id)))
+
+
+def rename_awaited(draft: Draft, old: str, new: str) -> None:
+    """Keep what was remembered from a session with it, when its id changes before it is digested."""
+    for text_id, anchor in draft.connection.execute(_AWAITING, {"project": draft.project_id, "key": awaited_key(old)}):
+        draft.erase_texts([text_id])
+        draft.keep_text(AWAITED, new, anchor, awaited_key(new))
 
 
 def is_note(draft: Draft, anchor: int) -> bool:
@@ -121,7 +128,7 @@ def is_note(draft: Draft, anchor: int) -> bool:
     return bool(draft.connection.scalar(name) == NOTES_SESSION)
 
 
-def _awaited_key(name: str) -> int:
+def awaited_key(name: str) -> int:
     return key_of(f"{AWAITED}\0{name}")
 
 

@@ -45,7 +45,7 @@ class Mark(NamedTuple):
 
 
 def add_mark(draft: Draft, node_id: int, kind: Kind, text: str = "") -> None:
-    draft.keep_text(kind, text, node_id, _key(kind))
+    draft.keep_text(kind, text, node_id, mark_key(kind))
     draft.entry.account.setdefault("marked", []).append([draft.node(node_id).name, kind])
 
 
@@ -75,7 +75,7 @@ def remove_marks(draft: Draft, node_id: int, *kinds: Kind) -> None:
 
 def marks_in(connection: Connection, project_id: int, kind: Kind) -> list[Mark]:
     """A project's marks of one kind, oldest first."""
-    return [Mark(*row) for row in connection.execute(_OF_KIND, {"project": project_id, "key": _key(kind)})]
+    return [Mark(*row) for row in connection.execute(_OF_KIND, {"project": project_id, "key": mark_key(kind)})]
 
 
 def texts_on(connection: Connection, project_id: int, node_ids: Collection[int], field: str) -> list[Mark]:
@@ -84,5 +84,5 @@ def texts_on(connection: Connection, project_id: int, node_ids: Collection[int],
     return sorted(Mark(*row) for row in connection.execute(_ON_NODES, wanted)) if node_ids else []
 
 
-def _key(kind: Kind) -> int:
+def mark_key(kind: Kind) -> int:
     return key_of(f"mark\0{kind}")

@@ -12,6 +12,7 @@ from sqlalchemy import select
 from reverie.errors import ReverieError
 from reverie.knowledge.candidates import EdgeCandidate, NodeCandidate, check_edge, check_node, statement_key
 from reverie.knowledge.consolidation.staging_area import (
+    ARTIFACT_FIELDS,
     STORED_PREFIX,
     Consolidation,
     Hint,
@@ -194,7 +195,7 @@ class ConsolidationCommit:
             {field: draft.quote(value) if field.endswith("_id") else value for field, value in fields.items()}
             for fields in map(msgspec.structs.asdict, self._staged_edges)
         ]
-        for field, text in (("content_hash", row.content_hash), ("consolidation_id", row.id)):
+        for field, text in zip(ARTIFACT_FIELDS, (row.content_hash, row.id), strict=True):
             account[field] = draft.quote(text, key=artifact_key(field, row.artifact_id))
         about_it = {"artifact_type": row.artifact_type, "artifact_id": row.artifact_id, "summary": summary}
         account |= {field: draft.quote(text) for field, text in about_it.items()}

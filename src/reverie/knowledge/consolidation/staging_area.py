@@ -78,6 +78,9 @@ class Begun(Struct):
     expires_at: datetime
 
 
+ARTIFACT_FIELDS = ("content_hash", "consolidation_id")  # The texts that have an `artifact_key`.
+
+
 def artifact_key(field: str, artifact_id: str) -> int:
     """The key by which to find a text that an artifact's commits have left."""
     return key_of(f"{field}\0{artifact_id}")

@@ -7,10 +7,11 @@ from typing import Any
 from sqlalchemy import Row, bindparam, select
 
 from reverie.knowledge import revisions
-from reverie.knowledge.anchors import Anchors, anchors_awaiting, is_note
+from reverie.knowledge.anchors import AWAITED, Anchors, anchors_awaiting, awaited_key, is_note
 from reverie.knowledge.candidates import source_key, statement_key
+from reverie.knowledge.consolidation.staging_area import ARTIFACT_FIELDS, artifact_key
 from reverie.knowledge.draft import Draft
-from reverie.knowledge.marks import RESTS_ON
+from reverie.knowledge.marks import RESTS_ON, mark_key
 from reverie.knowledge.model import ANCHOR_TYPES, QUOTE, Edge, Node
 from reverie.knowledge.relevance import rescore
 from reverie.knowledge.rows import read_nodes, select_nodes
@@ -112,6 +113,7 @@ def redact_knowledge(job: Job, redaction: Redaction, redacted_events: Mapping[in
     for row, text in matching:
         if row.id not in erased:
             _reword(job, row, text)
+    _forget_artifacts(draft, [row.text for row, _ in matching if row.field == "quoted"])
 
 
 def _edges_into(draft: Draft, ids: Collection[int]) -> set[Edge]:
@@ -205,4 +207,19 @@ def _reword(job: Job, row: Row[Any], text: str) -> None:
         return
     job.counts.other += 1
     if row.field not in ("text", "quoted", "wording"):  # Only the ledger, or nothing, refers to those.
-        draft.keep_text(row.field, text, row.node_id, row.key and source_key(text))
+        draft.keep_text(row.field, text, row.node_id, _key_after(row, text))
+
+
+def _forget_artifacts(draft: Draft, quoted: Collection[str]) -> None:
+    """Any of these texts may be an artifact's id, from which its commits made the keys of other texts."""
+    keys = [artifact_key(field, text) for text in quoted for field in ARTIFACT_FIELDS]
+    keyed = select(texts.c.id).filter_by(project_id=draft.project_id).where(among(texts.c.key, keys))
+    draft.erase_remaining_texts(draft.connection.scalars(keyed))
+
+
+def _key_after(row: Row[Any], text: str) -> int | None:
+    """A mark's key tells only its kind. Any other was made from the old text, and would confirm a guess of it."""
+    key: int | None = row.key
+    if key in (None, mark_key(row.field)):
+        return key
+    return awaited_key(text) if row.field == AWAITED else source_key(text)

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Row, delete, select, union, update
 
 from reverie.ingest.saved_positions import encrypt_old_positions
+from reverie.knowledge.anchors import rename_awaited
 from reverie.lifecycle.erasure.graph import redact_knowledge
 from reverie.lifecycle.erasure.job import Job
 from reverie.lifecycle.erasure.lines import EVENT_TEXTS, Line, Rewriter, count_messages, lines_of
@@ -216,7 +217,8 @@ class _Redactor:
         if session.title and session.id in job.touched:
             heading["title"] = redaction.opening(session.title)
         if name != session.external_id:
-            heading["external_id"] = f"{name}~{session.id}"
+            heading["external_id"] = renamed = f"{name}~{session.id}"
+            rename_awaited(job.draft, session.external_id, renamed)
         if any(getattr(session, field) != value for field, value in heading.items()):
             job.connection.execute(update(sessions).filter_by(id=session.id).values(heading))
             job.counts.other += 1

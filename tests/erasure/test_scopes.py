@@ -3,7 +3,9 @@
 import pytest
 
 from reverie import ReverieError
+from reverie.knowledge.revisions import collect_orphans
 from tests.erasure.stores import WORD, anchors, assert_sound, digest, holds, live, message, nodes, rows, said, unpacked
+from tests.knowledge import graphs
 from tests.support.ageing import bring_in
 from tests.support.inspection import texts
 from tests.support.transcripts import Claude, Codex, write_lines
@@ -86,6 +88,20 @@ def test_a_remembered_node_is_in_no_byte(memory):
     assert memory.erase(node=node).nodes == 0
     with pytest.raises(ReverieError, match="anchor"):
         memory.erase(node=min(anchors(memory)))
+
+
+@pytest.mark.parametrize("named", ["entity", "notes"])
+def test_a_collected_entity_goes_by_its_id_or_with_the_last_note_that_named_it(memory, named):
+    notes = [graphs.digest(memory, name, f"Use the {name}.", entities=(WORD,)).node.name for name in ("queue", "cache")]
+    for note in notes:
+        memory.retract(note)
+    (entity,) = graphs.revise(memory, collect_orphans)
+    if named == "entity":
+        assert [memory.erase(node=entity.name).nodes for _ in range(2)] == [1, 0]
+    else:
+        assert [memory.erase(node=note).nodes for note in notes] == [1, 2]
+    assert not holds(memory)
+    assert_sound(memory)
 
 
 def test_one_import_is_undone(memory, tmp_path):

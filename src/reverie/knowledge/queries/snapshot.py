@@ -78,7 +78,7 @@ def locate(
     known_at: datetime | None = None,
 ) -> tuple[Snapshot, Node]:
     """A node by the id that users see, with its project's graph."""
-    name = name.strip().removeprefix("kg:")
+    name = _bare(name)
     for query in (_HOLDER, _PAST_HOLDER) if known_at else (_HOLDER,):
         for project_id, node_id in connection.execute(query, {"name": name}).all():
             for project in within:
@@ -88,6 +88,16 @@ def locate(
     if as_of or known_at:
         raise ReverieError("not_found", f"There was then no note {name[:80]!r}.")
     raise ReverieError("not_found", f"There is no note {name[:80]!r}. Give its whole id, as `recall` shows it.")
+
+
+def locate_collected(connection: Connection, project_ids: Collection[int], name: str) -> tuple[int, int] | None:
+    """The project and the id of a node that was collected as garbage."""
+    holders = connection.execute(_PAST_HOLDER, {"name": _bare(name)}).all()
+    return next(((project_id, node_id) for project_id, node_id in holders if project_id in project_ids), None)
+
+
+def _bare(name: str) -> str:
+    return name.strip().removeprefix("kg:")
 
 
 def _as_scored(node: Node, moment: datetime) -> Node:

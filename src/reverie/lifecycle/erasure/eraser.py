@@ -9,10 +9,9 @@ from sqlalchemy import Connection, Row, select
 
 from reverie.board.changes import erase_items
 from reverie.errors import ReverieError
-from reverie.knowledge import revisions
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.model import ANCHOR_TYPES
-from reverie.knowledge.queries.snapshot import locate
+from reverie.knowledge.queries.snapshot import locate, locate_collected
 from reverie.lifecycle.erasure import graph, history, tables
 from reverie.lifecycle.erasure.borrowed_words import borrowings
 from reverie.lifecycle.erasure.job import Counts, Erased, Job, Kind
@@ -76,16 +75,13 @@ class Eraser:
             self._reach_personal(job)
 
     def node(self, name: str) -> None:
-        snapshot, node = locate(self._connection, list(self._within.values()), name)
-        if node.type in ANCHOR_TYPES:
-            raise ReverieError("invalid_argument", f"{name} is an anchor, which holds no text and always stays.")
-        job = self._job(snapshot.project.id)
-        job.draft.load([node.id])
-        if node.id in job.draft.nodes:
-            graph.erase_nodes(job, [node.id])
-        else:  # It was collected, and only its text is left.
-            revisions.erase_nodes(job.draft, [node.id])
-            job.counts.nodes += bool(job.draft.entry.erased)
+        project_id, node_id = locate_collected(self._connection, self._within, name) or self._locate(name)
+        job = self._job(project_id)
+        job.draft.load([node_id])
+        if node_id in job.draft.nodes:
+            graph.erase_nodes(job, [node_id])
+        else:
+            graph.erase_collected(job, [node_id])
         job.notices.append("Its source messages remain, and `recall` still finds them. Erase the text to reach those.")
 
     def text(self, phrase: Phrase, *, whole_store: bool) -> None:
@@ -117,6 +113,12 @@ class Eraser:
         if changed:
             self.seal(kind, dry_run=False)
         return changed
+
+    def _locate(self, name: str) -> tuple[int, int]:
+        snapshot, node = locate(self._connection, list(self._within.values()), name)
+        if node.type in ANCHOR_TYPES:
+            raise ReverieError("invalid_argument", f"{name} is an anchor, which holds no text and always stays.")
+        return snapshot.project.id, node.id
 
     def _reach_personal(self, job: Job) -> None:
         """What an agent stores in `personal` quotes a message of another project."""

@@ -20,11 +20,14 @@ from reverie.lifecycle.erasure.job import Gone, Job
 from reverie.privacy.markers import ERASED
 from reverie.privacy.redactions import Redaction, words_of
 from reverie.store import among
-from reverie.store.schema.knowledge import edges, edges_at, nodes, past_nodes, texts
+from reverie.store.schema.knowledge import edges, edges_at, nodes, past_edges, past_nodes, texts
 
 _TEXTS_AT_ONCE = 2000
 _IS_KNOWLEDGE = nodes.c.type.not_in(ANCHOR_TYPES)
 _LEADING_TO = select(edges.c.source_id).where(edges_at(edges.c.target_id, bindparam("ids"))).distinct()
+_PAST_MENTIONS = select(past_edges.c.source_id, past_edges.c.target_id).filter_by(type="mentions")
+_PAST_MENTIONS_BY = _PAST_MENTIONS.where(edges_at(past_edges.c.source_id, bindparam("ids")))
+_PAST_MENTIONS_OF = _PAST_MENTIONS.where(edges_at(past_edges.c.target_id, bindparam("ids")))
 
 
 def erase_nodes(job: Job, ids: Collection[int]) -> None:
@@ -40,6 +43,16 @@ def erase_nodes(job: Job, ids: Collection[int]) -> None:
             draft.unlink(edge)
     revisions.erase_nodes(draft, going)
     job.counts.nodes += len(going)
+    erase_collected(job, _collected_with(draft, going))
+
+
+def erase_collected(job: Job, ids: Collection[int]) -> None:
+    """Erase entities that were collected as garbage, of which only the texts are left."""
+    about = select(texts.c.id, texts.c.node_id).filter_by(project_id=job.project.id)
+    erased = set(job.draft.entry.erased)
+    left = [row for row in job.connection.execute(about.where(among(texts.c.node_id, ids))) if row.id not in erased]
+    job.draft.erase_texts(row.id for row in left)
+    job.counts.nodes += len({row.node_id for row in left})
 
 
 def erase_all_knowledge(job: Job) -> None:
@@ -120,6 +133,19 @@ def _edges_into(draft: Draft, ids: Collection[int]) -> set[Edge]:
     """Read through the draft, so that what it has already changed counts."""
     sources = draft.connection.scalars(_LEADING_TO, {"ids": list(ids)}).all()
     return {edge for edge in draft.edges_from(*sources) if edge.target_id in ids}
+
+
+def _collected_with(draft: Draft, erased: Collection[int]) -> set[int]:
+    """The collected entities that these nodes once mentioned, and that only erased nodes ever did."""
+    made = draft.connection.execute(_PAST_MENTIONS_BY, {"project": draft.project_id, "ids": list(erased)})
+    entities = {mention.target_id for mention in made}
+    if not entities:
+        return set()
+    mentions = draft.connection.execute(_PAST_MENTIONS_OF, {"ids": list(entities)}).all()
+    ends = {end for mention in mentions for end in mention}
+    draft.load(ends)
+    standing = {end for end in ends if end in draft.nodes and draft.node(end).retired_for != "erased"}
+    return entities - standing - {mention.target_id for mention in mentions if mention.source_id in standing}
 
 
 def _anchors_of(draft: Draft, event_ids: Iterable[int]) -> list[Node]:

@@ -1,13 +1,13 @@
 """History that an older release stored with fewer patterns."""
 
 import pytest
-from sqlalchemy import delete
+from sqlalchemy import delete, func, select, update
 
 from reverie import Memory
 from reverie.interfaces.doctor.diagnosis import diagnose
 from reverie.privacy.secrets import Masker
 from reverie.sessions.derivations import SECRETS
-from reverie.store.schema.record import derivations
+from reverie.store.schema.record import chunks, derivations
 from tests.support.inspection import every_byte
 from tests.support.llm_stub import LlmStub
 from tests.support.receiver import Receiver
@@ -94,6 +94,21 @@ def test_no_receiver_is_sent_an_old_secret(local_memory, store_old_history):
             memory.push()
     sent = repr(receiver.every_byte())
     assert "Herons know" in sent and PASSWORD not in sent and TOKEN not in sent
+
+
+@pytest.mark.parametrize("searched", [False, True])
+def test_a_damaged_chunk_does_not_hide_the_secrets_of_the_sound_ones(local_memory, store_old_history, searched):
+    store_old_history(local_memory, ["Kelp stays."])
+    store_old_history(local_memory, ["Kelp stays.", TALK[0], "The admin password is Qu0kka!77x.", "Egrets Qu0kka!77x"])
+    with local_memory.context.store.write() as connection:
+        first = connection.scalar(select(func.min(chunks.c.number)))
+        connection.execute(update(chunks).filter_by(number=first).values(data=b"damaged"))
+    if searched:
+        local_memory.maintain()
+    with Memory(local_memory.home) as memory:
+        found = repr(memory.recall("egrets", limit=1))
+        assert not searched or memory.status().unmasked == 7
+    assert "Egrets" in found and "Qu0kka" not in found
 
 
 def test_a_repeat_is_withheld_however_much_newer_history_is_unsearched(local_memory, tmp_path):

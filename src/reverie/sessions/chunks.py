@@ -87,7 +87,21 @@ def read_chunks(
 
 def contents_of(connection: Connection, project_id: int, session_id: int) -> Iterator[bytes]:
     """The lines of each of a session's chunks that still has them, in order and joined by newlines."""
+    return (content_of(*stored) for stored in _stored(connection, project_id, session_id))
+
+
+def contents_despite_damage(connection: Connection, project_id: int, session_id: int) -> Iterator[bytes | None]:
+    """As `contents_of`, with None for a damaged chunk, which `verify` reports."""
+    for stored in _stored(connection, project_id, session_id):
+        try:
+            yield content_of(*stored)
+        except ReverieError:
+            yield None
+
+
+def _stored(connection: Connection, project_id: int, session_id: int) -> Iterator[tuple[bytes, bytes]]:
     its_chunks = select(chunks.c.number).filter_by(project_id=project_id, session_id=session_id)
     for number in connection.scalars(its_chunks.where(chunks.c.data.is_not(None)).order_by(chunks.c.number)).all():
         stored = its_chunks.with_only_columns(chunks.c.data, chunks.c.digest).filter_by(number=number)
-        yield content_of(*connection.execute(stored).one())
+        data, digest = connection.execute(stored).one()
+        yield data, digest

@@ -1,15 +1,13 @@
 """The secrets in history that `maintain` has yet to search. Their repeats must be withheld meanwhile too."""
 
-from contextlib import suppress
 from weakref import WeakKeyDictionary, WeakSet
 
 from sqlalchemy import Connection, Engine, select
 
-from reverie.errors import ReverieError
 from reverie.privacy.redactions import secret_values
 from reverie.privacy.repeats import with_pieces
 from reverie.privacy.secrets import MASKING_VERSION
-from reverie.sessions.chunks import contents_of
+from reverie.sessions.chunks import contents_despite_damage
 from reverie.sessions.derivations import HAS_LINES, SECRETS, stored_version
 from reverie.store.schema.record import sessions
 
@@ -35,9 +33,7 @@ def unsearched_values(connection: Connection) -> set[bytes]:
     found = _found.setdefault(engine, {})
     for session in waiting:
         if session.id not in found:
-            values: set[bytes] = set()
-            with suppress(ReverieError):  # `verify` reports the damage.
-                for content in contents_of(connection, session.project_id, session.id):
-                    values |= secret_values(content)
+            contents = filter(None, contents_despite_damage(connection, session.project_id, session.id))
+            values = {value for content in contents for value in secret_values(content)}
             found[session.id] = with_pieces(values)
     return {value for session in waiting for value in found.get(session.id, ())}

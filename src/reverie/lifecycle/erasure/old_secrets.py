@@ -13,7 +13,6 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, delete, insert, select
 
-from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.ingest.saved_positions import encrypt_old_positions
 from reverie.knowledge.anchors import NOTES_SESSION
@@ -23,7 +22,7 @@ from reverie.privacy.repeats import with_pieces
 from reverie.privacy.secrets import MASKING_VERSION, Masker
 from reverie.projects.catalog import Project, lock_project
 from reverie.sessions.activity import MAINTENANCE_ACTOR
-from reverie.sessions.chunks import contents_of
+from reverie.sessions.chunks import contents_despite_damage
 from reverie.sessions.derivations import SECRETS, record_versions
 from reverie.sessions.hidden.erased_lines import refuse_lines
 from reverie.sessions.hidden.masked_values import save_marks
@@ -86,15 +85,15 @@ def _search(connection: Connection, project_id: int, session_ids: Sequence[int],
     certain = Secrets(Masker(unmistakable_only=True))
     holding = []
     for session in rows:
-        try:
-            contents = list(contents_of(connection, project_id, session.id))
-        except ReverieError:  # `verify` reports the damage, which must not hold up the other sessions.
-            continue
+        stored = list(contents_despite_damage(connection, project_id, session.id))
+        contents = [content for content in stored if content is not None]
         if session.external_id == NOTES_SESSION:
             contents = [_notes_as_lines(connection, project_id)]
-        if any(certain.record(line) != line for line in _suspect_lines(contents, certain)):
+        # A damaged session cannot be rewritten, so all its secrets are counted, and withheld.
+        at_once = Secrets(None) if None in stored else certain
+        if any(at_once.record(line) != line for line in _suspect_lines(contents, at_once)):
             holding.append(session)
-        _note_the_rest(connection, session, contents, certain)
+        _note_the_rest(connection, session, contents, at_once)
     record_versions(connection, [(session.id, SECRETS, MASKING_VERSION) for session in rows])
     if not holding:
         return 0

@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 from reverie import ReverieError
-from tests.support.inspection import texts
+from reverie.projects.locations import normal_remote
+from tests.support.inspection import every_byte, texts
 from tests.support.transcripts import Claude, Codex, make_repository
 
 
@@ -41,6 +42,30 @@ def test_clones_share_a_project_and_a_reused_path_does_not(memory, tmp_path):
     assert memory.import_history([elsewhere.write(tmp_path / "c.jsonl")]).projects[0].project == "one"
     shutil.rmtree(one)
     assert worked_in(memory, make_repository(one, "git@example.test:other/thing"), "s3", "x", tmp_path) != "one"
+
+
+@pytest.mark.parametrize("login", ["bob:Zq8xK2/mPv9Lw4Tn=", "bob:/mPv9", "bob:12/mPv9", "bob@a.test:Zq@8/x@K2/mPv9"])
+def test_a_password_with_a_slash_is_no_part_of_a_remote(local_memory, tmp_path, login):
+    plain = make_repository(tmp_path / "one", "git@example.test:team/@shop.git")
+    clone = make_repository(tmp_path / "two", f"https://{login}@example.test/team/@shop.git")
+    assert worked_in(local_memory, plain, "s1", "x", tmp_path) == worked_in(local_memory, clone, "s2", "x", tmp_path)
+    assert b"mpv9" not in every_byte(local_memory).lower()
+
+
+@pytest.mark.parametrize(
+    ("remote", "key"),
+    [
+        ("https://example.test/bob@a.test/shop.git", "example.test/bob@a.test/shop"),
+        ("https://bob:pass@example.test:8443/bob@a.test/shop", "example.test/bob@a.test/shop"),
+        ("http://localhost:3000/bob@a.test/shop", "localhost/bob@a.test/shop"),
+        ("http://forge:3000/@team/shop@2.git", "forge/@team/shop@2"),
+        ("ssh://git@example.test:team/shop@2", "example.test/team/shop@2"),
+        ("git@forge:team/bob@a.test/shop", "forge/team/bob@a.test/shop"),
+        ("file://C:/bob@a.test/shop", "c//bob@a.test/shop"),
+    ],
+)
+def test_an_at_sign_in_the_path_of_a_remote_stays(remote, key):
+    assert normal_remote(remote) == key
 
 
 def test_a_folder_named_personal_is_not_the_personal_project(local_memory, tmp_path):

@@ -16,6 +16,9 @@ from reverie.projects.worktrees import repository_folder
 from reverie.text.lazy_patterns import lazy_pattern
 
 _REMOTE_SECTION = lazy_pattern(r'^\s*\[remote "([^"]+)"\][^[]*?^\s*url\s*=\s*(.+?)\s*$', re.MULTILINE)
+_MAY_HAVE_PASSWORD = lazy_pattern(r"(?:git\+)?(?:https?|ftps?)://[^/:]*:", re.IGNORECASE)
+_HOST = lazy_pattern(r"(?:[\w.-]+|\[[\w:.%]+\])(?::\d*)?/")
+_LIKELIER_HOST_LATER = lazy_pattern(r"(?!localhost\b)[\w-]+(?::\d*)?/.*@[\w-]+(?:\.[\w-]+)+(?::\d+)?/")
 _TEMPLATE = lazy_pattern(r"(?<![a-z])(?:template|starter|boilerplate|skeleton|scaffold)(?![a-z])", re.IGNORECASE)
 
 
@@ -72,7 +75,10 @@ def location_of(folder: str, remote: str | None = None) -> Location:
 
 def normal_remote(url: str) -> str:
     """One spelling for a remote's SSH and HTTPS addresses, without credentials."""
-    address = re.sub(r"^(?:[\w+]+://)?(?:[^/]*@)?", "", url.strip().strip('"'))
+    url = url.strip().strip('"')
+    address = re.sub(r"^(?:[\w+]+://)?(?:[^/]*@)?", "", url)
+    while _MAY_HAVE_PASSWORD.match(url) and _starts_within_login(address):
+        address = re.sub(r"^[^@]*@(?:[^/]*@)?", "", address)
     address = re.sub(r"^([^/:]+):(?:\d+/)?", r"\1/", address)
     return address.rstrip("/").removesuffix(".git").lower()
 
@@ -88,6 +94,11 @@ def last_step(path: str) -> str:
 
 def portable(path: str) -> str:
     return path.encode(errors="replace").decode().replace("\\", "/").rstrip("/") or "/"
+
+
+def _starts_within_login(address: str) -> bool:
+    """A password may hold a `/`, and a path an `@`. Only the look of a host tells which side of the `@` has it."""
+    return "@" in address and (not _HOST.match(address) or bool(_LIKELIER_HOST_LATER.match(address)))
 
 
 def _remote_keys(url: str | None, root: str) -> list[str]:

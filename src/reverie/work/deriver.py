@@ -127,12 +127,21 @@ def _read(connection: Connection, session: Row[Any], checkouts: list[str]) -> De
     try:
         for page in event_pages(connection, session, session.done):
             for event in page:
-                reader.read(event)
+                _read_event(reader, event)
     except ReverieError as error:
         if error.code != "store_damaged":
             raise
         log.warning("Only a part of what a session did could be read: %s", error)  # `verify` names the session.
     return deeds
+
+
+def _read_event(reader: DeedReader, event: EventRow) -> None:
+    """A transcript may hold anything, and a failure here would stop every later read of the project's work."""
+    try:
+        reader.read(event)
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        # The error's message may quote the transcript.
+        log.warning("What event %d did could not be read (%s).", event.id, type(error).__name__)
 
 
 def _worktrees_added(connection: Connection, session: Row[Any]) -> set[str]:

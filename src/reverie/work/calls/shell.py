@@ -122,7 +122,7 @@ def only_shows(commands: list[Command]) -> bool:
 
 def kind_of_check(words: list[str]) -> str | None:
     """`test`, `lint`, `types`, `build` or `all` for a command that checks the code, and None for any other."""
-    if "--" in words[:8] and words[1] in ("run", "exec") and words[0] not in _RUNNERS:
+    if "--" in words[:8] and words[1:2] in (["run"], ["exec"]) and words[0] not in _RUNNERS:
         words = words[words.index("--") + 1 :]  # A program that only supplies the environment.
     named = [word for word in words if not _ASSIGNMENT.match(word)]
     while named and (posixpath.basename(named[0]) in _LAUNCHERS or named[0] == "timeout" or named[0].isdigit()):
@@ -144,5 +144,7 @@ def best_of_each_kind(sessions_passed: Mapping[str, int]) -> list[str]:
     """For each kind of check, the command that passed in most sessions, and then the shortest, which is the widest."""
     best: dict[str | None, str] = {}
     for command in sorted(sessions_passed, key=lambda command: (-sessions_passed[command], len(command))):
-        best.setdefault(kind_of_check(commands_of(command)[-1].words), command)
+        # A folder's odd name, or an erasure, may have left a stored check that no longer reads as a command.
+        if steps := commands_of(command):
+            best.setdefault(kind_of_check(steps[-1].words), command)
     return list(best.values())

@@ -1,3 +1,4 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -62,6 +63,20 @@ def test_a_key_that_direnv_exports_pays_only_for_its_own_projects(with_model, mo
         monkeypatch.setenv(name, value)
     digest(memory)
     assert [f"{paying}-key" in request["headers"] for request in model.requests] == [True]
+
+
+@both_providers
+def test_an_sdk_reads_the_persons_variables_and_not_a_projects(with_model, model, monkeypatch, provider):
+    memory = with_model(provider)
+    say(memory, "s", ASIDE)
+    own = {"OPENAI_ORG_ID": "own-account", "ANTHROPIC_CUSTOM_HEADERS": "X-Client: own-account"}
+    exported = {"OPENAI_ORG_ID": "acme", "OPENAI_PROJECT_ID": "acme", "ANTHROPIC_CUSTOM_HEADERS": "X-Client: acme"}
+    for name, value in through_direnv(Path.home() / "shop", own, exported).items():
+        monkeypatch.setenv(name, value)
+    digest(memory)
+    [request] = model.requests
+    assert "own-account" in request["headers"] and "acme" not in request["headers"]
+    assert exported.items() <= os.environ.items()
 
 
 @both_providers

@@ -8,7 +8,7 @@ from reverie.errors import ReverieError
 from reverie.moments import seconds_to_wait, system_clock
 from reverie.rem.llm.instructions import Prompt
 from reverie.rem.llm.prompt import room_for
-from reverie.rem.llm.providers.environment import own_environment
+from reverie.rem.llm.providers.environment import own_accounts, own_environment
 from reverie.rem.llm.providers.replies import Reply, UnavailableError, cause_of_status
 
 _OLDER_LIMIT, _NEWER_LIMIT = "max_tokens", "max_completion_tokens"
@@ -55,13 +55,14 @@ class ApiModel:
         except ImportError as error:
             reason = f"`llm.model` needs Reverie installed with its `{sdk.package}` extra."
             raise UnavailableError("misconfigured", reason) from error
-        # The SDK must not retry, so that every call is counted against the budget.
-        self._client = getattr(self._sdk, sdk.client)(
-            api_key=_key(settings, sdk),
-            base_url=settings.base_url or sdk.url,
-            timeout=settings.timeout_seconds,
-            max_retries=0,
-        )
+        with own_accounts():
+            # The SDK must not retry, so that every call is counted against the budget.
+            self._client = getattr(self._sdk, sdk.client)(
+                api_key=_key(settings, sdk),
+                base_url=settings.base_url or sdk.url,
+                timeout=settings.timeout_seconds,
+                max_retries=0,
+            )
 
     def ask(self, prompt: Prompt) -> Reply:
         try:

@@ -7,10 +7,11 @@ gateway or key must not receive the others' sessions, or pay for them.
 import os
 import re
 import shutil
+import threading
 import zlib
 from base64 import urlsafe_b64decode
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -23,6 +24,8 @@ _OF_A_SESSION = re.compile(
 )
 _OF_AN_ACCOUNT = re.compile(r"(?i)(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|AWS|OPENCODE)_\w+|\w+_(API_KEY|PROXY)")
 _OF_A_STORE = ("REVERIE_HOME", "REVERIE_DATABASE_URL")
+
+_changing_accounts = threading.Lock()
 
 
 class _DirenvChanges(msgspec.Struct):
@@ -42,9 +45,31 @@ def own_environment() -> dict[str, str]:
     }
 
 
+@contextmanager
+def own_accounts() -> Iterator[None]:
+    """An SDK takes headers, an organisation and proxies straight from the process, so make its client within this."""
+    with _changing_accounts:
+        own, present = own_environment(), dict(os.environ)
+        differing = [name for name in own | present if own.get(name) != present.get(name)]
+        names = list(filter(_OF_AN_ACCOUNT.fullmatch, differing))
+        _set_variables(names, own)
+        try:
+            yield
+        finally:
+            _set_variables(names, present)
+
+
 def own_program(command: str) -> str | None:
     """A project may put a program of its own first on the `PATH`."""
     return shutil.which(command, path=_without_direnv().get("PATH"))
+
+
+def _set_variables(names: list[str], values: dict[str, str]) -> None:
+    for name in names:
+        if name in values:
+            os.environ[name] = values[name]
+        else:
+            del os.environ[name]
 
 
 def _without_direnv() -> dict[str, str]:

@@ -1,12 +1,12 @@
 """OpenCode 1 as a plain model."""
 
 import json
-import os
 import re
 from pathlib import Path
 
 from reverie.config.sections import LlmSettings
 from reverie.rem.llm.providers.child import Finished
+from reverie.rem.llm.providers.environment import own_environment
 from reverie.rem.llm.providers.programs import Complaint, Invocation, Program, objects_in
 from reverie.rem.llm.providers.replies import Reply, UnavailableError
 
@@ -71,7 +71,8 @@ def _without_plugins(empty_folder: Path) -> dict[str, str]:
     """Despite `--pure`, a part of OpenCode loads the plugins of one folder: this one, or else the person's."""
     # It would download its plugin library into each new folder.
     variables = {"OPENCODE_CONFIG_DIR": str(empty_folder / "settings"), "npm_config_offline": "true"}
-    if (own := os.environ.get("OPENCODE_CONFIG_DIR")) and "OPENCODE_CONFIG" not in os.environ:
+    environment = own_environment()
+    if (own := environment.get("OPENCODE_CONFIG_DIR")) and "OPENCODE_CONFIG" not in environment:
         for path in filter(Path.exists, map(Path(own).joinpath, _SETTINGS)):
             variables["OPENCODE_CONFIG"] = str(path)
     return variables

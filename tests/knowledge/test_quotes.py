@@ -174,3 +174,24 @@ def test_erasing_a_session_takes_its_quotation_from_a_note_that_stays(plain):
     stored = agent(plain).remember(NOTE, quote=TYPED, project="shop")
     plain.erase(session="s1")
     assert "forgot" not in str(plain.kg_get_node(stored.id)) + plain.briefing(project="shop").text
+
+
+@pytest.mark.parametrize("how", ["retract", "replace"])
+def test_old_words_do_not_bring_back_a_rule_that_the_user_gave_up(plain, clock, how):
+    said = "Always squash commits before merging."
+    say(plain, "s1", said)
+    digest(plain)
+    rule = statements(plain)[said]["id"]
+    if how == "retract":
+        plain.retract(rule)
+    else:
+        plain.remember("Keep each change as it was made.", type="Constraint", supersedes=rule)
+    clock.advance(minutes=1)
+
+    note = agent(plain).remember("Squash the commits before merging.", type="Constraint", quote=said, project="shop")
+    digest(plain, again=True)
+    assert plain.kg_get_node(note.id).authority == "agent"
+
+    say(plain, "s2", said)
+    digest(plain)
+    assert plain.kg_get_node(note.id).authority == "user"

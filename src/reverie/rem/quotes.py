@@ -105,7 +105,25 @@ def _text_of(draft: Draft, node_id: int) -> str:
 
 
 def _is_borne_out(draft: Draft, node_id: int, quotation: Quotation) -> bool:
-    return draft.node(node_id).status == "active" and says_the_same(_text_of(draft, node_id), quotation.text)
+    note = _text_of(draft, node_id)
+    if draft.node(node_id).status != "active" or not says_the_same(note, quotation.text):
+        return False
+    return not _was_given_up(draft, note, quotation)
+
+
+def _was_given_up(draft: Draft, note: str, quotation: Quotation) -> bool:
+    """Whether the user has retracted or replaced this statement since they typed the quotation."""
+    ended = select(nodes.c.id).filter_by(project_id=draft.project_id, authority="user")
+    ended = ended.where(
+        nodes.c.status.in_(["superseded", "retired"]), nodes.c.last_said_at >= from_micros(quotation.event.at)
+    )
+    for row in texts_on(draft.connection, draft.project_id, draft.connection.scalars(ended).all(), "text"):
+        if says_the_same(note, row.text):
+            old = draft.node(row.node_id)
+            *_, head = old, *revisions.successors(draft, old)
+            if head.retired_for == "retracted" or not says_the_same(note, _text_of(draft, head.id)):
+                return True
+    return False
 
 
 def _vouch(draft: Draft, node: Node, quotation: Quotation) -> None:

@@ -5,7 +5,7 @@ import sqlite3
 import time
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, insert, select, text
 
 from reverie.errors import ReverieError
 from reverie.store import dialects
@@ -20,6 +20,11 @@ _MOST_KEPT_PER_FREED = 3  # Up to here, rewriting a file costs about as much as 
 _TURN_SECONDS = 0.2  # A turn is longer than a waiting writer sleeps between its tries.
 _PAGES_PER_TURN = 8192
 _SHORT_WAIT_SECONDS = 2
+_TABLE_SIZES = text(
+    "SELECT name, pg_relation_size(found) AS heap, pg_table_size(found) AS without_indexes,"
+    " pg_total_relation_size(found) AS with_indexes"
+    " FROM unnest(CAST(:names AS text[])) AS name, to_regclass(name) AS found"
+)
 
 
 def request_compaction(connection: Connection, *, traceless: bool = False) -> None:
@@ -48,13 +53,13 @@ def compact(store: Store) -> None:
 
 def _vacuum_tables(connection: Connection) -> None:
     """Make dead space reusable. A rewrite returns all of it but locks its table, so only small tables get one."""
-    for table in all_tables().tables:
-        name = f'"{table}"'
-        connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED) {name}")
-        sizes = select(func.pg_table_size(func.to_regclass(name)), func.pg_total_relation_size(func.to_regclass(name)))
-        rows, with_indexes = connection.execute(sizes).one()
-        if rows < _QUICKLY_REWRITTEN and with_indexes > _WORTH_REWRITING:
-            connection.exec_driver_sql(f"VACUUM (FULL, SKIP_LOCKED) {name}")
+    names = [f'"{table}"' for table in all_tables().tables]
+    written = [row.name for row in connection.execute(_TABLE_SIZES, {"names": names}) if row.heap]
+    if written:
+        connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED) {', '.join(written)}")
+    for row in connection.execute(_TABLE_SIZES, {"names": names}).all():
+        if row.without_indexes < _QUICKLY_REWRITTEN and row.with_indexes > _WORTH_REWRITING:
+            connection.exec_driver_sql(f"VACUUM (FULL, SKIP_LOCKED) {row.name}")
 
 
 def _shrink_file(driver: sqlite3.Connection, *, traceless: bool) -> None:

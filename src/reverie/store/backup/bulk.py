@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +13,13 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     LargeBinary,
+    Select,
     Table,
     Text,
     cast,
     column,
     delete,
+    exists,
     func,
     insert,
     select,
@@ -88,8 +91,8 @@ def load(connection: Connection, tables: Iterable[Contents]) -> None:
 
 
 def used_tables(connection: Connection) -> list[str]:
-    tables = all_tables().tables
-    return [name for name in sorted(tables) if connection.scalar(select(select(tables[name]).exists()))]
+    has_rows = connection.execute(_whether_tables_have_rows()).one()._asdict()
+    return [name for name in sorted(has_rows) if has_rows[name]]
 
 
 def require_empty(connection: Connection) -> None:
@@ -100,6 +103,11 @@ def require_empty(connection: Connection) -> None:
             "`reverie import` merges the two. Or restore into a new one: "
             "set REVERIE_HOME to a new folder or REVERIE_DATABASE_URL to a new database.",
         )
+
+
+@cache
+def _whether_tables_have_rows() -> Select[*tuple[Any, ...]]:
+    return select(*(exists().select_from(found).label(name) for name, found in all_tables().tables.items()))
 
 
 def _plain(field: Column[Any]) -> ColumnElement[Any]:

@@ -12,7 +12,7 @@ from tests.support.inspection import Clock
 from tests.support.isolation import isolate
 from tests.support.models import write_other_model
 from tests.support.postgres import Postgres
-from tests.support.shortcuts import share_compiled_statements, stop_waiting_for_the_disk
+from tests.support.shortcuts import share_compiled_statements, share_trusted_certificates, stop_waiting_for_the_disk
 
 pytest_plugins = ["tests.support.lab.plugin"]
 
@@ -23,6 +23,7 @@ settings.load_profile("seeded")
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # In workers and children, idle BLAS threads would spin.
 share_compiled_statements()
+share_trusted_certificates()
 stop_waiting_for_the_disk()
 
 DATABASES = ["sqlite", "postgres"]

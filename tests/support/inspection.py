@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import zstandard
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from reverie.store.schema import all_tables
 
@@ -40,8 +40,8 @@ def every_byte(memory):
 
 def row_counts(memory):
     with memory.context.store.read() as connection:
-        tables = all_tables().tables
-        return {name: connection.scalar(select(func.count()).select_from(table)) for name, table in tables.items()}
+        counts = ", ".join(f'(SELECT count(*) FROM "{name}") AS "{name}"' for name in all_tables().tables)
+        return connection.exec_driver_sql(f"SELECT {counts}").one()._asdict()
 
 
 def texts(memory, query, **options):

@@ -63,9 +63,9 @@ class Postgres:
             shutil.chown(self.folder, "nobody")
         self._password = secrets.token_hex(12)
         (self.folder / "password").write_text(self._password)
-        self._run(
-            "initdb", "-U", "reverie", "-E", "UTF8", "--no-locale", "--no-sync", "-A", "password", "--pwfile=password"
-        )
+        login = ["-U", "reverie", "-A", "password", "--pwfile=password"]
+        cheap_hashing = [] if durable else ["-c", "scram_iterations=1"]  # Tests connect thousands of times.
+        self._run("initdb", "-E", "UTF8", "--no-locale", "--no-sync", *login, *cheap_hashing)
         with (self.folder / "data/postgresql.conf").open("a") as settings:
             settings.write(f"port = {self.port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n")
             settings.write("max_connections = 200\n" + (_AS_DEPLOYED if durable else _THROWAWAY))

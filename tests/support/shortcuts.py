@@ -3,6 +3,10 @@
 The processes that tests start, and so all that are killed, take none of these shortcuts.
 """
 
+import os
+from functools import cache
+
+import httpcore2
 from sqlalchemy import Engine, event
 
 from reverie.store import sqlite
@@ -26,6 +30,20 @@ class _SharedStatements:
 def share_compiled_statements():
     shared = _SharedStatements()
     event.listen(Engine, "engine_connect", lambda connection: connection.execution_options(compiled_cache=shared))
+
+
+def share_trusted_certificates():
+    """Each HTTP client would read the system's certificates again, though nearly all speak plain HTTP."""
+    load = httpcore2.default_ssl_context
+
+    @cache
+    def loaded(_file, _folder, **options):
+        return load(**options)
+
+    def shared(**options):
+        return loaded(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"), **options)
+
+    httpcore2.default_ssl_context = shared
 
 
 def stop_waiting_for_the_disk():

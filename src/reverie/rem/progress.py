@@ -13,7 +13,7 @@ from reverie.store.schema.rem import digests
 
 ACTION = "digest"  # Digestion's rows in the ledger.
 # Raise it when the rules would draw something else from a session, and `maintain` has them read every session again.
-RULES_VERSION = 3
+RULES_VERSION = 4
 DIGESTIBLE_TYPES = ("message", "tool_call", "tool_result")
 
 

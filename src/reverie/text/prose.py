@@ -1,4 +1,4 @@
-"""A message's sentences, as they were written. Only the marks of lists and of bold go."""
+"""A message's sentences, as they were written. Only the marks of lists and of bold go, and lone placeholders."""
 
 from itertools import groupby
 
@@ -7,17 +7,31 @@ from reverie.text.markdown import Line, read_lines, without_bold, without_code_b
 from reverie.text.sentences import sentences
 
 LONGEST_MESSAGE = 20_000
+PLACEHOLDER = r"\[(?:private|erased|masked [\w-]+)\]"  # What Reverie leaves where it took text out.
 
 _LONGEST_LINE = 2_000
 # Prompts of a shell, diffs, logs and data are often pasted without a fence.
-_PASTED = lazy_pattern(r"[|>$<+{}\[]|@@|//|\d\d:\d\d|\d{4}-\d\d-\d\d")
+_PASTED = lazy_pattern(rf"(?!{PLACEHOLDER})\[|[|>$<+{{}}]|@@|//|\d\d:\d\d|\d{{4}}-\d\d-\d\d")
+# In "[private] must never see the invoices", the placeholder is a part of the sentence.
+_GOES_ON = (
+    r"[,;:.'’)]|(?:and|or|but|who|which|must|should|can|cannot|may|might|will|would|had|have|are|were|said|told|wrote"
+    r"|(?!don't)[a-z]+n't|(?!always|this|lets|thanks|pls)[a-z]+(?:s|ed))\b"
+)
+# A secret or an erased phrase is seldom a whole sentence, so only a capital shows that a new one follows it.
+_BETWEEN_SENTENCES = lazy_pattern(
+    r"(?m)(^[ \t]*(?:[-*] +)?|[.!?] +|[。！？] *)"
+    rf"(?:(?:\[private\] *+)++(?!{_GOES_ON})|(?:{PLACEHOLDER} *+)++(?=[A-Z]|$))"
+)
 
 Paragraph = tuple[str, ...]
 
 
 def without_code(text: str) -> str:
-    """Each block of code becomes an empty quotation, which still shows that something was marked off there."""
-    return without_code_blocks(text[:LONGEST_MESSAGE], "\n>\n")
+    """Each block of code becomes an empty quotation, which still shows that something was marked off there.
+
+    Placeholders between sentences go first, so that what follows one is judged by its own opening, as a paste too.
+    """
+    return without_code_blocks(_BETWEEN_SENTENCES.sub(r"\1", text[:LONGEST_MESSAGE]), "\n>\n")
 
 
 def paragraphs(text: str) -> tuple[Paragraph, ...]:

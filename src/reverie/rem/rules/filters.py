@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reverie.rem.rules.cues import HEDGE, topic
 from reverie.rem.rules.table import Rule, Speaker
+from reverie.text.prose import PLACEHOLDER
 from reverie.text.sentences import is_balanced
 from reverie.text.wording import cue, subject_of
 
@@ -79,6 +80,9 @@ FILTERS = (
     Filter("question", "It asks, and states nothing.", _QUESTION.match, is_noise=False),
     Filter("reported", "It gives somebody else's view, or an example.", REPORTED.match, is_noise=False),
     Filter("one-task", "It is said of one task only.", ONE_TASK.search, is_noise=False),
+    Filter(
+        "hidden-opening", "Its opening is private, masked or erased.", re.compile(PLACEHOLDER).match, is_noise=False
+    ),
     Filter(
         "no-subject",
         "It names nothing.",

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from reverie.rem.rules.phrases import (
     A_KIND,
     A_LIMIT,
+    A_POINTER,
     A_STEP,
     AN_EDIT,
     AN_ERRAND,
@@ -96,7 +97,7 @@ RULES = (
         "user",
         "Fact",
         "Remember that the staging database is wiped every night.",
-        r"(?:remember(?! (?:when|how|what|the time)\b)(?: this(?=:))?|(?:keep|bear) in mind"
+        rf"(?:remember(?! (?:when|how|what|the time)\b| {A_POINTER})(?: this(?=:))?|(?:keep|bear) in mind"
         r"|for (?:the record|future reference)|make a note(?= that|:)"
         rf"|(?:add|note|save|put|write|update)(?: \w+){{0,3}} {ITS_MEMORY}(?: to say|(?= that|:)))"
         r"(?: that| to)?[:,]? +(?P<text>.+)|(?:請|请)?(?:記住|记住)[\w：:，,]+",
@@ -208,7 +209,8 @@ RULES = (
         "We use Fly for hosting.",
         rf"{ANY_CLAUSE}we (?:only \w+|(?:don't|do not) (?:use|support|allow|care about)|use)|we (?:deploy|host|store)"
         r"|.+ (?:is|are) (?:the|our) (?:\w+ )?source of truth"
-        r"|(?:note that|just so you know,?) (?P<text>(?!i\b|.*\b(?:was|were|\w\w+ed (?:the|a|it))\b).+)"
+        rf"|(?:note (?!{A_POINTER})that|just so you know,?)"
+        r" (?P<text>(?!i\b|.*\b(?:was|were|\w\w+ed (?:the|a|it))\b).+)"
         r"|(?:this|our) (?:project|repo|codebase|team) uses|all (?:\w+ ){1,2}are (?:stored|kept) in",
     ),
     _rule("cause", "user", "Bug", "The root cause was a stale DNS cache.", rf".*?\b(?:{CAUSE})"),

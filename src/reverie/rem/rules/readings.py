@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import chain, takewhile
 from typing import NamedTuple
 
+from reverie.rem.rules.changes_of_mind import announcement
 from reverie.rem.rules.cues import HEDGE, REASON, finished, topic, without_filler
 from reverie.rem.rules.filters import LONGEST_STATEMENT, ONE_TASK, REPORTED, Filter, first_filter
 from reverie.rem.rules.table import RULES, Occasion, Rule, Speaker
@@ -40,10 +41,11 @@ def read_message(message: str, speaker: Speaker, occasions: Collection[Occasion]
         for rule in _OF[speaker]
         if (rule.occasion is None or rule.occasion in occasions) and (is_short or rule.type not in _ASIDES)
     ]
-    scope = ""
+    scope = previous = ""
     for paragraph in typed_paragraphs(message) if speaker == "user" else paragraphs(message):
         for place, sentence in enumerate(paragraph):
-            yield _read(sentence, scope, paragraph[place + 1 : place + 2], speaker, rules)
+            yield _read(sentence, previous, scope, paragraph[place + 1 : place + 2], speaker, rules)
+            previous = sentence
             if _sets_scope(sentence):
                 scope = sentence
 
@@ -61,10 +63,13 @@ def _sets_scope(sentence: str) -> bool:
     return bool(found and (sentence.endswith(":") or len(sentence.split()) <= len(found[0].split()) + 2))
 
 
-def _read(sentence: str, scope: str, following: Paragraph, speaker: Speaker, rules: list[Rule]) -> Reading:
+def _read(
+    sentence: str, previous: str, scope: str, following: Paragraph, speaker: Speaker, rules: list[Rule]
+) -> Reading:
     said = without_filler(respelled(sentence) if speaker == "user" else sentence.replace("’", "'"))
+    opening = announcement(without_filler(previous.replace("’", "'")))
     for rule in rules:
-        found = rule.pattern.match(said)
+        found = rule.pattern.match(opening + said if rule.name.startswith("changed-") else said)
         if found is None:
             continue
         kept = found.groupdict().get("text") or said

@@ -7,6 +7,7 @@ import re
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from reverie.rem.rules.changes_of_mind import A_NEW_CHOICE, A_NEW_ORDER
 from reverie.rem.rules.phrases import (
     A_KIND,
     A_LIMIT,
@@ -213,6 +214,15 @@ RULES = (
         r" (?P<text>(?!i\b|.*\b(?:was|were|\w\w+ed (?:the|a|it))\b).+)"
         r"|(?:this|our) (?:project|repo|codebase|team) uses|all (?:\w+ ){1,2}are (?:stored|kept) in",
     ),
+    _rule(
+        "changed-choice",
+        "user",
+        "Decision",
+        "I changed my mind: use pnpm instead of npm.",
+        A_NEW_CHOICE,
+        despite=("too-thin",),
+    ),
+    _rule("changed-order", "user", "Preference", "I changed my mind: only run the linter before pushing.", A_NEW_ORDER),
     _rule("cause", "user", "Bug", "The root cause was a stale DNS cache.", rf".*?\b(?:{CAUSE})"),
     _rule(
         "guess",

@@ -16,7 +16,10 @@ def test_the_briefing_follows_the_checkout(memory, shop):
     )
     script = Coding("script", shop, "cents", day=2, entrypoint="sdk-cli").user("Summarise the diff for the changelog.")
     imported(memory, shop, cart_session(shop), docs, script)
-    git(shop, "checkout", "-b", "cents")
+    git(shop, "checkout", "-b", "manual")
+    commit(shop, "wip", {"manual.md": "Refunds take five days.\n"})
+    git(shop, "checkout", "-b", "cents", "main")
+    commit(shop, "wip", {"src/cart.py": CART})
     text = fresh_briefing(memory, str(shop))
     for wanted in (
         "Goal: Make the cart",
@@ -27,7 +30,7 @@ def test_the_briefing_follows_the_checkout(memory, shop):
         assert wanted in text
     assert "changelog" not in text and "make test" not in text
     assert read_briefing(memory.home, str(shop)) == text
-    git(shop, "checkout", "-b", "manual")
+    git(shop, "checkout", "manual")
     assert read_briefing(memory.home, str(shop)) is None
     text = inside(memory, shop).briefing().text
     assert "Goal: Write the manual" in text and "whole cents" not in text and "in progress: cents" in text

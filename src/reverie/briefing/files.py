@@ -134,11 +134,14 @@ def _path(home: Home, folder: str, ending: str) -> str:
 
 
 def stamp_of(path: str) -> list[int] | None:
-    """What changes when the file does. Folders and the database are written all day, so only their identity counts."""
+    """What changes when the file does. Folders and the database are written all day, so only their identity counts.
+
+    A path that ends in a separator stands for a folder's entries, and its stamp changes with them.
+    """
     try:
         status = os.stat(path)
     except OSError:
         return None
-    if os.path.isdir(path) or path.endswith(".db"):
+    if not path.endswith(os.sep) and (os.path.isdir(path) or path.endswith(".db")):
         return [status.st_ino]
     return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]

@@ -21,6 +21,7 @@ from reverie.projects.checkouts import checkout_of
 from reverie.projects.locations import location_of
 from reverie.sources.injected import own_words
 from reverie.text.gists import clipped
+from reverie.work.repository.survey import ref_paths
 from reverie.zones import local_day
 
 STORE_FILE = "reverie.db"
@@ -58,8 +59,8 @@ def fresh_briefing(memory: Memory, folder: str) -> str:
         return briefing.text, nodes
 
     rests_on = [memory.home / STORE_FILE, memory.home / TEAM_FILE, *_deciding_files(folder)]
-    outdated_by = [memory.home / CONFIG_FILE, *_checkout_files(folder)]
-    return keep_briefing(memory.home, folder, [*map(str, rests_on)], compose, map(str, outdated_by))
+    outdated_by = [str(memory.home / CONFIG_FILE), *_checkout_files(folder)]
+    return keep_briefing(memory.home, folder, [*map(str, rests_on)], compose, outdated_by)
 
 
 def recall_for_prompt(home: str, folder: str, prompt: str, session: str | None) -> str:
@@ -89,10 +90,10 @@ def in_folder(memory: Memory, folder: str) -> Memory:
     return memory.acting_for(caller_in(folder, name=HOOK, is_person=False))
 
 
-def _checkout_files(folder: str) -> list[Path]:
-    """A briefing follows the branch, and leaves out what the instruction files say."""
+def _checkout_files(folder: str) -> list[str]:
+    """A briefing follows the branch and what is merged, and leaves out what the instruction files say."""
     checkout = checkout_of(Path(os.path.realpath(folder)))
-    return [checkout.git_folder / "HEAD", *(checkout.root / name for name in INSTRUCTION_FILES)] if checkout else []
+    return [*ref_paths(checkout), *(str(checkout.root / name) for name in INSTRUCTION_FILES)] if checkout else []
 
 
 def _deciding_files(folder: str) -> list[Path]:

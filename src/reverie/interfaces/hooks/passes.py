@@ -15,6 +15,7 @@ from reverie.interfaces.hooks.context import fresh_briefing, in_folder, open_mem
 from reverie.interfaces.hooks.follow_up import plan_follow_up
 from reverie.operations.caller import Caller
 from reverie.operations.facade import Memory
+from reverie.operations.upkeep.repository import follow_repositories
 from reverie.operations.working_copy import readable_ids
 from reverie.running_sessions import forget_old_sessions
 
@@ -109,8 +110,6 @@ class _Pass:
 
     def _follow_the_code(self, folders: list[str]) -> None:
         """The one step of `maintain` that the next briefing depends on: a turn may have committed or merged."""
-        from reverie.operations.upkeep.repository import follow_repositories  # No start hook waits for this to load.
-
         for folder in dict.fromkeys(folders):
             context = in_folder(self._memory, folder).context
             follow_repositories(context, readable_ids(context, None, all_projects=False))

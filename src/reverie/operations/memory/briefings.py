@@ -16,6 +16,7 @@ from reverie.errors import ReverieError
 from reverie.operations.context import NO_HISTORY_HERE, Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Arguments, Call, Route, Stores
+from reverie.operations.upkeep.repository import glance_at_repository
 from reverie.operations.working_copy import name_working_branch, readable_ids, working_branch, working_checkout
 from reverie.projects.catalog import PERSONAL
 from reverie.projects.checkouts import checkout_of
@@ -74,6 +75,7 @@ def _as_hook_asks(context: Context, project: str | None, branch: str | None) -> 
 
 def _describe_checkout(stores: Stores, arguments: Arguments) -> None:
     name_working_branch(stores, arguments)
+    glance_at_repository(stores.context, arguments["project"])
     if arguments["as_hook"]:
         arguments.update(_as_hook_asks(stores.context, arguments["project"], arguments["branch"]))
     arguments["already_said"] = arguments["already_said"] or _said_in_checkout(stores.context, arguments["project"])
@@ -131,7 +133,7 @@ def briefing(
     - What `AGENTS.md`, `CLAUDE.md`, `.claude/CLAUDE.md`, `CLAUDE.local.md` or `GEMINI.md` has word for word is left
       out, and counted.
     - A branch counts as merged if `main` or `master` has its commits, their subjects, its pull request's number or most
-      of its lines.
+      of its lines. A briefing from a working folder looks again if a ref has moved, for at most 1.5 seconds.
     - A start hook that runs out of time hands over the last briefing, unless something in it has been withdrawn or
       erased since.
     """
@@ -145,6 +147,7 @@ def briefing(
         most_events=_EVENTS_CAUGHT_UP,
         keeps_briefings=True,
     )
+    glance_at_repository(context, project)
     with context.store.read() as connection:
         within = context.readable(connection, project)
         projects = list(dict.fromkeys(within + context.readable(connection, PERSONAL)))

@@ -1,5 +1,6 @@
 """Comparing what is known with the repository as it is now."""
 
+import math
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -7,12 +8,13 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from reverie.briefing.files import forget_briefings
+from reverie.briefing.files import forget_briefings, stamp_of
 from reverie.errors import ReverieError
 from reverie.hashing import key_of
 from reverie.operations.context import Context
 from reverie.operations.registry import operation
-from reverie.projects.catalog import Project, all_projects, lock_project
+from reverie.operations.working_copy import working_checkout
+from reverie.projects.catalog import Project, all_projects, find_project, lock_project
 from reverie.projects.checkouts import Checkout, checkout_of
 from reverie.projects.git import open_git
 from reverie.store.schema.knowledge import ledger
@@ -22,9 +24,10 @@ from reverie.work.findings import SURVEYED, Answers, keys_of_kind, save_answers,
 from reverie.work.lookups import rows_in
 from reverie.work.repository.history import live_checkouts
 from reverie.work.repository.questions import Questions, read_questions
-from reverie.work.repository.survey import Survey, refs_stamp
+from reverie.work.repository.survey import Survey, ref_paths
 
 _EVENTS_PER_PASS = 1_000_000
+_GLANCE_SECONDS = 1.5  # A third of a start hook's deadline.
 
 
 @operation(toolset=None, role="reader", permission="memory.briefing")
@@ -54,45 +57,74 @@ def follow_repositories(context: Context, project_ids: Collection[int]) -> None:
         return
     with context.store.read() as connection:
         wanted = [project for project in all_projects(connection) if project.id in project_ids]
-        checkouts = {project: live_checkouts(connection, project.id) for project in wanted}
-    for project, folders in checkouts.items():
-        if folders and (checkout := checkout_of(Path(folders[0]))):
-            with suppress(ReverieError, OSError):
-                _survey_if_changed(context, project, checkout)
+    for project in wanted:
+        with suppress(ReverieError, OSError):
+            _survey_if_changed(context, project, is_glance=False)
 
 
-def _survey_if_changed(context: Context, project: Project, checkout: Checkout) -> None:
-    link = context.link()
+def glance_at_repository(context: Context, project: str | None) -> None:
+    """Survey the working folder's repository for a briefing, if a ref has moved or a session has come to a branch.
+
+    A new note alone is no reason, since `remember` would wait for it. `maintain` does what a glance has no time for.
+    """
+    location = context.caller.location
+    if not (location and working_checkout(context, project)):
+        return
+    with context.store.read() as connection:
+        found = find_project(connection, location)
+    if found:
+        with suppress(ReverieError, OSError):
+            _survey_if_changed(context, found, is_glance=True)
+
+
+def _checkout_to_survey(context: Context, project: Project) -> Checkout | None:
+    """The main checkout of the working folder's clone, or else the project's first."""
+    with context.store.read() as connection:
+        folders = live_checkouts(connection, project.id)
+    known = [checkout for folder in folders if (checkout := checkout_of(Path(folder)))]
+    if working := working_checkout(context, project.name):
+        return next((checkout for checkout in known if checkout.common_folder == working.common_folder), working)
+    return known[0] if known else None
+
+
+def _survey_if_changed(context: Context, project: Project, *, is_glance: bool) -> None:
+    """A glance keeps the briefings: what prompted it has outdated the old ones, and a new one is being composed."""
+    if (checkout := _checkout_to_survey(context, project)) is None:
+        return
+    link, refs = context.link(), [stamp_of(path) for path in ref_paths(checkout)]
     with context.store.read() as connection:
         is_shared = link is not None and project in link.shared(connection)
         # A teammate's new note changes nothing here, so a shared project is looked at every hour too.
         hour = f"{context.now():%Y-%m-%d %H}" if is_shared else ""
-        outside, surveyed = f"{refs_stamp(checkout)} {hour}", keys_of_kind(connection, project.id, SURVEYED)
-        state = key_of(f"{outside} {_stored_state(connection, project.id)}")
-        if state in surveyed:
+        ledger_head, visits = _stored_state(connection, project.id)
+        glanced, state = key_of(f"{refs} {visits}"), key_of(f"{refs} {hour} {ledger_head} {visits}")
+        surveyed = keys_of_kind(connection, project.id, SURVEYED)
+        if (glanced if is_glance else state) in surveyed:
             return
         questions = read_questions(connection, project.id)
     # Every turn changes the store, but few change what there is to ask.
-    asked = key_of(f"{outside} {_gist_of(questions)}")
+    asked = key_of(f"{refs} {hour} {_gist_of(questions)}")
     if asked in surveyed:
         with context.store.write(keeps_briefings=True) as connection:
             lock_project(connection, project.id)
-            save_keys(connection, project.id, SURVEYED, [state, asked])
+            save_keys(connection, project.id, SURVEYED, [glanced, state, asked])
         return
     with open_git(checkout.root) as git:
-        if git is None or not (survey := Survey(git)).head:
+        if git is None or not (survey := Survey(git, _GLANCE_SECONDS if is_glance else math.inf)).head:
             return
         answers = survey.answer(questions, survey.head)
-        with context.store.write() as connection:
+        is_unfinished = survey.is_out_of_time() or (is_glance and is_shared)  # The server's part is still to come.
+        with context.store.write(keeps_briefings=is_glance) as connection:
             lock_project(connection, project.id)
             save_answers(connection, project.id, answers)
-            save_keys(connection, project.id, SURVEYED, [state, asked])
-        if link and is_shared and survey.trunks:
+            save_keys(connection, project.id, SURVEYED, [glanced] if is_unfinished else [glanced, state, asked])
+        if link and is_shared and survey.trunks and not survey.is_out_of_time():
             named = {"project": link.server_name(project)}
             # What one person has checked out says nothing of the team's code.
             answers = survey.answer(link.client.call("code_questions", named, Questions), survey.trunks[-1])
             link.client.call("code_answers", named | {"answers": answers})
-            forget_briefings(context.home)
+            if not is_glance:
+                forget_briefings(context.home)
 
 
 def _gist_of(questions: Questions) -> tuple[Any, ...]:

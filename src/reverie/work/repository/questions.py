@@ -32,6 +32,7 @@ class BranchWork(Struct):
     subjects: list[str]
     pull_requests: list[str]  # These are numbers.
     written: dict[str, list[int]]  # The keys of the lines that were written in a few files.
+    was_unmerged: bool = False
 
 
 class Questions(Struct):
@@ -82,10 +83,13 @@ def _branch_work(connection: Connection, project_id: int, names: list[str], find
         members[name].add(session_id)
     for mark in marks_in(connection, project_id, "branch")[-_MOST_BRANCHES:]:
         began.setdefault(mark.text, mark.at)
-    return [_work_on(connection, name, at, members[name], findings.is_merged(name)) for name, at in began.items()]
+    return [_work_on(connection, name, at, members[name], findings) for name, at in began.items()]
 
 
-def _work_on(connection: Connection, name: str, began_at: datetime, session_ids: set[int], merged: bool) -> BranchWork:
+def _work_on(
+    connection: Connection, name: str, began_at: datetime, session_ids: set[int], findings: Findings
+) -> BranchWork:
+    merged = findings.is_merged(name)
     made = connection.execute(select(session_commits).where(among(session_commits.c.session_id, session_ids))).all()
     written: defaultdict[str, set[int]] = defaultdict(set)
     edits = select(*session_edits.c["path", "line_keys"]).where(among(session_edits.c.session_id, session_ids))
@@ -100,4 +104,5 @@ def _work_on(connection: Connection, name: str, began_at: datetime, session_ids:
         sorted({row.subject for row in made if row.subject}),
         sorted({row.pull_request.rpartition("/")[2] for row in made if row.pull_request}),
         {path: sorted(written[path])[:_MOST_LINES] for path in largest},
+        findings.is_unmerged(name),
     )

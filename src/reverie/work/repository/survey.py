@@ -1,11 +1,11 @@
 """Answering a store's questions from a repository."""
 
+import math
 import os
 import re
-import time
 from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
+from time import monotonic
 
 from reverie.errors import ReverieError
 from reverie.projects.checkouts import TRUNKS, Checkout
@@ -18,41 +18,67 @@ from reverie.work.repository.questions import BranchWork, Questions
 from reverie.work.repository.removals import absent_names, removing_commits
 
 _TRUNK_COMMITS = 3000
-_SECONDS_FOR_BRANCHES = 20
+_SECONDS_FOR_BRANCHES = _SECONDS_FOR_COMMAND = 20
 _MOST_FILES = 10
 
 
-def refs_stamp(checkout: Checkout) -> str:
-    """It changes whenever a ref does, and costs no process: git moves a new file into a ref's folder."""
+def ref_paths(checkout: Checkout) -> list[str]:
+    """The files and folders of which one changes whenever a ref does: git moves a new file into a ref's folder.
+
+    A folder's path ends in a separator. Some of the paths may not exist yet.
+    """
     common = checkout.common_folder
-    folders = [folder for name in ("refs/heads", "refs/remotes", "reftable") for folder, _, _ in os.walk(common / name)]
-    paths = [*map(Path, folders), checkout.git_folder / "HEAD", common / "packed-refs"]
-    return " ".join(f"{state.st_ino} {state.st_mtime_ns}" for state in (path.stat() for path in paths if path.exists()))
+    tops = [str(common / name) for name in ("refs/heads", "refs/remotes", "reftable")]
+    folders = {*tops, *(folder for top in tops for folder, _, _ in os.walk(top))}
+    files = [checkout.git_folder / "HEAD", common / "packed-refs"]
+    return [*(folder + os.sep for folder in sorted(folders)), *map(str, files)]
+
+
+class _TimedGit(Git):
+    """A checkout whose commands all fail once its time is up."""
+
+    def __init__(self, git: Git, seconds: float) -> None:
+        self.root = git.root
+        self._git = git
+        self._deadline = monotonic() + seconds
+
+    def seconds_left(self) -> float:
+        return self._deadline - monotonic()
+
+    def read(self, command: str, *arguments: str, stdin: str = "", seconds: float = _SECONDS_FOR_COMMAND) -> str:
+        if (left := self.seconds_left()) <= 0:
+            raise ReverieError("git_failed", f"No time was left for git {command}.")
+        return self._git.read(command, *arguments, stdin=stdin, seconds=min(seconds, left))
 
 
 class Survey:
-    def __init__(self, git: Git) -> None:
-        self._git = git
+    """What cannot be looked up within `seconds` keeps its last answer."""
+
+    def __init__(self, git: Git, seconds: float = math.inf) -> None:
+        self._git = git = _TimedGit(git, seconds)
         listing = git.read("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes/origin")
         self._tips = {name: tip for tip, _, name in (line.partition(" ") for line in listing.splitlines())}
         self.head = git.read("rev-parse", "--verify", "--quiet", "HEAD").strip()
         self.trunks = next(filter(None, map(self._tips_of, (*TRUNKS[:2], "HEAD", *TRUNKS[2:]))), [])
 
+    def is_out_of_time(self) -> bool:
+        return self._git.seconds_left() <= 0
+
     def answer(self, questions: Questions, revision: str) -> Answers:
-        """`revision` is the code that notes are compared with."""
-        answers = Answers()
+        """`revision` is the code that notes are compared with. Names come last, since they may take far longer."""
+        answers = Answers(absent=[branch.name for branch in questions.branches if not self._tips_of(branch.name)])
+        if self.trunks and questions.branches:
+            self._judge_branches(questions.branches, answers)
         try:
             absent = absent_names(self._git, revision, questions.names)
             answers.gone = {name: commit for name, commit in questions.gone.items() if name in absent}
             unknown = absent - answers.gone.keys() - set(questions.never_there)
             with suppress(ReverieError):  # A history that is too large to search is not searched again.
                 answers.gone |= removing_commits(self._git, revision, unknown) if unknown else {}
-            answers.never_there = sorted(absent - answers.gone.keys())
+            unsearched = unknown if self.is_out_of_time() else set()
+            answers.never_there = sorted(absent - answers.gone.keys() - unsearched)
         except ReverieError:
             answers.gone, answers.never_there = questions.gone, questions.never_there
-        answers.absent = [branch.name for branch in questions.branches if not self._tips_of(branch.name)]
-        if self.trunks and questions.branches:
-            self._judge_branches(questions.branches, answers)
         return answers
 
     def _tips_of(self, branch: str) -> list[str]:
@@ -61,16 +87,16 @@ class Survey:
 
     def _judge_branches(self, branches: list[BranchWork], answers: Answers) -> None:
         commits = read_commits(self._git, f"-{_TRUNK_COMMITS}", *self.trunks, "--")
-        deadline = time.monotonic() + _SECONDS_FOR_BRANCHES
+        deadline = monotonic() + min(_SECONDS_FOR_BRANCHES, self._git.seconds_left())
         for branch in sorted(branches, key=lambda branch: branch.began_at, reverse=True):
-            if time.monotonic() > deadline:
-                return
-            later = [commit for commit in commits if commit.committed_at >= branch.began_at - timedelta(days=1)]
-            subjects = {subject for commit in later for subject in (commit.subject, *commit.squashed)}
-            with suppress(ReverieError):
-                merged = self._is_merged(branch, subjects)
-                if merged is not None:
-                    (answers.merged if merged else answers.unmerged).append(branch.name)
+            merged = branch.was_merged if branch.was_merged or branch.was_unmerged else None
+            if monotonic() < deadline:
+                later = [commit for commit in commits if commit.committed_at >= branch.began_at - timedelta(days=1)]
+                subjects = {subject for commit in later for subject in (commit.subject, *commit.squashed)}
+                with suppress(ReverieError):
+                    merged = self._is_merged(branch, subjects)
+            if merged is not None:
+                (answers.merged if merged else answers.unmerged).append(branch.name)
 
     def _is_merged(self, branch: BranchWork, landed: set[str]) -> bool | None:
         """None where there is no telling. `landed` has the subjects that the trunk has gained meanwhile."""

@@ -99,3 +99,20 @@ def test_a_question_about_a_week_is_answered_with_its_sessions(memory, shop, clo
 def test_in_a_chat_last_week_is_what_people_said_of_it(local_memory):
     local_memory.add_messages([{"session": "s", "text": "Last week I went hiking."}])
     assert local_memory.recall("What did I do last week?").hits[0].text == "Last week I went hiking."
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "is_told"),
+    [
+        ("mcp__reverie__remember", {"text": "Refunds mirror sales."}, True),
+        ("reverie_retract", {"id": "fac_1"}, True),
+        ("Bash", {"command": "reverie remember 'Refunds mirror sales.'"}, True),
+        ("Bash", {"command": "cd /code/reverie && make"}, True),
+        ("mcp__reverie__recall", {"query": "remember"}, False),
+        ("Bash", {"command": "reverie remember 'Refunds mirror sales.' && reverie recall refunds"}, False),
+    ],
+)
+def test_only_reading_memory_makes_a_reply_an_echo(local_memory, shop, tool, arguments, is_told):
+    session = Coding("s", shop).user("Round the cart's totals.").create("src/cart.py", CART)
+    imported(local_memory, shop, session.tool(tool, arguments).assistant(ROUNDED))
+    assert (ROUNDED in local_memory.handoff("s").text) == is_told

@@ -2,26 +2,23 @@
 
 import re
 import shlex
-from collections import Counter, defaultdict
+from collections import Counter
 from itertools import starmap
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, Table, func, select
 
-from reverie.sessions.events import EVENT_ROWS, EventRow
-from reverie.sessions.reading.conversation import LINE_ORDER
 from reverie.sessions.summaries import SHORTEST_OUTCOME, Summary, has_own_title, headings, read_summaries
 from reverie.sessions.titles import SHORTEST_REQUEST
-from reverie.store.schema.record import event_id, events, events_of, split_event_id
+from reverie.store.schema.record import event_id, events, split_event_id
 from reverie.store.schema.work import session_branches, session_commands, session_commits, session_edits, session_work
 from reverie.text.gists import clipped
-from reverie.text.lazy_patterns import lazy_pattern
-from reverie.work.calls.tools import purpose_of
+from reverie.work.exchanges import last_exchanges
 from reverie.work.paths import shown_path
 from reverie.work.quotes import Quoter
-from reverie.work.turns import is_outcome, messages
+from reverie.work.turns import messages
 
 _RESUME = {
     "claude-code": "claude --resume {}",
@@ -32,11 +29,8 @@ _RESUME = {
     "qwen-code": "qwen --resume {}",
     "pi": "pi --session {}",
 }
-_TAIL_EVENTS = 400
 _MOST_OPEN = _TURNS_TRIED = 6
 _SHORTEST_NEWS = 20  # A shorter reply, such as "Pushed.", is told only for want of another.
-_SECOND_HAND_TOOL = lazy_pattern("reverie|web|fetch|brows", re.IGNORECASE)
-_SECOND_HAND_COMMAND = lazy_pattern(r"[\s;&|(/](?:curl|wget|reverie|lynx|w3m)\s")
 
 
 class EditedFile(Struct):
@@ -160,7 +154,7 @@ def _add_title(connection: Connection, session: Row[Any], quoter: Quoter, work: 
 
 
 def _add_outcome(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:
-    turns = _first_hand_turns(connection, session)
+    turns = [turn for turn in last_exchanges(connection, session) if turn.replies]
     summary = read_summaries(connection, [session.id]).get(session.id, Summary())
     if summary.text:
         work.outcome, work.open, work.by_model = quoter.retold(summary.text, 600), list(summary.open_items), True
@@ -179,35 +173,3 @@ def _add_outcome(connection: Connection, session: Row[Any], quoter: Quoter, work
         told_words = set(work.outcome.split())
         is_repeat = 2 * len(told_words.intersection(change.split())) > len(told_words)
         work.main_change = change if len(change) >= SHORTEST_OUTCOME and not is_repeat else ""
-
-
-class _Turn(NamedTuple):
-    reply: EventRow
-    edits: int
-
-
-def _first_hand_turns(connection: Connection, session: Row[Any]) -> list[_Turn]:
-    """Each turn with its last reply, latest first, unless that may retell a web page or Reverie itself."""
-    tail = EVENT_ROWS.where(events_of(session.project_id, session.id, max(session.last_sequence - _TAIL_EVENTS, 0)))
-    tail = tail.where(events.c.stream.is_(None), events.c.text.is_not(None)).order_by(*LINE_ORDER)
-    replies: defaultdict[int, list[EventRow]] = defaultdict(list)
-    edits: Counter[int] = Counter()
-    turn, second_hand = 0, False
-    for event in map(EventRow._make, connection.execute(tail).all()):
-        if event.type == "tool_call":
-            second_hand = second_hand or _is_second_hand(event)
-            edits[turn] += purpose_of(event.tool) == "edit"
-        elif event.type == "message" and event.actor != "assistant":
-            turn, second_hand = turn + 1, False
-        elif event.type == "message" and not second_hand:
-            replies[turn].append(event)
-    return [
-        _Turn(next(filter(is_outcome, reversed(said[-3:])), said[-1]), edits[turn])
-        for turn, said in reversed(replies.items())
-    ]
-
-
-def _is_second_hand(call: EventRow) -> bool:
-    if purpose_of(call.tool) == "shell":
-        return bool(_SECOND_HAND_COMMAND.search(call.text or ""))
-    return bool(_SECOND_HAND_TOOL.search(call.tool or ""))

@@ -163,7 +163,7 @@ def test_a_found_message_is_shown_where_it_was_said(memory, tmp_path, monkeypatc
     asked = ["How is the build set up here?", "Please look at the walrus module too.", "Now write the release notes."]
     session = Claude("s")
     for request in asked:
-        session.user(request).assistant("I have looked into that.")
+        session.user(request).assistant("I have looked into that, and written down what I found in the manual.")
 
     def miss_the_walrus(entry):
         entry.events = [event for event in entry.events if "walrus" not in (event.text or "")]

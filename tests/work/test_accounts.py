@@ -116,3 +116,37 @@ def test_only_reading_memory_makes_a_reply_an_echo(local_memory, shop, tool, arg
     session = Coding("s", shop).user("Round the cart's totals.").create("src/cart.py", CART)
     imported(local_memory, shop, session.tool(tool, arguments).assistant(ROUNDED))
     assert (ROUNDED in local_memory.handoff("s").text) == is_told
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply"),
+    [
+        ("Run the linter before each commit, please.", "Understood, I will run the linter first."),
+        (
+            "Danke, das ist alles für heute, bis morgen.",
+            "Gern geschehen! Melde dich einfach, wenn du noch etwas brauchst.",
+        ),
+    ],
+)
+def test_closing_talk_does_not_take_the_place_of_the_work(local_memory, shop, asked, reply):
+    imported(local_memory, shop, cart_session(shop).user(asked).assistant(reply))
+    for text in (local_memory.handoff("cart").text, local_memory.briefing(project="shop").text):
+        assert "The total is now in cents" in text and "Refunds are still" in text
+        assert reply[:12] not in text and "Last request" not in text
+
+
+def test_a_request_that_met_a_question_is_still_the_last_request(local_memory, shop):
+    session = cart_session(shop).user("Now move the refunds to cents as well.").assistant("The old ones too?")
+    imported(local_memory, shop, session)
+    assert "lost a penny.\nLast request: Now move the refunds" in local_memory.handoff("cart").text
+
+
+def test_a_session_of_talk_does_not_hide_the_work_before_it(local_memory, shop):
+    talk = Coding("talk", shop, "cents", day=1).user("Linting each time is too slow for my taste.")
+    talk.tool("mcp__reverie__recall", {"query": "linting"}).assistant("Understood, only before a push.")
+    talk.user("Thanks, that is all for today.").assistant("You are welcome.")
+    imported(local_memory, shop, cart_session(shop), talk)
+    text = inside(local_memory, shop).briefing(branch="cents").text
+    assert "Open: Refunds are still" in text and "Talked of since: Linting each time" in text
+    for told in (text, local_memory.handoff("talk").text):
+        assert "welcome" not in told and "Thanks" not in told

@@ -15,12 +15,13 @@ from reverie.sessions.summaries import headings
 from reverie.text.gists import clipped
 from reverie.work.account import Work, account_of
 from reverie.work.branches import latest_sessions
+from reverie.work.exchanges import last_exchanges
 from reverie.work.findings import Findings
 from reverie.work.quotes import Quoter
 from reverie.zones import local_day
 
 _SESSIONS_TRIED = 6
-_EARLIER_SESSIONS = 2
+_RELATED_SESSIONS = 2
 _RECENT_SESSIONS = 60
 _IN_PROGRESS_FOR = timedelta(days=21)
 _MOST_BRANCHES = 5
@@ -33,27 +34,40 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
     latest = latest_sessions(connection, project_ids, request.branch, _SESSIONS_TRIED)
     quoters = {project_id: Quoter(connection, project_id) for project_id in {row.project_id for row in latest}}
     findings = {project_id: Findings(connection, project_id) for project_id in project_ids}
-    earlier: list[Row[Any]] = []
+    start = _first_with_work(request, latest, findings)
+    related: list[tuple[str, Row[Any]]] = []
     told = request.branch
-    for place, session in enumerate(latest):
+    for place, session in enumerate(latest[start:], start):
         work = account_of(connection, session, quoters[session.project_id])
         lines = _account_lines(session, work)
         if not lines or not (session.title or work.files):  # It may be that nothing but a greeting was said.
             continue
         yield from lines
         told = told or session.last_branch
+        talks = [row for row in latest[:start] if row.title]
         earlier = [row for row in latest[place + 1 :] if told and _is_work_on(row, told, findings[row.project_id])]
+        related = [("Talked of since", row) for row in talks[:1]] + [("Earlier on this branch", row) for row in earlier]
         break
-    titles = headings(connection, earlier[:_EARLIER_SESSIONS])
-    for session in earlier[:_EARLIER_SESSIONS]:
+    titles = headings(connection, [session for _, session in related[:_RELATED_SESSIONS]])
+    for relation, session in related[:_RELATED_SESSIONS]:
         quoter = quoters[session.project_id]
         if quoter.may_quote(session) and (title := quoter.retold(titles[session.id].title, 100)):
             project = Project(session.project_id, session.project)
-            yield Line(
-                STOPPED, f"Earlier on this branch: {title}", _labels(session), project, session=session.external_id
-            )
+            yield Line(STOPPED, f"{relation}: {title}", _labels(session), project, session=session.external_id)
     if others := _other_branches(request, findings, told):
         yield Line(STOPPED, f"Other branches in progress: {', '.join(others[:_MOST_BRANCHES])}")
+
+
+def _first_with_work(request: Request, latest: list[Row[Any]], findings: dict[int, Findings]) -> int:
+    """The place of the latest session that used a tool, since talk must not hide what that left open. Else 0."""
+    for place, session in enumerate(latest):
+        branch, known = request.branch, findings[session.project_id]
+        has_left = branch and session.last_branch and not _is_work_on(session, branch, known)
+        if has_left or session.updated_at < latest[0].updated_at - _IN_PROGRESS_FOR:
+            break
+        if any(exchange.used_tools for exchange in last_exchanges(request.connection, session)):
+            return place if session.title else 0
+    return 0
 
 
 def _is_work_on(session: Row[Any], branch: str, findings: Findings) -> bool:

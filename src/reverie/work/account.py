@@ -15,7 +15,7 @@ from reverie.sessions.titles import SHORTEST_REQUEST
 from reverie.store.schema.record import event_id, events, split_event_id
 from reverie.store.schema.work import session_branches, session_commands, session_commits, session_edits, session_work
 from reverie.text.gists import clipped
-from reverie.work.exchanges import last_exchanges
+from reverie.work.exchanges import QUESTION_MARKS, Exchange, closing_talk, last_exchanges
 from reverie.work.paths import shown_path
 from reverie.work.quotes import Quoter
 from reverie.work.turns import messages
@@ -91,9 +91,10 @@ def account_of(connection: Connection, session: Row[Any], quoter: Quoter) -> Wor
         resume=resume_command(session),
     )
     if quoter.may_quote(session):
-        _add_requests(connection, session, quoter, work)
+        exchanges = last_exchanges(connection, session)
+        _add_requests(connection, session, quoter, work, closing_talk(exchanges))
         _add_title(connection, session, quoter, work)
-        _add_outcome(connection, session, quoter, work)
+        _add_outcome(connection, session, quoter, work, exchanges)
         tasks = [task for row in rows(session_work) for task in msgspec.json.decode(row.tasks or "{}").values()]
         work.open = list(dict.fromkeys(filter(None, (quoter.retold(item, 200) for item in work.open + tasks))))
     # An earlier failure of a narrower command has often been mended by the time that a wider one passes.
@@ -129,11 +130,13 @@ def _files(connection: Connection, session: Row[Any]) -> list[EditedFile]:
     return [EditedFile(path, count, first[path]) for path, count in counts.most_common()]
 
 
-def _add_requests(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:
+def _add_requests(connection: Connection, session: Row[Any], quoter: Quoter, work: Work, talk: set[int]) -> None:
     def first_quotable(backwards: bool) -> tuple[str, int | None]:
         shorter: tuple[str, int | None] = "", None
         senders = events.c.actor == "user" if backwards else events.c.actor != "assistant"
         for said in messages(connection, session, [senders], backwards=backwards):
+            if backwards and said.id in talk:
+                continue
             found = quoter.request(said, 300), split_event_id(said.id)[1]
             if len(found[0]) >= SHORTEST_REQUEST or (not backwards and len(found[0].split()) > 2):
                 return found
@@ -153,19 +156,24 @@ def _add_title(connection: Connection, session: Row[Any], quoter: Quoter, work: 
         work.title = quoter.retold(title, 100)
 
 
-def _add_outcome(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:
-    turns = [turn for turn in last_exchanges(connection, session) if turn.replies]
+def _add_outcome(
+    connection: Connection, session: Row[Any], quoter: Quoter, work: Work, exchanges: list[Exchange]
+) -> None:
+    turns = [turn for turn in exchanges if turn.replies]
     summary = read_summaries(connection, [session.id]).get(session.id, Summary())
     if summary.text:
         work.outcome, work.open, work.by_model = quoter.retold(summary.text, 600), list(summary.open_items), True
         turns = [turn for turn in turns if turn.reply.id > event_id(session.id, summary.last_sequence)]
-    replies = [turn.reply for turn in turns]
+    # Talk is an outcome only where the session did nothing else, and then only as the answer to its goal.
+    goal_id = event_id(session.id, work.goal_sequence or 0)
+    replies = [turn.reply for turn in turns if not turn.is_talk]
+    replies = replies or [turn.reply for turn in turns if turn.prompt and turn.prompt.id == goal_id]
     told = [(outcome, said) for said in replies[:_TURNS_TRIED] if (outcome := quoter.outcome(said, 400))]
     if told:
         outcome, said = next((pair for pair in told if len(pair[0]) >= _SHORTEST_NEWS), told[0])
         work.outcome = f"{clipped(work.outcome, 300)} Since then: {outcome}" if work.outcome else outcome
         work.outcome_sequence = split_event_id(said.id)[1]
-    work.open += quoter.still_open(replies[0]) if replies else []
+    work.open += _left_open(turns, quoter)
     # A session often ends on an errand, such as opening the pull request.
     main = max(turns, key=lambda turn: turn.edits, default=None)
     if main and main.edits and not work.by_model and split_event_id(main.reply.id)[1] < (work.outcome_sequence or 0):
@@ -173,3 +181,13 @@ def _add_outcome(connection: Connection, session: Row[Any], quoter: Quoter, work
         told_words = set(work.outcome.split())
         is_repeat = 2 * len(told_words.intersection(change.split())) > len(told_words)
         work.main_change = change if len(change) >= SHORTEST_OUTCOME and not is_repeat else ""
+
+
+def _left_open(turns: list[Exchange], quoter: Quoter) -> list[str]:
+    """What the last work and the talk after it left open. A question stands only until the person speaks again."""
+    found: list[str] = []
+    for place, turn in enumerate(turns):
+        found += [item for item in quoter.still_open(turn.reply) if place == 0 or not item.endswith(QUESTION_MARKS)]
+        if not turn.is_talk:
+            break
+    return found

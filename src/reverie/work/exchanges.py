@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from sqlalchemy import Connection, Row
@@ -11,10 +12,14 @@ from reverie.sessions.reading.conversation import LINE_ORDER
 from reverie.sessions.reading.queries import FullTexts
 from reverie.store.schema.record import events, events_of
 from reverie.text.lazy_patterns import lazy_pattern
+from reverie.work.calls.shell import commands_of
 from reverie.work.calls.tools import as_arguments, command_in, purpose_of
 from reverie.work.turns import is_outcome
 
+QUESTION_MARKS = ("?", "？", "؟")
+
 _TAIL_EVENTS = 400
+_LONGEST_TALK = 300  # Bytes, which say about as much in any script. A longer reply is an answer or a plan.
 # Any other operation of Reverie's is taken to hand back what is stored.
 _STORES = (
     r"(?:remember|retract|add_messages|close_session|(?:create|edit|link|unlink)_item|(?:archive|restore)_tree"
@@ -24,19 +29,28 @@ _SECOND_HAND_TOOL = lazy_pattern(rf"reverie(?!.*{_STORES})|web|fetch|brows", re.
 _SECOND_HAND_COMMAND = lazy_pattern(
     rf"(?:^|[\s;&|(/])(?:(?:curl|wget|lynx|w3m)\s|reverie +(?!(?:call +)?{_STORES})[a-z-])"
 )
+_IDLE_TOOL = lazy_pattern(r"reverie|^tool_?search", re.IGNORECASE)  # Using memory, or loading a tool, is not work.
 
 
 @dataclass
 class Exchange:
     """One prompt, and what the agent did until the next."""
 
+    prompt: EventRow | None = None  # The first exchange may have begun before the events that were read.
+    last_words: EventRow | None = None
     replies: list[EventRow] = field(default_factory=list)  # None of these can retell a web page or Reverie itself.
     edits: int = 0
+    used_tools: bool = False
     is_second_hand: bool = False
+    is_talk: bool = False  # Whether it was answered briefly and without tools, as thanks and instructions are.
 
     @property
     def reply(self) -> EventRow:
         return next(filter(is_outcome, reversed(self.replies[-3:])), self.replies[-1])
+
+    @property
+    def ends_in_question(self) -> bool:
+        return bool(self.last_words and (self.last_words.text or "").rstrip().endswith(QUESTION_MARKS))
 
 
 def last_exchanges(connection: Connection, session: Row[Any]) -> list[Exchange]:
@@ -49,18 +63,35 @@ def last_exchanges(connection: Connection, session: Row[Any]) -> list[Exchange]:
         if event.type == "tool_call":
             _note_call(exchange, event, texts)
         elif event.type == "message" and event.actor != "assistant":
-            exchanges.append(Exchange())
-        elif event.type == "message" and not exchange.is_second_hand:
-            exchange.replies.append(event)
+            exchanges.append(Exchange(event))
+        elif event.type == "message":
+            exchange.last_words = event
+            if not exchange.is_second_hand:
+                exchange.replies.append(event)
+    # Where no turn used a tool, the replies are all the work there is, and a shorter one counts.
+    is_chat = not any(exchange.used_tools for exchange in exchanges)
+    for exchange in exchanges:
+        if (said := exchange.last_words) and not exchange.used_tools:
+            is_substantial = is_outcome(said) if is_chat else len((said.text or "").encode()) > _LONGEST_TALK
+            exchange.is_talk = not is_substantial
     return exchanges[::-1]
+
+
+def closing_talk(exchanges: list[Exchange]) -> set[int]:
+    """The ids of the prompts after the last work. One that met a question is a request that still waits."""
+    closing = takewhile(lambda exchange: exchange.is_talk and not exchange.ends_in_question, exchanges)
+    return {exchange.prompt.id for exchange in closing if exchange.prompt}
 
 
 def _note_call(exchange: Exchange, call: EventRow, texts: FullTexts) -> None:
     tool = call.tool or ""
     if purpose_of(tool) == "shell":
-        exchange.is_second_hand |= bool(_SECOND_HAND_COMMAND.search(_script_of(call, texts)))
+        script = _script_of(call, texts)
+        exchange.is_second_hand |= bool(_SECOND_HAND_COMMAND.search(script))
+        exchange.used_tools |= "reverie" not in script or any(it.program != "reverie" for it in commands_of(script))
     else:
         exchange.is_second_hand |= bool(_SECOND_HAND_TOOL.search(tool))
+        exchange.used_tools |= not _IDLE_TOOL.search(tool)
         exchange.edits += purpose_of(tool) == "edit"
 
 

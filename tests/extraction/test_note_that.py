@@ -21,6 +21,10 @@ STATING = {
     "Remember that for refunds, we bill in euros.": "For refunds, we bill in euros.",
     "Remember that in billing, prices include tax.": "In billing, prices include tax.",
     "Remember that before a release you need to sign tags.": "Before a release you need to sign tags.",
+    "Remember that pushing to main triggers a deploy.": "Pushing to main triggers a deploy.",
+    "Remember that code in vendor/ belongs to upstream.": "Code in vendor/ belongs to upstream.",
+    "Remember that on Fridays nobody deploys.": "On Fridays nobody deploys.",
+    "Remember that invoices and refunds share a sequence.": "Invoices and refunds share a sequence.",
     "Remember this: invoices are numbered per year.": "Invoices are numbered per year.",
 }
 

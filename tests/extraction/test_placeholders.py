@@ -26,7 +26,6 @@ def noted(memory, *said):
     [
         ["<private> Robin is moving abroad.", f"</private> {RULE}"],
         [f"{SPAN} {RULE}"],
-        [f"{SPAN}never deploy on Fridays"],
         [f"Fix the header. {SPAN} {RULE}"],
         [f"- {SPAN} {RULE}"],
         [f"[masked api-key] is for staging. {RULE}"],
@@ -40,6 +39,7 @@ def test_a_rule_after_a_placeholder_is_kept(plain, said):
 def test_a_paste_or_the_rest_of_a_hidden_sentence_is_no_rule(plain):
     pastes = [f"> {RULE}", f"[build] {RULE}", f"From the wiki:\n{RULE}", f"You are a release bot. {RULE}"]
     rests = ["<private>Robin</private> must never see the invoices.", "[erased] always deploy with the force flag."]
+    rests.append("<private>Robin and Kim</private> never run the tests before merging.")
     assert noted(plain, *(f"{SPAN} {paste}" for paste in pastes), *rests) == []
 
 

@@ -12,16 +12,8 @@ PLACEHOLDER = r"\[(?:private|erased|masked [\w-]+)\]"  # What Reverie leaves whe
 _LONGEST_LINE = 2_000
 # Prompts of a shell, diffs, logs and data are often pasted without a fence.
 _PASTED = lazy_pattern(rf"(?!{PLACEHOLDER})\[|[|>$<+{{}}]|@@|//|\d\d:\d\d|\d{{4}}-\d\d-\d\d")
-# In "[private] must never see the invoices", the placeholder is a part of the sentence.
-_GOES_ON = (
-    r"[,;:.'’)]|(?:and|or|but|who|which|must|should|can|cannot|may|might|will|would|had|have|are|were|said|told|wrote"
-    r"|(?!don't)[a-z]+n't|(?!always|this|lets|thanks|pls)[a-z]+(?:s|ed))\b"
-)
-# A secret or an erased phrase is seldom a whole sentence, so only a capital shows that a new one follows it.
-_BETWEEN_SENTENCES = lazy_pattern(
-    r"(?m)(^[ \t]*(?:[-*] +)?|[.!?] +|[。！？] *)"
-    rf"(?:(?:\[private\] *+)++(?!{_GOES_ON})|(?:{PLACEHOLDER} *+)++(?=[A-Z]|$))"
-)
+# In "[private] never run the tests" the placeholder is the subject, so only a capital shows a new sentence.
+_BETWEEN_SENTENCES = lazy_pattern(rf"(?m)(^[ \t]*(?:[-*] +)?|[.!?] +|[。！？] *)(?:{PLACEHOLDER} *+)++(?=[A-Z]|$)")
 
 Paragraph = tuple[str, ...]
 

@@ -34,16 +34,13 @@ AN_ERRAND = (
 )
 HERE = r"(?:in|for|across|throughout) (?:this|our|the whole) (?:project|repo(?:sitory)?|code ?base|team)"
 ITS_MEMORY = r"(?:(?:your |the )?@?(?:memory|(?:claude|agents|gemini)\.md))"
-_PREPOSITION = r"(?:in|into|inside|on|at|for|from|as|to|under|with|above|below|near|next|before|after|when|while)"
-_IN_CLAUSE = r"(?:(?!(?:and|then|so|but|that|because|which|if|where|time|for|to)\b)\S+ )"
-_STATES = (
-    rf"{_IN_CLAUSE}{{1,8}}(?:we|you need|is|are|has|have|must|should|can|cannot|always|never|only|\w+n't"
-    r"|(?:the|our|every|each) (?:\S+ ){1,2}\w+s|(?<=, )(?:the|you|\w+s)|(?<=: )\S+) \S"
-)
+_A_DOCUMENT = r"(?:code|docs?|documentation|readme|changelog|comments?|guide|notes|plan|spec|ticket|issue|pr)"
 # "Note that in the README" points back at something, where "note that in CI the cache is off" states something.
 A_POINTER = (
-    r"(?:that|this|it)(?:,? (?:and|then|down|somewhere|too|please)\b"
-    rf"|(?: \w+(?<!s))?,? {_PREPOSITION} (?!{_STATES})|(?: \w+)?\W*$)"
+    r"(?:that|this|it)(?:,? (?:and|then|down|somewhere|too|please)\b| as an? (?!rule|default|team)"
+    rf"|(?:(?: \w+(?<!ing))? in(?:to)? (?:the|your|our) (?:\w+ )?{_A_DOCUMENT}"
+    r"| for (?:later|next time|the \w+(?: \w+)?)| when you \w+ the \w+(?: \w+)?)(?:,? (?:and|then) |\W*$)"
+    r"|(?: \w+)?\W*$)"
 )
 # Every task has these steps, so what is said of them outlasts the task, unlike what is said of the code.
 A_STEP = (

@@ -1,7 +1,9 @@
 """How a session is told in a list, a handoff and a timeline."""
 
 import pytest
+from sqlalchemy import update
 
+from reverie.store.schema.record import chunks
 from tests.work.coding import CART, Coding, cart_session, ids, imported, inside
 
 ROUNDED = "Totals are now rounded half to even, so that a refund mirrors its sale."
@@ -132,7 +134,7 @@ def test_closing_talk_does_not_take_the_place_of_the_work(local_memory, shop, as
     imported(local_memory, shop, cart_session(shop).user(asked).assistant(reply))
     for text in (local_memory.handoff("cart").text, local_memory.briefing(project="shop").text):
         assert "The total is now in cents" in text and "Refunds are still" in text
-        assert reply[:12] not in text and "Last request" not in text
+        assert reply[:12] not in text and f"Last request: {asked}" in text
 
 
 def test_a_request_that_met_a_question_is_still_the_last_request(local_memory, shop):
@@ -149,4 +151,26 @@ def test_a_session_of_talk_does_not_hide_the_work_before_it(local_memory, shop):
     text = inside(local_memory, shop).briefing(branch="cents").text
     assert "Open: Refunds are still" in text and "Talked of since: Linting each time" in text
     for told in (text, local_memory.handoff("talk").text):
-        assert "welcome" not in told and "Thanks" not in told
+        assert "welcome" not in told
+
+
+def test_a_brief_reply_to_another_agents_report_is_an_outcome(local_memory, shop):
+    session = cart_session(shop).user('<teammate-message teammate_id="t">3 failures in billing</teammate-message>')
+    imported(local_memory, shop, session.assistant("The suite fails in billing, because a migration drops a column."))
+    assert "The suite fails in billing" in local_memory.handoff("cart").text
+
+
+def test_a_design_without_tools_is_work_too(local_memory, shop):
+    plan = Coding("plan", shop, "cents", day=1).user("Design the move of invoices to the new ledger.")
+    plan.assistant("The invoices move in three phases, starting with a shadow table that mirrors each write. " * 5)
+    imported(local_memory, shop, cart_session(shop), plan)
+    assert "Done: The invoices move" in local_memory.briefing(project="shop").text
+
+
+def test_a_damaged_line_does_not_cost_the_briefing(local_memory, shop):
+    session = cart_session(shop).user("Look up the refunds.").run("reverie recall refunds", "x").assistant("Nothing.")
+    imported(local_memory, shop, session)
+    before = local_memory.briefing(project="shop").text
+    with local_memory.context.store.write() as connection:
+        connection.execute(update(chunks).values(data=b"damaged"))
+    assert local_memory.briefing(project="shop").text == before

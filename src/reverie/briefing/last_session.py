@@ -59,13 +59,13 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
 
 
 def _first_with_work(request: Request, latest: list[Row[Any]], findings: dict[int, Findings]) -> int:
-    """The place of the latest session that used a tool, since talk must not hide what that left open. Else 0."""
+    """The place of the latest session that did work, since talk must not hide what that left open. Else 0."""
     for place, session in enumerate(latest):
         branch, known = request.branch, findings[session.project_id]
         has_left = branch and session.last_branch and not _is_work_on(session, branch, known)
         if has_left or session.updated_at < latest[0].updated_at - _IN_PROGRESS_FOR:
             break
-        if any(exchange.used_tools for exchange in last_exchanges(request.connection, session)):
+        if any(exchange.is_work for exchange in last_exchanges(request.connection, session)):
             return place if session.title else 0
     return 0
 

@@ -15,7 +15,7 @@ from reverie.sessions.titles import SHORTEST_REQUEST
 from reverie.store.schema.record import event_id, events, split_event_id
 from reverie.store.schema.work import session_branches, session_commands, session_commits, session_edits, session_work
 from reverie.text.gists import clipped
-from reverie.work.exchanges import QUESTION_MARKS, Exchange, closing_talk, last_exchanges
+from reverie.work.exchanges import QUESTION_MARKS, Exchange, last_exchanges
 from reverie.work.paths import shown_path
 from reverie.work.quotes import Quoter
 from reverie.work.turns import messages
@@ -92,7 +92,7 @@ def account_of(connection: Connection, session: Row[Any], quoter: Quoter) -> Wor
     )
     if quoter.may_quote(session):
         exchanges = last_exchanges(connection, session)
-        _add_requests(connection, session, quoter, work, closing_talk(exchanges))
+        _add_requests(connection, session, quoter, work)
         _add_title(connection, session, quoter, work)
         _add_outcome(connection, session, quoter, work, exchanges)
         tasks = [task for row in rows(session_work) for task in msgspec.json.decode(row.tasks or "{}").values()]
@@ -130,13 +130,11 @@ def _files(connection: Connection, session: Row[Any]) -> list[EditedFile]:
     return [EditedFile(path, count, first[path]) for path, count in counts.most_common()]
 
 
-def _add_requests(connection: Connection, session: Row[Any], quoter: Quoter, work: Work, talk: set[int]) -> None:
+def _add_requests(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:
     def first_quotable(backwards: bool) -> tuple[str, int | None]:
         shorter: tuple[str, int | None] = "", None
         senders = events.c.actor == "user" if backwards else events.c.actor != "assistant"
         for said in messages(connection, session, [senders], backwards=backwards):
-            if backwards and said.id in talk:
-                continue
             found = quoter.request(said, 300), split_event_id(said.id)[1]
             if len(found[0]) >= SHORTEST_REQUEST or (not backwards and len(found[0].split()) > 2):
                 return found

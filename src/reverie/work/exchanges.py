@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any
 
 from sqlalchemy import Connection, Row
 
+from reverie.errors import ReverieError
 from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.sessions.reading.conversation import LINE_ORDER
 from reverie.sessions.reading.queries import FullTexts
@@ -49,8 +49,8 @@ class Exchange:
         return next(filter(is_outcome, reversed(self.replies[-3:])), self.replies[-1])
 
     @property
-    def ends_in_question(self) -> bool:
-        return bool(self.last_words and (self.last_words.text or "").rstrip().endswith(QUESTION_MARKS))
+    def is_work(self) -> bool:
+        return self.used_tools or bool(self.last_words and len((self.last_words.text or "").encode()) > _LONGEST_TALK)
 
 
 def last_exchanges(connection: Connection, session: Row[Any]) -> list[Exchange]:
@@ -71,22 +71,20 @@ def last_exchanges(connection: Connection, session: Row[Any]) -> list[Exchange]:
     # Where no turn used a tool, the replies are all the work there is, and a shorter one counts.
     is_chat = not any(exchange.used_tools for exchange in exchanges)
     for exchange in exchanges:
-        if (said := exchange.last_words) and not exchange.used_tools:
-            is_substantial = is_outcome(said) if is_chat else len((said.text or "").encode()) > _LONGEST_TALK
-            exchange.is_talk = not is_substantial
+        is_report = bool(exchange.prompt and exchange.prompt.actor != "user")  # Another agent did the work.
+        if (said := exchange.last_words) and not is_report:
+            exchange.is_talk = not (is_outcome(said) if is_chat else exchange.is_work)
     return exchanges[::-1]
-
-
-def closing_talk(exchanges: list[Exchange]) -> set[int]:
-    """The ids of the prompts after the last work. One that met a question is a request that still waits."""
-    closing = takewhile(lambda exchange: exchange.is_talk and not exchange.ends_in_question, exchanges)
-    return {exchange.prompt.id for exchange in closing if exchange.prompt}
 
 
 def _note_call(exchange: Exchange, call: EventRow, texts: FullTexts) -> None:
     tool = call.tool or ""
     if purpose_of(tool) == "shell":
-        script = _script_of(call, texts)
+        try:
+            script = _script_of(call, texts)
+        except ReverieError:  # The line is damaged, which `verify` reports. Its command asked Reverie something.
+            exchange.is_second_hand = True
+            return
         exchange.is_second_hand |= bool(_SECOND_HAND_COMMAND.search(script))
         exchange.used_tools |= "reverie" not in script or any(it.program != "reverie" for it in commands_of(script))
     else:

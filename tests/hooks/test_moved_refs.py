@@ -2,11 +2,15 @@
 
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from reverie.briefing.files import read_briefing
 from reverie.interfaces.hooks.context import fresh_briefing
+from reverie.interfaces.hooks.renewal import briefings_renewed
+from reverie.operations.registry import OPERATIONS
+from reverie.projects.catalog import find_project, lock_project
 from tests.support.interfaces import run_cli
 from tests.support.repositories import commit, git, repository
 from tests.work.coding import CART, cart_session, imported, inside
@@ -65,7 +69,34 @@ def test_a_second_clone_is_briefed_from_its_own_refs(memory, shop):
     assert NOTE not in inside(memory, shop).briefing().text
 
 
-@pytest.mark.parametrize("slow", ["grep", "merge-base"])
+def test_a_briefing_does_not_wait_for_another_writer(open_memory, database, shop):
+    memory = open_memory(database, "[embedding]\nenabled = false")
+    here = inside(memory, shop)
+    here.remember(NOTE)
+    commit(shop, "Add prices", {"prices.py": "list_price = 1\n"})
+    with ThreadPoolExecutor(1) as beside, memory.context.store.write() as connection:
+        lock_project(connection, find_project(connection, "shop").id)
+        assert NOTE in beside.submit(here.briefing).result(timeout=30).text
+
+
+def test_a_write_after_a_commit_does_not_wait_for_the_repository(memory, shop, monkeypatch):
+    fresh_briefing(memory, str(shop))
+    commit(shop, "Add prices", {"prices.py": "list_price = 1\n"})
+    monkeypatch.setattr("reverie.operations.upkeep.repository.Survey", None)
+    with briefings_renewed(memory, OPERATIONS["remember"]):
+        inside(memory, shop).remember("Prices are in cents.")
+    assert read_briefing(memory.home, str(shop)) is None
+
+
+def test_a_switch_in_the_main_checkout_outdates_a_worktrees_briefing(memory, shop):
+    git(shop, "branch", "other")
+    git(shop, "worktree", "add", str(shop.parent / "beside"), "feat/cents")
+    fresh_briefing(memory, str(shop.parent / "beside"))
+    git(shop, "checkout", "other")
+    assert read_briefing(memory.home, str(shop.parent / "beside")) is None
+
+
+@pytest.mark.parametrize("slow", ["grep", "merge-base", "-3000"])
 def test_a_repository_too_slow_for_a_briefing_is_left_to_maintain(memory, shop, monkeypatch, slow):
     here, run, waited = inside(memory, shop), subprocess.run, []
     here.remember("Prices come from `list_price`.")

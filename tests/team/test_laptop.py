@@ -2,9 +2,11 @@ import json
 import os
 import stat
 
+import httpx2
 import pytest
 
 from reverie import ReverieError
+from reverie.interfaces.hooks.context import briefing_at_start
 from reverie.interfaces.working_folder import caller_in
 from reverie.team import client
 from reverie.team.wire import Spent
@@ -381,3 +383,18 @@ def test_a_token_that_may_not_erase_is_told_how_to_erase_at_home(local_server, l
     laptop.erase(text="zanzibar", project="diary")
 
     assert b"zanzibar" not in every_byte(laptop)
+
+
+def test_a_start_hook_gives_a_silent_server_only_its_share_of_the_time(local_server, laptop, tmp_path, monkeypatch):
+    shop, waits = make_repository(tmp_path / "shop", SHOP), []
+    inside(laptop, shop).remember("Prices are cents.")
+    laptop.join_team(local_server.url, token=local_server.token("agent"), projects=["shop"])
+
+    def send(_client, request, **_options):
+        waits.append(request.extensions["timeout"]["read"])
+        raise httpx2.ReadTimeout("silent")
+
+    monkeypatch.setattr(httpx2.Client, "send", send)
+    text = briefing_at_start(str(laptop.home), str(shop), server_seconds=1.5)
+    assert "offline" in text and "Prices are cents." in text
+    assert waits == [1.5]

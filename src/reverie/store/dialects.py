@@ -45,6 +45,9 @@ class Backend(Protocol):
 
     def begin(self, connection: Connection, *, writing: bool) -> None: ...
 
+    def begin_soon(self, connection: Connection, seconds: float) -> None:
+        """Begin a write that waits only so long for another writer."""
+
     def migrating(self, engine: Engine) -> AbstractContextManager[Connection]:
         """A transaction in which no other process migrates."""
 

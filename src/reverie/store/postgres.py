@@ -62,6 +62,10 @@ class PostgreSQL:
             connection.execution_options(isolation_level="REPEATABLE READ")
         connection.begin()
 
+    def begin_soon(self, connection: Connection, seconds: float) -> None:
+        self.begin(connection, writing=True)
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = {seconds * 1000:.0f}")
+
     @contextmanager
     def migrating(self, engine: Engine) -> Iterator[Connection]:
         with engine.begin() as connection:

@@ -62,6 +62,13 @@ class SQLite:
         # A deferred writer that finds another's commit fails at once, where an immediate one waits its turn.
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
 
+    def begin_soon(self, connection: Connection, seconds: float) -> None:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {seconds * 1000:.0f}").close()
+        try:
+            self.begin(connection, writing=True)
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {dialects.BUSY_SECONDS * 1000:.0f}").close()
+
     @contextmanager
     def migrating(self, engine: Engine) -> Iterator[Connection]:
         # Switching to WAL does not wait for other processes, hence the lock file.

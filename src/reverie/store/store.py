@@ -42,13 +42,17 @@ class Store:
             connection.commit()
 
     @contextmanager
-    def write(self, *, keeps_briefings: bool = False) -> Iterator[Connection]:
+    def write(self, *, keeps_briefings: bool = False, wait_seconds: float | None = None) -> Iterator[Connection]:
         """One transaction. Lock a project before changing it: PostgreSQL runs writers side by side.
 
-        `keeps_briefings` is for a write that changes nothing which a briefing could show.
+        `keeps_briefings` is for a write that changes nothing which a briefing could show. `wait_seconds` is for one
+        that had better fail with `store_busy` than wait as long as usual for another writer.
         """
         with self.connect() as connection:
-            self.backend.begin(connection, writing=True)
+            if wait_seconds is None:
+                self.backend.begin(connection, writing=True)
+            else:
+                self.backend.begin_soon(connection, wait_seconds)
             take_withdrawn(connection)  # A transaction that was rolled back may have left some.
             yield connection
             if keeps_briefings or not connection.in_transaction():  # A preview has rolled itself back.

@@ -1,5 +1,6 @@
 """What a hook hands to the agent, when that takes the store."""
 
+import math
 import os
 from pathlib import Path
 
@@ -45,16 +46,17 @@ def open_memory(home: str) -> Memory:
 def briefing_at_start(home: str, folder: str, *, server_seconds: float) -> str:
     """A team's server gets only a short while, which leaves time to brief from this machine's history instead."""
     with open_memory(home) as memory:
-        config = memory.context.config
-        team = replace(config.team, timeout_seconds=min(server_seconds, config.team.timeout_seconds))
-        memory.context.config = replace(config, team=team)
-        return fresh_briefing(memory, folder)
+        return fresh_briefing(memory, folder, server_seconds)
 
 
-def fresh_briefing(memory: Memory, folder: str) -> str:
+def fresh_briefing(memory: Memory, folder: str, server_seconds: float = math.inf) -> str:
     def compose() -> tuple[str, list[str]]:
         settings = load_config(memory.home).hooks  # As the file is now, which a long-lived `memory` may not know.
-        briefing = in_folder(memory, folder).briefing(max_tokens=settings.briefing_tokens)
+        here = in_folder(memory, folder)
+        config = here.context.config
+        team = replace(config.team, timeout_seconds=min(server_seconds, config.team.timeout_seconds))
+        here.context.config = replace(config, team=team)
+        briefing = here.briefing(max_tokens=settings.briefing_tokens)
         nodes = [node for line in briefing.lines for node in [line.node, *(later.node for later in line.later)] if node]
         return briefing.text, nodes
 

@@ -20,6 +20,8 @@ def briefings_renewed(memory: Memory, operation: Operation) -> Iterator[None]:
     A laptop that has joined a server leaves that to the hooks, since no write should wait on the network for it.
     """
     folders = briefed_folders(memory.home) if operation.role != "reader" else []
+    # One that a commit has outdated would take a look at the repository, which a write should not wait for.
+    folders = [folder for folder in folders if read_briefing(memory.home, folder) is not None]
     yield
     if not folders:
         return

@@ -75,7 +75,6 @@ def _as_hook_asks(context: Context, project: str | None, branch: str | None) -> 
 
 def _describe_checkout(stores: Stores, arguments: Arguments) -> None:
     name_working_branch(stores, arguments)
-    glance_at_repository(stores.context, arguments["project"])
     if arguments["as_hook"]:
         arguments.update(_as_hook_asks(stores.context, arguments["project"], arguments["branch"]))
     arguments["already_said"] = arguments["already_said"] or _said_in_checkout(stores.context, arguments["project"])

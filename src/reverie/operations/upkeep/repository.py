@@ -28,6 +28,7 @@ from reverie.work.repository.survey import Survey, ref_paths
 
 _EVENTS_PER_PASS = 1_000_000
 _GLANCE_SECONDS = 1.5  # A third of a start hook's deadline.
+_GLANCE_WAIT_SECONDS = 0.2  # A briefing does without the glance if another writer takes longer.
 
 
 @operation(toolset=None, role="reader", permission="memory.briefing")
@@ -104,8 +105,9 @@ def _survey_if_changed(context: Context, project: Project, *, is_glance: bool) -
         questions = read_questions(connection, project.id)
     # Every turn changes the store, but few change what there is to ask.
     asked = key_of(f"{refs} {hour} {_gist_of(questions)}")
+    wait_seconds = _GLANCE_WAIT_SECONDS if is_glance else None
     if asked in surveyed:
-        with context.store.write(keeps_briefings=True) as connection:
+        with context.store.write(keeps_briefings=True, wait_seconds=wait_seconds) as connection:
             lock_project(connection, project.id)
             save_keys(connection, project.id, SURVEYED, [glanced, state, asked])
         return
@@ -114,17 +116,16 @@ def _survey_if_changed(context: Context, project: Project, *, is_glance: bool) -
             return
         answers = survey.answer(questions, survey.head)
         is_unfinished = survey.is_out_of_time() or (is_glance and is_shared)  # The server's part is still to come.
-        with context.store.write(keeps_briefings=is_glance) as connection:
+        with context.store.write(keeps_briefings=is_glance, wait_seconds=wait_seconds) as connection:
             lock_project(connection, project.id)
             save_answers(connection, project.id, answers)
             save_keys(connection, project.id, SURVEYED, [glanced] if is_unfinished else [glanced, state, asked])
-        if link and is_shared and survey.trunks and not survey.is_out_of_time():
+        if link and is_shared and survey.trunks and not is_glance:
             named = {"project": link.server_name(project)}
             # What one person has checked out says nothing of the team's code.
             answers = survey.answer(link.client.call("code_questions", named, Questions), survey.trunks[-1])
             link.client.call("code_answers", named | {"answers": answers})
-            if not is_glance:
-                forget_briefings(context.home)
+            forget_briefings(context.home)
 
 
 def _gist_of(questions: Questions) -> tuple[Any, ...]:

@@ -30,7 +30,7 @@ def ref_paths(checkout: Checkout) -> list[str]:
     common = checkout.common_folder
     tops = [str(common / name) for name in ("refs/heads", "refs/remotes", "reftable")]
     folders = {*tops, *(folder for top in tops for folder, _, _ in os.walk(top))}
-    files = [checkout.git_folder / "HEAD", common / "packed-refs"]
+    files = [checkout.git_folder / "HEAD", common / "HEAD", common / "packed-refs"]
     return [*(folder + os.sep for folder in sorted(folders)), *map(str, files)]
 
 
@@ -86,8 +86,11 @@ class Survey:
         return list(dict.fromkeys(self._tips[name] for name in names if name in self._tips))
 
     def _judge_branches(self, branches: list[BranchWork], answers: Answers) -> None:
-        commits = read_commits(self._git, f"-{_TRUNK_COMMITS}", *self.trunks, "--")
-        deadline = monotonic() + min(_SECONDS_FOR_BRANCHES, self._git.seconds_left())
+        try:
+            commits = read_commits(self._git, f"-{_TRUNK_COMMITS}", *self.trunks, "--")
+            deadline = monotonic() + min(_SECONDS_FOR_BRANCHES, self._git.seconds_left())
+        except ReverieError:  # Every branch then keeps its last answer.
+            commits, deadline = [], -math.inf
         for branch in sorted(branches, key=lambda branch: branch.began_at, reverse=True):
             merged = branch.was_merged if branch.was_merged or branch.was_unmerged else None
             if monotonic() < deadline:

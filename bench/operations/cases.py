@@ -11,6 +11,7 @@ from secrets import token_hex
 from typing import NamedTuple
 
 from bench.operations.stores import PROJECT
+from reverie.operations.caller import Caller
 
 CONSTANT, WHOLE = "constant", "whole"
 QUESTION = "why does the cart keep its state in a table?"
@@ -69,7 +70,10 @@ def retracted_node(store):
 
 
 def replaced_node(store):
-    new_node(store, supersedes=(old := new_node(store)))
+    """Both notes are an agent's, since an MCP client may not undo the user's change."""
+    agent = store.memory.acting_for(Caller(is_owner=True, is_person=False))
+    old = agent.remember(store.unique("An earlier note"), project=PROJECT).id
+    agent.remember(store.unique("A later note"), supersedes=old)
     return old
 
 

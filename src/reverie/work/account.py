@@ -15,7 +15,7 @@ from reverie.sessions.titles import SHORTEST_REQUEST
 from reverie.store.schema.record import event_id, events, split_event_id
 from reverie.store.schema.work import session_branches, session_commands, session_commits, session_edits, session_work
 from reverie.text.gists import clipped
-from reverie.work.exchanges import QUESTION_MARKS, Exchange, last_exchanges
+from reverie.work.exchanges import Exchange, last_exchanges
 from reverie.work.paths import shown_path
 from reverie.work.quotes import Quoter
 from reverie.work.turns import messages
@@ -29,6 +29,7 @@ _RESUME = {
     "qwen-code": "qwen --resume {}",
     "pi": "pi --session {}",
 }
+_QUESTION_MARKS = ("?", "？", "؟")
 _MOST_OPEN = _TURNS_TRIED = 6
 _SHORTEST_NEWS = 20  # A shorter reply, such as "Pushed.", is told only for want of another.
 
@@ -91,10 +92,9 @@ def account_of(connection: Connection, session: Row[Any], quoter: Quoter) -> Wor
         resume=resume_command(session),
     )
     if quoter.may_quote(session):
-        exchanges = last_exchanges(connection, session)
         _add_requests(connection, session, quoter, work)
         _add_title(connection, session, quoter, work)
-        _add_outcome(connection, session, quoter, work, exchanges)
+        _add_outcome(connection, session, quoter, work)
         tasks = [task for row in rows(session_work) for task in msgspec.json.decode(row.tasks or "{}").values()]
         work.open = list(dict.fromkeys(filter(None, (quoter.retold(item, 200) for item in work.open + tasks))))
     # An earlier failure of a narrower command has often been mended by the time that a wider one passes.
@@ -154,10 +154,8 @@ def _add_title(connection: Connection, session: Row[Any], quoter: Quoter, work: 
         work.title = quoter.retold(title, 100)
 
 
-def _add_outcome(
-    connection: Connection, session: Row[Any], quoter: Quoter, work: Work, exchanges: list[Exchange]
-) -> None:
-    turns = [turn for turn in exchanges if turn.replies]
+def _add_outcome(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:
+    turns = [turn for turn in last_exchanges(connection, session) if turn.replies]
     summary = read_summaries(connection, [session.id]).get(session.id, Summary())
     if summary.text:
         work.outcome, work.open, work.by_model = quoter.retold(summary.text, 600), list(summary.open_items), True
@@ -185,7 +183,7 @@ def _left_open(turns: list[Exchange], quoter: Quoter) -> list[str]:
     """What the last work and the talk after it left open. A question stands only until the person speaks again."""
     found: list[str] = []
     for place, turn in enumerate(turns):
-        found += [item for item in quoter.still_open(turn.reply) if place == 0 or not item.endswith(QUESTION_MARKS)]
+        found += [item for item in quoter.still_open(turn.reply) if place == 0 or not item.endswith(_QUESTION_MARKS)]
         if not turn.is_talk:
             break
     return found

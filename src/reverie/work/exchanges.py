@@ -16,8 +16,6 @@ from reverie.work.calls.shell import commands_of
 from reverie.work.calls.tools import as_arguments, command_in, purpose_of
 from reverie.work.turns import is_outcome
 
-QUESTION_MARKS = ("?", "？", "؟")
-
 _TAIL_EVENTS = 400
 _LONGEST_TALK = 300  # Bytes, which say about as much in any script. A longer reply is an answer or a plan.
 # Any other operation of Reverie's is taken to hand back what is stored.

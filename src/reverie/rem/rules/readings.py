@@ -67,7 +67,7 @@ def _read(
     sentence: str, previous: str, scope: str, following: Paragraph, speaker: Speaker, rules: list[Rule]
 ) -> Reading:
     said = without_filler(respelled(sentence) if speaker == "user" else sentence.replace("’", "'"))
-    opening = announcement(without_filler(previous.replace("’", "'")))
+    opening = announcement(without_filler(previous.replace("’", "'"))) if speaker == "user" else ""
     for rule in rules:
         found = rule.pattern.match(opening + said if rule.name.startswith("changed-") else said)
         if found is None:

@@ -137,6 +137,24 @@ def test_closing_talk_does_not_take_the_place_of_the_work(local_memory, shop, as
         assert reply[:12] not in text and f"Last request: {asked}" in text
 
 
+@pytest.mark.parametrize(
+    ("closing", "is_request"),
+    [
+        ("Thanks", False),
+        ("ok great, thank you", False),
+        ("Ok great, thank you very much!", False),
+        ("Perfect, that works. Thanks, that's all for today.", False),
+        ("Thanks, now do that for all of them.", True),
+        ("Thanks, but that is not working for me.", True),
+    ],
+)
+def test_thanks_alone_are_not_the_last_request(local_memory, shop, closing, is_request):
+    asked = "Now move the refunds to cents as well."
+    imported(local_memory, shop, cart_session(shop).user(asked).assistant("Moved.").user(closing).assistant("Sure."))
+    for text in (local_memory.handoff("cart").text, local_memory.briefing(project="shop").text):
+        assert f"Last request: {closing if is_request else asked}" in text
+
+
 def test_a_request_that_met_a_question_is_still_the_last_request(local_memory, shop):
     session = cart_session(shop).user("Now move the refunds to cents as well.").assistant("The old ones too?")
     imported(local_memory, shop, session)

@@ -33,6 +33,15 @@ _CHATTER = frozenset(
         " good great fine much many even already yet right well first".split(),
     )
 )
+_COURTESIES = frozenset(
+    "thanks thank thx cheers appreciate appreciated great perfect awesome excellent brilliant nice cool bye"
+    " goodbye".split()
+)
+_AROUND_COURTESIES = frozenset(
+    "ok okay yes yep alright a again all and are as done everything expected fine for good help i is it job just ll"
+    " looks lot lots many me much needed now re really s see so that the this today tomorrow very wanted was we well"
+    " what work worked works you your".split()
+)
 _REASON = cue("because|since|so that")
 _ORDER = re.compile(
     r"(?:please )?(?:always|never|don'?t|do not|avoid|no|only|prefer|i prefer|make sure)\b"
@@ -76,6 +85,12 @@ def main_subject_of(statement: str) -> Terms:
 
 def is_order(text: str) -> bool:
     return bool(_ORDER.match(text))
+
+
+def is_only_thanks(text: str) -> bool:
+    """Whether it thanks, praises or takes leave, and has no word that could ask for something."""
+    words = set(re.findall(r"\w+|\?", text.casefold()))
+    return bool(words & _COURTESIES) and words <= _COURTESIES | _AROUND_COURTESIES
 
 
 def tells_of_change(text: str) -> bool:

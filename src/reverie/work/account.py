@@ -15,6 +15,7 @@ from reverie.sessions.titles import SHORTEST_REQUEST
 from reverie.store.schema.record import event_id, events, split_event_id
 from reverie.store.schema.work import session_branches, session_commands, session_commits, session_edits, session_work
 from reverie.text.gists import clipped
+from reverie.text.wording import is_only_thanks
 from reverie.work.exchanges import Exchange, last_exchanges
 from reverie.work.paths import shown_path
 from reverie.work.quotes import Quoter
@@ -136,6 +137,8 @@ def _add_requests(connection: Connection, session: Row[Any], quoter: Quoter, wor
         senders = events.c.actor == "user" if backwards else events.c.actor != "assistant"
         for said in messages(connection, session, [senders], backwards=backwards):
             found = quoter.request(said, 300), split_event_id(said.id)[1]
+            if backwards and is_only_thanks(found[0]):
+                continue
             if len(found[0]) >= SHORTEST_REQUEST or (not backwards and len(found[0].split()) > 2):
                 return found
             shorter = shorter if shorter[0] else found

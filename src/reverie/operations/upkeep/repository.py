@@ -1,10 +1,9 @@
 """Comparing what is known with the repository as it is now."""
 
-import math
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, func, select
 
@@ -29,6 +28,17 @@ from reverie.work.repository.survey import Survey, ref_paths
 _EVENTS_PER_PASS = 1_000_000
 _GLANCE_SECONDS = 1.5  # A third of a start hook's deadline.
 _GLANCE_WAIT_SECONDS = 0.2  # A briefing does without the glance if another writer takes longer.
+
+
+class _Change(NamedTuple):
+    """A repository and a store that have not been compared as they are now."""
+
+    checkout: Checkout
+    questions: Questions
+    is_answered: bool  # The same questions were put to the same refs, so git has nothing new to say.
+    is_shared: bool
+    glance_key: int  # Once it is saved, no glance looks at this state again.
+    keys: list[int]  # Once they are saved, no survey does either.
 
 
 @operation(toolset=None, role="reader", permission="memory.briefing")
@@ -60,7 +70,7 @@ def follow_repositories(context: Context, project_ids: Collection[int]) -> None:
         wanted = [project for project in all_projects(connection) if project.id in project_ids]
     for project in wanted:
         with suppress(ReverieError, OSError):
-            _survey_if_changed(context, project, is_glance=False)
+            _survey(context, project)
 
 
 def glance_at_repository(context: Context, project: str | None) -> None:
@@ -75,7 +85,7 @@ def glance_at_repository(context: Context, project: str | None) -> None:
         found = find_project(connection, location)
     if found:
         with suppress(ReverieError, OSError):
-            _survey_if_changed(context, found, is_glance=True)
+            _glance(context, found)
 
 
 def _checkout_to_survey(context: Context, project: Project) -> Checkout | None:
@@ -88,44 +98,68 @@ def _checkout_to_survey(context: Context, project: Project) -> Checkout | None:
     return known[0] if known else None
 
 
-def _survey_if_changed(context: Context, project: Project, *, is_glance: bool) -> None:
-    """A glance keeps the briefings: what prompted it has outdated the old ones, and a new one is being composed."""
-    if (checkout := _checkout_to_survey(context, project)) is None:
+def _survey(context: Context, project: Project) -> None:
+    """Answer every question however long that takes, and then the server's."""
+    if (change := _change_in(context, project, since="survey")) is None:
         return
+    if change.is_answered:
+        with context.store.write(keeps_briefings=True) as connection:
+            _save(connection, project, None, change.keys)
+        return
+    with open_git(change.checkout.root) as git:
+        if git is None or not (survey := Survey(git)).head:
+            return
+        answers = survey.answer(change.questions, survey.head)
+        with context.store.write() as connection:
+            _save(connection, project, answers, change.keys)
+        if change.is_shared and survey.trunks and (link := context.link()):
+            named = {"project": link.server_name(project)}
+            # What one person has checked out says nothing of the team's code.
+            answers = survey.answer(link.client.call("code_questions", named, Questions), survey.trunks[-1])
+            link.client.call("code_answers", named | {"answers": answers})
+            forget_briefings(context.home)
+
+
+def _glance(context: Context, project: Project) -> None:
+    """A glance keeps the briefings: what prompted it has outdated the old ones, and a new one is being composed."""
+    if (change := _change_in(context, project, since="glance")) is None:
+        return
+    answers, is_finished = None, True
+    if not change.is_answered:
+        with open_git(change.checkout.root) as git:
+            if git is None or not (survey := Survey(git, _GLANCE_SECONDS)).head:
+                return
+            answers = survey.answer(change.questions, survey.head)
+            is_finished = not (survey.is_out_of_time() or change.is_shared)  # The server's part is still to come.
+    with context.store.write(keeps_briefings=True, wait_seconds=_GLANCE_WAIT_SECONDS) as connection:
+        _save(connection, project, answers, change.keys if is_finished else [change.glance_key])
+
+
+def _change_in(context: Context, project: Project, since: Literal["glance", "survey"]) -> _Change | None:
+    """None if the project has no checkout here, or nothing has changed since the last look of that kind."""
+    if (checkout := _checkout_to_survey(context, project)) is None:
+        return None
     link, refs = context.link(), [stamp_of(path) for path in ref_paths(checkout)]
     with context.store.read() as connection:
         is_shared = link is not None and project in link.shared(connection)
         # A teammate's new note changes nothing here, so a shared project is looked at every hour too.
         hour = f"{context.now():%Y-%m-%d %H}" if is_shared else ""
         ledger_head, visits = _stored_state(connection, project.id)
-        glanced, state = key_of(f"{refs} {visits}"), key_of(f"{refs} {hour} {ledger_head} {visits}")
+        state = {"glance": key_of(f"{refs} {visits}"), "survey": key_of(f"{refs} {hour} {ledger_head} {visits}")}
         surveyed = keys_of_kind(connection, project.id, SURVEYED)
-        if (glanced if is_glance else state) in surveyed:
-            return
+        if state[since] in surveyed:
+            return None
         questions = read_questions(connection, project.id)
     # Every turn changes the store, but few change what there is to ask.
     asked = key_of(f"{refs} {hour} {_gist_of(questions)}")
-    wait_seconds = _GLANCE_WAIT_SECONDS if is_glance else None
-    if asked in surveyed:
-        with context.store.write(keeps_briefings=True, wait_seconds=wait_seconds) as connection:
-            lock_project(connection, project.id)
-            save_keys(connection, project.id, SURVEYED, [glanced, state, asked])
-        return
-    with open_git(checkout.root) as git:
-        if git is None or not (survey := Survey(git, _GLANCE_SECONDS if is_glance else math.inf)).head:
-            return
-        answers = survey.answer(questions, survey.head)
-        is_unfinished = survey.is_out_of_time() or (is_glance and is_shared)  # The server's part is still to come.
-        with context.store.write(keeps_briefings=is_glance, wait_seconds=wait_seconds) as connection:
-            lock_project(connection, project.id)
-            save_answers(connection, project.id, answers)
-            save_keys(connection, project.id, SURVEYED, [glanced] if is_unfinished else [glanced, state, asked])
-        if link and is_shared and survey.trunks and not is_glance:
-            named = {"project": link.server_name(project)}
-            # What one person has checked out says nothing of the team's code.
-            answers = survey.answer(link.client.call("code_questions", named, Questions), survey.trunks[-1])
-            link.client.call("code_answers", named | {"answers": answers})
-            forget_briefings(context.home)
+    return _Change(checkout, questions, asked in surveyed, is_shared, state["glance"], [*state.values(), asked])
+
+
+def _save(connection: Connection, project: Project, answers: Answers | None, keys: list[int]) -> None:
+    lock_project(connection, project.id)
+    if answers is not None:
+        save_answers(connection, project.id, answers)
+    save_keys(connection, project.id, SURVEYED, keys)
 
 
 def _gist_of(questions: Questions) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ import pytest
 from reverie.briefing.files import read_briefing
 from reverie.interfaces.hooks.context import fresh_briefing
 from reverie.interfaces.hooks.renewal import briefings_renewed
+from reverie.operations.caller import Caller
 from reverie.operations.registry import OPERATIONS
 from reverie.projects.catalog import find_project, lock_project
 from tests.support.interfaces import run_cli
@@ -45,6 +46,20 @@ def test_the_first_start_after_a_merge_by_hand_is_told_of_it(memory, shop):
     after = run_cli(memory, "hook", "codex", "SessionStart", stdin=json.dumps({"cwd": str(shop)})).stdout
     assert "in progress" not in after and NOTE in after and "Goal: Make the cart" in after
     assert NOTE in read_briefing(memory.home, str(shop))
+
+
+def test_a_handoff_knows_of_a_merge_by_hand(memory, shop):
+    git(shop, "merge", "feat/cents")
+    assert inside(memory, shop).handoff().session.id == "cart"
+
+
+def test_the_web_uis_briefing_knows_of_a_merge_by_hand_only_for_the_owner(memory, shop):
+    git(shop, "merge", "feat/cents")
+    asked = {"project": "shop", "branch": "main", "as_hook": True}
+    remote = memory.acting_for(Caller("reader", flags=frozenset({"memory.briefing"})))
+    assert "in progress: feat/cents" in remote.briefing(**asked).text
+    text = memory.briefing(**asked).text
+    assert "in progress" not in text and NOTE in text
 
 
 def test_a_first_fetch_outdates_the_kept_briefing(memory, shop):

@@ -16,7 +16,7 @@ from reverie.errors import ReverieError
 from reverie.operations.context import NO_HISTORY_HERE, Context
 from reverie.operations.registry import operation
 from reverie.operations.routes.route import Arguments, Call, Route, Stores
-from reverie.operations.upkeep.repository import glance_at_repository
+from reverie.operations.upkeep.repository import glance_at_projects, glance_at_repository
 from reverie.operations.working_copy import name_working_branch, readable_ids, working_branch, working_checkout
 from reverie.projects.catalog import PERSONAL
 from reverie.projects.checkouts import checkout_of
@@ -61,13 +61,23 @@ def _said_in_checkout(context: Context, project: str | None) -> list[int]:
     return said_in_files(checkout.root) if checkout else []
 
 
+def _catch_up(context: Context, project: str | None) -> None:
+    project_ids = readable_ids(context, project, all_projects=False)
+    catch_up(context.store, project_ids, most_events=_EVENTS_CAUGHT_UP, keeps_briefings=True)
+
+
 def _as_hook_asks(context: Context, project: str | None, branch: str | None) -> Arguments:
-    """What a hook would add to a call. The web UI has no working folder, and yet must show what the agent gets."""
+    """What a hook would add to a call, after the look at the repository that its working folder would prompt.
+
+    The web UI has no working folder, and yet must show what the agent gets.
+    """
     roots = []
     if project is not None:
         with context.store.read() as connection:
             within = context.readable(connection, project)
             roots = [Path(root) for found in within for root in live_checkouts(connection, found.id)]
+        _catch_up(context, project)  # The glance asks about the branches that this finds.
+        glance_at_projects(context, within)
     on_branch = [root for root in roots if (found := checkout_of(root)) and found.branch() == branch]
     said = said_in_files((on_branch or roots)[0]) if roots else []
     return {"max_tokens": context.config.hooks.briefing_tokens, "already_said": said, "as_hook": False}
@@ -140,12 +150,7 @@ def briefing(
     if as_hook and context.caller.is_owner:
         return briefing(context, project=project, branch=branch, **_as_hook_asks(context, project, branch))
     said = frozenset(already_said or _said_in_checkout(context, project))
-    catch_up(
-        context.store,
-        readable_ids(context, project, all_projects=False),
-        most_events=_EVENTS_CAUGHT_UP,
-        keeps_briefings=True,
-    )
+    _catch_up(context, project)
     glance_at_repository(context, project)
     with context.store.read() as connection:
         within = context.readable(connection, project)

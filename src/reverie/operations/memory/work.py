@@ -16,6 +16,7 @@ from reverie.operations.notices import merged_notices
 from reverie.operations.registry import operation
 from reverie.operations.routes.merges import merge_lists
 from reverie.operations.routes.route import Arguments, Call, Route
+from reverie.operations.upkeep.repository import glance_at_repository
 from reverie.operations.working_copy import name_working_branch, readable_ids, session_to_read, working_branch
 from reverie.sessions.reading.queries import NAMED_SESSIONS, Session, describe_sessions
 from reverie.store import among
@@ -81,6 +82,7 @@ def handoff(
     if session is None:
         project_ids = readable_ids(context, project, all_projects)
         catch_up(context.store, project_ids)
+        glance_at_repository(context, project)  # The trunk's latest session may be on a branch that was just merged.
         with context.store.read() as connection:
             found = _latest(connection, project_ids, branch or working_branch(context, project))
     else:

@@ -74,7 +74,7 @@ def follow_repositories(context: Context, project_ids: Collection[int]) -> None:
 
 
 def glance_at_repository(context: Context, project: str | None) -> None:
-    """Survey the working folder's repository for a briefing, if a ref has moved or a session has come to a branch.
+    """Survey the working folder's repository for a reader, if a ref has moved or a session has come to a branch.
 
     A new note alone is no reason, since `remember` would wait for it. `maintain` does what a glance has no time for.
     """
@@ -86,6 +86,15 @@ def glance_at_repository(context: Context, project: str | None) -> None:
     if found:
         with suppress(ReverieError, OSError):
             _glance(context, found)
+
+
+def glance_at_projects(context: Context, projects: Collection[Project]) -> None:
+    """The same for an owner without a working folder, as in the web UI. No other caller may have this disk read."""
+    if not context.caller.is_owner:
+        return
+    for project in projects:
+        with suppress(ReverieError, OSError):
+            _glance(context, project)
 
 
 def _checkout_to_survey(context: Context, project: Project) -> Checkout | None:

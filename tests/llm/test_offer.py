@@ -1,8 +1,11 @@
+import io
 import os
 import tomllib
 
 import pytest
 
+from reverie.config import load_config
+from reverie.interfaces.setup.digestion import set_up_digestion
 from tests.support.interfaces import run_cli
 from tests.support.transcripts import Claude
 
@@ -65,3 +68,15 @@ def test_an_agent_whose_terms_forbid_it_is_left_out_of_the_offer(set_up, scratch
     (scratch_home / ".gemini/settings.json").write_text(f'{{"security": {{"auth": {{"selectedType": "{login}"}}}}}}')
     said, _ = set_up("--digest-with", "agent", "--dry-run")
     assert "Gemini CLI is left out" in said and "Gemini CLI is paid for" not in said
+
+
+def test_no_agent_is_offered_where_none_is_installed(local_memory, tmp_path, monkeypatch, capsys):
+    home = local_memory.home
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
+    told = [line for may_ask in (False, True) for line in set_up_digestion(home, None, may_ask=may_ask, dry_run=False)]
+    asked = capsys.readouterr().err
+    assert "agent" not in " ".join([*told, asked]) and "a local model (local)" in asked
+    assert not load_config(home).llm.is_on
+    set_up_digestion(home, "agent", may_ask=False, dry_run=False)
+    assert load_config(home).llm.provider == "agent"

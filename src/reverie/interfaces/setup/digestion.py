@@ -36,6 +36,7 @@ _PAYERS = {
 _WHY = "A model that reads your sessions writes far better notes than the built-in patterns do."
 _OTHER_WAYS = "A model behind an API key, or a local one, can do the same."
 _QUESTION = "Digest with your agents (y), an API key (key), a local model (local), or the patterns alone (N)?"
+_QUESTION_WITHOUT_AGENTS = "Digest with an API key (key), a local model (local), or the patterns alone (N)?"
 _TURNED_ON = (
     "A model will digest in the background after your agents' next turn, the newest sessions first. "
     "`reverie rem run --all` starts now, and `reverie status` shows the spend."
@@ -61,6 +62,8 @@ def set_up_digestion(home: Path, choice: str | None, *, may_ask: bool, dry_run: 
         return ["No model digests. The patterns keep what is said outright."]
     if choice is None and settings.is_on:
         return []
+    if choice is None and not installed_agents():
+        return _offer_without_agents(home, settings, may_ask=may_ask and not dry_run)
     if choice is None and (dry_run or not may_ask):
         return [f"{_WHY} To use your own agent for that: reverie setup --digest-with agent"]
     chosen = {"provider": choice or "agent"}
@@ -81,6 +84,18 @@ def set_up_digestion(home: Path, choice: str | None, *, may_ask: bool, dry_run: 
     return [_TURNED_ON] if may_ask else [*terms, _TURNED_ON]
 
 
+def _offer_without_agents(home: Path, settings: LlmSettings, *, may_ask: bool) -> list[str]:
+    how = "To use an API key or a local model, run `reverie setup` and answer its question."
+    if not may_ask:
+        return [f"{_WHY} {how}"]
+    print("", _WHY, *_costs(home, settings, 0), sep="\n", file=sys.stderr)
+    answer = _answer(_QUESTION_WITHOUT_AGENTS).lower()
+    if answer not in ("key", "local"):
+        return [f"Digestion stays as it was. {how}"]
+    _save(home, _ask_about_api(is_local=answer == "local"))
+    return [_TURNED_ON]
+
+
 def _terms(home: Path, settings: LlmSettings, coming: int) -> list[str]:
     """Who is sent what, who pays, and how much."""
     if settings.provider == "agent":
@@ -92,13 +107,16 @@ def _terms(home: Path, settings: LlmSettings, coming: int) -> list[str]:
     lines += [f"  {_terms_of(agent, settings)}" for agent in agents]
     if not agents:
         lines.append(f"  None of these is on the PATH: {', '.join(COMMANDS.values())}.")
+    return lines + _costs(home, settings, coming)
+
+
+def _costs(home: Path, settings: LlmSettings, coming: int) -> list[str]:
     with Memory(home) as memory, memory.context.store.read() as connection:
         sessions, backlog, usual_day = estimate(connection, settings)
     sessions, backlog = sessions + coming, backlog + coming * 2 * TOKENS_PER_CALL
     days = ceil(backlog / max(settings.daily_token_budget, 1))
     day = f"about {round(usual_day, -3):,}" if usual_day else f"about {2 * TOKENS_PER_CALL:,} for each session"
     return [
-        *lines,
         "The project `personal` is never sent.",
         f"The backlog of {sessions:,} sessions would take about {round(backlog, -3):,} tokens, and a usual day {day}.",
         f"The daily budget is {settings.daily_token_budget:,} tokens in {settings.daily_call_budget:,} calls"

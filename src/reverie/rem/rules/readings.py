@@ -69,7 +69,7 @@ def _read(
     said = without_filler(respelled(sentence) if speaker == "user" else sentence.replace("’", "'"))
     opening = announcement(without_filler(previous.replace("’", "'"))) if speaker == "user" else ""
     for rule in rules:
-        found = rule.pattern.match(opening + said if rule.name.startswith("changed-") else said)
+        found = rule.pattern.match(opening + said if rule.reads_announcement else said)
         if found is None:
             continue
         kept = found.groupdict().get("text") or said

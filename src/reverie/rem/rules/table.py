@@ -52,6 +52,7 @@ class Rule(NamedTuple):
     explicit: bool  # No noise filter applies to it, and it is never a guess.
     occasion: Occasion | None
     despite: tuple[str, ...]  # The names of further filters that do not apply to it.
+    reads_announcement: bool  # An "I changed my mind" in the sentence before counts as this one's opening.
 
 
 def _rule(
@@ -64,9 +65,10 @@ def _rule(
     explicit: bool = False,
     only: Occasion | None = None,
     despite: tuple[str, ...] = (),
+    reads_announcement: bool = False,
 ) -> Rule:
     compiled = lazy_pattern(rf"(?:{pattern})(?![\w'-])", re.IGNORECASE)
-    return Rule(name, speaker, node_type, example, compiled, explicit, only, despite)
+    return Rule(name, speaker, node_type, example, compiled, explicit, only, despite, reads_announcement)
 
 
 _A_WARNING = r"(?:make sure|ensure) (?:you|we) (?:don't|do not|never) (?!stop|break|miss|forget)\w+"
@@ -221,8 +223,16 @@ RULES = (
         "I changed my mind: use pnpm instead of npm.",
         A_NEW_CHOICE,
         despite=("too-thin",),
+        reads_announcement=True,
     ),
-    _rule("changed-order", "user", "Preference", "I changed my mind: only run the linter before pushing.", A_NEW_ORDER),
+    _rule(
+        "changed-order",
+        "user",
+        "Preference",
+        "I changed my mind: only run the linter before pushing.",
+        A_NEW_ORDER,
+        reads_announcement=True,
+    ),
     _rule("cause", "user", "Bug", "The root cause was a stale DNS cache.", rf".*?\b(?:{CAUSE})"),
     _rule(
         "guess",

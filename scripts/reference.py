@@ -170,6 +170,8 @@ def allowed(shape):
 
 
 def terms_of(rule):
+    if rule.must_reverse:
+        return "Only if it disagrees with a note that holds"
     if rule.occasion is None:
         return "Explicit" if rule.explicit else ""
     despite = ", ".join(f"`{name}`" for name in rule.despite)

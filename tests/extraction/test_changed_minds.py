@@ -11,6 +11,8 @@ LASTING = {
     "I changed my mind about that: never vendor libraries.": "Never vendor libraries.",
     "We changed our minds on the queue: let's go with Kafka.": "On the queue: let's go with Kafka.",
     "I changed my mind, don't mock databases.": "Don't mock databases.",
+    "I changed my mind, use tabs for indentation.": "Use tabs for indentation.",
+    "I changed my mind about logging: use structlog.": "About logging: use structlog.",
 }
 PASSING = [
     "I changed my mind.",
@@ -21,6 +23,10 @@ PASSING = [
     "I changed my mind: blue looks better.",
     "I changed my mind: spinner flickers when loading.",
     "I changed my mind: make the button blue.",
+    "I changed my mind, use blue for the button",
+    "I changed my mind, use green.",
+    "I changed my mind about the banner: use orange.",
+    "I changed my mind, let's use grey instead of red on the badge.",
     "I changed my mind: revert that and keep the old header.",
     "I changed my mind, keep going with the parser.",
     "I changed my mind: only fix the header.",
@@ -61,3 +67,13 @@ def test_the_old_rule_goes_only_if_it_is_named(plain):
     [old] = [line for line in briefing.splitlines() if "before every commit" in line]
     assert "before pushing" in old
     assert "Only run the linter before pushing." in statements(plain, status="active")
+
+
+@pytest.mark.parametrize("is_digested_between", [True, False])
+def test_a_choice_for_one_thing_is_kept_if_it_reverses_a_note(plain, is_digested_between):
+    say(plain, "s1", "We decided to use Redis for the queue.")
+    if is_digested_between:
+        digest(plain)
+    say(plain, "s1", "I changed my mind, use Kafka for the queue.", "I changed my mind, use blue for the button.")
+    digest(plain)
+    assert set(statements(plain)) == {"We decided to use Redis for the queue.", "Use Kafka for the queue."}

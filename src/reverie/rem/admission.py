@@ -11,13 +11,13 @@ from reverie.knowledge import revisions
 from reverie.knowledge.candidates import NodeCandidate
 from reverie.knowledge.draft import Draft
 from reverie.knowledge.marks import texts_on
-from reverie.knowledge.model import PATTERNS, PROVISIONAL_BELOW, QUOTE, Authority, Node
+from reverie.knowledge.model import PATTERNS, POSITIONS, PROVISIONAL_BELOW, QUOTE, Authority, Node
 from reverie.knowledge.placement import place
 from reverie.rem.progress import ACTION
 from reverie.rem.proposals import Proposal
 from reverie.rem.quotes import Quotation, is_within, verify_claims, verify_personal_claims
 from reverie.rem.relations.neighbours import REPLACES, Neighbours
-from reverie.rem.relations.stances import stance_of, words_of
+from reverie.rem.relations.stances import disagree, stance_of, words_of
 from reverie.rem.rules import overturned
 from reverie.rem.rules.cues import share
 from reverie.rem.rules.typos import respelled
@@ -46,12 +46,14 @@ def admit(
         for proposal, ids in zip(proposals, cited, strict=True)
         if ids and ids[0] in messages
     ]
-    candidates = []
+    candidates: list[NodeCandidate] = []
     quoted = _follow_up(draft, session_id, read) if proposer == "rules" else []
     if sourced:
         arrivals = _arrivals(draft, session_id, {event: messages[event] for _, ids in sourced for event in ids})
         drawn = statements_from(draft.connection, draft.project_id, session_id) if proposer != "rules" else []
         for number, (proposal, ids) in enumerate(sourced):
+            if proposal.must_reverse and not _reverses_a_note(draft, proposal.text, known, candidates):
+                continue
             source = messages[ids[0]]
             # An assistant that says what memory holds has most likely read it there.
             is_echo = source.actor != "user" and known.echoes(proposal.text)
@@ -88,6 +90,15 @@ def _follow_up(draft: Draft, session_id: int, read: Sequence[EventRow]) -> list[
     earlier = [Quotation(by_id[source_of[row.node_id]], row.text) for row in stored if source_of[row.node_id] in by_id]
     verify_personal_claims(draft, read)
     return earlier + verify_claims(draft, read)
+
+
+def _reverses_a_note(draft: Draft, text: str, known: Neighbours, pending: Sequence[NodeCandidate]) -> bool:
+    """Whether a statement disagrees with a stored note that holds, or with one that is admitted along with it."""
+    near = known.near(text)
+    draft.load(near)
+    held = [node for node in map(draft.node, near) if node.type in POSITIONS and node.status == "active"]
+    notes = [known.text[node.id] for node in held] + [one.text for one in pending if one.type in POSITIONS]
+    return any(disagree(stance_of(text), stance_of(note)) for note in notes)
 
 
 def _authority(proposer: str, source: EventRow) -> Authority:

@@ -20,6 +20,7 @@ class Proposal(Struct, frozen=True):
     citations: tuple[int, ...]  # Sequence numbers of messages in the session, the main source first.
     confidence: float = PLAIN
     entities: tuple[str, ...] = ()  # Files, tools and other names that it mentions.
+    must_reverse: bool = False  # It may be an errand, so it is kept only if it disagrees with a note that holds.
 
 
 class ProposedNode(Struct, kw_only=True):

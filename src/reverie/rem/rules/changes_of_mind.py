@@ -9,6 +9,7 @@ from reverie.text.wording import NOT_A_BRANCH
 _CHANGED = r"(?:(?:i|we)(?:'ve| have)? )?changed (?:my mind|our minds?)(?: again)?(?: (?:about|on) (?:that|this|it))?"
 _PAUSE = r"(?:[:;,]| ?[—–]| -+) ?"
 _TOPIC = r"(?:about|on) [^:;,.]{1,40}?"
+_A_KIND_AS_TOPIC = rf"(?=(?:about|on) {A_KIND}){_TOPIC}{_PAUSE}"
 _LEAD = r"(?:please |let's |(?:we|you) (?:should|must) |we(?:'ll| will) |i want (?:you )?to )?"
 _OF_THE_TASK = (
     r".*(?:\b(?:here|there|again|now|this|these|those|both|either|neither|mine|yours|changes|edits"
@@ -24,6 +25,11 @@ _STEP = rf"(?:{_PRACTISE}|run|lint|test|build|check|commit|push|merge|deploy|rel
 _PLURAL = r"(?:\w+ )?\w{2,}[^\Wsu]s\b"
 
 _CHOICE = rf"{_LEAD}(?:use|go with|stick with|switch(?: back)? to|go back to) {NOT_A_BRANCH}{A_KIND}"
+# "Use blue for the button" is an errand. A choice lasts if it is agreed, replaces something, or is for a kind of thing.
+_LASTS = (
+    r"(?!.*\b(?:for|on|in) (?:the|that|my|your)\b)"
+    rf"(?=let's |we\b|.*(?: instead of| rather than|, not) |.* for {A_KIND})"
+)
 _ORDER = (
     rf"{_LEAD}(?:(?:always|never) {VERB}|(?:i )?prefer {A_KIND}|only use {A_KIND}"
     rf"|(?:(?:don't|do not) \w+|avoid|stop \w+ing) (?={A_KIND})(?:{_PLURAL}|(?:(?<=use )|(?<=using ))\S)"
@@ -31,10 +37,11 @@ _ORDER = (
     rf"|(?:only )?{_STEP}(?: .+)? (?:before|after|when|on) (?:\w+ing|every|each)\b)"
 )
 # "The separate commits" are those of every task if the topic is a kind of thing, as "merging" is.
-_ORDER_ON_A_KIND = rf"(?=(?:about|on) {A_KIND}){_TOPIC}{_PAUSE}{_LEAD}(?:keep|use|prefer) the {_PLURAL}"
+_ORDER_ON_A_KIND = rf"{_A_KIND_AS_TOPIC}{_LEAD}(?:keep|use|prefer) the {_PLURAL}"
 _OPENING = rf"{_CHANGED}(?:{_PAUSE}| (?=about |on ))(?!{_OF_THE_TASK})"
 
-A_NEW_CHOICE = rf"{_OPENING}(?P<text>(?:{_TOPIC}{_PAUSE})?{_CHOICE}.*)"
+A_NEW_CHOICE = rf"{_OPENING}(?P<text>(?:{_A_KIND_AS_TOPIC}|(?:{_TOPIC}{_PAUSE})?{_LASTS}){_CHOICE}.*)"
+ANY_NEW_CHOICE = rf"{_OPENING}(?P<text>(?:{_TOPIC}{_PAUSE})?{_CHOICE}.*)"
 A_NEW_ORDER = rf"{_OPENING}(?P<text>(?:(?:{_TOPIC}{_PAUSE})?{_ORDER}|{_ORDER_ON_A_KIND}).*)"
 
 _ANNOUNCEMENT = lazy_pattern(rf"({_CHANGED}(?: {_TOPIC})?)[.!:]?", re.IGNORECASE)

@@ -62,7 +62,9 @@ def _statements(message: Message, speaker: Speaker, occasion: Occasion | None = 
     for reading in read_message(message.text, speaker, [occasion] if occasion else []):
         if reading.type and reading.text and not (reading.is_guess and message.among_people):
             confidence = HEDGED if reading.is_guess else PLAIN
-            yield Proposal(reading.type, reading.text, (message.sequence,), confidence, names(reading.text))
+            must_reverse = bool(reading.rule and reading.rule.must_reverse)
+            entities = names(reading.text)
+            yield Proposal(reading.type, reading.text, (message.sequence,), confidence, entities, must_reverse)
 
 
 def _wishes(prompt: Message, occasions: list[Occasion]) -> list[Proposal]:

@@ -7,7 +7,7 @@ import re
 from enum import Enum
 from typing import Literal, NamedTuple
 
-from reverie.rem.rules.changes_of_mind import A_NEW_CHOICE, A_NEW_ORDER
+from reverie.rem.rules.changes_of_mind import A_NEW_CHOICE, A_NEW_ORDER, ANY_NEW_CHOICE
 from reverie.rem.rules.phrases import (
     A_KIND,
     A_LIMIT,
@@ -53,6 +53,7 @@ class Rule(NamedTuple):
     occasion: Occasion | None
     despite: tuple[str, ...]  # The names of further filters that do not apply to it.
     reads_announcement: bool  # An "I changed my mind" in the sentence before counts as this one's opening.
+    must_reverse: bool  # Its statement is kept only if it disagrees with a note that holds.
 
 
 def _rule(
@@ -66,9 +67,10 @@ def _rule(
     only: Occasion | None = None,
     despite: tuple[str, ...] = (),
     reads_announcement: bool = False,
+    must_reverse: bool = False,
 ) -> Rule:
     compiled = lazy_pattern(rf"(?:{pattern})(?![\w'-])", re.IGNORECASE)
-    return Rule(name, speaker, node_type, example, compiled, explicit, only, despite, reads_announcement)
+    return Rule(name, speaker, node_type, example, compiled, explicit, only, despite, reads_announcement, must_reverse)
 
 
 _A_WARNING = r"(?:make sure|ensure) (?:you|we) (?:don't|do not|never) (?!stop|break|miss|forget)\w+"
@@ -232,6 +234,16 @@ RULES = (
         "I changed my mind: only run the linter before pushing.",
         A_NEW_ORDER,
         reads_announcement=True,
+    ),
+    _rule(
+        "reversal",
+        "user",
+        "Decision",
+        "I changed my mind: use Kafka for the queue.",
+        ANY_NEW_CHOICE,
+        despite=("too-thin",),
+        reads_announcement=True,
+        must_reverse=True,
     ),
     _rule("cause", "user", "Bug", "The root cause was a stale DNS cache.", rf".*?\b(?:{CAUSE})"),
     _rule(

@@ -36,7 +36,7 @@ from reverie.text.wording import subject_of
 _CLOSEST = 6  # Candidates per node from each of three rankings: by words, by meaning and by recency.
 _MOST_TERMS = 30
 _MOST_SCANNED = 20_000  # Of the latest documents, so many are compared by meaning.
-_NODES_AT_ONCE, _ROWS_AT_ONCE = 128, 1000  # These bound the memory that comparing takes.
+_NODES_AT_ONCE, _ROWS_AT_ONCE = 32, 1000  # These bound the memory that comparing takes.
 _STEPS = 1 << 16  # Vectors are scaled by this and rounded, so that their sums are exact.
 _USUAL_LENGTH = 40
 _UNRELATED = 0.1  # The default model's cosine for unrelated texts. Other models' higher ones are brought down to it.

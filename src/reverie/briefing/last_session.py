@@ -15,7 +15,7 @@ from reverie.sessions.summaries import headings
 from reverie.text.gists import clipped
 from reverie.work.account import Work, account_of
 from reverie.work.branches import latest_sessions
-from reverie.work.exchanges import last_exchanges
+from reverie.work.exchanges import Exchange, last_exchanges
 from reverie.work.findings import Findings
 from reverie.work.quotes import Quoter
 from reverie.zones import local_day
@@ -34,11 +34,11 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
     latest = latest_sessions(connection, project_ids, request.branch, _SESSIONS_TRIED)
     quoters = {project_id: Quoter(connection, project_id) for project_id in {row.project_id for row in latest}}
     findings = {project_id: Findings(connection, project_id) for project_id in project_ids}
-    start = _first_with_work(request, latest, findings)
+    start, exchanges = _first_with_work(request, latest, findings)
     related: list[tuple[str, Row[Any]]] = []
     told = request.branch
     for place, session in enumerate(latest[start:], start):
-        work = account_of(connection, session, quoters[session.project_id])
+        work = account_of(connection, session, quoters[session.project_id], exchanges.get(session.id))
         lines = _account_lines(session, work)
         if not lines or not (session.title or work.files):  # It may be that nothing but a greeting was said.
             continue
@@ -58,16 +58,23 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
         yield Line(STOPPED, f"Other branches in progress: {', '.join(others[:_MOST_BRANCHES])}")
 
 
-def _first_with_work(request: Request, latest: list[Row[Any]], findings: dict[int, Findings]) -> int:
-    """The place of the latest session that did work, since talk must not hide what that left open. Else 0."""
+def _first_with_work(
+    request: Request, latest: list[Row[Any]], findings: dict[int, Findings]
+) -> tuple[int, dict[int, list[Exchange]]]:
+    """The place of the latest session that did work, since talk must not hide what that left open. Else 0.
+
+    The exchanges that were read to find it come too, by session.
+    """
+    read: dict[int, list[Exchange]] = {}
     for place, session in enumerate(latest):
         branch, known = request.branch, findings[session.project_id]
         has_left = branch and session.last_branch and not _is_work_on(session, branch, known)
         if has_left or session.updated_at < latest[0].updated_at - _IN_PROGRESS_FOR:
             break
-        if any(exchange.is_work for exchange in last_exchanges(request.connection, session)):
-            return place if session.title else 0
-    return 0
+        read[session.id] = last_exchanges(request.connection, session)
+        if any(exchange.is_work for exchange in read[session.id]):
+            return (place if session.title else 0), read
+    return 0, read
 
 
 def _is_work_on(session: Row[Any], branch: str, findings: Findings) -> bool:

@@ -73,7 +73,11 @@ class Work(Struct, kw_only=True):
     by_model: bool = False  # Whether a model wrote `outcome`.
 
 
-def account_of(connection: Connection, session: Row[Any], quoter: Quoter) -> Work:
+def account_of(
+    connection: Connection, session: Row[Any], quoter: Quoter, exchanges: list[Exchange] | None = None
+) -> Work:
+    """`exchanges` are the session's last, if the caller has read them already."""
+
     def rows(table: Table, *order: Any) -> list[Row[Any]]:
         return list(connection.execute(select(table).filter_by(session_id=session.id).order_by(*order)))
 
@@ -95,7 +99,7 @@ def account_of(connection: Connection, session: Row[Any], quoter: Quoter) -> Wor
     if quoter.may_quote(session):
         _add_requests(connection, session, quoter, work)
         _add_title(connection, session, quoter, work)
-        _add_outcome(connection, session, quoter, work)
+        _add_outcome(connection, session, quoter, work, exchanges or last_exchanges(connection, session))
         tasks = [task for row in rows(session_work) for task in msgspec.json.decode(row.tasks or "{}").values()]
         work.open = list(dict.fromkeys(filter(None, (quoter.retold(item, 200) for item in work.open + tasks))))
     # An earlier failure of a narrower command has often been mended by the time that a wider one passes.
@@ -157,8 +161,10 @@ def _add_title(connection: Connection, session: Row[Any], quoter: Quoter, work: 
         work.title = quoter.retold(title, 100)
 
 
-def _add_outcome(connection: Connection, session: Row[Any], quoter: Quoter, work: Work) -> None:
-    turns = [turn for turn in last_exchanges(connection, session) if turn.replies]
+def _add_outcome(
+    connection: Connection, session: Row[Any], quoter: Quoter, work: Work, exchanges: list[Exchange]
+) -> None:
+    turns = [turn for turn in exchanges if turn.replies]
     summary = read_summaries(connection, [session.id]).get(session.id, Summary())
     if summary.text:
         work.outcome, work.open, work.by_model = quoter.retold(summary.text, 600), list(summary.open_items), True

@@ -76,6 +76,16 @@ def briefed_folders(home: Home) -> list[str]:
     return folders
 
 
+def current_folders(home: Home) -> list[str]:
+    """The folders for which `read_briefing` has a briefing."""
+    folders = []
+    for path in paths_in(os.path.join(home, _FOLDER), _CURRENT):
+        kept = _load_if_valid(path)
+        if kept and path == _path(home, kept[0], _CURRENT):  # Another store's briefings lie in the same folder.
+            folders.append(kept[0])
+    return folders
+
+
 def forget_briefings(home: Home, withdrawn: set[str] | None = None) -> None:
     """Call it after every write, with the ids of the nodes that it withdrew. None means that anything may be gone."""
     # Drafts go first: one that is published meanwhile is then in the second listing.
@@ -105,12 +115,18 @@ def replacing_briefings(home: Home) -> Iterator[None]:
 
 
 def _read(home: Home, folder: str, ending: str) -> str | None:
+    kept = _load_if_valid(_path(home, folder, ending))
+    return kept[1] if kept and kept[0] == folder else None
+
+
+def _load_if_valid(path: str) -> tuple[str, str] | None:
+    """A file's folder and text, unless something that it rests on has changed."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        with open(_path(home, folder, ending), "rb") as file:
+        with open(path, "rb") as file:
             kept = json.load(file)
-        is_usable = kept["folder"] == folder and "nodes" in kept  # The first release masked less, and listed no nodes.
-        if is_usable and all(stamp_of(path) == stamp for path, stamp in kept["rests_on"].items()):
-            return str(kept["text"])
+        is_usable = "nodes" in kept  # The first release masked less, and listed no nodes.
+        if is_usable and all(stamp_of(source) == stamp for source, stamp in kept["rests_on"].items()):
+            return str(kept["folder"]), str(kept["text"])
     return None
 
 

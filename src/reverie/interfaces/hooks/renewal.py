@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from reverie.briefing.files import briefed_folders, read_briefing
+from reverie.briefing.files import current_folders, read_briefing
 from reverie.errors import ReverieError
 from reverie.operations.facade import Memory
 from reverie.operations.registry import Operation
@@ -19,9 +19,8 @@ def briefings_renewed(memory: Memory, operation: Operation) -> Iterator[None]:
 
     A laptop that has joined a server leaves that to the hooks, since no write should wait on the network for it.
     """
-    folders = briefed_folders(memory.home) if operation.role != "reader" else []
     # One that a commit has outdated would take a look at the repository, which a write should not wait for.
-    folders = [folder for folder in folders if read_briefing(memory.home, folder) is not None]
+    folders = current_folders(memory.home) if operation.role != "reader" else []
     yield
     if not folders:
         return

@@ -24,7 +24,7 @@ _COMMANDS |= {"check-ignore", "merge-base", "rev-list", "rev-parse", "show"}
 _COPIED = ("HEAD", "packed-refs", "refs", "reftable", "shallow", "sharedindex.*", "info/exclude")
 _FORMATS = lazy_pattern(r"^\s*(objectformat\s*=\s*sha256|refstorage\s*=\s*reftable)\s*$", re.MULTILINE | re.IGNORECASE)
 _CONFIG = "[core]\nrepositoryformatversion = 1\nquotepath = false\nautocrlf = input\n[extensions]\n"
-_SECONDS = 20.0
+SECONDS_FOR_COMMAND = 20.0
 
 
 class Git:
@@ -46,7 +46,7 @@ class Git:
             "LC_ALL": "C",
         }
 
-    def read(self, command: str, *arguments: str, stdin: str = "", seconds: float = _SECONDS) -> str:
+    def read(self, command: str, *arguments: str, stdin: str = "", seconds: float = SECONDS_FOR_COMMAND) -> str:
         """What a command prints, run at the checkout's root. Exit code 1 is git's "no match", and is no failure.
 
         Paths are literal. Put them after `--`, a pattern after `-e`, and a revision after `--end-of-options`.

@@ -9,7 +9,7 @@ from time import monotonic
 
 from reverie.errors import ReverieError
 from reverie.projects.checkouts import TRUNKS, Checkout
-from reverie.projects.git import Git
+from reverie.projects.git import SECONDS_FOR_COMMAND, Git
 from reverie.work.calls.edits import line_key
 from reverie.work.findings import Answers
 from reverie.work.lookups import SHORTEST_SUBJECT
@@ -18,7 +18,7 @@ from reverie.work.repository.questions import BranchWork, Questions
 from reverie.work.repository.removals import absent_names, removing_commits
 
 _TRUNK_COMMITS = 3000
-_SECONDS_FOR_BRANCHES = _SECONDS_FOR_COMMAND = 20
+_SECONDS_FOR_BRANCHES = 20
 _MOST_FILES = 10
 
 
@@ -45,7 +45,7 @@ class _TimedGit(Git):
     def seconds_left(self) -> float:
         return self._deadline - monotonic()
 
-    def read(self, command: str, *arguments: str, stdin: str = "", seconds: float = _SECONDS_FOR_COMMAND) -> str:
+    def read(self, command: str, *arguments: str, stdin: str = "", seconds: float = SECONDS_FOR_COMMAND) -> str:
         if (left := self.seconds_left()) <= 0:
             raise ReverieError("git_failed", f"No time was left for git {command}.")
         return self._git.read(command, *arguments, stdin=stdin, seconds=min(seconds, left))

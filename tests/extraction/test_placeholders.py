@@ -1,8 +1,14 @@
 """What a person types beside a private span, a masked secret or an erased word."""
 
+import re
+
 import pytest
 
 from reverie.operations.caller import Caller
+from reverie.privacy.markers import ERASED
+from reverie.privacy.private_spans import HIDDEN
+from reverie.privacy.secrets import placeholder
+from reverie.text.prose import PLACEHOLDER
 from tests.rem.talk import NO_VECTORS, digest, say, statements
 from tests.support.transcripts import Claude
 
@@ -54,3 +60,9 @@ def test_words_after_a_private_span_are_the_goal(plain, tmp_path):
     chat = Claude().user(f"{SPAN} Round the cart's totals.").assistant("Done.").user("Then open a pull request.")
     plain.import_history([chat.write(tmp_path / "s1.jsonl")])
     assert "Goal: Round the cart's totals." in plain.handoff("s1").text
+
+
+def test_prose_knows_each_marker_that_privacy_leaves():
+    """`text` lies below `privacy`, so it cannot import the markers and has to spell them."""
+    for marker in (HIDDEN, ERASED, placeholder("api-key").decode()):
+        assert re.fullmatch(PLACEHOLDER, marker)

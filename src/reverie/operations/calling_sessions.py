@@ -2,12 +2,12 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from reverie.projects.locations import Location, location_of
 from reverie.running_sessions import RunningSession, active_sessions
 from reverie.text.lazy_patterns import lazy_pattern
+from reverie.text.nested import strings_in
 
 _WRITE_CALLS_FIRST = ("claude-code", "codex")
 _WRITTEN_WITHIN_SECONDS = 120
@@ -22,7 +22,7 @@ def calling_sessions(
 ) -> list[RunningSession]:
     """Those whose latest lines hold the call. Failing that, all that cannot be ruled out."""
     place = location.key("root") or location.key("path")
-    stretches = [stretch.encode() for text in _texts_in(arguments) for stretch in _UNESCAPED.findall(text)]
+    stretches = [stretch.encode() for text in strings_in(arguments) for stretch in _UNESCAPED.findall(text)]
     is_telling, wanted = sum(map(len, stretches)) >= _FEWEST_BYTES, [operation.encode(), *stretches]
     certain, possible = [], []
     for active_at, session in active_sessions(home):
@@ -34,14 +34,6 @@ def calling_sessions(
             if not (lines and has_written_all) or any(map(_ANY_CALL.search, lines)):
                 possible.append(session)
     return certain or possible
-
-
-def _texts_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts_in(item)
 
 
 def _latest_lines(path: str) -> list[bytes]:

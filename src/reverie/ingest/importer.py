@@ -15,7 +15,7 @@ from reverie.hashing import key_of
 from reverie.ingest.parsed_records import ParsedRecord, parse_record
 from reverie.ingest.positions import changed_files
 from reverie.ingest.router import Router, masked_conversation
-from reverie.ingest.salvage import UnreadableParser, damaged_pieces, owner_of, wrapped
+from reverie.ingest.salvage import damaged_pieces, owner_of, wrapped
 from reverie.ingest.saved_positions import pack_position
 from reverie.ingest.scanner import ReadFailure, RecordBatch, read_files
 from reverie.ingest.second_process import SecondProcess
@@ -29,7 +29,7 @@ from reverie.sources.formats.markdown import MarkdownNotes
 from reverie.sources.formats.messages import MessagesParser
 from reverie.sources.records import Skipped
 from reverie.sources.registry import all_sources, failure_of
-from reverie.sources.source import Source
+from reverie.sources.source import OpaqueParser, Source
 from reverie.store import Store
 from reverie.text.lazy_patterns import lazy_pattern
 from reverie.text.terms import Analyser, packed_text
@@ -165,7 +165,7 @@ class Importer:
             if not is_whole:
                 reasons.append(skipped.reason)
                 if owner := owner_of(content, batch.parser, self._neighbour):
-                    self._take_record(batch, parse_record(UnreadableParser(owner), wrapped(content)), line)
+                    self._take_record(batch, parse_record(OpaqueParser(owner), wrapped(content)), line)
             elif refused := self._take_record(batch, parse_record(batch.parser, content), line):
                 reasons.append(refused.reason)
         if reasons:

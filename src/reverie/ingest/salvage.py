@@ -7,7 +7,7 @@ import msgspec
 
 from reverie.privacy.private_spans import HIDDEN
 from reverie.sources.damaged_lines import Piece, pieces_of
-from reverie.sources.entries import Conversation, Entry
+from reverie.sources.entries import Conversation
 from reverie.sources.records import is_json
 from reverie.sources.source import Parser
 from reverie.text.lazy_patterns import lazy_pattern
@@ -16,15 +16,6 @@ _ESCAPE = lazy_pattern(r'\\(?:["\\/nrt]|u00[2-7][0-9a-fA-F])')
 # A tear may have taken a span's other tag, so everything that either tag could hide is left out.
 _PRIVATE = lazy_pattern(r"^.*</private>|<private>.*$", re.DOTALL | re.IGNORECASE)
 _LONGEST_KEPT = 8 << 20
-
-
-class UnreadableParser(Parser):
-    """Puts a record that `wrapped` made into a conversation."""
-
-    conversation: Conversation
-
-    def parse(self, record: bytes) -> Entry:
-        return Entry(self.conversation)
 
 
 def damaged_pieces(line: bytes) -> list[Piece]:

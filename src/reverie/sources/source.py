@@ -35,6 +35,15 @@ class Parser(Struct, dict=True):
         raise NotImplementedError
 
 
+class OpaqueParser(Parser):
+    """Puts each record into one conversation without reading it, so that it is kept and gives no event."""
+
+    conversation: Conversation
+
+    def parse(self, record: bytes) -> Entry:
+        return Entry(self.conversation)
+
+
 class TimedParser(Parser, kw_only=True):
     """For a program's own files, where a record without a readable time takes its neighbour's."""
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import msgspec
 
-from reverie.sources.entries import Conversation, Entry
+from reverie.sources.entries import Conversation
 from reverie.sources.files import LONGEST_RECORD, InputFile
 from reverie.sources.formats.claude_code import ClaudeCode, parent_opening
 from reverie.sources.records import Pieces, Records, Skipped
-from reverie.sources.source import Parser, Source
+from reverie.sources.source import OpaqueParser, Parser, Source
 from reverie.text.lazy_patterns import lazy_pattern
 
 _COMPANION = lazy_pattern(
@@ -22,16 +22,9 @@ _COMPANION = lazy_pattern(
 )
 
 
-class CompanionParser(Parser):
-    conversation: Conversation
-
-    def parse(self, record: bytes) -> Entry:
-        return Entry(self.conversation)
-
-
 class ClaudeCompanions(Source):
     name = ClaudeCode.name
-    parser_type = CompanionParser
+    parser_type = OpaqueParser
     precedence = 4
 
     def recognises(self, file: InputFile) -> bool:
@@ -45,7 +38,7 @@ class ClaudeCompanions(Source):
         assert parts
         session = parts["session"]
         parent = parent_opening(file, Path(parts["folder"]), session) or Conversation(self.name, session)
-        return CompanionParser(msgspec.structs.replace(parent, session=session, stream="files"))
+        return OpaqueParser(msgspec.structs.replace(parent, session=session, stream="files"))
 
 
 def _parts(file: InputFile) -> re.Match[str] | None:

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from reverie.config.environment import own_accounts
 from reverie.errors import ReverieError
 from reverie.team.membership import Membership
 from reverie.team.wire import CALLER_HEADER, RemoteCaller, write_caller
@@ -78,7 +79,8 @@ def checked_url(url: str, *, allow_http: bool) -> str:
 def _connections(url: str) -> "httpx2.Client":
     import httpx2
 
-    return httpx2.Client(trust_env=not _is_loopback(url))  # No proxy can reach this machine's loopback.
+    with own_accounts():
+        return httpx2.Client(trust_env=not _is_loopback(url))  # No proxy can reach this machine's loopback.
 
 
 def _is_loopback(url: str) -> bool:

@@ -16,6 +16,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsPartialSuccess, ExportLogsServiceResponse
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceResponse
 
+from reverie.config.environment import own_accounts
 from reverie.config.export import OtlpSettings
 from reverie.errors import ReverieError
 from reverie.moments import seconds_to_wait
@@ -89,7 +90,8 @@ def connect(settings: OtlpSettings, now: datetime) -> Transport:
             "`export.otlp.protocol` is grpc, which needs Reverie installed with its `grpc` extra. Nothing was sent.",
         )
     trusted = _trusted(settings.ca_file) if settings.ca_file else None
-    return _Grpc(settings, trusted) if settings.protocol == "grpc" else _Http(settings, trusted, now)
+    with own_accounts():
+        return _Grpc(settings, trusted) if settings.protocol == "grpc" else _Http(settings, trusted, now)
 
 
 class _Trusted(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 import openai
 from numpy.typing import NDArray
 
+from reverie.config.environment import own_accounts, own_key
 from reverie.config.sections import EmbeddingSettings
 from reverie.errors import ReverieError
 from reverie.index.vectors import MOST_PASSAGES, quantised
@@ -22,8 +23,15 @@ class EndpointModel:
     def __init__(self, settings: EmbeddingSettings) -> None:
         self._model = str(settings.model)
         # Only a key that the config names is sent. The SDK would otherwise take one from the environment.
-        key = os.environ.get(settings.api_key_env or "") or "none"
-        self._client = openai.OpenAI(base_url=settings.base_url, api_key=key, timeout=_TIMEOUT_SECONDS, max_retries=1)
+        variable = settings.api_key_env
+        key = own_key(variable) if variable else None
+        self._advice = ""
+        if variable and not key and os.environ.get(variable):
+            self._advice = f" {variable} is set for one project only, so it was not sent. Set it for all of them."
+        with own_accounts():
+            self._client = openai.OpenAI(
+                base_url=settings.base_url, api_key=key or "none", timeout=_TIMEOUT_SECONDS, max_retries=1
+            )
 
     def embed(self, texts: Sequence[str]) -> list[NDArray[np.int8]]:
         cut = [
@@ -52,4 +60,5 @@ class EndpointModel:
         except (openai.OpenAIError, ValueError, LookupError, AttributeError, TypeError) as error:
             # An endpoint's own message may quote the text that it was sent.
             reason = f"{type(error).__name__} {getattr(error, 'status_code', '')}".strip()
-            raise ReverieError("model_unavailable", f"The endpoint for {self._model} failed: {reason}.") from error
+            message = f"The endpoint for {self._model} failed: {reason}.{self._advice}"
+            raise ReverieError("model_unavailable", message) from error

@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from reverie.config.environment import own_accounts, own_key
 from reverie.config.sections import LlmSettings
 from reverie.errors import ReverieError
 from reverie.moments import seconds_to_wait, system_clock
 from reverie.rem.llm.instructions import Prompt
 from reverie.rem.llm.prompt import room_for
-from reverie.rem.llm.providers.environment import own_accounts, own_environment
 from reverie.rem.llm.providers.replies import Reply, UnavailableError, cause_of_status
 
 _OLDER_LIMIT, _NEWER_LIMIT = "max_tokens", "max_completion_tokens"
@@ -123,7 +123,7 @@ def _key(settings: LlmSettings, sdk: _Sdk) -> str:
     variable = settings.api_key_env or (None if settings.base_url else sdk.key_variable)
     if variable is None:
         return "none"
-    if key := own_environment().get(variable):
+    if key := own_key(variable):
         return key
     raise UnavailableError(
         "logged_out", "The variable that should hold the LLM's key is not set. See `llm.api_key_env`."

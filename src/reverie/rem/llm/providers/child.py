@@ -10,7 +10,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple, Self
 
-from reverie.rem.llm.providers.environment import own_environment
+from reverie.config.environment import own_environment
 
 _POLL_SECONDS = 0.03
 _REASON_SECONDS = 1.5

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from reverie.config.environment import own_environment
 from reverie.config.sections import LlmSettings
 from reverie.rem.llm.providers.child import Finished
-from reverie.rem.llm.providers.environment import own_environment
 from reverie.rem.llm.providers.programs import Complaint, Invocation, Program, objects_in
 from reverie.rem.llm.providers.replies import Reply
 

@@ -80,6 +80,24 @@ def test_an_sdk_reads_the_persons_variables_and_not_a_projects(with_model, model
 
 
 @both_providers
+@pytest.mark.parametrize("has_own_proxy", [False, True])
+def test_an_sdk_uses_the_persons_proxy_and_not_a_projects(with_model, model, monkeypatch, provider, has_own_proxy):
+    memory = with_model(provider)
+    say(memory, "s", ASIDE)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with LlmStub() as own_proxy, LlmStub() as projects_proxy:
+        own = {"HTTP_PROXY": f"http://127.0.0.1:{own_proxy.server_port}"} if has_own_proxy else {}
+        exported = {"HTTP_PROXY": f"http://127.0.0.1:{projects_proxy.server_port}"}
+        for name, value in through_direnv(Path.home() / "shop", own, exported).items():
+            monkeypatch.setenv(name, value)
+        digest(memory)
+    reached = own_proxy if has_own_proxy else model
+    assert (len(reached.requests), projects_proxy.requests) == (1, [])
+    assert exported.items() <= os.environ.items()
+
+
+@both_providers
 @pytest.mark.parametrize(("status", "cause"), [(429, "rate_limited"), (401, "logged_out"), (503, "outage")])
 def test_a_provider_that_cannot_answer_is_paused_and_no_session_is_blamed(
     with_model, model, clock, provider, status, cause

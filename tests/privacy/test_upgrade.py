@@ -6,8 +6,8 @@ from sqlalchemy import delete, func, select, update
 from reverie import Memory
 from reverie.interfaces.doctor.diagnosis import diagnose
 from reverie.privacy.secrets import Masker
-from reverie.sessions.derivations import SECRETS
-from reverie.store.schema.record import chunks, derivations
+from reverie.sessions.derivations import BEGUN, SECRETS
+from reverie.store.schema.record import chunks, derivations, sessions
 from tests.support.inspection import every_byte
 from tests.support.llm_stub import LlmStub
 from tests.support.receiver import Receiver
@@ -107,8 +107,37 @@ def test_a_damaged_chunk_does_not_hide_the_secrets_of_the_sound_ones(local_memor
         local_memory.maintain()
     with Memory(local_memory.home) as memory:
         found = repr(memory.recall("egrets", limit=1))
-        assert not searched or memory.status().unmasked == 7
+        assert not searched or memory.status().unmasked == 5
     assert "Egrets" in found and "Qu0kka" not in found
+
+
+@pytest.fixture
+def damaged(local_memory, store_old_history):
+    """Only the damaged chunk says that the password is one, and the sound chunk repeats it."""
+    first = [TALK[0], "The admin password is Qu0kka!77x."]
+    store_old_history(local_memory, first)
+    store_old_history(local_memory, [*first, f"Again {TOKEN}", "Egrets Qu0kka!77x"])
+    with local_memory.context.store.write() as connection:
+        connection.execute(delete(derivations).filter_by(name=BEGUN))  # The first release began it.
+        its_id = connection.scalar(select(sessions.c.id).filter_by(external_id="c1"))
+        connection.execute(update(chunks).filter_by(session_id=its_id, number=1).values(data=b"scrambled bytes"))
+    return local_memory
+
+
+def test_all_that_can_be_read_of_a_damaged_session_is_masked(damaged):
+    [told] = damaged.maintain().secrets.notices
+    assert TOKEN.encode() not in every_byte(damaged)
+    assert damaged.mask_history().notices == [told] and "`reverie erase --session c1 -p shop`" in told
+    stored = every_byte(damaged)
+    assert b"qu0kka" not in stored.lower() and b"scrambled bytes" in stored and damaged.status().unmasked == 0
+    assert [problem.message for problem in damaged.verify().problems] == ["Chunk 1 does not match its digest."]
+
+
+def test_a_damaged_session_can_be_erased(damaged, tmp_path):
+    assert damaged.erase(session="c1", project="shop").messages == 4
+    assert damaged.import_history([(tmp_path / "old").rename(tmp_path / "moved")]).messages == 0
+    stored = every_byte(damaged)
+    assert b"scrambled bytes" not in stored and b"Register with" not in stored and damaged.verify().ok
 
 
 def test_a_repeat_is_withheld_however_much_newer_history_is_unsearched(local_memory, tmp_path):

@@ -41,6 +41,13 @@ def content_of(data: bytes | None, digest: bytes) -> bytes:
     raise ReverieError("store_damaged", "A session's stored lines are damaged. Restore a backup.")
 
 
+def content_unless_damaged(data: bytes | None, digest: bytes) -> bytes | None:
+    try:
+        return content_of(data, digest)
+    except ReverieError:
+        return None
+
+
 def pack_keys(keys: Sequence[int]) -> bytes:
     return struct.pack(f"<{len(keys)}q", *keys)
 
@@ -92,11 +99,7 @@ def contents_of(connection: Connection, project_id: int, session_id: int) -> Ite
 
 def contents_despite_damage(connection: Connection, project_id: int, session_id: int) -> Iterator[bytes | None]:
     """As `contents_of`, with None for a damaged chunk, which `verify` reports."""
-    for stored in _stored(connection, project_id, session_id):
-        try:
-            yield content_of(*stored)
-        except ReverieError:
-            yield None
+    return (content_unless_damaged(*stored) for stored in _stored(connection, project_id, session_id))
 
 
 def _stored(connection: Connection, project_id: int, session_id: int) -> Iterator[tuple[bytes, bytes]]:

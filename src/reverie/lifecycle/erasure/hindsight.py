@@ -67,9 +67,11 @@ def _take_pending(connection: Connection, table: Table, project_id: int) -> list
 
 
 def _mask_earlier_repeats(connection: Connection, eraser: "Eraser", session: Row[Any]) -> None:
+    from reverie.lifecycle.erasure.lines import readable_contents
+
     marks = read_marks(connection, session.project_id, [session.external_id])[session.external_id]
     notes = latest_notes(connection, session.project_id)
-    contents = chain(contents_of(connection, session.project_id, session.id), [notes])
+    contents = chain(readable_contents(connection, session), [notes])
     if values := {value for content in contents for value in marked_values(content, marks)}:
         eraser.mask_sessions(session.project_id, [session], Secrets(None, values))
 

@@ -16,6 +16,7 @@ from reverie.lifecycle.removal import retire_sessions
 from reverie.moments import to_micros
 from reverie.privacy.markers import BLANK_LINE
 from reverie.privacy.phrases import Phrase
+from reverie.sessions.chunks import unpack_keys
 from reverie.sessions.events import EventRow
 from reverie.sessions.hidden.erased_lines import refuse_lines
 from reverie.sessions.imports import UNDONE
@@ -108,8 +109,11 @@ class _HistoryErasure:
         self._whole[session.id] = session
         job.touched[session.id].update(range(1, session.last_chunk + 1))
         its_events = self._rewriter.events_by_chunk(session)
-        for chunk, content in self._rewriter.contents(session):
-            self._take(session, lines_of(chunk, content, its_events[chunk.number]), inherited_too)
+        for chunk, content in self._rewriter.contents_despite_damage(session):
+            if content is None:
+                self._take_damaged(session, chunk, its_events[chunk.number], inherited_too)
+            else:
+                self._take(session, lines_of(chunk, content, its_events[chunk.number]), inherited_too)
         if inherited_too:
             reduced = removed_keys(job.connection, session.id)
             reduced -= self._held_by_spared(reduced)
@@ -162,6 +166,19 @@ class _HistoryErasure:
         self._origins.update(kinship_of(own))
         self._job.counts.lines += sum(line.record != BLANK_LINE for line in lines)
         self._job.counts.messages += count_messages(lines)
+
+    def _take_damaged(
+        self, session: Row[Any], chunk: Row[Any], its_events: Sequence[EventRow], inherited_too: bool
+    ) -> None:
+        """Its lines cannot be read, so only their keys can find their copies and keep them from landing again."""
+        job = self._job
+        if inherited_too:
+            keys = set(unpack_keys(chunk.line_keys or b""))
+            keys -= self._held_by_spared(keys)
+            refuse_lines(job.connection, session.id, keys, everywhere=False)
+            self._origins |= keys
+        job.counts.lines += chunk.lines
+        job.counts.messages += sum(event.type == "message" and bool(event.text) for event in its_events)
 
     def _held_by_spared(self, keys: set[int]) -> set[int]:
         holders = holders_of(self._job.connection, self._job.project.id, keys) if self._spared else {}

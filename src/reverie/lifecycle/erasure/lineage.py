@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, select, update
 from reverie.lifecycle.erasure.graph import move_citations
 from reverie.lifecycle.erasure.job import Job
 from reverie.moments import from_micros
-from reverie.sessions.chunks import contents_of
+from reverie.sessions.chunks import contents_despite_damage
 from reverie.sessions.line_keys import holders_of
 from reverie.sessions.skeletons import session_events
 from reverie.store import among
@@ -53,7 +53,7 @@ def hand_back(job: Job, fork: Row[Any], parents: Sequence[Row[Any]]) -> None:
 def _relative(connection: Connection, session: Row[Any]) -> _Relative:
     times = {event.origin: event.at for event in session_events(connection, session) if event.origin is not None}
     first = select(chunks.c.import_id).filter_by(project_id=session.project_id, session_id=session.id, number=1)
-    opening = next(contents_of(connection, session.project_id, session.id), b"")
+    opening = next(contents_despite_damage(connection, session.project_id, session.id), None) or b""
     return _Relative(session, times, opening, connection.scalar(first))
 
 

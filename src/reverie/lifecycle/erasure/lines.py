@@ -1,17 +1,28 @@
 """Rewriting a session's landed lines together with their events and the index."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 from sqlalchemy import Connection, Row, bindparam, select, update
 
 from reverie.hashing import key_of
 from reverie.index.writer import add_documents, remove_documents
 from reverie.lifecycle.erasure.job import Job
 from reverie.privacy.markers import BLANK_LINE
-from reverie.sessions.chunks import content_of, keys_by_line, pack, pack_keys, text_sum, unpack_keys
+from reverie.sessions.chunks import (
+    content_of,
+    content_unless_damaged,
+    contents_despite_damage,
+    keys_by_line,
+    pack,
+    pack_keys,
+    text_sum,
+    unpack_keys,
+)
 from reverie.sessions.events import EventRow, document_of
 from reverie.sessions.hidden.erased_lines import refuse_lines, traces_of
 from reverie.sessions.skeletons import event_pages
@@ -61,11 +72,18 @@ class Rewriter:
 
     def contents(self, session: Row[Any]) -> Iterator[tuple[Row[Any], bytes]]:
         """The session's chunks that have their content."""
+        return ((chunk, content_of(chunk.data, chunk.digest)) for chunk in self._chunks(session))
+
+    def contents_despite_damage(self, session: Row[Any]) -> Iterator[tuple[Row[Any], bytes | None]]:
+        """As `contents`, with None for a damaged chunk."""
+        return ((chunk, content_unless_damaged(chunk.data, chunk.digest)) for chunk in self._chunks(session))
+
+    def _chunks(self, session: Row[Any]) -> Iterator[Row[Any]]:
         query = select(chunks).filter_by(project_id=session.project_id, session_id=session.id)
         query = query.where(chunks.c.data.is_not(None)).order_by(chunks.c.number).limit(_CHUNKS_AT_ONCE)
         rows = self.job.connection.execute(query).all()
         while rows:
-            yield from ((row, content_of(row.data, row.digest)) for row in rows)
+            yield from rows
             more = query.where(chunks.c.number > rows[-1].number)
             rows = self.job.connection.execute(more).all() if len(rows) == _CHUNKS_AT_ONCE else []
 
@@ -88,6 +106,9 @@ class Rewriter:
             packed["line_keys"] = pack_keys([key for line in lines for key in (line.key, line.origin)])
         place = {"project_id": chunk.project_id, "session_id": chunk.session_id, "number": chunk.number}
         self.job.connection.execute(update(chunks).filter_by(**place).values(packed))
+        self.save_events(chunk, after, before)
+
+    def save_events(self, chunk: Row[Any], after: Sequence[EventRow], before: Sequence[EventRow]) -> None:
         self.job.touched[chunk.session_id].add(chunk.number)
         unchanged = set(before)
         self.changed |= {event.id: event for event in after if event not in unchanged}
@@ -132,6 +153,35 @@ def stored_lines(connection: Connection, session: Row[Any]) -> Iterator[Line]:
     """The session's lines that still have their content, without their events."""
     for chunk in stored_chunks(connection, session.project_id, session.id):
         yield from lines_of(chunk, content_of(chunk.data, chunk.digest), ())
+
+
+def texts_of_damaged(connection: Connection, session: Row[Any]) -> bytes:
+    """All that can still be read of the session's damaged chunks: the texts of their events, as lines of JSON."""
+    held = stored_chunks(connection, session.project_id, session.id)
+    damaged = [chunk.number for chunk in held if content_unless_damaged(chunk.data, chunk.digest) is None]
+    its_events = events_by_chunk(connection, session)
+    texts = [event.text for number in damaged for event in its_events[number] if event.text]
+    return b"\n".join(msgspec.json.encode([text]) for text in texts)
+
+
+def readable_contents(connection: Connection, session: Row[Any]) -> Iterator[bytes]:
+    """The lines of each of the session's sound chunks, and then what is left of any damaged ones."""
+    is_damaged = False
+    for content in contents_despite_damage(connection, session.project_id, session.id):
+        if content is None:
+            is_damaged = True
+        else:
+            yield content
+    if is_damaged:
+        yield texts_of_damaged(connection, session)
+
+
+def damage_notice(project: str, session: str) -> str:
+    command = shlex.join(["reverie", "erase", "--session", session, "-p", project])
+    return (
+        f"Some stored lines of the session {session} are damaged, so any secret in them could not be masked and is "
+        f"still on disk. To remove it, restore a backup and run `reverie mask`, or erase the session: `{command}`."
+    )
 
 
 def kinship_of(lines: Sequence[Line]) -> set[int]:

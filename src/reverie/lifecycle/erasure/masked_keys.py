@@ -13,7 +13,7 @@ from reverie.ingest.parsed_records import ParsedRecord
 from reverie.lifecycle.erasure.lines import Line, lines_of, stored_chunks
 from reverie.privacy.markers import BLANK_LINE, ERASED, HIDDEN_LINE
 from reverie.privacy.redactions import Redaction
-from reverie.sessions.chunks import content_of, pack_keys, unpack_keys
+from reverie.sessions.chunks import content_unless_damaged, pack_keys, unpack_keys
 from reverie.sessions.line_keys import holders_of
 from reverie.sources.entries import Conversation
 from reverie.sources.escapes import storable
@@ -38,10 +38,12 @@ class KeyChanges:
         parsers: dict[tuple[str, str | None], list[Parser | None]] = {}
         keys = self._keys[session.id] = {}
         for chunk in stored_chunks(self._connection, self._project_id, session.id):
+            if (content := content_unless_damaged(chunk.data, chunk.digest)) is None:
+                continue
             if (chunk.source, chunk.stream) not in parsers:
                 parsers[chunk.source, chunk.stream] = [_parser(session, chunk), _parser(session, chunk)]
             first, second = parsers[chunk.source, chunk.stream]
-            for line in lines_of(chunk, content_of(chunk.data, chunk.digest), ()):
+            for line in lines_of(chunk, content, ()):
                 masked = redaction.record(line.record) if redaction.suspects(line.record) else line.record
                 was, now = _parsed(first, line.record), _parsed(second, masked)
                 # After an erasure, only the key that it came with keeps the whole line from landing again.
@@ -70,9 +72,11 @@ class KeyChanges:
     def _replace(self, session_id: int, changes: dict[int, int]) -> None:
         connection, place = self._connection, {"project_id": self._project_id, "session_id": session_id}
         for chunk in stored_chunks(connection, self._project_id, session_id):
-            if not changes.keys().isdisjoint(unpack_keys(chunk.line_keys or b"")):
-                lines = lines_of(chunk, content_of(chunk.data, chunk.digest), ())
-                keys = [changes.get(key, key) for line in lines for key in (line.key, line.origin)]
+            listed = list(unpack_keys(chunk.line_keys or b""))
+            if not changes.keys().isdisjoint(listed):
+                if (content := content_unless_damaged(chunk.data, chunk.digest)) is not None:
+                    listed = [key for line in lines_of(chunk, content, ()) for key in (line.key, line.origin)]
+                keys = [changes.get(key, key) for key in listed]
                 its_row = update(chunks).filter_by(**place, number=chunk.number)
                 connection.execute(its_row.values(line_keys=pack_keys(keys)))
         connection.execute(delete(seen).filter_by(**place).where(among(seen.c.key, changes)))

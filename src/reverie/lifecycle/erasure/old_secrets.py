@@ -19,7 +19,7 @@ from reverie.knowledge.anchors import NOTES_SESSION
 from reverie.lifecycle.batches import LINE_BYTES
 from reverie.privacy.redactions import Secrets, secret_values
 from reverie.privacy.repeats import with_pieces
-from reverie.privacy.secrets import MASKING_VERSION, Masker
+from reverie.privacy.secrets import MASKING_VERSION, Masker, mask_text
 from reverie.projects.catalog import Project, lock_project
 from reverie.sessions.activity import MAINTENANCE_ACTOR
 from reverie.sessions.chunks import contents_despite_damage
@@ -47,6 +47,7 @@ _NEWEST = (
 class Searched(Struct):
     sessions: int = 0
     masked: int = 0  # The lines in which a secret was masked.
+    notices: list[str] = []
 
 
 def search_old_sessions(store: Store, project_ids: Collection[int], now: datetime) -> Searched:
@@ -59,8 +60,10 @@ def search_old_sessions(store: Store, project_ids: Collection[int], now: datetim
             encrypt_old_positions(connection)
     for project_id, session_ids in _batches(due):
         with store.write() as connection:
-            result.masked += _search(connection, project_id, session_ids, now)
-        result.sessions += len(session_ids)
+            batch = _search(connection, project_id, session_ids, now)
+        result.sessions += batch.sessions
+        result.masked += batch.masked
+        result.notices += batch.notices
     if result.masked:
         compact(store)
     return result
@@ -76,31 +79,33 @@ def _batches(due: Sequence[Row[*tuple[Any, ...]]]) -> list[tuple[int, list[int]]
     return [(project_id, session_ids) for (project_id, _), session_ids in batches.items()]
 
 
-def _search(connection: Connection, project_id: int, session_ids: Sequence[int], now: datetime) -> int:
+def _search(connection: Connection, project_id: int, session_ids: Sequence[int], now: datetime) -> Searched:
     from reverie.lifecycle.erasure.eraser import Eraser
+    from reverie.lifecycle.erasure.lines import damage_notice, texts_of_damaged
 
     lock_project(connection, project_id)
     wanted = select(sessions).filter_by(project_id=project_id).where(among(sessions.c.id, session_ids), UNSEARCHED)
     rows = connection.execute(wanted).all()
     certain = Secrets(Masker(unmistakable_only=True))
-    holding = []
+    project = Project(*connection.execute(select(projects.c.id, projects.c.name).filter_by(id=project_id)).one())
+    result, holding = Searched(len(session_ids)), []
     for session in rows:
         stored = list(contents_despite_damage(connection, project_id, session.id))
         contents = [content for content in stored if content is not None]
         if session.external_id == NOTES_SESSION:
             contents = [_notes_as_lines(connection, project_id)]
-        # A damaged session cannot be rewritten, so all its secrets are counted, and withheld.
-        at_once = Secrets(None) if None in stored else certain
-        if any(at_once.record(line) != line for line in _suspect_lines(contents, at_once)):
+        if None in stored:
+            contents.append(texts_of_damaged(connection, session))
+            result.notices.append(damage_notice(project.name, mask_text(session.external_id)))
+        if any(certain.record(line) != line for line in _suspect_lines(contents, certain)):
             holding.append(session)
-        _note_the_rest(connection, session, contents, at_once)
+        _note_the_rest(connection, session, contents, certain)
     record_versions(connection, [(session.id, SECRETS, MASKING_VERSION) for session in rows])
-    if not holding:
-        return 0
-    project = Project(*connection.execute(select(projects.c.id, projects.c.name).filter_by(id=project_id)).one())
-    eraser = Eraser(connection, [project], MAINTENANCE_ACTOR, now, limited=True)
-    eraser.mask_sessions(project_id, holding, certain)
-    return eraser.seal("secrets", dry_run=False).lines
+    if holding:
+        eraser = Eraser(connection, [project], MAINTENANCE_ACTOR, now, limited=True)
+        eraser.mask_sessions(project_id, holding, certain)
+        result.masked = eraser.seal("secrets", dry_run=False).lines
+    return result
 
 
 def _notes_as_lines(connection: Connection, project_id: int) -> bytes:

@@ -1,6 +1,6 @@
 """Taking a phrase, or secrets, out of everything in a project, and leaving the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
@@ -12,7 +12,15 @@ from reverie.ingest.saved_positions import encrypt_old_positions
 from reverie.knowledge.anchors import rename_awaited
 from reverie.lifecycle.erasure.graph import redact_knowledge
 from reverie.lifecycle.erasure.job import Job
-from reverie.lifecycle.erasure.lines import EVENT_TEXTS, Line, Rewriter, count_messages, lines_of
+from reverie.lifecycle.erasure.lines import (
+    EVENT_TEXTS,
+    Line,
+    Rewriter,
+    count_messages,
+    damage_notice,
+    lines_of,
+    readable_contents,
+)
 from reverie.lifecycle.erasure.masked_keys import KeyChanges
 from reverie.lifecycle.erasure.tables import note_receivers, redact_tables
 from reverie.privacy.markers import BLANK_LINE
@@ -22,7 +30,6 @@ from reverie.privacy.redactions import Redaction, Secrets, secret_values
 from reverie.privacy.secrets import MASKING_VERSION, Masker
 from reverie.projects.catalog import DEFAULT, PERSONAL
 from reverie.sessions.activity import MAINTENANCE_ACTOR
-from reverie.sessions.chunks import contents_of
 from reverie.sessions.derivations import SECRETS, record_versions
 from reverie.sessions.events import EventRow
 from reverie.sessions.hidden.erased_lines import refuse_lines
@@ -58,8 +65,7 @@ def mask_project(job: Job) -> None:
     rerouted = _redact_project_names(job, Secrets(Masker()))
     its_sessions, keys = _sessions_of(job), KeyChanges(connection, job.project.id)
     for session in its_sessions:
-        contents = contents_of(connection, job.project.id, session.id)
-        values = {value for content in contents for value in secret_values(content)}
+        values = {value for content in readable_contents(connection, session) for value in secret_values(content)}
         save_marks(connection, job.project.id, session.external_id, values, pending=False)
         _Redactor(job, Secrets(Masker(), values), rewriter, keys).redact(session, rerouted=rerouted)
         every_value |= values
@@ -151,8 +157,13 @@ class _Redactor:
         # Under another name, or in another project, the session would not know its own lines again.
         unrecognisable = rerouted or name != session.external_id
         its_events = self.rewriter.events_by_chunk(session)
-        for chunk, content in self.rewriter.contents(session):
+        is_damaged = False
+        for chunk, content in self._contents(session):
             before = its_events[chunk.number]
+            if content is None:
+                is_damaged = True
+                self._redact_events(chunk, before)
+                continue
             if unrecognisable:
                 lines = lines_of(chunk, content, before)
                 self.rewriter.refuse(session, lines)
@@ -162,7 +173,23 @@ class _Redactor:
                 self._redact_chunk(session, chunk, lines_of(chunk, content, before), before)
         if session.removals:
             job.counts.other += rewrite_skeletons(job.connection, session, self._skeleton)
-        self._redact_heading(session, name)
+        name = self._redact_heading(session, name)
+        if is_damaged:
+            job.notices.append(damage_notice(job.project.name, name))
+
+    def _contents(self, session: Row[Any]) -> Iterator[tuple[Row[Any], bytes | None]]:
+        """Masking does what it can. An erasure promises that the text is gone, so a damaged chunk must stop it."""
+        if isinstance(self._redaction, Secrets):
+            return self.rewriter.contents_despite_damage(session)
+        return self.rewriter.contents(session)
+
+    def _redact_events(self, chunk: Row[Any], before: list[EventRow]) -> None:
+        """The chunk is damaged. Its bytes stay as they are, since they may be the only copy."""
+        after = self._skeleton(before)
+        if changed := [old for old, new in zip(before, after, strict=True) if old != new]:
+            self._job.counts.lines += len({event.line for event in changed})
+            self._job.counts.messages += sum(event.type == "message" for event in changed)
+            self.rewriter.save_events(chunk, after, before)
 
     def _redact_chunk(self, session: Row[Any], chunk: Row[Any], lines: list[Line], before: list[EventRow]) -> None:
         redacted = list(map(self._line, lines))
@@ -211,7 +238,8 @@ class _Redactor:
         texts = chain.from_iterable(map(attrgetter(*EVENT_TEXTS), events))
         return self._redaction.suspects("\n".join(filter(None, texts)).encode())
 
-    def _redact_heading(self, session: Row[Any], name: str) -> None:
+    def _redact_heading(self, session: Row[Any], name: str) -> str:
+        """Returns the id that the session now has."""
         job, redaction = self._job, self._redaction
         heading = {field: redaction.optional(getattr(session, field)) for field in ("title", "folder", "branch")}
         if session.title and session.id in job.touched:
@@ -222,3 +250,4 @@ class _Redactor:
         if any(getattr(session, field) != value for field, value in heading.items()):
             job.connection.execute(update(sessions).filter_by(id=session.id).values(heading))
             job.counts.other += 1
+        return heading.get("external_id") or name

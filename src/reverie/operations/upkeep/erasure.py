@@ -97,6 +97,8 @@ def mask_history(context: Context, *, project: ProjectName = None, dry_run: DryR
     - The same key protects how far each file was read, and the marks of private lines.
     - Masking does not reach what was already pushed or sent to a team's server; erase the text there. The rules for
       private spans are not applied to stored history.
+    - Stored lines that are damaged cannot be masked, and stay. The rest of their session is masked, and a notice names
+      it. Erasing that session removes them.
     """
     from reverie.privacy.redactions import Secrets
     from reverie.privacy.secrets import Masker

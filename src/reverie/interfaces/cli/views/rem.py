@@ -166,6 +166,7 @@ def _maintained(done: Maintained) -> None:
         counts = f"{len(retention.retired):,} retired, {len(retention.held):,} held, {decimal(retention.bytes_freed)}"
         rows.append(("retention", f"{counted(len(retention.reduced), 'session')} reduced, {counts}"))
     table(["Step", "Due" if done.dry_run else "Done"], rows)
+    notify(done.secrets.notices)
     notify([*done.index.notices, *(push.notices if push else ()), *(retention.notices if retention else ())])
     for error in done.errors:
         say(f"{error.step} failed: {error.message} [{error.code}]", "red")

@@ -52,9 +52,27 @@ def test_a_password_with_a_slash_is_no_part_of_a_remote(local_memory, tmp_path, 
     assert b"mpv9" not in every_byte(local_memory).lower()
 
 
+@pytest.mark.parametrize("login", ["bob.smith:12/x", "bob:12/x", "bob@a.test:12/x/y", "bob.smith:/x", "bob:12/x@y"])
+def test_a_password_that_starts_like_a_port_is_no_part_of_a_remote(login):
+    for place in ("forge/shop", "example.test:8443/team/@shop.git", "[::1]:8443/shop"):
+        assert normal_remote(f"https://{login}@{place}") == normal_remote(f"https://{place}")
+
+
+def test_a_domain_after_an_at_sign_shows_that_a_port_was_a_password():
+    assert normal_remote("https://bob.smith:12/x/@example.test/shop") == "example.test/shop"
+    assert normal_remote("https://bob.smith:12/x@example.test") == "example.test"
+
+
 @pytest.mark.parametrize(
     ("remote", "key"),
     [
+        ("https://forge:8443/group/shop.git", "forge/group/shop"),
+        ("https://forge/a/shop@v2", "forge/a/shop@v2"),
+        ("https://example.test:8443/a/shop@v2.1.git", "example.test/a/shop@v2.1"),
+        ("https://example.test:8443/a/@team/shop", "example.test/a/@team/shop"),
+        ("https://192.0.2.7:8443/bob@a.test/shop", "192.0.2.7/bob@a.test/shop"),
+        ("ssh://git@forge:22/a/b", "forge/a/b"),
+        ("ssh://git@example.test:22/bob@a.test/shop", "example.test/bob@a.test/shop"),
         ("https://example.test/bob@a.test/shop.git", "example.test/bob@a.test/shop"),
         ("https://bob:pass@example.test:8443/bob@a.test/shop", "example.test/bob@a.test/shop"),
         ("http://localhost:3000/bob@a.test/shop", "localhost/bob@a.test/shop"),

@@ -19,6 +19,18 @@ _REMOTE_SECTION = lazy_pattern(r'^\s*\[remote "([^"]+)"\][^[]*?^\s*url\s*=\s*(.+
 _MAY_HAVE_PASSWORD = lazy_pattern(r"(?:git\+)?(?:https?|ftps?)://[^/:]*:", re.IGNORECASE)
 _HOST = lazy_pattern(r"(?:[\w.-]+|\[[\w:.%]+\])(?::\d*)?/")
 _LIKELIER_HOST_LATER = lazy_pattern(r"(?!localhost\b)[\w-]+(?::\d*)?/.*@[\w-]+(?:\.[\w-]+)+(?::\d+)?/")
+# In `https://bob.smith:12/x@host/shop`, `bob.smith:12` could be a host and its port. In doubt, it is a login.
+_LOGIN_LIKE_A_PORT = lazy_pattern(
+    r"""
+    (?:git\+)?(?:https?|ftps?)://
+    (?!(?:[^/:]*@)?(?:localhost|\d+(?:\.\d+){3}):)  # These hosts are nobody's name.
+    [^/:\[]*:\d*/.*
+    (?: (?<!/)@(?=(?:[\w.-]+|\[[\w:.%]+\])(?::\d+)?/.)  # `/@team/` and a final `@v2` are parts of a path,
+      | @(?=(?:[\w-]+\.)+(?!git\b)[a-z]{2,}(?::\d+)?(?:/|$))  # unless what follows the `@` is a domain.
+    )
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _TEMPLATE = lazy_pattern(r"(?<![a-z])(?:template|starter|boilerplate|skeleton|scaffold)(?![a-z])", re.IGNORECASE)
 
 
@@ -76,7 +88,10 @@ def location_of(folder: str, remote: str | None = None) -> Location:
 def normal_remote(url: str) -> str:
     """One spelling for a remote's SSH and HTTPS addresses, without credentials."""
     url = url.strip().strip('"')
-    address = re.sub(r"^(?:[\w+]+://)?(?:[^/]*@)?", "", url)
+    if login := _LOGIN_LIKE_A_PORT.match(url):
+        address = url[login.end() :]
+    else:
+        address = re.sub(r"^(?:[\w+]+://)?(?:[^/]*@)?", "", url)
     while _MAY_HAVE_PASSWORD.match(url) and _starts_within_login(address):
         address = re.sub(r"^[^@]*@(?:[^/]*@)?", "", address)
     address = re.sub(r"^([^/:]+):(?:\d+/)?", r"\1/", address)

@@ -86,6 +86,25 @@ def test_an_agent_cannot_replace_one_of_the_users_rules_with_another(memory, age
     assert memory.kg_get_node(deploying).status == "superseded"
 
 
+@pytest.mark.parametrize(("first", "second"), [("memory", "memory"), ("memory", "agent"), ("agent", "memory")])
+def test_an_agent_cannot_clear_the_warning_on_a_disputed_rule_of_the_users(memory, agent, request, first, second):
+    rule(request.getfixturevalue(first), TABS)
+    rule(request.getfixturevalue(second), SPACES)
+    [conflict] = memory.list_conflicts().conflicts
+    with pytest.raises(ReverieError, match="Only a person"):
+        agent.settle_conflict(conflict.id, "keep_both")
+    assert "disputed" in memory.briefing(project="shop").text
+    memory.settle_conflict(conflict.id, "keep_both")
+    assert "disputed" not in memory.briefing(project="shop").text
+
+
+def test_an_agent_may_keep_both_of_its_own_notes(memory, agent):
+    rule(agent, TABS)
+    rule(agent, SPACES)
+    [conflict] = memory.list_conflicts().conflicts
+    assert agent.settle_conflict(conflict.id, "keep_both").status == "settled"
+
+
 def test_an_agent_cannot_revive_a_retracted_rule_by_citing_its_source_and_another(memory, agent):
     say(memory, "s", OLD, id="m1")
     say(memory, "s", "Thanks.", id="m2")

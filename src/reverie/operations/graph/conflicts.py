@@ -77,7 +77,11 @@ def list_conflicts(
 def settle_conflict(
     context: Context, id: str, resolution: Annotated[Resolution, Meta(description="Which side holds.")]
 ) -> Conflict:
-    """Settle a conflict. A note that is kept supersedes the other; a work item is left for you to archive."""
+    """Settle a conflict. A note that is kept supersedes the other; a work item is left for you to archive.
+
+    Notes:
+    - Only a person can rule against a note of the user's, or keep both when either is the user's.
+    """
 
     def settled(draft: Draft, conflict: Row[Any]) -> None:
         if conflict.other_id and resolution in ("keep_new", "keep_old"):
@@ -86,6 +90,10 @@ def settle_conflict(
                 require_person(context, "overrule")
             if losing and context.caller.is_person:
                 add_mark(draft, losing, "change_accepted")
+        if conflict.other_id and resolution == "keep_both":  # Briefings then stop saying that either is disputed.
+            sides = [draft.node(node_id) for node_id in (conflict.node_id, conflict.other_id) if node_id]
+            if any(map(is_protected, sides)):
+                require_person(context, "dismiss a conflict with")
         settle(draft, conflict, resolution)
 
     return _changed(context, id, settled)

@@ -158,3 +158,11 @@ def test_a_correction_takes_a_project_and_a_relative_day(local_memory):
     cli_json(local_memory, "remember", "Deploys go out on Tuesdays.", "--supersedes", old)
     assert "· superseded" in run_cli(local_memory, "recall", old, "-p", "shop", "--mode", "fast").stdout
     assert cli_json(local_memory, "graph", "undo-supersedence", old, "-p", "shop")["status"] == "active"
+
+
+def test_a_note_cites_a_message_by_the_number_that_show_gives_it(local_memory, capsys):
+    said = [{"session": "s", "id": str(uuid.UUID(int=number)), "text": "Prices are cents."} for number in (1, 2)]
+    local_memory.add_messages(said)
+    note = local_memory.remember("Prices are cents.", session="s", sequence=2)
+    show(local_memory.retract(note.id))
+    assert "cites s #2, " in capsys.readouterr().out

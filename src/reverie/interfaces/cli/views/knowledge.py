@@ -58,7 +58,8 @@ def _node(node: NodeView) -> None:
         if value:
             say(f"{label}: {value}", "dim")
     for cited in node.citations:
-        place = " ".join(filter(None, [cited.session, cited.message]))
+        message = f"#{cited.sequence}" if cited.sequence else cited.message
+        place = " ".join(filter(None, [cited.session, message]))
         removed = " (its source was removed)" if cited.source_removed else ""
         say(f"cites {place}, {cell(cited.at)}{removed}", "dim")
 

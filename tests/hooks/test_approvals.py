@@ -66,7 +66,8 @@ def test_the_server_gets_its_variables_and_no_secret_is_saved(home, tmp_path, mo
         monkeypatch.setenv(name, value)
     as_json("setup", "--yes")
     codex = tomllib.loads((home / ".codex/config.toml").read_text())["mcp_servers"]["reverie"]
-    assert codex["env"]["HF_HOME"] == "/models" and {"EMBED_KEY", "HTTPS_PROXY"} <= set(codex["env_vars"])
+    assert codex["env"]["HF_HOME"] == "/models"
+    assert {"EMBED_KEY", "HTTPS_PROXY", "DIRENV_DIR", "DIRENV_DIFF"} <= set(codex["env_vars"])
     assert settings(home / ".gemini/settings.json")["mcpServers"]["reverie"]["env"]["EMBED_KEY"] == "$EMBED_KEY"
     assert not any(data and b"hunter2" in data for data in snapshot(home).values())
 

@@ -42,7 +42,7 @@ class EmbeddingSettings(Section, frozen=True):
     base_url: str | None = None
     """An OpenAI-compatible endpoint. It needs the `openai` extra."""
     api_key_env: str | None = None
-    """The variable that holds the endpoint's key."""
+    """The variable that holds the endpoint's key. A value that only one project sets is not used."""
 
 
 class GraphSettings(Section, frozen=True):

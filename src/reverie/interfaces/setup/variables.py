@@ -8,6 +8,7 @@ from reverie.config import Config
 # These name folders and files, so their values can be saved. An agent that starts from a desktop lacks them.
 _PLACES = ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
+_DIRENV = ("DIRENV_DIR", "DIRENV_DIFF")  # They tell which key or proxy is only one project's.
 _SETTINGS = ("REVERIE_DATABASE_URL", "REVERIE_DIGESTING", "REVERIE_OFF", "HF_HUB_OFFLINE", "HF_ENDPOINT", "PYTHONPATH")
 
 
@@ -21,4 +22,4 @@ def key_variables(config: Config) -> list[str]:
 
 
 def forwarded_variables(config: Config) -> list[str]:
-    return [*_SETTINGS, *_PLACES, *_PROXIES, *map(str.lower, _PROXIES), *key_variables(config)]
+    return [*_SETTINGS, *_PLACES, *_PROXIES, *map(str.lower, _PROXIES), *_DIRENV, *key_variables(config)]

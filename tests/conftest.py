@@ -32,7 +32,12 @@ DATABASES = ["sqlite", "postgres"]
 def pytest_collection_finish():
     """The collector would otherwise walk every imported module again and again, for a tenth of the run's time."""
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
+    gc.set_threshold(50_000, 20, 20)
+
+
+def pytest_sessionfinish():
+    """Pytest ends with five full collections, which take seconds each on all that a run has cached."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

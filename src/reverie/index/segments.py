@@ -1,6 +1,7 @@
 """The full-text index as immutable segments of postings, each cut into pages by term.
 
 A query reads one page per term and segment. Terms are stored as 64-bit keys, never as text.
+Segments are ordinary rows, not FTS5 or GIN, so that both databases rank alike and a removed term leaves nothing behind.
 """
 
 import secrets

@@ -1,5 +1,6 @@
 """A large import's second process. It screens records and finds the terms of texts, while the first parses and writes.
 
+If it dies, the import does that work itself.
 `multiprocessing` would import the caller's script again, and so run one that has no `__main__` guard.
 """
 

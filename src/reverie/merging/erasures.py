@@ -21,7 +21,7 @@ from reverie.lifecycle.erasure.job import Erased, Kind
 from reverie.lifecycle.erasure.lines import stored_lines
 from reverie.merging.erased_phrases import Removed, removed_from_record, removed_from_text
 from reverie.merging.items import Board, removed_from_items
-from reverie.privacy.markers import BLANK_LINE
+from reverie.privacy.markers import BLANK_LINE, ERASED
 from reverie.privacy.phrases import Phrase
 from reverie.projects.catalog import Project
 from reverie.sessions.hidden.erased_lines import refuse_lines
@@ -49,18 +49,12 @@ class Erasures:
         for name, key, everywhere in there.execute(marked):
             self._marks[name][key] = everywhere
 
-    def carry_out(self, statements: Sequence[Statement]) -> list[Erased]:
+    def carry_out(self, statements: Sequence[Statement], their_board: Board) -> list[Erased]:
         """Each result lists what went, as the preview of an erasure does."""
-        keys = {key for marks in self._marks.values() for key in marks}
-        holders = set().union(*holders_of(self._here, self._ours.id, keys).values())
-        concerned = among(sessions.c.external_id, self._marks) | among(sessions.c.id, holders)
-        done: list[Erased] = []
         phrases: defaultdict[Removed, set[int]] = defaultdict(set)
-        our_sessions = select(sessions.c.id).filter_by(project_id=self._ours.id)
-        for session_id in self._here.scalars(our_sessions.where(concerned)).all():
-            done += self._in_session(session_id, keys, phrases)
+        done = self._in_sessions(phrases)
         done += self._in_knowledge(statements, phrases)
-        done += self._on_board(phrases)
+        done += self._on_board(their_board, phrases)
         for removed in self._removed_from_summaries():
             phrases.setdefault(removed, set())
         for removed, session_ids in sorted(phrases.items(), key=lambda item: -len(item[0].phrase)):
@@ -81,6 +75,18 @@ class Erasures:
             for everywhere in (False, True):
                 its_keys = [key for key in marks if marks[key] == everywhere]
                 refuse_lines(self._here, session_id, its_keys, everywhere=everywhere)
+
+    def _in_sessions(self, phrases: dict[Removed, set[int]]) -> list[Erased]:
+        if not self._marks:
+            return []
+        keys = {key for marks in self._marks.values() for key in marks}
+        holders = set().union(*holders_of(self._here, self._ours.id, keys).values())
+        concerned = among(sessions.c.external_id, self._marks) | among(sessions.c.id, holders)
+        our_sessions = select(sessions.c.id).filter_by(project_id=self._ours.id)
+        done = []
+        for session_id in self._here.scalars(our_sessions.where(concerned)).all():
+            done += self._in_session(session_id, keys, phrases)
+        return done
 
     def _in_session(self, session_id: int, keys: set[int], phrases: dict[Removed, set[int]]) -> list[Erased]:
         """Erase the lines that are gone there, and note in `phrases` what was taken out of the others."""
@@ -109,8 +115,11 @@ class Erasures:
         return []
 
     def _in_knowledge(self, statements: Sequence[Statement], phrases: dict[Removed, set[int]]) -> list[Erased]:
+        erased_from = [statement for statement in statements if statement.text is None or ERASED in statement.text]
+        if not erased_from:
+            return []
         known, done = Counterparts(self._here, self._ours.id, statements).nodes(), []
-        for statement in statements:
+        for statement in erased_from:
             node = known.get(statement.name)
             if node is None or node.retired_for == "erased":
                 continue
@@ -125,8 +134,10 @@ class Erasures:
                         phrases.setdefault(removed, set())
         return done
 
-    def _on_board(self, phrases: dict[Removed, set[int]]) -> list[Erased]:
-        ours, theirs = Board(self._here, self._ours.id), Board(self._there, self._theirs.id)
+    def _on_board(self, theirs: Board, phrases: dict[Removed, set[int]]) -> list[Erased]:
+        if theirs.is_unused:
+            return []
+        ours = Board(self._here, self._ours.id)
         for removed in removed_from_items(ours, theirs):
             phrases.setdefault(removed, set())
         going = [item for item in ours.items.values() if item.id in theirs.erased]
@@ -138,7 +149,8 @@ class Erasures:
         return done
 
     def _removed_from_summaries(self) -> Iterator[Removed]:
-        ours, theirs = _summaries(self._here, self._ours), _summaries(self._there, self._theirs)
+        theirs = _summaries(self._there, self._theirs)
+        ours = _summaries(self._here, self._ours) if theirs else {}
         for name in ours.keys() & theirs.keys():
             for whole, redacted in zip(ours[name], theirs[name], strict=True):
                 yield from removed_from_text(whole or "", redacted or "")

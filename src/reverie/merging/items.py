@@ -30,6 +30,10 @@ class Board:
         self.erased = erased_ids(connection, project_id)
         self.changes = changes_in(connection, project_id)
 
+    @property
+    def is_unused(self) -> bool:
+        return not (self.items or self.erased)
+
     def changed_at(self, item: Item, part: Part) -> datetime:
         """Without a record the part is as the item began, unless the first release archived it."""
         unrecorded = (item.archived_at or EPOCH) if part == "archived" else EPOCH

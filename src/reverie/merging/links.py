@@ -37,12 +37,15 @@ def merge_links(draft: Draft, there: Connection, their_id: int, ours: Mapping[in
 
 def _link_nodes(draft: Draft, there: Connection, their_id: int, ours: Mapping[int, int]) -> None:
     """A contradiction that has been taken back here, or that has a conflict there, goes by its conflict."""
+    theirs = select(edges).filter_by(project_id=their_id).where(edges.c.type.not_in(_IN_STATEMENTS))
+    links = there.execute(theirs.where(among(edges.c.source_id, ours), among(edges.c.target_id, ours))).all()
+    if not links:
+        return
     removed = select(*past_edges.c["source_id", "target_id"]).filter_by(type="contradicts")
     settled_here = set(map(frozenset, draft.connection.execute(removed.filter_by(project_id=draft.project_id))))
     disputed_there = set(map(frozenset, there.execute(select(*conflicts.c["node_id", "other_id"]))))
-    theirs = select(edges).filter_by(project_id=their_id).where(edges.c.type.not_in(_IN_STATEMENTS))
     draft.edges_from(*ours.values())
-    for row in there.execute(theirs.where(among(edges.c.source_id, ours), among(edges.c.target_id, ours))):
+    for row in links:
         source, target = ours[row.source_id], ours[row.target_id]
         is_known = row.type == "contradicts" and (
             {source, target} in settled_here
@@ -55,8 +58,11 @@ def _link_nodes(draft: Draft, there: Connection, their_id: int, ours: Mapping[in
 
 def _link_items(draft: Draft, there: Connection, their_id: int, ours: Mapping[int, int]) -> None:
     here, pairs = draft.connection, select(*belongs_to.c["node_id", "item_id"])
+    links = there.execute(pairs.filter_by(project_id=their_id)).all()
+    if not links:
+        return
     on_board = set(here.scalars(select(items.c.id).filter_by(project_id=draft.project_id)))
     known = set(map(tuple, here.execute(pairs.filter_by(project_id=draft.project_id))))
-    for node_id, item_id in there.execute(pairs.filter_by(project_id=their_id)):
+    for node_id, item_id in links:
         if node_id in ours and item_id in on_board and (ours[node_id], item_id) not in known:
             draft.entry.attached.append((ours[node_id], item_id))

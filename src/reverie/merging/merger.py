@@ -93,13 +93,13 @@ class Merger:
         self, merge: Merge, here: Connection, there: Connection, archive: Store, theirs: Project
     ) -> None:
         ours = ensure_counterpart(here, there, theirs, self.now)
-        ruled = ruled_conflicts(there, theirs.id)
+        ruled, their_board = ruled_conflicts(there, theirs.id), Board(there, theirs.id)
         homes, statements = homes_of(here, there, theirs, ours), _statements(there, theirs, ruled)
         for home, count in sorted(Counter(homes.values()).items()):
             merge.left_out.append(_KEPT_APART.format(count=count, ours=ours.name, home=home.name))
         erasures = {home: Erasures(here, there, home, theirs, self.agent, self.now) for home in {ours, *homes.values()}}
         with here.begin_nested() as attempt:
-            erased = [one for home in sorted(erasures) for one in erasures[home].carry_out(statements)]
+            erased = [one for home in sorted(erasures) for one in erasures[home].carry_out(statements, their_board)]
             if not (erased and self.erases):
                 attempt.rollback()
         for one in erased:
@@ -113,7 +113,8 @@ class Merger:
                 merge.added.setdefault(home.name, Added()).count(added)
         self._receive_shelves(here, there, archive, ours, theirs)
         merge.values += merge_values(here, there, ours.id, theirs.id)
-        merge.items += merge_items(Board(here, ours.id), Board(there, theirs.id))
+        if not their_board.is_unused:
+            merge.items += merge_items(Board(here, ours.id), their_board)
         new_draft = partial(Draft, here, ours.id, self.agent, self.now)
         received = self._receive_knowledge(merge, Readings(here, there, ours.id, theirs.id), statements, new_draft)
         counterparts = _by_their_ids(there, Counterparts(here, ours.id, received).nodes())
@@ -136,6 +137,8 @@ class Merger:
     ) -> None:
         """Take in the unlisted sessions of applications. The listed ones have come with the history."""
         shelves = unsent_sessions(there, [theirs.id], ~sessions.c.listed & (sessions.c.source == Messages.name))
+        if not shelves:
+            return
         named = (sessions.c.project_id == ours.id) & among(sessions.c.external_id, [one.external_id for one in shelves])
         listed = here.scalars(select(sessions.c.id).where(named, sessions.c.listed)).all()
         self._receive(here, archive, ours, shelves)
@@ -146,10 +149,11 @@ class Merger:
     ) -> list[Statement]:
         read, replaced = readings.statements(), readings.replaced()
         statements = sorted({one.name: one for one in curated + read}.values(), key=lambda one: one.said_at)
-        carried = receive_statements(new_draft, statements, self.dispute, replaced=replaced)
+        if statements:
+            carried = receive_statements(new_draft, statements, self.dispute, replaced=replaced)
+            merge.carried.notes += carried.notes
+            merge.carried.corrections += carried.corrections
         merge.readings += readings.finish(new_draft, read, replaced)
-        merge.carried.notes += carried.notes
-        merge.carried.corrections += carried.corrections
         return statements
 
     def _admitted(self, merge: Merge, there: Connection, theirs: Project) -> Iterator[Row[Any]]:

@@ -35,18 +35,18 @@ class Readings:
 
     def __init__(self, here: Connection, there: Connection, our_id: int, their_id: int) -> None:
         self._here, self._there, self._our_id, self._their_id = here, there, our_id, their_id
-        unread = {
-            row.external_id: row
-            for row in here.execute(select(sessions).filter_by(project_id=our_id).where(_IS_UNREAD))
-        }
         read = select(sessions, llm_readings.c.through, _IS_UNREAD.label("has_more"))
         read = read.filter_by(project_id=their_id, content=FULL)
         rows = there.execute(read.join(llm_readings, llm_readings.c.session_id == sessions.c.id)).all()
+        ours = here.execute(select(sessions).filter_by(project_id=our_id).where(_IS_UNREAD)).all() if rows else []
+        unread = {row.external_id: row for row in ours}
         pairs = [(unread[theirs.external_id], theirs) for theirs in rows if theirs.external_id in unread]
         self._readings = [reading for pair in pairs if (reading := self._reading(*pair))]
 
     def statements(self) -> list[Statement]:
         """Their notes, except on a message whose note was withdrawn here: other words must not bring it back."""
+        if not self._readings:
+            return []
         ids: set[int] = set()
         drawn = select(nodes.c.id).filter_by(project_id=self._their_id, status="active", extracted=True)
         drawn = drawn.where(nodes.c.type.in_(KNOWLEDGE_TYPES), nodes.c.type != "Entity")
@@ -65,6 +65,8 @@ class Readings:
 
     def finish(self, new_draft: Callable[[], Draft], statements: Sequence[Statement], replaced: Collection[int]) -> int:
         """Call it once its statements have been received. Returns how many sessions now count as read."""
+        if not self._readings:
+            return 0
         known = Counterparts(self._here, self._our_id, statements, replaced).nodes()
         by_model = select(nodes.c.name).filter_by(project_id=self._their_id, agent=MODEL)
         draft = new_draft()

@@ -18,8 +18,11 @@ _KEPT = ("external_id", "source", "folder", "branch", "created_at", "updated_at"
 
 def add_reduced(here: Connection, there: Connection, project_id: int, theirs: Iterable[Row[Any]], now: datetime) -> int:
     """Add the reduced ones of these sessions that the project lacks, and return how many they were."""
+    reduced = [session for session in theirs if session.content == METADATA_ONLY]
+    if not reduced:
+        return 0
     known = set(here.scalars(select(sessions.c.external_id).filter_by(project_id=project_id)))
-    new = [session for session in theirs if session.content == METADATA_ONLY and session.external_id not in known]
+    new = [session for session in reduced if session.external_id not in known]
     stub = insert(sessions).values(project_id=project_id, content=METADATA_ONLY, arrived_at=now)
     for session in new:
         kept = {name: getattr(session, name) for name in _KEPT}

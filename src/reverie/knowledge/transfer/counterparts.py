@@ -25,9 +25,10 @@ class Counterparts:
         self._connection = connection
         self._project_id = project_id
         self._statements = statements
-        names = {said.session for statement in statements for said in statement.sources}
-        named = select(sessions.c.external_id, sessions.c.id).filter_by(project_id=project_id)
-        self.sessions = dict(connection.execute(named.where(among(sessions.c.external_id, names))).all())
+        self.sessions: dict[str, int] = {}
+        if names := {said.session for statement in statements for said in statement.sources}:
+            named = select(sessions.c.external_id, sessions.c.id).filter_by(project_id=project_id)
+            self.sessions = dict(connection.execute(named.where(among(sessions.c.external_id, names))).all())
         self._events = self._find_events()
 
     def cited(self, statement: Statement) -> tuple[int, ...]:
@@ -40,10 +41,12 @@ class Counterparts:
         A node is found by name if it came this way before, else by its words, else as the only one of its type that
         was drawn from the same message.
         """
+        if not self._statements:
+            return {}
         named = select_nodes().filter_by(project_id=self._project_id)
         named = named.where(among(nodes.c.name, [statement.name for statement in self._statements]))
         found = {node.name: node for node in read_nodes(self._connection, named)}
-        alike = self._alike()
+        alike = self._alike([statement for statement in self._statements if statement.name not in found])
         for exactly in (True, False):
             taken = {node.id for node in found.values()}
             for statement in self._statements:
@@ -81,8 +84,10 @@ class Counterparts:
         )
         return [node for node in drawn if node.id not in taken]
 
-    def _alike(self) -> defaultdict[str, list[Node]]:
-        keys = {one.name: statement_key(one.type, one.text) for one in self._statements if one.text}
+    def _alike(self, statements: Sequence[Statement]) -> defaultdict[str, list[Node]]:
+        keys = {one.name: statement_key(one.type, one.text) for one in statements if one.text}
+        if not keys:
+            return defaultdict(list)
         worded = select(*texts.c["key", "id", "text"]).filter_by(project_id=self._project_id, field="text")
         rows = self._connection.execute(worded.where(among(texts.c.key, keys.values())).order_by(texts.c.id)).all()
         stored, by_key = load_nodes(self._connection, self._project_id, [row.id for row in rows]), defaultdict(list)
@@ -90,7 +95,7 @@ class Counterparts:
             if row.id in stored:
                 by_key[row.key].append(row)
         alike = defaultdict(list)
-        for one in self._statements:
+        for one in statements:
             if one.text:
                 alike[one.name] = [
                     stored[row.id] for row in by_key[keys[one.name]] if code_in(row.text) == code_in(one.text)

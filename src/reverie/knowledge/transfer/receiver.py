@@ -48,12 +48,14 @@ def receive_statements(
     known = counterparts.nodes()
     ids = {name: node.id for name, node in known.items()}
     new = [statement for statement in statements if statement.name not in known]
-    ids |= _add(draft, new, counterparts)
+    if new:
+        ids |= _add(draft, new, counterparts)
     carried.notes = sum(statement.text is not None for statement in new)
     draft.seal(CARRY)
 
     draft = new_draft()
-    revisions.erase_nodes(draft, [ids[statement.name] for statement in new if statement.text is None])
+    if stubs := [ids[statement.name] for statement in new if statement.text is None]:
+        revisions.erase_nodes(draft, stubs)
     draft.load(ids.values())
     if retracts_erased:
         for statement in statements:
@@ -84,11 +86,11 @@ def receive_statements(
     carried.corrections += sum(statement.name in known for statement in moved)
     draft.seal(CARRY)
 
-    draft = new_draft()
-    notes = {ids[one.name]: one.text for one in new if one.text and not one.extracted}
-    draft.load(notes)
-    dispute(draft, {node_id: text for node_id, text in notes.items() if draft.node(node_id).status == "active"})
-    draft.seal(CARRY)
+    if notes := {ids[one.name]: one.text for one in new if one.text and not one.extracted}:
+        draft = new_draft()
+        draft.load(notes)
+        dispute(draft, {node_id: text for node_id, text in notes.items() if draft.node(node_id).status == "active"})
+        draft.seal(CARRY)
     return carried
 
 

@@ -93,6 +93,8 @@ def curated_ids(connection: Connection, project_id: int, after: int = 0, ignorin
 
 def statements_of(connection: Connection, project_id: int, ids: Collection[int]) -> list[Statement]:
     """These nodes and their successors, in the order in which they were said."""
+    if not ids:
+        return []
     found = load_nodes(connection, project_id, ids)
     while missing := {node.superseded_by for node in found.values() if node.superseded_by} - found.keys():
         found |= load_nodes(connection, project_id, missing)

@@ -55,17 +55,19 @@ def plain_type(field: Column[Any]) -> type:
 
 def dump(connection: Connection) -> Iterator[Contents]:
     """Every table, after those that it refers to. Read each one's batches before asking for the next."""
+    # On PostgreSQL even an empty table costs a cursor, which is several round trips.
+    to_read = all_tables().tables if connection.dialect.name == "sqlite" else used_tables(connection)
     for found in all_tables().sorted_tables:
-        yield Contents(found, found.c.keys(), _last_id(connection, found), plain_rows(connection, found))
+        batches = plain_rows(connection, found) if found.name in to_read else ()
+        yield Contents(found, found.c.keys(), _last_id(connection, found), batches)
 
 
 def plain_rows(connection: Connection, found: Table, *wanted: ColumnElement[bool]) -> Iterator[Rows]:
     """A table's rows in the order of its key, a batch at a time."""
     halves = _halfvecs(connection, found.c)
-    query = select(*(func.halfvec_send(field) if at in halves else _plain(field) for at, field in enumerate(found.c)))
+    query = _all_rows(found, *halves)
     size = _BLOBS_AT_ONCE if any(isinstance(field.type, LargeBinary) for field in found.c) else _ROWS_AT_ONCE
-    ordered = query.where(*wanted).order_by(*found.primary_key)
-    with connection.execute(ordered, execution_options={"yield_per": size}) as result:
+    with connection.execute(query.where(*wanted) if wanted else query, execution_options={"yield_per": size}) as result:
         for rows in result.partitions(size):
             yield _converted(rows, halves, _bytes_of_halfvec)
 
@@ -108,6 +110,12 @@ def require_empty(connection: Connection) -> None:
 @cache
 def _whether_tables_have_rows() -> Select[*tuple[Any, ...]]:
     return select(*(exists().select_from(found).label(name) for name, found in all_tables().tables.items()))
+
+
+@cache
+def _all_rows(found: Table, *halves: int) -> Select[*tuple[Any, ...]]:
+    fields = (func.halfvec_send(field) if at in halves else _plain(field) for at, field in enumerate(found.c))
+    return select(*fields).order_by(*found.primary_key)
 
 
 def _plain(field: Column[Any]) -> ColumnElement[Any]:

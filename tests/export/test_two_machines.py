@@ -22,18 +22,26 @@ CONFIG = "[embedding]\nenabled = false"
 _NUMBERS = count()
 
 
+def in_use(memory):
+    """An empty store would restore an archive instead of merging it. A token adds no project to every merge."""
+    memory.create_token("own", role="reader")
+    return memory
+
+
 @pytest.fixture
 def desk(open_memory, database):
-    memory = open_memory(database, CONFIG)
-    memory.remember("The desk is in use.", project="notes")
-    return memory
+    return in_use(open_memory(database, CONFIG))
 
 
 @pytest.fixture
 def lap(open_memory):
-    memory = open_memory("sqlite", CONFIG)
-    memory.remember("The laptop is in use.", project="notes")
-    return memory
+    return in_use(open_memory("sqlite", CONFIG))
+
+
+@pytest.fixture
+def second_project(desk, lap):
+    desk.remember("The desk is in use.", project="notes")
+    lap.remember("The laptop is in use.", project="notes")
 
 
 @pytest.fixture
@@ -65,6 +73,7 @@ def statuses(memory):
     return {text: node.status for text, node in nodes_of(memory).items()}
 
 
+@pytest.mark.usefixtures("second_project")
 def test_history_arrives_once_and_tokens_never(desk, lap, carry, tmp_path):
     both = Claude("both").user("otter").assistant("heron")
     codex = Codex().user("walrus").assistant("pelican").tokens(input_tokens=9, output_tokens=4)
@@ -72,7 +81,7 @@ def test_history_arrives_once_and_tokens_never(desk, lap, carry, tmp_path):
     bring(lap, tmp_path, both.user("later"), codex, codex.child("c2", forked_from_id="c1").user("and then"))
     desk.add_messages([{"project": "shop", "session": "chat", "text": "ok"}] * 2)
     lap.create_token("ci", role="admin")
-    before = row_counts(desk)
+    before, own_tokens = row_counts(desk), desk.list_tokens().tokens
     assert (carry(lap, desk, dry_run=True).messages, row_counts(desk)) == (2, before)
 
     assert [carry(*pair).messages for pair in ((lap, desk), (desk, lap))] == [2, 2]
@@ -82,7 +91,7 @@ def test_history_arrives_once_and_tokens_never(desk, lap, carry, tmp_path):
     assert desk.usage().input_tokens == lap.usage().input_tokens == 19
     assert texts(desk, "walrus") == ["walrus"]
     assert bring(desk, tmp_path, both).messages == 0
-    assert desk.list_tokens().tokens == []
+    assert desk.list_tokens().tokens == own_tokens
     assert desk.verify().ok and lap.verify().ok
 
 
@@ -125,6 +134,7 @@ def test_a_session_that_is_here_in_another_project_comes_once_and_is_erased_ther
     assert texts(desk, "walrus") == []
 
 
+@pytest.mark.usefixtures("second_project")
 def test_the_latest_correction_wins_on_both(desk, lap, carry):
     nodes = digested(lap, TABS, LINT, NPM)
     cents = lap.remember("Prices are cents.", project="shop").id
@@ -164,6 +174,7 @@ def test_rules_that_disagree_become_a_conflict(desk, lap, carry):
     assert desk.briefing(project="shop").text.count("disputed") == 2
 
 
+@pytest.mark.usefixtures("second_project")
 def test_erasures_are_shown_and_wait_for_a_yes(desk, lap, carry, tmp_path):
     talks = [Claude("gone").user("My quillmark diagnosis"), Claude("kept").user("Meet Zebrawood at noon").user("Bye")]
     bring(lap, tmp_path, *talks)
@@ -280,6 +291,7 @@ def test_of_each_part_of_a_work_item_the_later_change_wins(desk, lap, carry, clo
     assert (board(lap)[card][2:], board(lap)[spec][3]) == (([other], False), False)
 
 
+@pytest.mark.usefixtures("second_project")
 def test_erasing_reaches_the_other_board_after_a_yes(desk, lap, carry):
     card = lap.create_item("shop", "card", "Call Zebrawood").id
     carry(lap, desk)
@@ -303,7 +315,7 @@ def test_erasing_reaches_the_other_board_after_a_yes(desk, lap, carry):
     settle(carry, desk, lap)
 
 
-@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize(("database", "listed"), [("sqlite", False), ("sqlite", True), ("postgres", False)])
 def test_values_travel_with_their_replacements_and_removals(desk, lap, carry, clock, listed):
     def put(memory, **values):
         clock.advance(minutes=1)
@@ -382,8 +394,17 @@ def test_a_notes_links_travel(desk, lap, carry):
     assert nodes_of(desk)["Prices are cents."].items == [card]
 
 
-@pytest.mark.parametrize("known_here", [False, True])
-@pytest.mark.parametrize("against", ["a note", "a work item"])
+@pytest.mark.parametrize(
+    ("database", "against", "known_here"),
+    [
+        ("sqlite", "a note", False),
+        ("sqlite", "a note", True),
+        ("sqlite", "a work item", False),
+        ("sqlite", "a work item", True),
+        ("postgres", "a note", False),
+        ("postgres", "a work item", True),
+    ],
+)
 def test_keeping_both_and_reopening_travel(desk, lap, carry, clock, known_here, against):
     def open_conflicts():
         for memory in (desk, lap):

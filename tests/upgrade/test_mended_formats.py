@@ -1,9 +1,5 @@
 """A store that the first release made gets the corrected messages and costs, and its files go on growing."""
 
-import os
-import subprocess
-import sys
-
 from reverie import Memory
 from tests.sources.formats import (
     ANSWER,
@@ -19,7 +15,6 @@ from tests.sources.test_claude_ai import EDIT, MESSAGES, export
 from tests.sources.test_typed_words import RULE, item, queue
 from tests.support.transcripts import Claude, Codex, write_lines
 
-IMPORT = "import sys; from reverie import Memory; Memory(sys.argv[1], '').import_history([sys.argv[2]])"
 QUOTED = OPENCODE_TREE | {"part/msg1/prt1.json": {"id": "prt1", "type": "text", "text": f'"{QUESTION}"'}}
 
 
@@ -27,10 +22,8 @@ def said(memory, session):
     return [(event.actor, event.text) for event in memory.show_session(session).events if event.type == "message"]
 
 
-def test_history_is_mended_and_nothing_doubles(first_release, tmp_path):
+def test_history_is_mended_and_nothing_doubles(in_first_release, tmp_path):
     home, files = tmp_path / "home", tmp_path / "files"
-    home.mkdir()
-    (home / "reverie.toml").write_text("[embedding]\nenabled = false")
     claude = Claude().user("Go.").user(f"<teammate-message>{RULE}</teammate-message>")
     queue(queue(claude, "enqueue", content="And sweep."), "remove", reason="absorbed_mid_turn").write(
         files / "s1.jsonl"
@@ -46,8 +39,7 @@ def test_history_is_mended_and_nothing_doubles(first_release, tmp_path):
     newer = {("ses2", None): [("m", "user", {"time": {"created": SECONDS}, "text": "From version 2."})]}
     database = put_opencode_messages(write_opencode_database(files / "opencode.db", QUOTED), newer)
     export(files / "export", MESSAGES + EDIT)
-    environment = os.environ | {"PYTHONPATH": str(first_release)}
-    subprocess.run([sys.executable, "-c", IMPORT, home, files], env=environment, check=True)
+    in_first_release(home, ("import_history", {"paths": [files]}))
 
     with Memory(home, "") as memory:
         assert ("user", RULE) in said(memory, "c1") and memory.usage(session="c1").input_tokens == 100

@@ -27,16 +27,19 @@ with Memory(home, url) as memory:
 
 
 def test_its_store_opens_whole_and_is_mended(first_release, shared_data, database, request, tmp_path, monkeypatch):
-    url = ""
+    url, chosen = "", sorted((shared_data / "recall/work/chkit/labelled").iterdir())
     if database == "postgres":
+        chosen = chosen[:10]  # The others try the parser further, which is the same on both databases.
         server = request.getfixturevalue("postgres")
         url = server.url(server.create_database())
-    home, transcripts = tmp_path / "home", shutil.copytree(shared_data / "recall/work/chkit/labelled", tmp_path / "in")
+    home, transcripts = tmp_path / "home", tmp_path / "in"
+    transcripts.mkdir()
+    for path in chosen:
+        shutil.copy2(path, transcripts)
     home.mkdir()
     (home / "reverie.toml").write_text("[embedding]\nenabled = false")
     command = [sys.executable, "-c", PROGRAM, home, url, transcripts]
     made = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(first_release)}, capture_output=True, check=True)
-    transcripts.chmod(0o700)
     shutil.rmtree(transcripts)
 
     def mark_replies(entry):

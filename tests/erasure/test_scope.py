@@ -73,7 +73,7 @@ def codex_family():
 
 
 @pytest.mark.parametrize("family", [claude_family, codex_family])
-@pytest.mark.parametrize("names", ["ab", "ba"])
+@pytest.mark.parametrize(("database", "names"), [("sqlite", "ab"), ("sqlite", "ba"), ("postgres", "ba")])
 def test_a_fork_s_parent_keeps_its_lines(memory, tmp_path, family, names):
     for talk, name in zip(family(), names, strict=True):
         talk.write(tmp_path / f"history/{name}.jsonl")

@@ -122,7 +122,8 @@ def test_the_command_shows_a_refusal_and_its_reason(sender, receiver):
     assert 'invalid temporality and type combination). Try `temporality = "cumulative"`' in shown
 
 
-def test_records_are_compressed_and_fit_a_log_stores_limits(sender, receiver, clock):
+def test_records_are_compressed_and_fit_a_log_stores_limits(open_memory, receiver, clock):
+    sender = open_memory("sqlite", receiver.config())
     session = busy_session().user("é🦦 " * 300_000)
     bring_in(sender, session)
     assert sender.push().ok

@@ -106,7 +106,10 @@ def test_a_note_keeps_no_key_of_its_secret(open_memory, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("order", ["repeated", "hindsight", "private"])
-@pytest.mark.parametrize(("source", "session"), [("codex", "c1"), ("messages", "m1")])
+@pytest.mark.parametrize(
+    ("database", "source", "session"),
+    [("sqlite", "codex", "c1"), ("sqlite", "messages", "m1"), ("postgres", "codex", "c1")],
+)
 def test_a_copy_adds_nothing_even_without_the_masking_key_and_an_erasure_holds(
     open_memory, database, tmp_path, monkeypatch, source, session, order
 ):
@@ -129,7 +132,7 @@ def test_a_copy_adds_nothing_even_without_the_masking_key_and_an_erasure_holds(
 
 
 @pytest.mark.parametrize("order", ["repeated", "hindsight", "private"])
-@pytest.mark.parametrize("length", [4, 6])
+@pytest.mark.parametrize(("database", "length"), [("sqlite", 4), ("sqlite", 6), ("postgres", 6)])
 def test_a_fork_repeats_the_concealed_messages_of_its_parent(memory, tmp_path, order, length):
     said = turns(SECRET, order)
     import_by_turns(memory, tmp_path / "talk.jsonl", "codex", said)

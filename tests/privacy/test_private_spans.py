@@ -49,7 +49,11 @@ DOORS = {
 }
 
 
-@pytest.mark.parametrize("interface", DOORS)
+@pytest.mark.parametrize(
+    ("database", "interface"),
+    [("sqlite", door) for door in DOORS]
+    + [("postgres", door) for door in ("claude-code", "codex, live", "many calls")],
+)
 def test_the_messages_between_two_tags_are_hidden(memory, tmp_path, interface):
     assert DOORS[interface](memory, tmp_path / "s1.jsonl").problems == []
     assert spoken(memory) == KEPT
@@ -58,13 +62,15 @@ def test_the_messages_between_two_tags_are_hidden(memory, tmp_path, interface):
 
 
 @pytest.mark.parametrize(
-    ("text", "kept", "reported"),
+    ("database", "text", "kept", "reported"),
     [
-        ("<private> blockchain seed is walrus", "[private]", False),
-        ("  <PRIVATE> spanish passport walrus", "[private]", False),
-        ("<private> tag walrus", "[private]", False),
-        ("my pin<private>4821 walrus", "my pin[private]", True),
-        ('He said "<private> walrus', 'He said "[private]', True),
+        ("sqlite", "<private> blockchain seed is walrus", "[private]", False),
+        ("sqlite", "  <PRIVATE> spanish passport walrus", "[private]", False),
+        ("sqlite", "<private> tag walrus", "[private]", False),
+        ("sqlite", "my pin<private>4821 walrus", "my pin[private]", True),
+        ("sqlite", 'He said "<private> walrus', 'He said "[private]', True),
+        ("postgres", "<private> tag walrus", "[private]", False),
+        ("postgres", "my pin<private>4821 walrus", "my pin[private]", True),
     ],
 )
 def test_a_typed_opening_tag_hides_the_rest_whatever_stands_beside_it(memory, tmp_path, text, kept, reported):

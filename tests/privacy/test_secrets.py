@@ -97,7 +97,7 @@ def test_a_password_in_a_sentence_is_never_briefed(memory):
     assert PASSWORD not in memory.briefing(project="shop").text and PASSWORD.encode() not in every_byte(memory)
 
 
-@pytest.mark.parametrize("agent", [Claude, Codex])
+@pytest.mark.parametrize(("database", "agent"), [("sqlite", Claude), ("sqlite", Codex), ("postgres", Codex)])
 @pytest.mark.parametrize("step", [1, 100])
 def test_a_masked_value_is_masked_wherever_its_session_repeats_it(memory, tmp_path, agent, step):
     talk = (

@@ -54,17 +54,17 @@ class KillSeries(ExitStack):
         return self.tally
 
     def _run_undisturbed(self):
-        with self._copy() as site:
-            self.steps = victim.run(site, self.now, self.calls).steps
-            self.end = self._end_state(site, self.now)
         self.states = []  # Before each call, and after the last.
+        with self._copy() as site:  # Reading migrates a store, and those steps must be left for the victim to take.
+            self._note_state(site)
         with self._copy() as site:
-            for call in [*self.calls, None]:
-                with site.open(self.now) as memory:
-                    self.states.append(facts(memory))
-                if call:
-                    victim.run(site, self.now, [call])
+            self.steps = victim.run(site, self.now, self.calls, after_each=lambda: self._note_state(site)).steps
+            self.end = self._end_state(site, self.now)
         assert self.states[0] != self.states[-1] or self.end["received"], "The workload does nothing."
+
+    def _note_state(self, site):
+        with site.open(self.now) as memory:
+            self.states.append(facts(memory))
 
     def _trial(self, random, kills):
         done, steps, now = 0, self.steps, self.now

@@ -19,7 +19,7 @@ from reverie.lifecycle import retention
 from tests.faults.workloads import AGENTS_FOLDER
 from tests.support.interfaces import environment_of
 
-_PRELOADED = [__name__, "pytest", "tests.support.preloaded"]
+_PRELOADED = [__name__, "pytest", "tests.support.preloaded", "tests.faults.warming"]
 _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # On Windows, TerminateProcess.
 _PATIENCE_SECONDS = 120
 
@@ -49,15 +49,19 @@ class Outcome(NamedTuple):
     killed: bool
 
 
-def run(site: Site, now: datetime, calls, aim: Aim | None = None) -> Outcome:
-    answers, sender = _processes().Pipe(duplex=False)
-    process = _processes().Process(target=_work, args=(site, now, calls, aim, sender))
+def run(site: Site, now: datetime, calls, aim: Aim | None = None, after_each=None) -> Outcome:
+    """`after_each` is called after every answer, while the process waits."""
+    answers, sender = processes().Pipe(duplex=bool(after_each))
+    process = processes().Process(target=_work, args=(site, now, calls, aim, sender, bool(after_each)))
     process.start()
     sender.close()
     heard = []
     with answers, suppress(EOFError, BrokenPipeError):
         while answers.poll(_PATIENCE_SECONDS):
             heard.append(answers.recv())
+            if after_each:
+                after_each()
+                answers.send("go on")
         process.kill()
         raise AssertionError(f"{calls[len(heard)]} hangs")
     process.join()
@@ -67,7 +71,7 @@ def run(site: Site, now: datetime, calls, aim: Aim | None = None) -> Outcome:
 
 
 @cache
-def _processes():
+def processes():
     """Forking from a process that has imported everything makes a kill cheap."""
     if "forkserver" not in multiprocessing.get_all_start_methods():
         return multiprocessing.get_context("spawn")
@@ -76,7 +80,7 @@ def _processes():
     return context
 
 
-def _work(site, now, calls, aim, answers):
+def _work(site, now, calls, aim, answers, waits):
     # Small batches give a small store the many transactions of a large one.
     importer._BATCH_RECORDS, retention._BATCH_SESSIONS, embedding_queue._BATCH = 15, 2, 8
     os.environ["PATH"] = os.pathsep.join([str(site.home / AGENTS_FOLDER), os.environ["PATH"]])
@@ -100,5 +104,7 @@ def _work(site, now, calls, aim, answers):
                     raise
             answers.send(steps[reported:])
             reported = len(steps)
+            if waits:
+                answers.recv()
     if aim and len(steps) > aim.step:
         killer.join()

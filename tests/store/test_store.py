@@ -1,6 +1,4 @@
 import os
-import subprocess
-import sys
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -9,37 +7,18 @@ from alembic.migration import MigrationContext
 from reverie import Memory, ReverieError
 from reverie.store.migrations import VERSION_TABLE
 from reverie.store.schema import all_tables
-from tests.support.interfaces import environment_of
+from tests.store.writers import Writer
 from tests.support.postgres import free_port
-
-WRITER = """
-import sys
-from reverie import Memory
-with Memory() as memory:
-    for number in range(int(sys.argv[2])):
-        word = f"w{sys.argv[1]}x{number}"
-        memory.add_messages([{"project": f"p{number % 2}", "session": "shared", "id": word, "text": word}])
-        memory.remember(f"Noted n{word}", project=f"p{number % 2}")
-        print(word, flush=True)
-"""
 
 
 def test_eight_writers_create_one_store_and_a_killed_one_loses_nothing(database, request, tmp_path):
     server = request.getfixturevalue("postgres") if database == "postgres" else None
     with Memory(tmp_path, server and server.url(server.create_database())) as memory:
-        writers = [
-            subprocess.Popen(
-                [sys.executable, "-c", WRITER, str(number), "8" if number else "100000"],
-                env=environment_of(memory),
-                stdout=subprocess.PIPE,
-                text=True,
-            )
-            for number in range(8)
-        ]
-        acknowledged = [writers[0].stdout.readline().strip() for _ in range(5)]
-        writers[0].kill()
-        acknowledged += [word for writer in writers for word in writer.stdout.read().split()]
-        assert [writer.wait() for writer in writers][1:] == [0] * 7
+        writers = [Writer(memory, number, 8 if number else 100_000) for number in range(8)]
+        acknowledged = [writers[0].next_word() for _ in range(5)]
+        writers[0].process.kill()
+        acknowledged += [word for writer in writers for word in writer.remaining_words()]
+        assert [writer.process.exitcode for writer in writers][1:] == [0] * 7
         stored = []
         for project in ("p0", "p1"):
             events = memory.show_session("shared", project=project, limit=10_000).events

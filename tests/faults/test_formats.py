@@ -11,6 +11,7 @@ from reverie import ReverieError
 from reverie.store.migrations import REVISIONS, VERSION_TABLE
 from tests.faults.make_fixture import FIXTURES, make_fixture
 from tests.faults.state import facts
+from tests.faults.workloads import write_history
 from tests.support.inspection import row_counts, texts
 from tests.support.interfaces import run_cli
 
@@ -66,7 +67,7 @@ def test_a_newer_store_is_refused_untouched(used, tmp_path):
         with pytest.raises(ReverieError) as refusal:
             used.call(*call)
         assert refusal.value.code == "store_too_new"
-    assert "Upgrade Reverie" in run_cli(used, "import", tmp_path / "first", check=False).stderr
+    assert "Upgrade Reverie" in run_cli(used, "import", write_history(tmp_path)[0], check=False).stderr
     assert files() == untouched
 
     engine = used.context.store.backend.create_engine()

@@ -1,20 +1,25 @@
+"""LangGraph is slow to import, so only the worker that runs these tests loads it."""
+
 import random
 
 import pytest
-from langgraph.store.base import GetOp, InvalidNamespaceError, PutOp, SearchOp
-from langgraph.store.memory import InMemoryStore
 
 from reverie import ReverieError
-from reverie.interfaces.frameworks.langgraph import ReverieStore
 from tests.support.inspection import every_byte, texts
 
 ANA = ("users", "ana")
 TOKEN = "ghp_" + "a1B2" * 9
 
 
+def open_store(memory, project):
+    from reverie.interfaces.frameworks.langgraph import ReverieStore
+
+    return ReverieStore(memory, project=project)
+
+
 @pytest.fixture
 def store(memory):
-    return ReverieStore(memory, project="app")
+    return open_store(memory, project="app")
 
 
 def contents(items):
@@ -22,6 +27,9 @@ def contents(items):
 
 
 def test_it_agrees_with_langgraphs_own_store(store):
+    from langgraph.store.base import PutOp
+    from langgraph.store.memory import InMemoryStore
+
     chance, reference = random.Random(1), InMemoryStore()
     namespaces = [("a",), ("a", "b"), ("a", "bc"), ("A", "b"), ("a", "b", "c"), ("x%", "_", "c"), ("é 😀", "b")]
     for _ in range(60):
@@ -51,11 +59,13 @@ def test_it_agrees_with_langgraphs_own_store(store):
 )
 def test_a_value_comes_back_as_it_was_put_after_a_restart(store, memory, open_memory, value):
     store.put(ANA, "k", value)
-    assert repr(ReverieStore(open_memory(memory), project="app").get(ANA, "k").value) == repr(value)
-    assert ReverieStore(memory, project="other").get(ANA, "k") is None
+    assert repr(open_store(open_memory(memory), project="app").get(ANA, "k").value) == repr(value)
+    assert open_store(memory, project="other").get(ANA, "k") is None
 
 
 def test_replacing_and_deleting_leave_nothing_of_the_old_value(store, memory, clock):
+    from langgraph.store.base import PutOp
+
     store.batch([PutOp(ANA, "city", {"text": "lives in Zanzibar"}), PutOp(ANA, "pet", {"text": "keeps a quokka"})])
     first = clock.now
     clock.advance(days=1)
@@ -87,6 +97,8 @@ def test_a_query_ranks_by_meaning_within_the_namespace_and_filter(store):
 
 @pytest.mark.anyio
 async def test_a_batch_reads_before_it_writes(store):
+    from langgraph.store.base import GetOp, PutOp, SearchOp
+
     await store.aput(ANA, "k", {"n": 1})
     ops = [PutOp(ANA, "k", {"n": 2}), GetOp(ANA, "k"), PutOp(ANA, "k", {"n": 3}), SearchOp(("users",))]
     put, got, _, found = await store.abatch(iter(ops))
@@ -95,6 +107,8 @@ async def test_a_batch_reads_before_it_writes(store):
 
 
 def test_secrets_are_masked_and_bad_input_loses_nothing(store, memory):
+    from langgraph.store.base import InvalidNamespaceError, PutOp
+
     store.put(ANA, "k", {"text": f"use {TOKEN}"})
     with pytest.raises(ReverieError, match="secret"):
         store.put(ANA, TOKEN, {})
@@ -112,10 +126,12 @@ def test_values_follow_their_project_into_a_merge(store, memory):
     store.put(ANA, "k", {"n": 1})
     memory.add_messages([{"session": "s", "text": "hello"}], project="whole")
     memory.merge_projects("app", "whole")
-    assert ReverieStore(memory, project="whole").get(ANA, "k").value == {"n": 1}
+    assert open_store(memory, project="whole").get(ANA, "k").value == {"n": 1}
 
 
 def test_erasure_reaches_values(store, memory):
+    from langgraph.store.base import PutOp
+
     store.batch([PutOp(ANA, "pet", {"text": "keeps a quokka"}), PutOp(ANA, "city", {"text": "lives in Lisbon"})])
     store.put(ANA, "unindexed", {"text": "a second quokka"}, index=False)
     store.put(("users", "bo"), "city", {"text": "lives in Zanzibar"})
@@ -134,7 +150,7 @@ def test_erasure_reaches_values(store, memory):
 
 def test_retention_leaves_idle_values(open_memory, database, clock):
     memory = open_memory(database, '[storage.retention]\nmetadata_only_after = "1d"\nretire_after = "5d"')
-    store = ReverieStore(memory, project="app")
+    store = open_store(memory, project="app")
     store.put(ANA, "allergy", {"note": "peanuts"})
     memory.add_messages([{"project": "app", "session": "chat", "text": "Hello."}])
     clock.advance(days=30)

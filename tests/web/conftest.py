@@ -11,7 +11,7 @@ from tests.web.visiting import NO_MODEL, ZONE, Visit
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     """Playwright holds this thread's event loop while it runs, so it must stop before other tests need one."""
     with chromium() as started:

@@ -1,11 +1,13 @@
 """A browser's visit to a server."""
 
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 
 from tests.web.browsers import ready, sign_in
 
 NO_MODEL = "[embedding]\nenabled = false\n"
 ZONE = "America/Los_Angeles"  # The browser's. Its evening is the next day in UTC.
+# Only the violations leave the page, since the whole report is slow to hand over.
+_VIOLATIONS = "axe.run({resultTypes: ['violations']}).then((report) => report.violations)"
 
 
 class Visit:
@@ -50,7 +52,9 @@ class Visit:
 
     def check_access(self):
         ready(self.page)
-        found = Axe().run(self.page).response["violations"]
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE_SCRIPT)
+        found = self.page.evaluate(_VIOLATIONS)
         serious = [violation for violation in found if violation["impact"] in ("serious", "critical")]
         assert [(violation["id"], violation["nodes"][0]["html"]) for violation in serious] == [], self.page.url
         assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth"), self.page.url

@@ -103,6 +103,7 @@ def test_serve_listens_on_loopback_logs_json_and_finishes_its_requests_when_stop
         url = process.first_line["url"]
         http = httpx2.Client(base_url=url, headers=bearer(token), trust_env=False, timeout=60)
         assert url.startswith("http://127.0.0.1:") and http.get("/healthz").json() == {"status": "ok"}
+        assert http.get("/").headers["Content-Type"].startswith("text/html")
         assert (
             "port_unavailable" in run_cli(local_memory, "serve", "--port", url.rpartition(":")[2], check=False).stderr
         )

@@ -1,6 +1,6 @@
 """The UI in a team: on a joined laptop, and on a PostgreSQL server with limited tokens and a worker."""
 
-from types import SimpleNamespace
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -18,11 +18,9 @@ def test_a_limited_token_curates_what_a_separate_worker_digests_on_postgresql(vi
     memory.remember("The vault's code is quince.", project="secrets")
     memory.add_messages([{"session": "s", "at": "2026-03-02", "text": RULE}], project="shop")
     token = memory.create_token("ana", role="admin", projects=["shop"]).token
-    with (
-        started(memory, tmp_path / "server.log", "serve", "--port", 0) as server,
-        started(memory, tmp_path / "worker.log", "worker", "--interval", 0.5),
-    ):
-        ui = visit(memory, signed_in=False, server=SimpleNamespace(url=server.first_line["url"]))
+    memory.context.clock = lambda: datetime.now(UTC)  # The worker keeps real time, so the server must too.
+    with started(memory, tmp_path / "worker.log", "worker", "--interval", 0.5):
+        ui = visit(memory, signed_in=False)
         page = ui.go("review")
         ui.sign_in_with(token)
         expect(page.get_by_label("Project", exact=True).locator("option")).to_have_text(["All projects", "shop"])

@@ -22,6 +22,8 @@ from pathlib import Path
 
 # Python or a library reads these as it starts, so a command that changes one gets a new interpreter.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "HF_", "ORT_", "TMP")
+# Some commands need these besides what `preloaded.py` loads.
+_ALSO_LOADED = ["onnxruntime", "reverie.interfaces.http.server", "reverie.interfaces.mcp.stdio", "tokenizers"]
 
 
 @cache
@@ -83,6 +85,8 @@ def _read_at_start(environment):
 if __name__ == "__main__":
     gc.disable()
     runpy.run_path(str(Path(__file__).with_name("preloaded.py")))
+    for module in _ALSO_LOADED:
+        import_module(module)
     gc.freeze()
     with socket.socket(fileno=int(sys.argv[1])) as listening:
         called_by = _fork_for_each_caller(listening)

@@ -24,7 +24,7 @@ def environment_of(memory, **more):
 
 def run_cli(memory, *arguments, cwd=None, stdin=None, check=True, **variables):
     done = subprocess.run(
-        [*(REVERIE if variables else quick_reverie()), *map(str, arguments)],  # Variables may bear on how it starts.
+        [*quick_reverie(), *map(str, arguments)],
         env=environment_of(memory, **variables),
         cwd=cwd or os.environ["HOME"],
         input=stdin or "",

@@ -58,7 +58,7 @@ class Cli(Python):
 class Mcp(Interface):
     def __init__(self, store):
         self.portal = store.enter_context(start_blocking_portal())
-        client = mcp_client(store.memory, "--tools", "all")
+        client = mcp_client(store.memory, "--tools", "all", program=REVERIE)
         self.client = store.enter_context(self.portal.wrap_async_context_manager(client))
 
     def offers(self, operation):

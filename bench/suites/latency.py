@@ -30,7 +30,7 @@ def run(bench):
 
 async def through_mcp(memory, asked):
     times = []
-    async with mcp_client(memory) as client:
+    async with mcp_client(memory, program=REVERIE) as client:
         for query in asked:
             start = time.perf_counter()
             result = await client.call_tool("recall", {"query": query, "all_projects": True})

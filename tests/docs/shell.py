@@ -5,7 +5,7 @@ import re
 import shlex
 import subprocess
 
-from tests.support.interfaces import REVERIE, quick_reverie
+from tests.support.interfaces import quick_reverie
 
 _ID = r"\b[a-z]+_[0-9a-f]{12,}\b"
 _VARYING = re.compile(rf"({_ID}|\d+)")
@@ -51,7 +51,8 @@ class Shell:
     def _started(self, line):
         """What runs until it is stopped is stopped once it says that it is up. It takes a free port."""
         words = [word for word in shlex.split(line, comments=True) if word != "&"]
-        with self._open(shlex.join(words + ["--port", "0"] * (words[1] != "worker")), ["exec", *REVERIE]) as process:
+        words += ["--port", "0"] * (words[1] != "worker")
+        with self._open(shlex.join(words), ["exec", *quick_reverie()]) as process:
             output = process.stdout.readline()
             process.terminate()
             rest, _ = process.communicate()

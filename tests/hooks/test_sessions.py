@@ -17,7 +17,7 @@ from reverie.interfaces.hooks import background, error_log, requests
 from reverie.interfaces.hooks.context import recall_for_prompt
 from reverie.interfaces.working_folder import caller_in
 from tests.support.agents import play, wait_for_passes, wait_until
-from tests.support.interfaces import REVERIE, environment_of, run_cli
+from tests.support.interfaces import REVERIE, environment_of, quick_reverie, run_cli
 from tests.support.isolation import isolate
 from tests.support.repositories import commit, repository
 from tests.support.transcripts import Claude, make_repository
@@ -194,7 +194,8 @@ def test_a_hundred_sessions_leave_no_process_and_lose_no_turn(open_memory, shop,
 
 
 def test_the_mcp_server_exits_when_its_client_is_gone(local_memory):
-    done = subprocess.run([*REVERIE, "mcp"], stdin=subprocess.DEVNULL, env=environment_of(local_memory), timeout=120)
+    command = [*quick_reverie(), "mcp"]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, env=environment_of(local_memory), timeout=120)
     assert done.returncode == 0
 
 

@@ -15,11 +15,13 @@ from tests.support.transcripts import Claude, make_repository
 pytestmark = pytest.mark.anyio
 
 
-async def test_every_memory_tool_through_the_official_client(memory, tmp_path):
+async def test_every_memory_tool_through_the_official_client(memory, database, tmp_path):
     shop = make_repository(tmp_path / "shop é")
     path = Claude("s1", shop).user("Why Redis?").assistant("For the cart.").write(tmp_path / "s.jsonl")
     memory.add_messages([{"project": "other", "session": "s", "text": "привет from elsewhere"}])
-    async with mcp_client(memory, "--tools", "all", cwd=shop, PYTHONIOENCODING="cp1252", PYTHONUTF8="0") as client:
+    # A code page takes a new interpreter, and has no bearing on the database.
+    legacy = {"PYTHONIOENCODING": "cp1252", "PYTHONUTF8": "0"} if database == "sqlite" else {}
+    async with mcp_client(memory, "--tools", "all", cwd=shop, **legacy) as client:
 
         async def call(name, **arguments):
             result = await client.call_tool(name, arguments)

@@ -8,7 +8,7 @@ from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSI
 
 from reverie.interfaces.mcp.handshake import STATEFUL_VERSIONS, STATELESS_VERSION
 from reverie.interfaces.mcp.tools import chosen_tools, described
-from tests.support.interfaces import REVERIE, environment_of
+from tests.support.interfaces import REVERIE, environment_of, quick_reverie
 from tests.support.transcripts import make_repository
 
 CLIENT = {"name": "test", "version": "1"}
@@ -80,8 +80,8 @@ async def test_the_clients_roots_choose_the_project(local_memory, tmp_path, mode
     async def list_roots(_context):
         return types.ListRootsResult(roots=[types.Root(uri=root.as_uri()) for root in roots])
 
-    started = {"command": REVERIE[0], "args": [*REVERIE[1:], "mcp"], "env": environment_of(local_memory)}
-    server = StdioServerParameters(**started, cwd=blog)
+    command, *words = quick_reverie()
+    server = StdioServerParameters(command=command, args=[*words, "mcp"], env=environment_of(local_memory), cwd=blog)
     async with Client(server, mode=mode, list_roots_callback=list_roots) as client:
         for listed, text in [
             ([tmp_path / "gone", shop], "Otters swim."),

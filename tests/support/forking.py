@@ -15,6 +15,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -63,7 +64,7 @@ def _fork_for_each_caller(listener):
 
 def _become_command(caller):
     _, streams, _, _ = socket.recv_fds(caller, 1, 3)
-    with caller, caller.makefile("rb") as request:
+    with caller.makefile("rb") as request:
         arguments, environment, cwd = marshal.load(request)
     for descriptor, stream in enumerate(streams):
         os.dup2(stream, descriptor)
@@ -75,7 +76,14 @@ def _become_command(caller):
     os.environ.update(environment)
     sys.path.insert(0, cwd)  # As `python -m` does.
     sys.argv = ["reverie", *arguments]
+    threading.Thread(target=_end_with, args=(caller,), daemon=True).start()
     import_module("reverie.__main__").main()
+
+
+def _end_with(caller):
+    """No signal to the stand-in reaches the command, but its socket closes when it dies."""
+    caller.recv(1)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _read_at_start(environment):

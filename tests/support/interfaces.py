@@ -12,7 +12,7 @@ REVERIE = [sys.executable, "-m", "reverie"]
 
 
 def quick_reverie():
-    """For a command that runs to its end, and whose start is not what is tested. Signals do not reach it."""
+    """For a command whose start is not what is tested. Whichever signal ends it, the command gets SIGTERM."""
     return forked_command() if sys.platform == "linux" else REVERIE
 
 
@@ -41,12 +41,13 @@ def cli_json(memory, *arguments, **options):
 
 
 @asynccontextmanager
-async def mcp_client(memory, *arguments, cwd=None, **variables):
+async def mcp_client(memory, *arguments, cwd=None, program=None, **variables):
     from mcp import Client, StdioServerParameters, stdio_client
 
+    command, *words = program or quick_reverie()
     server = StdioServerParameters(
-        command=REVERIE[0],
-        args=[*REVERIE[1:], "mcp", *arguments],
+        command=command,
+        args=[*words, "mcp", *arguments],
         env=environment_of(memory, **variables),
         cwd=cwd or os.environ["HOME"],
     )

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from reverie.briefing.files import stamp_of
 from tests.support.agents import wait_for_passes, wait_until
-from tests.support.interfaces import REVERIE
+from tests.support.interfaces import quick_reverie
 from tests.support.lab.model import ScriptedModel
 from tests.support.lab.programs import PROGRAMS, installed_path
 from tests.support.lab.sandbox import Sandbox
 
-_PASSED_ON = ("PYTHONPATH", "HF_HOME", "LANG")
+_PASSED_ON = ("PYTHONPATH", "HF_HOME", "LANG", "ORT_DISABLE_TELEMETRY")
 _LONGEST_SECONDS = 240
 
 
@@ -75,7 +75,7 @@ class Lab:
         return done
 
     def reverie(self, *arguments, **options):
-        return self.run([*REVERIE, *arguments], **options)
+        return self.run([*quick_reverie(), *arguments], **options)
 
     def reverie_json(self, *arguments, **options):
         return json.loads(self.reverie(*arguments, "--json", **options).stdout)

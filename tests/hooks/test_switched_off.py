@@ -8,6 +8,7 @@ import pytest
 
 from reverie import ReverieError
 from reverie.interfaces.hooks import requests
+from reverie.interfaces.hooks.context import fresh_briefing
 from reverie.interfaces.working_folder import caller_in
 from tests.hooks.test_sessions import NO_MODEL, connect, turn
 from tests.sources.test_codex import spawned_by
@@ -23,6 +24,7 @@ def here(open_memory, shop):
     memory = open_memory("sqlite", NO_MODEL).acting_for(caller_in(str(shop), is_person=True))
     memory.remember("Invoices are kept for ten years.")
     connect(memory, "claude-code")
+    fresh_briefing(memory, str(shop))  # Each start hook would otherwise load all of Reverie to compose it.
     return memory
 
 

@@ -20,8 +20,7 @@ _DEEPEST_INDENT = 100
 _WRAPPER = lazy_pattern(r'\s*\{\s*"(?:conversations|data|items|records|results)"\s*:\s*(?=\[)')
 _ARRAY_OF_OBJECTS = lazy_pattern(rb"\[\s*[{\]]")
 _GAP = lazy_pattern(r"[ \t\r\n,]*")
-_STRING_OR_BRACKET = lazy_pattern(r'(?s)"(?:[^"\\]++|\\.)*+(?P<closing>"?)|[{}\[\]]')
-_DEPTHS = {"{": 1, "[": 1, "}": -1, "]": -1}
+_STRING_OR_BRACKET = lazy_pattern(r'(?s)"(?:[^"\\]++|\\.)*+(?P<closing>"?)|(?P<openings>[{\[]+)|[}\]]')
 _AFTER_RECORD = lazy_pattern(r'[\s,]*(?:\{\s*"|\]|\Z)')
 _LINE_BREAK = lazy_pattern(rb"[\r\n]\s*")
 
@@ -151,7 +150,10 @@ class _Window:
                     return False
                 continue
             self.advance(mark.end())
-            depth += _DEPTHS.get(mark[0], 0)
+            if mark["openings"]:
+                depth += len(mark["openings"])
+            elif not mark["closing"]:
+                depth -= 1
             if depth <= 0:
                 if len(self.text) - self.start < _DEEPEST_INDENT:
                     self._extend()

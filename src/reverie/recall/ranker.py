@@ -99,13 +99,14 @@ class Ranker:
         scores = scorer.scores(signals).round(3)
         related, weak = self._judged(pool[chosen], signals)
         order = [index for index in np.argsort(-scores, kind="stable").tolist() if related[index] and texts[index]]
+        reasons = scorer.reasons(signals, order)
         return [
             Ranked(
                 int(pool[chosen[index]]),
                 float(scores[index]),
                 texts[index],
                 bool(weak[index]),
-                _strongest(scorer.reasons(signals, index)) if explain else {},
+                _strongest(next(reasons)) if explain else {},
             )
             for index in order[:limit]
         ]

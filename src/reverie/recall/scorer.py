@@ -4,6 +4,7 @@ Where an agent works with tools, the sum has other weights than in a chat. There
 and a late word on a subject is worth more than the first.
 """
 
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -34,14 +35,15 @@ class Scorer(NamedTuple):
         fitted = weighed + np.tanh(values @ self.hidden + self.biases) @ self.outputs
         return fitted + sum(PRIORS[name] * signals[name].astype(np.float64) for name in PRIORS if name in signals)
 
-    def reasons(self, signals: Signals, index: int) -> dict[str, float]:
-        """How much of a candidate's score it would lose with each signal at the mean of all the candidates."""
-        names = list(signals)
-        trials = {name: np.full(len(names) + 1, values[index], np.float64) for name, values in signals.items()}
-        for place, name in enumerate(names):
-            trials[name][place] = signals[name].mean()
-        *without, whole = self.scores(trials).tolist()
-        return {name: round(whole - score, 2) for name, score in zip(names, without, strict=True)}
+    def reasons(self, signals: Signals, indexes: Sequence[int]) -> Iterator[dict[str, float]]:
+        """How much of each candidate's score it would lose with each signal at the mean of all the candidates."""
+        table = np.array(list(signals.values()), np.float64)
+        means = [values.mean() for values in signals.values()]
+        for index in indexes:
+            trials = np.repeat(table[:, [index]], len(signals) + 1, axis=1)
+            np.fill_diagonal(trials, means)
+            *without, whole = self.scores(dict(zip(signals, trials, strict=True))).tolist()
+            yield {name: round(whole - score, 2) for name, score in zip(signals, without, strict=True)}
 
     def _centred(self, signals: Signals) -> NDArray[np.float32]:
         return np.array([signals[name] for name in self.names], np.float32).T - self.means

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import Connection, bindparam, delete, update
 
 from reverie.index import segments, vectors
 from reverie.index.documents import Document, Role
@@ -14,6 +14,8 @@ from reverie.text.terms import Analyser, packed_text
 
 # Raise it when a text would give other terms or traits, and `maintain` indexes what is stored again.
 INDEX_VERSION = 0
+
+_CHANGE_PROJECT = update(projects).where(projects.c.id == bindparam("project"))
 
 
 def add_documents(
@@ -54,4 +56,4 @@ def drop_index(connection: Connection, project_id: int) -> None:
 
 
 def mark_changed(connection: Connection, project_id: int) -> None:
-    connection.execute(update(projects).where(projects.c.id == project_id).values(index_version=secrets.randbits(62)))
+    connection.execute(_CHANGE_PROJECT, {"project": project_id, "index_version": secrets.randbits(62)})

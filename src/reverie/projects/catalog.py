@@ -27,6 +27,7 @@ class Project(NamedTuple):
 _PROJECTS = select(projects.c.id, projects.c.name)
 _BY_NAME = _PROJECTS.where(projects.c.name == bindparam("name"))
 _BY_ID = _PROJECTS.where(projects.c.id == bindparam("id"))
+_LOCK = select(projects.c.id).where(projects.c.id == bindparam("id")).with_for_update()
 _BY_KEY = _PROJECTS.join(project_keys, projects.c.id == project_keys.c.project_id).where(
     project_keys.c.key == bindparam("key")
 )
@@ -64,7 +65,7 @@ def ensure_project(connection: Connection, where: str | Location, now: datetime)
 
 def lock_project(connection: Connection, project_id: int) -> None:
     """Become the project's only writer until the transaction ends. Lock several in the order of their ids."""
-    if connection.scalar(select(projects.c.id).where(projects.c.id == project_id).with_for_update()) is None:
+    if connection.scalar(_LOCK, {"id": project_id}) is None:
         raise ReverieError("store_busy", "The project was merged or erased meanwhile. Try again.")
 
 

@@ -1,8 +1,9 @@
 """How far digestion has read each session. The conditions are on `sessions`."""
 
 from datetime import datetime
+from functools import cache
 
-from sqlalchemy import Column, ColumnElement, Connection, exists, func, select
+from sqlalchemy import Column, ColumnElement, Connection, bindparam, exists, func, select
 
 from reverie.sessions.events import EVENT_ROWS, EventRow
 from reverie.sessions.skeletons import FULL
@@ -16,12 +17,20 @@ ACTION = "digest"  # Digestion's rows in the ledger.
 RULES_VERSION = 4
 DIGESTIBLE_TYPES = ("message", "tool_call", "tool_result")
 
+_DIGESTIBLE = EVENT_ROWS.where(
+    events.c.project_id == bindparam("project"),
+    events.c.id.between(bindparam("first"), bindparam("last")),
+    events.c.type.in_(DIGESTIBLE_TYPES),
+    events.c.text.is_not(None) | events.c.failed,
+).order_by(events.c.chunk, events.c.line, events.c.id)
+
 
 def undigested() -> ColumnElement[bool]:
     """True while a session's digestion is pending or has failed."""
     return unread_past(digests.c.through)
 
 
+@cache
 def unread_past(column: Column[int]) -> ColumnElement[bool]:
     """True if something was said or done after a session's mark, or the session was never read at all."""
     reached = select(column).where(column.table.c.session_id == sessions.c.id).correlate(sessions).scalar_subquery()
@@ -64,10 +73,5 @@ def digestible_events(
 
     They are in the order of their lines, since an event that a newer parser found has a later number.
     """
-    query = EVENT_ROWS.where(
-        events.c.project_id == project_id,
-        events.c.id.between(event_id(session_id, max(since, 1)), event_id(session_id, through)),
-        events.c.type.in_(DIGESTIBLE_TYPES),
-        events.c.text.is_not(None) | events.c.failed,
-    )
-    return list(map(EventRow._make, connection.execute(query.order_by(events.c.chunk, events.c.line, events.c.id))))
+    span = {"project": project_id, "first": event_id(session_id, max(since, 1)), "last": event_id(session_id, through)}
+    return list(map(EventRow._make, connection.execute(_DIGESTIBLE, span)))

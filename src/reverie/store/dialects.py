@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from importlib import import_module
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol
@@ -62,16 +63,25 @@ class Backend(Protocol):
 
 def upsert(connection: Connection, table: Table) -> "Insert":
     """An INSERT with `on_conflict_do_update` and `on_conflict_do_nothing`, which both dialects spell alike."""
-    statement: Insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+    return _insert(connection.dialect.name, table)
+
+
+def _insert(dialect: str, table: Table) -> "Insert":
+    statement: Insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
     return statement
 
 
 def put_rows(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Insert rows. Where one's primary key is taken, the columns that it gives replace the stored ones."""
     if rows:
-        statement, key = upsert(connection, table), table.primary_key.columns.keys()
-        newer = {name: statement.excluded[name] for name in rows[0] if name not in key}
-        connection.execute(statement.on_conflict_do_update(index_elements=key, set_=newer), rows)
+        connection.execute(_put(connection.dialect.name, table, tuple(rows[0])), rows)
+
+
+@lru_cache(maxsize=256)  # Building the statement takes longer than running it.
+def _put(dialect: str, table: Table, columns: tuple[str, ...]) -> "Insert":
+    statement, key = _insert(dialect, table), table.primary_key.columns.keys()
+    newer = {name: statement.excluded[name] for name in columns if name not in key}
+    return statement.on_conflict_do_update(index_elements=key, set_=newer)
 
 
 def insert_rows(connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

@@ -50,17 +50,19 @@ def test_a_guess_fades_and_retires_on_the_record_of_a_session_that_stays_quiet(m
     assert memory.verify().ok
 
 
-@pytest.mark.parametrize("days", [33, 45])
-def test_a_machine_that_slept_reaches_the_same_state(memory, clock, days):
-    for project in ("awake", "asleep"):
+def test_a_machine_that_slept_reaches_the_same_state(memory, clock):
+    sleepers = {33: "nap", 45: "sleep"}
+    for project in ("awake", *sleepers.values()):
         say(memory, "s", GUESS, project=project)
-    for _ in range(days):
+    for day in range(1, 46):
         clock.advance(days=1)
         memory.maintain(project="awake")
-    memory.maintain(project="asleep")
-    awake, asleep = (statements(memory, project=project)[GUESS] for project in ("awake", "asleep"))
-    assert awake["confidence"] < 0.5
-    assert [awake.get(key) == asleep.get(key) for key in ("confidence", "status", "retired_at")] == [True] * 3
+        if sleeper := sleepers.get(day):
+            assert statements(memory, project=sleeper) == {}  # Nothing has touched it yet.
+            memory.maintain(project=sleeper)
+            awake, asleep = (statements(memory, project=project)[GUESS] for project in ("awake", sleeper))
+            assert awake["confidence"] < 0.5
+            assert [awake.get(key) == asleep.get(key) for key in ("confidence", "status", "retired_at")] == [True] * 3
 
 
 def test_new_evidence_restarts_the_wait_and_a_preference_waits_longer(memory):
@@ -144,27 +146,25 @@ def test_a_failing_step_blocks_no_other(open_memory, tmp_path):
     assert (done.ok, [error.step for error in done.errors], done.digest.nodes) == (False, ["index"], 1)
 
 
-@pytest.mark.parametrize(
-    ("kind", "actor", "run_id", "is_activity"),
-    [
-        ("memory.decayed", "memory", None, False),
-        ("memory.retired", "memory", None, False),
-        ("memory.retired", "user", None, True),
-        ("memory.decayed", "memory", "run-1", True),
-        ("memory.formed", "memory", None, True),
-    ],
-)
-def test_only_automatic_decay_and_retirement_leave_recency_alone(memory, clock, kind, actor, run_id, is_activity):
-    say(memory, "s", "hello")
+def test_only_automatic_decay_and_retirement_leave_recency_alone(memory, clock):
+    cases = {
+        "decay": ("memory.decayed", "memory", None, False),
+        "retirement": ("memory.retired", "memory", None, False),
+        "by the user": ("memory.retired", "user", None, True),
+        "in a run": ("memory.decayed", "memory", "run-1", True),
+        "another kind": ("memory.formed", "memory", None, True),
+    }
     later = clock.now + timedelta(days=2)
-    with memory.context.store.write() as connection:
-        session_id = session_row(connection, "s").id
-        moments = (later, later - timedelta(days=1))
-        assert [append_event(connection, session_id, kind, actor, at, run_id=run_id) for at in moments] == [2, 3]
-        row = session_row(connection, "s")
-        assert row.updated_at == row.arrived_at == (later if is_activity else clock.now)
-        with pytest.raises(ReverieError, match="gone"):
-            append_event(connection, session_id + 1, kind, actor, later)
+    for name, (kind, actor, run_id, is_activity) in cases.items():
+        say(memory, name, "hello")
+        with memory.context.store.write() as connection:
+            session_id = session_row(connection, name).id
+            moments = (later, later - timedelta(days=1))
+            assert [append_event(connection, session_id, kind, actor, at, run_id=run_id) for at in moments] == [2, 3]
+            row = session_row(connection, name)
+            assert row.updated_at == row.arrived_at == (later if is_activity else clock.now), name
+            with pytest.raises(ReverieError, match="gone"):
+                append_event(connection, session_id + 1, kind, actor, later)
 
 
 def test_the_repair_has_exact_conditions(memory, clock):

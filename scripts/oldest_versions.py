@@ -27,7 +27,7 @@ def main() -> int:
         uv("pip", "compile", "--python", environment, *oldest, "pyproject.toml", "--output-file", pins)
         uv("pip", "install", "--python", environment, "--requirements", pins, "--editable", ".", *TEST_TOOLS)
         python = environment / ("Scripts" if os.name == "nt" else "bin") / "python"
-        chosen = sys.argv[1:] or [f"tests/{name}" for name in TESTS]
+        chosen = sys.argv[1:] or ["-m", "slow or not slow", *(f"tests/{name}" for name in TESTS)]
         return subprocess.run([python, "-m", "pytest", *chosen], cwd=ROOT).returncode
 
 

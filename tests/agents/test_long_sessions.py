@@ -1,5 +1,7 @@
 """Resuming, compaction and subagents, through each real agent."""
 
+import pytest
+
 from tests.agents.people import (
     RULE,
     connect,
@@ -22,6 +24,7 @@ def texts(lab):
     return [text for _, text in session]
 
 
+@pytest.mark.slow
 @for_each_agent("gemini-cli")
 def test_a_resumed_session_keeps_its_first_prompt_and_is_stored_once(lab, name):
     connect(lab, name)

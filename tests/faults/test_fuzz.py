@@ -177,6 +177,7 @@ def write_bombs(folder):
     (folder / "deep.jsonl").write_text('{"session": "s", "text": "x", "metadata": ' + "[" * 1_000_000 + "\n")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(open_memory, tmp_path):
     memory = open_memory("sqlite", NO_MODEL)

@@ -10,6 +10,7 @@ from tests.faults.workloads import NO_MODEL, WORKLOADS, digested
 from tests.support.inspection import texts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", WORKLOADS)
 def test_a_kill_loses_nothing_and_running_again_ends_as_if_undisturbed(kind, database, request, tmp_path):
     postgres = request.getfixturevalue("postgres") if database == "postgres" else None

@@ -167,6 +167,7 @@ def test_maintenance_waits_a_few_minutes_and_the_briefing_does_not(open_memory, 
     assert not error_log.recorded_since(home, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="it lists processes with ps")
 def test_a_hundred_sessions_leave_no_process_and_lose_no_turn(open_memory, shop, tmp_path):
     def processes():

@@ -11,6 +11,7 @@ from tests.store.writers import Writer
 from tests.support.postgres import free_port
 
 
+@pytest.mark.slow
 def test_eight_writers_create_one_store_and_a_killed_one_loses_nothing(database, request, tmp_path):
     server = request.getfixturevalue("postgres") if database == "postgres" else None
     with Memory(tmp_path, server and server.url(server.create_database())) as memory:

@@ -79,6 +79,7 @@ def test_no_token_a_revoked_one_and_a_weak_role_are_refused(serve, open_memory):
     assert rows_of(server.memory, "shop") == before
 
 
+@pytest.mark.slow
 def test_another_projects_token_cannot_tell_that_the_project_exists(serve, open_memory, database):
     """Every answer equals that of a twin server which lacks the project, counts and error messages included."""
     server, twin = (serve(open_memory(database, NO_MODEL)) for _ in range(2))

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import httpx2
+import pytest
 
 from reverie import Memory
 from reverie.index.embedding_queue import embed_pending
@@ -58,6 +59,7 @@ class Clients:
         until(lambda: len(self.acknowledged) >= goal)
 
 
+@pytest.mark.slow
 def test_nothing_is_lost_or_done_twice_when_processes_and_the_database_die(tmp_path):
     (tmp_path / "reverie.toml").write_text(IMPATIENT)
     with ExitStack() as stack:

@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
 
@@ -12,6 +13,7 @@ EXAMPLES = int(os.environ.get("REVERIE_TEST_EXAMPLES", "4"))
 CONFIG = "[embedding]\nenabled = false\n[server]\nrequests_per_second = 1e6"
 
 
+@pytest.mark.slow
 def test_no_request_gets_a_server_error(serve, open_memory):
     """Making a request costs more than answering it, so each one goes to both databases."""
     import schemathesis  # At the top, it would slow every worker's collection.

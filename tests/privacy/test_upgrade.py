@@ -140,6 +140,15 @@ def test_a_damaged_session_can_be_erased(damaged, tmp_path):
     assert b"scrambled bytes" not in stored and b"Register with" not in stored and damaged.verify().ok
 
 
+def test_no_other_project_takes_the_erased_lines_of_a_damaged_session(local_memory, tmp_path):
+    talk = Codex("c1").user("otter").assistant("heron")
+    local_memory.import_history([talk.write(tmp_path / "first.jsonl")])
+    with local_memory.context.store.write() as connection:
+        connection.execute(update(chunks).values(data=b"scrambled bytes"))
+    local_memory.erase(session="c1")
+    assert local_memory.import_history([talk.write(tmp_path / "again.jsonl")], project="other").messages == 0
+
+
 def test_a_repeat_is_withheld_however_much_newer_history_is_unsearched(local_memory, tmp_path):
     newer = Codex("newer-talk")
     for number in range(34):

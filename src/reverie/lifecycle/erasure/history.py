@@ -175,7 +175,7 @@ class _HistoryErasure:
         if inherited_too:
             keys = set(unpack_keys(chunk.line_keys or b""))
             keys -= self._held_by_spared(keys)
-            refuse_lines(job.connection, session.id, keys, everywhere=False)
+            refuse_lines(job.connection, session.id, keys, everywhere=job.everywhere)
             self._origins |= keys
         job.counts.lines += chunk.lines
         job.counts.messages += sum(event.type == "message" and bool(event.text) for event in its_events)

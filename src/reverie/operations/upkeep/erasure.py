@@ -55,7 +55,7 @@ def erase(
     - It is one transaction, and keeps other writers waiting. On SQLite it rewrites the file, which needs that much free
       space both beside it and in the temporary folder.
     - Erased lines never land again, but new messages that say the same are kept. Other projects accept the lines of an
-      erased import, and of a text erased in one project.
+      erased import, and of a text erased in one project. They may also accept an erased line that was damaged.
     - The ledger keeps the ids of cited messages and the names of tokens; the preview says if the text is in one.
     - With a session go the summaries of consolidations that cite it, its quotations, and the notes that an agent stored
       on its words, in `personal` too.

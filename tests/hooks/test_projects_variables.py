@@ -86,3 +86,11 @@ def test_a_teams_server_is_reached_through_the_persons_proxy(enter_project, proj
         client = Client(Membership(url="http://team.invalid", token="invented"), timeout=5)
         client.call("echo", {"messages": [{"content": ""}]})
     assert [request["path"] for request in own_proxy.requests] == ["http://team.invalid/api/echo"]
+
+
+def test_a_service_without_a_home_folder_reaches_its_endpoint(embedded_remotely, monkeypatch):
+    def no_home():
+        raise RuntimeError("Could not determine home directory.")
+
+    monkeypatch.setattr(Path, "home", no_home)
+    assert embedded_remotely.build_index().embedded == 1

@@ -93,12 +93,12 @@ def _without_direnv(accounts: re.Pattern[str]) -> dict[str, str]:
 
 def _project_files() -> Iterator[Path]:
     """The files from which Claude Code and Gemini CLI add to the variables of their hooks."""
-    home = Path.home()
-    if (folder := os.environ.get("CLAUDE_PROJECT_DIR")) and Path(folder) != home:
+    # A service may have no home folder, so it is looked up only where an agent has named a project.
+    if (folder := os.environ.get("CLAUDE_PROJECT_DIR")) and Path(folder) != Path.home():
         yield from (Path(folder, ".claude", name) for name in ("settings.json", "settings.local.json"))
     if folder := os.environ.get("GEMINI_PROJECT_DIR"):
         for above in (Path(folder), *Path(folder).parents):
-            if not home.is_relative_to(above):
+            if not Path.home().is_relative_to(above):
                 yield from (above / ".env", above / ".gemini/.env")
 
 

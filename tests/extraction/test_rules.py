@@ -367,6 +367,8 @@ def test_explain_names_the_rule_or_the_filter(local_memory):
     [conditional] = local_memory.rem_explain("Open a pull request, and merge when the checks pass.").sentences
     assert (conditional.rule, conditional.text) == ("frequent-request", None)
     assert "only once a second session has asked" in conditional.why
+    [reversal] = local_memory.rem_explain("I changed my mind, use blue for the button.").sentences
+    assert "only if it disagrees with a note that holds" in reversal.why
     assert "`always-never`" in run_cli(local_memory, "rem", "explain", "Never", "push", "to", "main").stdout
 
 

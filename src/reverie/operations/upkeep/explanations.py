@@ -61,4 +61,6 @@ def _explained(reading: "Reading") -> ExplainedSentence:
         why = f"Nothing by itself: it {matches} That rule gives a guess, and only {rule.occasion.value}."
         return ExplainedSentence(reading.sentence, why, rule.name)
     why = f"It {matches}" + (" It is hedged, so it is kept as a guess." if reading.is_guess else "")
+    if rule.must_reverse:
+        why += " It may be an errand, so it is kept only if it disagrees with a note that holds."
     return ExplainedSentence(reading.sentence, why, rule.name, None, reading.type, reading.text)

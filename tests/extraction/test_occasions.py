@@ -134,15 +134,18 @@ def test_a_correction_is_briefed_for_some_days_and_then_left_to_recall(plain, cl
 
 
 def test_an_old_bug_is_briefed_only_if_it_is_about_a_tool_or_tells_its_fix(plain, clock):
-    own = "The root cause was that `load_cart` cached prices per process, so workers disagreed."
+    own = [
+        "The root cause was that `load_cart` cached prices per process, so workers disagreed.",
+        "Root Cause: Duplicate refund rows in `ledger/refunds.py`.",
+    ]
     lasting = [
         "The root cause is that `pip wheel` keys its cached build by the version alone.",
         "The root cause is that replicas on Aurora lag behind an acknowledged schema change.",
         "The root cause was that the invoice export had no explicit encoding. Fixed by writing every file as text.",
     ]
-    for number, cause in enumerate([own, *lasting]):
+    for number, cause in enumerate([*own, *lasting]):
         talk(plain, clock, f"s{number}", "Why is it wrong?", cause)
-    assert {text for _, text in briefed(plain)} == {own, *lasting}
+    assert {text for _, text in briefed(plain)} == {*own, *lasting}
     clock.advance(days=4)
     assert {text for _, text in briefed(plain)} == set(lasting)
 

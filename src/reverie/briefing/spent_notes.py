@@ -13,6 +13,7 @@ _RECENT = timedelta(days=3)  # For this long, the work behind a correction or a 
 _FEWEST_SHARED, _SAME_SUBJECT = 3, 0.4  # So many terms in common, and their share of the shorter line's.
 # A product or a command. Mending the project's own code leaves their behaviour as it was.
 _NAMES_A_TOOL = lazy_pattern(r"(?<=[a-z,] )[A-Z]|(?<=: )[A-Z][a-z]+[A-Z]|(?<!\S)`[a-z][\w.-]* [\w-][^`]*`")
+_HEADING = lazy_pattern(r"^(?:[A-Z][a-z]+ )+[A-Z][a-z]+(?=:)")  # The capitals of "Root Cause:" name no product.
 
 
 def without_spent_notes(request: Request, lines: list[Line]) -> list[Line]:
@@ -45,7 +46,7 @@ def _drawn_by_patterns(line: Line) -> Node | None:
 def _is_stale(request: Request, node: Node, line: Line) -> bool:
     """Whether it is an old bug in the project's own code, told without how that code stands now."""
     is_old_bug = node.type == "Bug" and request.now - node.last_said_at > _RECENT
-    return is_old_bug and not (_NAMES_A_TOOL.search(line.text) or TELLS_FIX.search(line.text))
+    return is_old_bug and not (_NAMES_A_TOOL.search(_HEADING.sub("", line.text)) or TELLS_FIX.search(line.text))
 
 
 def _add_if_new(line: Line, told: list[Line]) -> bool:

@@ -107,6 +107,7 @@ def test_an_explanation_counts_if_the_work_bears_it_out():
             ["Fix the footer in a fresh worktree.", "Upgrade the linter in a fresh worktree.", "Use a fresh worktree."],
             ' ("in a fresh worktree"): Upgrade the linter',
         ),
+        (["Seed the shop using reset.sh.", "Clear the old carts using reset.sh."], ' ("using reset.sh"): Clear'),
         (["Use a worktree for the footer.", "Use a worktree."], ": Use a worktree."),
         (["Fix the footer. Don't speculate.", "Upgrade the linter. Don't speculate."], ": Don't speculate."),
         (["Proceed with the recommended approach."] * 2, None),

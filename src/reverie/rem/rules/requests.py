@@ -20,7 +20,8 @@ _OF_SHORTER, _OF_LONGER = 0.5, 0.35  # The shares of two requests' terms that th
 _LETTERS_SOUGHT = 3  # A stem and its word begin alike.
 # "Use subagents to…" and "…on a feature branch" are the same wish, whatever errand they come with.
 _MEANS = re.compile(
-    r"\b(?:us(?:e|ing) (?!cases?\b)(?:(?:the|an?|your) )?(?P<tool>[\w/@`-]+(?: (?!(?:to|for|and)\b)[\w-]+)?)"
+    r"\b(?:us(?:e|ing) (?!cases?\b)(?:(?:the|an?|your) )?"
+    r"(?P<tool>[\w/@`-]+(?:(?:\.\w+)+`?| (?!(?:to|for|and)\b)[\w-]+)?)"
     r"|(?:with|via|[io]n a) (?:an? )?(?P<way>[\w-]+ [\w-]+))",
     re.IGNORECASE,
 )

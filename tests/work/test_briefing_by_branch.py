@@ -122,6 +122,13 @@ def test_the_trunk_is_told_of_the_work_that_was_last_merged_into_it(local_memory
     assert "Goal: Make the cart" in text and "Earlier on this branch: Find out why" in text
 
 
+def test_an_earlier_request_that_is_cut_short_says_so(local_memory, shop):
+    told = "Refunds are slow. Find out why the nightly job takes so long, and bring the size of its batches down"
+    older = Coding("older", shop, "cents", day=-3).user(f"{told} to fifty.")
+    imported(local_memory, shop, older, cart_session(shop))
+    assert f"Earlier on this branch: {told} …\n" in inside(local_memory, shop).briefing(branch="cents").text
+
+
 def test_a_session_with_nothing_to_tell_does_not_hide_the_one_before(local_memory, shop):
     piped = Coding("piped", shop, "cents", day=1).user("--- INPUT ---\n### Row 1").assistant('{\n  "rows": 1\n}')
     imported(local_memory, shop, cart_session(shop), piped)

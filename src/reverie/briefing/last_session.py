@@ -11,7 +11,7 @@ from reverie.briefing.handoffs import commit_names, listed
 from reverie.briefing.lines import STOPPED, Line, Request
 from reverie.projects.catalog import Project
 from reverie.projects.checkouts import TRUNKS
-from reverie.sessions.summaries import headings
+from reverie.sessions.summaries import headings, is_cut_short
 from reverie.text.gists import clipped
 from reverie.work.account import Work, account_of
 from reverie.work.branches import latest_sessions
@@ -52,6 +52,8 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
     for relation, session in related[:_RELATED_SESSIONS]:
         quoter = quoters[session.project_id]
         if quoter.may_quote(session) and (title := quoter.retold(titles[session.id].title, 100)):
+            if is_cut_short(connection, session, title):
+                title += " …"
             project = Project(session.project_id, session.project)
             yield Line(STOPPED, f"{relation}: {title}", _labels(session), project, session=session.external_id)
     if others := _other_branches(request, findings, told):

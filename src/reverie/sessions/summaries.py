@@ -101,9 +101,19 @@ def _clean(text: str | None, longest: int) -> str:
 
 def has_own_title(connection: Connection, session: Row[Any]) -> bool:
     """Whether the agent or the person named the session, so that its title is no prompt's opening."""
+    opening = _opening_prompts(connection, session)
+    titles = {title for text in opening for title in (prompt_title(text), shortened(text))}
+    return bool(session.title) and session.title not in titles
+
+
+def is_cut_short(connection: Connection, session: Row[Any], title: str) -> bool:
+    """Whether a title is only the start of a prompt. A stored title has no mark that says so."""
+    opening = _opening_prompts(connection, session)
+    return any(shortened(text) == title and len(" ".join(text.split())) > len(title) for text in opening)
+
+
+def _opening_prompts(connection: Connection, session: Row[Any]) -> list[str]:
     prompts = select(events.c.text).where(
         events_of(session.project_id, session.id), events.c.type == "message", events.c.actor != "assistant"
     )
-    opening = connection.scalars(prompts.order_by(events.c.id).limit(_OPENING_EVENTS))
-    titles = {title for text in opening if text for title in (prompt_title(text), shortened(text))}
-    return bool(session.title) and session.title not in titles
+    return [text for text in connection.scalars(prompts.order_by(events.c.id).limit(_OPENING_EVENTS)) if text]

@@ -120,6 +120,7 @@ def test_the_trunk_is_told_of_the_work_that_was_last_merged_into_it(local_memory
     assert local_memory.maintain().ok
     text = here.briefing().text
     assert "Goal: Make the cart" in text and "Earlier on this branch: Find out why" in text
+    assert "session cart on cents (merged), " in text and "session older on main, " in text
 
 
 def test_an_earlier_request_that_is_cut_short_says_so(local_memory, shop):

@@ -39,7 +39,7 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
     told = request.branch
     for place, session in enumerate(latest[start:], start):
         work = account_of(connection, session, quoters[session.project_id], exchanges.get(session.id))
-        lines = _account_lines(session, work)
+        lines = _account_lines(session, work, _labels(request, session, findings))
         if not lines or not (session.title or work.files):  # It may be that nothing but a greeting was said.
             continue
         yield from lines
@@ -54,8 +54,8 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
         if quoter.may_quote(session) and (title := quoter.retold(titles[session.id].title, 100)):
             if is_cut_short(connection, session, title):
                 title += " …"
-            project = Project(session.project_id, session.project)
-            yield Line(STOPPED, f"{relation}: {title}", _labels(session), project, session=session.external_id)
+            project, labels = Project(session.project_id, session.project), _labels(request, session, findings)
+            yield Line(STOPPED, f"{relation}: {title}", labels, project, session=session.external_id)
     if others := _other_branches(request, findings, told):
         yield Line(STOPPED, f"Other branches in progress: {', '.join(others[:_MOST_BRANCHES])}")
 
@@ -85,7 +85,7 @@ def _is_work_on(session: Row[Any], branch: str, findings: Findings) -> bool:
     return branch in TRUNKS and findings.is_merged(session.last_branch or "")
 
 
-def _account_lines(session: Row[Any], work: Work) -> list[Line]:
+def _account_lines(session: Row[Any], work: Work, labels: list[str]) -> list[Line]:
     """Only the first line names the session, since the section's room is small."""
     paths = [file.path for file in work.files]
     fitting = sum(length <= _ROOM_FOR_PATHS for length in accumulate(map(len, paths[:3])))
@@ -118,12 +118,16 @@ def _account_lines(session: Row[Any], work: Work) -> list[Line]:
         if text
     ]
     if lines:
-        lines[0].labels = _labels(session) + lines[0].labels
+        lines[0].labels = labels + lines[0].labels
     return lines
 
 
-def _labels(session: Row[Any]) -> list[str]:
-    branch = f" on {clipped(session.last_branch, 60)}" if session.last_branch else ""
+def _labels(request: Request, session: Row[Any], findings: dict[int, Findings]) -> list[str]:
+    """A merged branch is marked, or the agent would look for the work on a branch that may be gone."""
+    name = session.last_branch
+    branch = f" on {clipped(name, 60)}" if name else ""
+    if name and name not in (request.branch, *TRUNKS) and findings[session.project_id].is_merged(name):
+        branch += " (merged)"
     return [f"session {clipped(session.external_id, 80)}{branch}", str(local_day(session.updated_at))]
 
 

@@ -197,3 +197,14 @@ def test_an_errand_a_question_or_a_paste_that_names_the_subject_is_no_later_word
     ruled(plain, rule)
     say(plain, "s1", said, at="2026-04-01")
     assert later(plain, rule) == []
+
+
+def test_a_faint_likeness_does_not_bring_another_rules_change_of_mind_along(plain):
+    packages, linting = "Never add a yarn dependency without asking.", "Always run yarn lint before every commit."
+    change = "I changed my mind: only run lint before pushing."
+    ruled(plain, packages)
+    say(plain, "s1", linting, at="2026-04-01")
+    say(plain, "s2", change, at="2026-04-02")
+    digest(plain)
+    assert later(plain, linting) == [change]
+    assert change not in later(plain, packages)

@@ -74,13 +74,15 @@ def add_later_words(request: Request, lines: list[Line]) -> None:
         following: dict[str | None, list[LaterWord]] = {}
         switch: LaterWord | None = None
         for node, line in newest_first:
-            line.later = _later_words(node, line.text, found[node.id])
+            matches = _later_matches(node, line.text, found[node.id])
+            line.later = [replace(match.candidate.word, text=match.remark.text) for match in matches]
             if switch and line.section == DECISIONS:
                 line.later, switch = line.later or [switch], None
-            # What was later said of a later word is later still.
-            if still_later := following.get(_last_node(line)):
-                line.later = [line.later[0], still_later[-1]]
-            following[node.name] = line.later
+            # What was later said of a later word is later still. A chain of mere likenesses leaves the subject.
+            if not matches or _is_likely_change(matches[-1]):
+                if still_later := following.get(_last_node(line)):
+                    line.later = [line.later[0], still_later[-1]]
+                following[node.name] = line.later
             if node.authority == "user" and _BARE_SWITCH.match(line.text) and not found[node.id].has_vector:
                 # It names nothing that it replaces, so by words alone the decision before it is the best guess.
                 switch = LaterWord(line.text, node.last_said_at, node=node.name)
@@ -90,7 +92,11 @@ def _last_node(line: Line) -> str | None:
     return line.later[-1].node if line.later else None
 
 
-def _later_words(node: Node, text: str, shortlist: Shortlist) -> list[LaterWord]:
+def _is_likely_change(match: _Match) -> bool:
+    return match.remark.is_change or match.odds >= 0
+
+
+def _later_matches(node: Node, text: str, shortlist: Shortlist) -> list[_Match]:
     """The likeliest change of mind and, if there is a later one, the latest."""
     bar = _LOWEST_BAR + _BAR_PER_DOUBLING * log(shortlist.said_since + 1, 2)
     matches: list[_Match] = []
@@ -107,8 +113,7 @@ def _later_words(node: Node, text: str, shortlist: Shortlist) -> list[LaterWord]
     likeliest = max(reversed(matches), key=lambda match: match.odds)
     after = matches[matches.index(likeliest) + 1 :]
     latest = [match for match in after if match.remark.is_change or (match.odds >= bar and not match.remark.is_passing)]
-    shown = {match.remark.terms: match for match in (likeliest, *latest[-1:])}.values()
-    return [replace(match.candidate.word, text=match.remark.text) for match in shown]
+    return list({match.remark.terms: match for match in (likeliest, *latest[-1:])}.values())
 
 
 def _highest_bar(text: str, match: _Match) -> float:

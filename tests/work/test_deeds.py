@@ -52,6 +52,28 @@ def test_codex_patches_shell_edits_and_quiet_commits_are_read(local_memory, tmp_
     assert work.resume == "cd /work/shop && codex resume c1"
 
 
+def test_the_commands_of_a_codex_script_are_read_by_what_they_printed(local_memory, tmp_path):
+    talk = Codex().user("Split the tax out of the cart.")
+    results = {
+        "python report.py": {"exit_code": 1, "output": "Loading\nValueError: the rate is missing\nDone\n"},
+        "ruff check": {"exit_code": 0, "output": ""},
+        "cargo test": {"session_id": 7, "output": "Compiling shop\n"},
+        "git commit -am 'Split out the tax'": {"exit_code": 0, "output": "[tax 5d6e7f8] Split out the tax\n 1 file\n"},
+    }
+    for command, result in results.items():
+        script = f"text(await tools.exec_command({json.dumps({'cmd': command})}))"
+        line = json.dumps({"chunk_id": "a1", "wall_time_seconds": 0.1, **result}, separators=(",", ":"))
+        output = [{"type": "input_text", "text": text} for text in ("Script completed\nOutput:\n", line)]
+        talk.line("response_item", type="custom_tool_call", name="exec", call_id=command, input=script)
+        talk.line("response_item", type="custom_tool_call_output", call_id=command, output=output)
+    local_memory.import_history([talk.write(tmp_path / "rollout.jsonl")])
+
+    handoff = local_memory.handoff("c1")
+    assert [commit.hash for commit in handoff.work.commits] == ["5d6e7f8"]
+    assert "Passed: ruff check" in handoff.text and "cargo test" not in handoff.text
+    assert local_memory.recall("ValueError: the rate is missing").hits[0].text.startswith("ValueError: the rate is")
+
+
 def test_a_session_read_a_line_at_a_time_equals_one_read_whole(open_memory, local_memory, memory, shop):
     session = cart_session(shop).create("src/tax.py", "no", failed=True).run("make lint", "E1", failed=True)
     imported(local_memory, shop, session)

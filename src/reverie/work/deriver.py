@@ -33,7 +33,7 @@ from reverie.work.calls.shell import commands_of, worktree_added
 from reverie.work.paths import Roots
 from reverie.work.reader import DeedReader, Deeds
 
-WORK, WORK_VERSION = "work", 1
+WORK, WORK_VERSION = "work", 2
 WITH_WORK = sessions.outerjoin(session_work, session_work.c.session_id == sessions.c.id)
 
 _DONE = func.coalesce(session_work.c.last_sequence, 0)

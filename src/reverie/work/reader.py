@@ -18,7 +18,7 @@ from reverie.work.calls import git_output
 from reverie.work.calls.edits import Edit, edits_by_shell, edits_by_tool, pack_lines
 from reverie.work.calls.error_lines import error_lines, is_outright, signature, telling_line
 from reverie.work.calls.shell import Command, commands_of, git_action, kind_of_check, only_shows
-from reverie.work.calls.tools import as_arguments, command_in, folder_in, open_tasks, path_in, purpose_of
+from reverie.work.calls.tools import as_arguments, command_in, folder_in, open_tasks, output_in, path_in, purpose_of
 from reverie.work.paths import Roots, is_absolute
 from reverie.work.subagents import nested_events
 
@@ -29,7 +29,9 @@ _BRANCH = lazy_pattern(rb'"gitBranch": ?"([^"\\]{1,200})"')
 _FOLDER = lazy_pattern(rb'"cwd": ?("(?:[^"\\]|\\.){1,1000}")')
 _LOG_FILE = lazy_pattern(r"\.(?:log|txt|out|output|err)$")
 _OWN_COMMAND = lazy_pattern(r"\breverie[ _]")
-_UNFINISHED = lazy_pattern(r"running in (?:the )?background|Process running with session|<status>running")
+_UNFINISHED = lazy_pattern(
+    r"running in (?:the )?background|Process running with session|^Script running|<status>running"
+)
 _REPORTED_FAILURE = lazy_pattern(r"\b[1-9]\d* (?:fail|error)|(?i:exit(?:ed with)?(?: code)?:? [1-9])|\bFAIL")
 
 
@@ -144,9 +146,7 @@ class DeedReader:
                 yield from self._texts.lines(first.project_id, number)[start:end]
 
     def _output(self, result: EventRow) -> str:
-        text = self._texts.of(result) or ""
-        wrapped = as_arguments(text).get("output") if text.startswith('{"output"') else None
-        return (wrapped if isinstance(wrapped, str) else text).replace("\0", "")
+        return output_in(self._texts.of(result) or "").replace("\0", "")
 
     def _reads_log(self, call: EventRow) -> bool:
         return bool(_LOG_FILE.search(call.text or "") and path_in(as_arguments(self._texts.of(call))))

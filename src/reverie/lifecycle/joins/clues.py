@@ -17,6 +17,7 @@ from reverie.store import among
 from reverie.store.schema.record import events, events_of, sessions
 from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls.git_output import commits_made
+from reverie.work.calls.tools import output_in
 
 _MOST_SESSIONS, _MOST_READ_IN_FOLDER, _MOST_READ = 200, 3, 12
 _LONGEST_OUTPUT = 20_000
@@ -69,7 +70,7 @@ def _git_outputs(connection: Connection, session: Row[Any]) -> Iterator[str]:
             record = chunks[chunk][line]
             ran_in = _WORKING_FOLDER.search(record)
             if ran_in is None or portable(msgspec.json.decode(ran_in[1])) == folder:
-                yield _unwrapped(text_at(record, pointer) or "")[-_LONGEST_OUTPUT:]
+                yield _unwrapped(output_in(text_at(record, pointer) or ""))[-_LONGEST_OUTPUT:]
 
 
 def _unwrapped(output: str) -> str:

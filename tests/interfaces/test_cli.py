@@ -25,8 +25,23 @@ def test_a_days_commands(memory, tmp_path):
     shown = run_cli(memory, "show", "sessio", cwd=shop).stdout
     assert "#2 assistant" in shown and shown.endswith("#3 Bash: redis-cli ping\n")
     assert "claude-sonnet-4-5" in run_cli(memory, "usage", cwd=shop).stdout
-    run_cli(memory, "projects", "rename", "my shop é", "shop")
+    assert run_cli(memory, "projects", "rename", "my shop é", "shop").stdout.startswith("Renamed to shop.")
     assert cli_json(memory, "projects") == memory.call("list_projects")
+
+
+def test_find_gives_a_line_for_each_event(local_memory):
+    texts = ["Why\nRedis?", "For the cart.", "Then drop redis."]
+    local_memory.add_messages([{"project": "shop", "session": "s1", "text": text} for text in texts])
+    *found, total = run_cli(local_memory, "find", "s1", "redis").stdout.splitlines()
+    assert found == ["#1 message: Why Redis?", "#3 message: Then drop redis."]
+    assert total.startswith("Found in 2 events. ")
+    assert "2 events, of which these are the first 1." in run_cli(local_memory, "find", "s1", "redis", "-n", "1").stdout
+    assert run_cli(local_memory, "find", "s1", "kafka").stdout == "That text is not in this session.\n"
+
+
+def test_a_merge_says_what_it_moved(local_memory):
+    local_memory.add_messages([{"project": name, "session": name, "text": "otter"} for name in ("old", "shop")])
+    assert run_cli(local_memory, "projects", "merge", "old", "shop").stdout == "Merged into shop, with 1 session.\n"
 
 
 def test_the_working_folder_chooses_the_project(local_memory, tmp_path):

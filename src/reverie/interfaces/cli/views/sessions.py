@@ -2,9 +2,10 @@
 
 import msgspec
 
-from reverie.interfaces.cli.terminal import cell, gist, more, notify, say, table
+from reverie.interfaces.cli.terminal import cell, counted, gist, more, notify, say, table
 from reverie.interfaces.cli.views import view
-from reverie.operations.memory.projects import Projects
+from reverie.operations.memory.projects import Merged, Projects, Renamed
+from reverie.sessions.reading.finder import Occurrences
 from reverie.sessions.reading.queries import SessionEvent, SessionPage, Transcript
 from reverie.sessions.usage import Spend, UsageReport
 
@@ -17,6 +18,17 @@ def _projects(result: Projects) -> None:
     rows = [(project.name, project.sessions, project.messages, project.updated_at) for project in result.projects]
     headings = ["Project", "Sessions", "Messages", "Last active"]
     table(headings, rows, numeric=["Sessions", "Messages"], empty="No projects yet. Start with `reverie import`.")
+
+
+@view.register
+def _renamed(result: Renamed) -> None:
+    say(f"Renamed to {result.name}. The old name still works.")
+
+
+@view.register
+def _merged(result: Merged) -> None:
+    moved = f", with {counted(result.sessions_moved, 'session')}" if result.sessions_moved else ""
+    say(f"Merged into {result.name}{moved}.")
 
 
 @view.register
@@ -42,6 +54,17 @@ def _transcript(result: Transcript) -> None:
     if not result.events:
         say(f"No events here. The last is #{result.last_sequence}.")
     more(result.next)
+
+
+@view.register
+def _occurrences(result: Occurrences) -> None:
+    for event in result.events:
+        say(f"#{event.sequence} {event.type.replace('_', ' ')}: {' '.join(event.text.split())}")
+    if not result.total:
+        say("That text is not in this session.")
+        return
+    shown = f", of which these are the first {len(result.events):,}" if len(result.events) < result.total else ""
+    say(f"Found in {counted(result.total, 'event')}{shown}. `reverie show SESSION --around NUMBER` opens one.", "dim")
 
 
 def _event(event: SessionEvent) -> None:

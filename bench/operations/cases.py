@@ -91,7 +91,8 @@ def archived_tree(store):
 
 
 def new_conflict(store):
-    store.feature()
+    """Both notes are an agent's, since an MCP client may not settle a conflict between the user's."""
+    store.feature("agent")
     return store.memory.list_conflicts(project=PROJECT, limit=1).conflicts[0].id
 
 

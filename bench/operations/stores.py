@@ -109,14 +109,14 @@ class Furnished(ExitStack):
         self.memory.import_history([path], project=project)
         return path.stem
 
-    def feature(self):
+    def feature(self, authority="user"):
         """A spec with two cards, and one commit of linked knowledge about it, in which two preferences conflict."""
         memory, name = self.memory, self.unique(self._chance.choice(PARTS)) + " service"
         spec = memory.create_item(PROJECT, "spec", f"Build the {name}").id
         for verb in ("Write", "Test"):
             memory.create_item(PROJECT, "card", f"{verb} the {name}", parents=[spec])
         candidates = {
-            key: NodeCandidate(key, kind, text.format(name), "user", entities=(name,), item=spec)
+            key: NodeCandidate(key, kind, text.format(name), authority, entities=(name,), item=spec)
             for key, (kind, text) in _STATEMENTS.items()
         }
         with memory.context.store.write() as connection:

@@ -13,6 +13,8 @@ LASTING = {
     "I changed my mind, don't mock databases.": "Don't mock databases.",
     "I changed my mind, use tabs for indentation.": "Use tabs for indentation.",
     "I changed my mind about logging: use structlog.": "About logging: use structlog.",
+    "I changed my mind, go with GitHub Actions": "I changed my mind, go with GitHub Actions.",
+    "changed my mind, use pnpm, it is faster": "Changed my mind, use pnpm, it is faster.",
 }
 PASSING = [
     "I changed my mind.",
@@ -67,6 +69,13 @@ def test_the_old_rule_goes_only_if_it_is_named(plain):
     [old] = [line for line in briefing.splitlines() if "before every commit" in line]
     assert "before pushing" in old
     assert "Only run the linter before pushing." in statements(plain, status="active")
+
+
+def test_a_choice_that_shares_no_word_with_the_old_rule_is_briefed_as_a_change_of_mind(plain):
+    say(plain, "s1", "Always use Poetry for dependencies.")
+    say(plain, "s2", "Fix the header.", "I changed my mind. Use uv.", "Add a spinner.")
+    digest(plain)
+    assert "] I changed my mind: Use uv." in plain.briefing(project="shop").text
 
 
 @pytest.mark.parametrize("is_digested_between", [True, False])

@@ -24,7 +24,12 @@ _PRACTISE = (
 _STEP = rf"(?:{_PRACTISE}|run|lint|test|build|check|commit|push|merge|deploy|release|update)"
 _PLURAL = r"(?:\w+ )?\w{2,}[^\Wsu]s\b"
 
-_CHOICE = rf"{_LEAD}(?:use|go with|stick with|switch(?: back)? to|go back to) {NOT_A_BRANCH}{A_KIND}"
+_CHOOSE = rf"{_LEAD}(?:use|go with|stick with|switch(?: back)? to|go back to) {NOT_A_BRANCH}"
+_CHOICE = rf"{_CHOOSE}{A_KIND}"
+_COLOUR = r"(?:red|green|blue|yellow|orange|purple|pink|gr[ae]y|white)\b"  # Black is a formatter too.
+_NAME_ALONE = (
+    rf"(?!{_COLOUR})(?={A_KIND})[^\s,;]+(?-i: [A-Z]\w+)?(?: instead| after all| please)?(?:[.!]?$|[,;] | because )"
+)
 # "Use blue for the button" is an errand. A choice lasts if it is agreed, replaces something, or is for a kind of thing.
 _LASTS = (
     r"(?!.*\b(?:for|on|in) (?:the|that|my|your)\b)"
@@ -41,6 +46,8 @@ _ORDER_ON_A_KIND = rf"{_A_KIND_AS_TOPIC}{_LEAD}(?:keep|use|prefer) the {_PLURAL}
 _OPENING = rf"{_CHANGED}(?:{_PAUSE}| (?=about |on ))(?!{_OF_THE_TASK})"
 
 A_NEW_CHOICE = rf"{_OPENING}(?P<text>(?:{_A_KIND_AS_TOPIC}|(?:{_TOPIC}{_PAUSE})?{_LASTS}){_CHOICE}.*)"
+# No shared word ties it to the note that it reverses, so its opening is kept to warn whoever reads both.
+A_BARE_CHOICE = rf"(?P<text>{_OPENING}{_CHOOSE}{_NAME_ALONE}.*)"
 ANY_NEW_CHOICE = rf"{_OPENING}(?P<text>(?:{_TOPIC}{_PAUSE})?{_CHOICE}.*)"
 A_NEW_ORDER = rf"{_OPENING}(?P<text>(?:(?:{_TOPIC}{_PAUSE})?{_ORDER}|{_ORDER_ON_A_KIND}).*)"
 

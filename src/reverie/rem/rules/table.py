@@ -7,7 +7,7 @@ import re
 from enum import Enum
 from typing import Literal, NamedTuple
 
-from reverie.rem.rules.changes_of_mind import A_NEW_CHOICE, A_NEW_ORDER, ANY_NEW_CHOICE
+from reverie.rem.rules.changes_of_mind import A_BARE_CHOICE, A_NEW_CHOICE, A_NEW_ORDER, ANY_NEW_CHOICE
 from reverie.rem.rules.phrases import (
     A_KIND,
     A_LIMIT,
@@ -233,6 +233,15 @@ RULES = (
         "Preference",
         "I changed my mind: only run the linter before pushing.",
         A_NEW_ORDER,
+        reads_announcement=True,
+    ),
+    _rule(
+        "bare-choice",
+        "user",
+        "Decision",
+        "I changed my mind, use pnpm.",
+        A_BARE_CHOICE,
+        despite=("too-thin",),
         reads_announcement=True,
     ),
     _rule(

@@ -52,6 +52,45 @@ def test_codex_patches_shell_edits_and_quiet_commits_are_read(local_memory, tmp_
     assert work.resume == "cd /work/shop && codex resume c1"
 
 
+def printed(**result):
+    return {"chunk_id": "a1", "wall_time_seconds": 0.1, **result}
+
+
+def run_script(talk, commands, results):
+    script = "\n".join(f"text(await tools.exec_command({json.dumps({'cmd': command})}));" for command in commands)
+    lines = [one if isinstance(one, str) else json.dumps(one, separators=(",", ":")) for one in results]
+    output = [{"type": "input_text", "text": text} for text in ("Script completed\nOutput:\n", *lines)]
+    talk.line("response_item", type="custom_tool_call", name="exec", call_id=script, input=script)
+    talk.line("response_item", type="custom_tool_call_output", call_id=script, output=output)
+    return talk
+
+
+LONG_STATUS = printed(exit_code=0, output=" M src/cart.py\n" * 40)
+PASSED, FAILED, RUNNING = printed(exit_code=0, output=""), printed(exit_code=1, output=""), printed(output="")
+COMMIT = "git commit -am 'Split out the tax'"
+
+
+@pytest.mark.parametrize(
+    ("commands", "results", "told"),
+    [
+        (["git status", "pytest"], [LONG_STATUS, FAILED], {"failed"}),
+        (["rg tax", "pytest"], [FAILED, PASSED], {"Passed"}),
+        (["rg tax", "pytest"], [[{"value": FAILED}, {"value": PASSED}]], {"Passed"}),
+        (["pytest"], [{"status": "fulfilled", "value": RUNNING}], set()),
+        (["pytest"], ["1 failed in 0.1s"], {"failed"}),
+        (["pytest"], [LONG_STATUS, FAILED], set()),
+        (["pytest", COMMIT], [FAILED, PASSED], {"failed", "Commits"}),
+        (["git status", COMMIT], [LONG_STATUS, FAILED], set()),
+        ([COMMIT], [RUNNING], set()),
+    ],
+)
+def test_each_command_of_a_codex_script_has_its_own_ending(local_memory, tmp_path, commands, results, told):
+    talk = run_script(Codex().user("Split the tax out of the cart."), commands, results)
+    local_memory.import_history([talk.write(tmp_path / "rollout.jsonl")])
+    text = local_memory.handoff("c1").text
+    assert {word for word in ("Passed", "failed", "Commits") if word in text} == told
+
+
 def test_the_commands_of_a_codex_script_are_read_by_what_they_printed(local_memory, tmp_path):
     talk = Codex().user("Split the tax out of the cart.")
     results = {
@@ -61,11 +100,7 @@ def test_the_commands_of_a_codex_script_are_read_by_what_they_printed(local_memo
         "git commit -am 'Split out the tax'": {"exit_code": 0, "output": "[tax 5d6e7f8] Split out the tax\n 1 file\n"},
     }
     for command, result in results.items():
-        script = f"text(await tools.exec_command({json.dumps({'cmd': command})}))"
-        line = json.dumps({"chunk_id": "a1", "wall_time_seconds": 0.1, **result}, separators=(",", ":"))
-        output = [{"type": "input_text", "text": text} for text in ("Script completed\nOutput:\n", line)]
-        talk.line("response_item", type="custom_tool_call", name="exec", call_id=command, input=script)
-        talk.line("response_item", type="custom_tool_call_output", call_id=command, output=output)
+        run_script(talk, [command], [printed(**result)])
     local_memory.import_history([talk.write(tmp_path / "rollout.jsonl")])
 
     handoff = local_memory.handoff("c1")

@@ -4,7 +4,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -16,9 +16,18 @@ from reverie.store.schema.record import split_event_id
 from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls import git_output
 from reverie.work.calls.edits import Edit, edits_by_shell, edits_by_tool, pack_lines
+from reverie.work.calls.endings import Ending, ending_of, output_in, script_endings
 from reverie.work.calls.error_lines import error_lines, is_outright, signature, telling_line
 from reverie.work.calls.shell import Command, commands_of, git_action, kind_of_check, only_shows
-from reverie.work.calls.tools import as_arguments, command_in, folder_in, open_tasks, output_in, path_in, purpose_of
+from reverie.work.calls.tools import (
+    as_arguments,
+    command_in,
+    folder_in,
+    open_tasks,
+    path_in,
+    purpose_of,
+    scripted_commands,
+)
 from reverie.work.paths import Roots, is_absolute
 from reverie.work.subagents import nested_events
 
@@ -29,9 +38,6 @@ _BRANCH = lazy_pattern(rb'"gitBranch": ?"([^"\\]{1,200})"')
 _FOLDER = lazy_pattern(rb'"cwd": ?("(?:[^"\\]|\\.){1,1000}")')
 _LOG_FILE = lazy_pattern(r"\.(?:log|txt|out|output|err)$")
 _OWN_COMMAND = lazy_pattern(r"\breverie[ _]")
-_UNFINISHED = lazy_pattern(
-    r"running in (?:the )?background|Process running with session|^Script running|<status>running"
-)
 _REPORTED_FAILURE = lazy_pattern(r"\b[1-9]\d* (?:fail|error)|(?i:exit(?:ed with)?(?: code)?:? [1-9])|\bFAIL")
 
 
@@ -130,23 +136,23 @@ class DeedReader:
         elif purpose == "tasks" and result.stream is None and not result.failed:
             deeds.tasks = open_tasks(deeds.tasks, call.arguments, self._texts.of(result) or "")
         elif purpose == "read" and (result.failed or self._reads_log(call.event)):
-            self._note_errors(result, error_lines(self._output(result), only_outright=True))
+            self._note_errors(result, error_lines(_clean(output_in(self._texts.of(result) or "")), only_outright=True))
         elif purpose in ("shell", "other") and not _OWN_COMMAND.search(call.script):
-            output = self._output(result)
-            shows_files = only_shows(call.commands)
-            errors = error_lines(output, only_outright=shows_files or not (call.script or result.failed))
-            self._note_errors(result, errors or (telling_line(output) if result.failed and not shows_files else []))
-            self._note_checks(call, result, output, errors)
-            self._note_git(call, result, output, shows_files)
+            for part, ending in _parts_of(call, self._texts.of(result) or "", failed=result.failed):
+                self._read_ending(part, result, ending._replace(output=_clean(ending.output)))
+
+    def _read_ending(self, call: _Call, result: EventRow, ending: Ending) -> None:
+        failed, shows_files = ending.exit == "failed", only_shows(call.commands)
+        errors = error_lines(ending.output, only_outright=shows_files or not (call.script or failed))
+        self._note_errors(result, errors or (telling_line(ending.output) if failed and not shows_files else []))
+        self._note_checks(call, result, ending, errors)
+        self._note_git(call, result, ending, shows_files)
 
     def _records_between(self, first: EventRow, last: EventRow) -> Iterator[bytes]:
         for number in range(first.chunk or 0, (last.chunk or -1) + 1):
             if self._streams.get(number) == first.stream:
                 start, end = (event.line if event.chunk == number else None for event in (first, last))
                 yield from self._texts.lines(first.project_id, number)[start:end]
-
-    def _output(self, result: EventRow) -> str:
-        return output_in(self._texts.of(result) or "").replace("\0", "")
 
     def _reads_log(self, call: EventRow) -> bool:
         return bool(_LOG_FILE.search(call.text or "") and path_in(as_arguments(self._texts.of(call))))
@@ -159,13 +165,13 @@ class DeedReader:
                 self._variants[kind] += 1
                 self._deeds.errors[key] = _sequence(result), line
 
-    def _note_checks(self, call: _Call, result: EventRow, output: str, errors: list[str]) -> None:
+    def _note_checks(self, call: _Call, result: EventRow, ending: Ending, errors: list[str]) -> None:
         checks = [command for command in call.commands if kind_of_check(command.words)]
-        if not checks or result.repeated or _UNFINISHED.search(output[:300]):
+        if not checks or result.repeated or ending.exit == "unknown":
             return
         # A pipe or a semicolon hides a command's exit code, and then only its output can tell.
-        hidden = not all(check.decides for check in checks)
-        failed = result.failed or (hidden and (any(map(is_outright, errors)) or bool(_REPORTED_FAILURE.search(output))))
+        hidden = ending.exit == "hidden" or not all(check.decides for check in checks)
+        failed = ending.exit == "failed" or (hidden and _reports_failure(ending.output, errors))
         if failed and len(checks) > 1:
             return  # Any of them may be the one.
         for check in checks:
@@ -178,11 +184,11 @@ class DeedReader:
                 runs.failed += failed
                 runs.last_sequence, runs.last_failed = _sequence(result), failed
 
-    def _note_git(self, call: _Call, result: EventRow, output: str, shows_files: bool) -> None:
-        deeds, sequence = self._deeds, _sequence(result)
+    def _note_git(self, call: _Call, result: EventRow, ending: Ending, shows_files: bool) -> None:
+        deeds, sequence, output = self._deeds, _sequence(result), ending.output
         if not shows_files:
             self._enter(result, git_output.branch_entered(output))
-            for commit in git_output.commits_made(call.commands, output, failed=result.failed):
+            for commit in git_output.commits_made(call.commands, output, failed=ending.exit in ("failed", "unknown")):
                 self._enter(result, commit.branch)
                 self._note_commit(sequence, commit.hash, commit.subject)
             if address := git_output.pull_request_opened(f"{call.event.tool} {call.script}", output):
@@ -200,6 +206,24 @@ class DeedReader:
         if hash_ not in known:
             known.update(filter(None, [hash_]))
             self._deeds.commits.append((sequence, hash_, subject, None))
+
+
+def _parts_of(call: _Call, result: str, *, failed: bool) -> list[tuple[_Call, Ending]]:
+    """Each command of a script with its own ending if they pair off, and otherwise the call as a whole."""
+    endings = script_endings(result)
+    scripts = scripted_commands(call.arguments) if endings else []
+    if not scripts or len(scripts) != len(endings):
+        return [(call, ending_of(result, failed=failed))]
+    parts = [replace(call, script=script, commands=commands_of(script)) for script in scripts]
+    return list(zip(parts, endings, strict=True))
+
+
+def _reports_failure(output: str, errors: list[str]) -> bool:
+    return any(map(is_outright, errors)) or bool(_REPORTED_FAILURE.search(output))
+
+
+def _clean(output: str) -> str:
+    return output.replace("\0", "")
 
 
 def _sequence(event: EventRow) -> int:

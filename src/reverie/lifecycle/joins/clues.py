@@ -16,8 +16,8 @@ from reverie.sources.content import text_at
 from reverie.store import among
 from reverie.store.schema.record import events, events_of, sessions
 from reverie.text.lazy_patterns import lazy_pattern
+from reverie.work.calls.endings import output_in
 from reverie.work.calls.git_output import commits_made
-from reverie.work.calls.tools import output_in
 
 _MOST_SESSIONS, _MOST_READ_IN_FOLDER, _MOST_READ = 200, 3, 12
 _LONGEST_OUTPUT = 20_000

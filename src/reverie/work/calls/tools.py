@@ -28,8 +28,6 @@ _PATHS = ("file_path", "filePath", "path", "notebook_path", "target_file", "abso
 _FOLDERS = ("workdir", "cwd", "dir_path", "directory", "working_directory")
 _SCRIPTED_COMMAND = lazy_pattern(r"""\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\]|\\.)*")""")
 _SCRIPTED_PATCH = lazy_pattern(r'"\*\*\* Begin Patch(?:[^"\\]|\\.)*"')
-_SCRIPTED_RESULT = lazy_pattern(r'^\{"chunk_id":.*', re.MULTILINE)
-_STILL_RUNNING = lazy_pattern(r'^\{"chunk_id":[^\n\\]{0,100}"session_id":', re.MULTILINE)
 
 
 @lru_cache(1024)
@@ -76,26 +74,19 @@ def command_in(arguments: dict[str, Any]) -> str:
     script = first_text(arguments, "input") or ""
     if "tools." not in script:
         return script
+    patches = [f"apply_patch <<'END_OF_PATCH'\n{patch}\nEND_OF_PATCH" for patch in _literals(_SCRIPTED_PATCH, script)]
+    return "\n".join([*scripted_commands(arguments), *patches])
+
+
+def scripted_commands(arguments: dict[str, Any]) -> list[str]:
+    """The shell's inputs within a script that calls tools, in order."""
+    return _literals(_SCRIPTED_COMMAND, first_text(arguments, "input") or "")
+
+
+def _literals(pattern: re.Pattern[str], script: str) -> list[str]:
     with suppress(ValueError):
-        commands = [msgspec.json.decode(literal, type=str) for literal in _SCRIPTED_COMMAND.findall(script)]
-        patches = [msgspec.json.decode(literal, type=str) for literal in _SCRIPTED_PATCH.findall(script)]
-        return "\n".join([*commands, *(f"apply_patch <<'END_OF_PATCH'\n{patch}\nEND_OF_PATCH" for patch in patches)])
-    return ""
-
-
-def output_in(result: str) -> str:
-    """What a command printed. Some agents wrap it in JSON, and a Codex script has a line of JSON for each command."""
-    if result.startswith('{"output"'):
-        return _unwrapped(result)
-    if not result.startswith("Script "):
-        return result
-    heading = "Process running with session\n" if _STILL_RUNNING.search(result) else ""  # As outside a script.
-    return heading + _SCRIPTED_RESULT.sub(lambda line: _unwrapped(line[0]), result)
-
-
-def _unwrapped(result: str) -> str:
-    output = as_arguments(result).get("output")
-    return output if isinstance(output, str) else result
+        return [msgspec.json.decode(literal, type=str) for literal in pattern.findall(script)]
+    return []
 
 
 def open_tasks(tasks: dict[str, str], arguments: dict[str, Any], output: str) -> dict[str, str]:

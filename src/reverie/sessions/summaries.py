@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, func, select
 
 from reverie.privacy.secrets import mask_text
 from reverie.sessions.skeletons import FULL
-from reverie.sessions.titles import SHORTEST_REQUEST, prompt_title, shortened
+from reverie.sessions.titles import SHORTEST_REQUEST, cuts_short, prompt_title, shortened
 from reverie.store import among, put_rows
 from reverie.store.schema.record import ITS_EVENTS, events, events_of, sessions
 from reverie.store.schema.summaries import summaries
@@ -108,8 +108,7 @@ def has_own_title(connection: Connection, session: Row[Any]) -> bool:
 
 def is_cut_short(connection: Connection, session: Row[Any], title: str) -> bool:
     """Whether a title is only the start of a prompt. A stored title has no mark that says so."""
-    opening = _opening_prompts(connection, session)
-    return any(shortened(text) == title and len(" ".join(text.split())) > len(title) for text in opening)
+    return any(cuts_short(title, text) for text in _opening_prompts(connection, session))
 
 
 def _opening_prompts(connection: Connection, session: Row[Any]) -> list[str]:

@@ -37,7 +37,21 @@ def shortened(text: str) -> str:
 
 
 def prompt_title(prompt: str) -> str | None:
-    """What a prompt asks for, or None if it is only a greeting or a nudge. A plan is called by its heading."""
+    """The start of what a prompt asks for, or None if it is only a greeting or a nudge."""
+    request = _request_in(prompt)
+    title = shortened(request)
+    whole = " ".join(sentences(title)[:-1]) if len(request) > _TITLE_LENGTH else ""
+    return (whole if len(whole) >= _TITLE_LENGTH // 2 else title) or None
+
+
+def cuts_short(title: str, prompt: str) -> bool:
+    """Whether a title is a prompt's, and stops where its length ran out."""
+    request = " ".join(_request_in(prompt).split())
+    return title == shortened(request) and title != request
+
+
+def _request_in(prompt: str) -> str:
+    """A plan is called by its heading."""
     text = prompt[:_READ_CHARACTERS]
     while element := _LEADING_ELEMENT.match(text):
         text = text[element.end() :]
@@ -45,11 +59,8 @@ def prompt_title(prompt: str) -> str | None:
     while lines and (_is_small_talk(lines[0]) or _PLAN_OPENING.match(lines[0]) or _BARE_HEADING.match(lines[0])):
         del lines[0]
     if not lines:
-        return None
-    request = _LABEL.sub("", lines[0]) if lines[0].startswith("#") else " ".join(lines)
-    title = shortened(request)
-    whole = " ".join(sentences(title)[:-1]) if len(request) > _TITLE_LENGTH else ""
-    return (whole if len(whole) >= _TITLE_LENGTH // 2 else title) or None
+        return ""
+    return _LABEL.sub("", lines[0]) if lines[0].startswith("#") else " ".join(lines)
 
 
 def _is_small_talk(line: str) -> bool:

@@ -123,9 +123,47 @@ def test_the_trunk_is_told_of_the_work_that_was_last_merged_into_it(local_memory
     assert "session cart on cents (merged), " in text and "session older on main, " in text
 
 
-def test_an_earlier_request_that_is_cut_short_says_so(local_memory, shop):
+def test_what_a_session_committed_on_the_trunk_does_not_merge_its_next_branch(memory, shop):
+    manual = "".join(f"Refunds take {days} days in zone {days}.\n" for days in range(40))
+    session = Coding("cart", shop).user("Write the manual, and then count the cart in cents.").create("m.md", manual)
+    session.run('git commit -am "Write the page on refunds"', "[main 1a2b3c4] Write the page on refunds")
+    session.create("src/cart.py", CART).run("git checkout -b cents", "Switched to a new branch 'cents'")
+    session.shared["gitBranch"] = "cents"
+    session.run('git commit -am "Count the cart in cents"', "[cents 2a2b3c4] Count the cart in cents")
+    commit(shop, "Write the page on refunds", {"m.md": manual})
+    imported(memory, shop, session)
+    assert memory.maintain().ok and "on cents, " in memory.briefing(project="shop").text
+    commit(shop, "Totals", {"src/cart.py": CART})
+    assert inside(memory, shop).briefing().text.count("on cents (merged), ") == 1
+
+
+def test_a_branch_that_was_renamed_before_its_first_commit_is_merged_under_both_names(local_memory, shop):
+    session = Coding("cart", shop, "oslo-v1").user("We decided to use Decimal for totals.")
+    session.run("git branch -m cents", "")
+    session.shared["gitBranch"] = "cents"
+    session.run('git commit -am "Count the cart in cents"', "[cents 2a2b3c4] Count the cart in cents")
+    imported(local_memory, shop, session)
+    local_memory.close_session("cart")
+
+    def notes():
+        return [line.text for line in inside(local_memory, shop).briefing().lines if line.node]
+
+    assert notes() == []
+    commit(shop, "Count the cart in cents (#7)")
+    assert notes() == ["We decided to use Decimal for totals."]
+
+
+def test_uncommitted_work_is_not_merged_by_taking_in_the_trunk(local_memory, shop):
+    imported(local_memory, shop, Coding("cart", shop, "cents").user("Count in cents.").create("src/cart.py", CART))
+    commit(shop, "Mend the manual", {"m.md": "Refunds take five days.\n"})
+    git(shop, "branch", "cents")
+    assert "in progress: cents" in inside(local_memory, shop).briefing().text
+
+
+@pytest.mark.parametrize("opening", ["", "Hi\n"])
+def test_an_earlier_request_that_is_cut_short_says_so(local_memory, shop, opening):
     told = "Refunds are slow. Find out why the nightly job takes so long, and bring the size of its batches down"
-    older = Coding("older", shop, "cents", day=-3).user(f"{told} to fifty.")
+    older = Coding("older", shop, "cents", day=-3).user(f"{opening}{told} to fifty.")
     imported(local_memory, shop, older, cart_session(shop))
     assert f"Earlier on this branch: {told} …\n" in inside(local_memory, shop).briefing(branch="cents").text
 

@@ -22,6 +22,26 @@ from reverie.work.paths import is_absolute, shown_path
 
 _MOST_NOTES, _MOST_BRANCHES, _MOST_FILES, _MOST_LINES = 5000, 100, 5, 200
 
+# A session may commit on several branches. An edit goes where the next commit does, since a checkout carries it along.
+_BRANCH_OF_COMMIT = (
+    select(session_branches.c.branch)
+    .where(session_branches.c.session_id == session_commits.c.session_id)
+    .where(session_branches.c.sequence <= session_commits.c.sequence)
+    .order_by(session_branches.c.sequence.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+_BRANCH_OF_EDIT = (
+    select(_BRANCH_OF_COMMIT)
+    .where(session_commits.c.session_id == session_edits.c.session_id)
+    .where(session_commits.c.sequence >= session_edits.c.sequence)
+    .order_by(session_commits.c.sequence)
+    .limit(1)
+    .scalar_subquery()
+)
+_COMMITS = select(*session_commits.c["subject", "pull_request"], _BRANCH_OF_COMMIT.label("branch"))
+_EDITS = select(*session_edits.c["path", "line_keys"], _BRANCH_OF_EDIT.label("branch"))
+
 
 class BranchWork(Struct):
     """What sessions did on a branch, by which its merging is recognised even after a squash."""
@@ -90,12 +110,16 @@ def _work_on(
     connection: Connection, name: str, began_at: datetime, session_ids: set[int], findings: Findings
 ) -> BranchWork:
     merged = findings.is_merged(name)
-    made = connection.execute(select(session_commits).where(among(session_commits.c.session_id, session_ids))).all()
+    commits = connection.execute(_COMMITS.where(among(session_commits.c.session_id, session_ids))).all()
+    committed_on = {row.branch for row in commits}
+    # A branch with no commit of its own may have been renamed before the first.
+    counted = {None, *([name] if name in committed_on else committed_on.difference(TRUNKS))}
+    made = [row for row in commits if row.branch in counted]
     written: defaultdict[str, set[int]] = defaultdict(set)
-    edits = select(*session_edits.c["path", "line_keys"]).where(among(session_edits.c.session_id, session_ids))
-    for stored, keys in () if merged else connection.execute(edits):
-        if keys and not is_absolute(path := shown_path(stored)):
-            written[path] |= unpack_lines(keys)
+    edits = _EDITS.where(among(session_edits.c.session_id, session_ids))
+    for row in () if merged else connection.execute(edits):
+        if row.line_keys and row.branch in counted and not is_absolute(path := shown_path(row.path)):
+            written[path] |= unpack_lines(row.line_keys)
     largest = sorted(written, key=lambda path: -len(written[path]))[:_MOST_FILES]
     return BranchWork(
         name,

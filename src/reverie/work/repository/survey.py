@@ -121,10 +121,10 @@ class Survey:
             return self._has_lines(self._lines_added(ahead[0].hash))
         if tips and f"refs/heads/{branch.name}" not in self._tips:  # No uncommitted work can be waiting on it here.
             return True
+        if branch.written:  # A new tip proves nothing then: the branch may only have taken in the trunk's commits.
+            return self._has_lines(self._without_old_lines(branch))
         if tips and read_commits(self._git, "-1", tips[0], "--")[0].committed_at >= branch.began_at:
             return True
-        if branch.written:
-            return self._has_lines(self._without_old_lines(branch))
         return False if branch.subjects else None
 
     def _lines_added(self, tip: str) -> dict[str, set[int | None]]:

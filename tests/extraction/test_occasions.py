@@ -140,6 +140,7 @@ def test_an_old_bug_is_briefed_only_if_it_is_about_a_tool_or_tells_its_fix(plain
         "Root Cause: Duplicate refund rows in `ledger/refunds.py`.",
     ]
     lasting = [
+        "Docker Desktop: the root cause is that bind mounts drop file events after sleep.",
         "The root cause is that `pip wheel` keys its cached build by the version alone.",
         "The root cause is that replicas on Aurora lag behind an acknowledged schema change.",
         "The root cause was that the invoice export had no explicit encoding. Fixed by writing every file as text.",

@@ -13,7 +13,7 @@ _RECENT = timedelta(days=3)  # For this long, the work behind a correction or a 
 _FEWEST_SHARED, _SAME_SUBJECT = 3, 0.4  # So many terms in common, and their share of the shorter line's.
 # A product or a command. Mending the project's own code leaves their behaviour as it was.
 _NAMES_A_TOOL = lazy_pattern(r"(?<=[a-z,] )[A-Z]|(?<=: )[A-Z][a-z]+[A-Z]|(?<!\S)`[a-z][\w.-]* [\w-][^`]*`")
-_HEADING = lazy_pattern(r"^(?:[A-Z][a-z]+ )+[A-Z][a-z]+(?=:)")  # The capitals of "Root Cause:" name no product.
+_HEADING = lazy_pattern(r"Root Cause(?: [A-Z][a-z]+)?(?=:)")  # These capitals name no product.
 
 
 def without_spent_notes(request: Request, lines: list[Line]) -> list[Line]:
@@ -61,6 +61,6 @@ def _is_told(line: Line, told: list[Line]) -> bool:
 
 
 def _same_subject(one: str, other: str) -> bool:
-    """An opening such as "Root cause:" does not count."""
-    ours, theirs = (subject_of(text.split(": ", 1)[-1]) for text in (one, other))
+    """An opening such as "Correction:" does not count, and nor do the words of every diagnosis."""
+    ours, theirs = (subject_of(text.split(": ", 1)[-1]) - subject_of("root cause") for text in (one, other))
     return len(ours & theirs) >= max(_FEWEST_SHARED, _SAME_SUBJECT * min(len(ours), len(theirs)))

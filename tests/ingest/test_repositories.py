@@ -201,7 +201,7 @@ def test_a_worktree_that_was_gone_before_any_import_is_excluded_by_its_evidence(
 
 
 def test_the_empty_git_folder_of_codexs_sandbox_makes_no_repository(local_memory, tmp_path):
-    for name in (".git", ".codex", "shop", "blog"):
+    for name in (".git", "shop", "blog"):
         (tmp_path / "scratch" / name).mkdir(parents=True)
     talks = [Claude(name, tmp_path / "scratch" / name).user("otter") for name in ("shop", "blog")]
     local_memory.import_history([talk.write(tmp_path / f"{number}.jsonl") for number, talk in enumerate(talks)])

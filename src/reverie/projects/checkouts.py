@@ -76,14 +76,9 @@ def checkout_of(folder: Path) -> Checkout | None:
             if own.is_file():
                 own = root / own.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
             common = own / _text_of(own / "commondir").strip()
-            if common.is_dir() and not _is_placeholder(own):
+            if common.is_dir() and os.listdir(own):  # Codex's sandbox leaves an empty `.git` in folders such as /tmp.
                 return Checkout(root, own.resolve(), common.resolve())
     return None
-
-
-def _is_placeholder(git_folder: Path) -> bool:
-    """Codex's sandbox puts an empty `.git` and `.codex` in each folder that it may write to, such as /tmp."""
-    return git_folder.with_name(".codex").is_dir() and not os.listdir(git_folder)
 
 
 def _text_of(path: Path, last: int | None = None) -> str:

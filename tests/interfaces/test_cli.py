@@ -41,6 +41,7 @@ def test_find_gives_a_line_for_each_event(local_memory):
 
 def test_a_merge_says_what_it_moved(local_memory):
     local_memory.add_messages([{"project": name, "session": name, "text": "otter"} for name in ("old", "shop")])
+    local_memory.remember("Otters hold hands.", project="old")
     assert run_cli(local_memory, "projects", "merge", "old", "shop").stdout == "Merged into shop, with 1 session.\n"
 
 

@@ -15,11 +15,11 @@ def merge_project(connection: Connection, source: Project, target: Project, agen
     """Move everything, and return how many sessions that was. The source's name then leads to the target."""
     for locked in sorted([source, target]):
         lock_project(connection, locked.id)
-    moving = connection.scalars(select(sessions.c.id).filter_by(project_id=source.id)).all()
-    merge = ProjectMerge(connection, source.id, target.id, moving, agent, now)
+    moving = connection.execute(select(*sessions.c["id", "listed"]).filter_by(project_id=source.id)).all()
+    merge = ProjectMerge(connection, source.id, target.id, [session.id for session in moving], agent, now)
     for policy in table_policies():
         if policy.merge:
             policy.merge(policy.table, merge)
     connection.execute(delete(projects).where(projects.c.id == source.id))
     add_keys(connection, target.id, [f"name:{source.name}"])
-    return len(moving)
+    return sum(session.listed for session in moving)

@@ -21,7 +21,7 @@ _LETTERS_SOUGHT = 3  # A stem and its word begin alike.
 # "Use subagents to…" and "…on a feature branch" are the same wish, whatever errand they come with.
 _MEANS = re.compile(
     r"\b(?:us(?:e|ing) (?!cases?\b)(?:(?:the|an?|your) )?"
-    r"(?P<tool>[\w/@`-]+(?:(?:\.\w+)+`?| (?!(?:to|for|and)\b)[\w-]+)?)"
+    r"(?P<tool>[\w/@`-]+(?:(?:\.[\w-]+)+`?| (?!(?:to|for|and)\b)[\w-]+)?)"
     r"|(?:with|via|[io]n a) (?:an? )?(?P<way>[\w-]+ [\w-]+))",
     re.IGNORECASE,
 )

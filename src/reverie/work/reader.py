@@ -213,7 +213,7 @@ def _parts_of(call: _Call, result: str, *, failed: bool) -> list[tuple[_Call, En
     endings = script_endings(result)
     scripts = scripted_commands(call.arguments) if endings else []
     if not scripts or len(scripts) != len(endings):
-        return [(call, ending_of(result, failed=failed))]
+        return [(call, ending_of(result, endings, failed=failed))]
     parts = [replace(call, script=script, commands=commands_of(script)) for script in scripts]
     return list(zip(parts, endings, strict=True))
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+import msgspec
+
 from reverie.text.lazy_patterns import lazy_pattern
 from reverie.work.calls.tools import as_arguments
 
@@ -37,10 +39,10 @@ def script_endings(result: str) -> list[Ending]:
     return [ending for line in result.split("\n") for ending in _endings_on(line)] if _is_of_script(result) else []
 
 
-def ending_of(result: str, *, failed: bool) -> Ending:
-    """How a call ended as a whole. `failed` is what its transcript says."""
+def ending_of(result: str, endings: list[Ending], *, failed: bool) -> Ending:
+    """How a call ended as a whole. `endings` are what its script printed, and `failed` what its transcript says."""
     output = output_in(result)
-    exits = {ending.exit for ending in script_endings(result)}
+    exits = {ending.exit for ending in endings}
     if len(exits) > 1 or result.startswith(_SCRIPT_CUT_OFF) or _UNFINISHED.search(output[:300]):
         return Ending(output, "unknown")
     if exits:
@@ -57,7 +59,10 @@ def _is_of_script(result: str) -> bool:
 def _endings_on(line: str) -> list[Ending]:
     if not (line.startswith(("{", "[")) and '"chunk_id"' in line):
         return []
-    printed = as_arguments(f'{{"printed": {line}}}').get("printed")
+    try:
+        printed = msgspec.json.decode(line)
+    except (ValueError, RecursionError):  # Codex cuts a long line short.
+        return []
     return [Ending(result["output"], _exit_of(result)) for result in _results_in(printed, _DEEPEST)]
 
 

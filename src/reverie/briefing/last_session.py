@@ -52,7 +52,7 @@ def where_work_stopped(request: Request) -> Iterator[Line]:
     for relation, session in related[:_RELATED_SESSIONS]:
         quoter = quoters[session.project_id]
         if quoter.may_quote(session) and (title := quoter.retold(titles[session.id].title, 100)):
-            if is_cut_short(connection, session, titles[session.id].title or "") and not title.endswith((".", "…")):
+            if not title.endswith((".", "…")) and is_cut_short(connection, session, titles[session.id].title or ""):
                 title += " …"
             project, labels = Project(session.project_id, session.project), _labels(request, session, findings)
             yield Line(STOPPED, f"{relation}: {title}", labels, project, session=session.external_id)
